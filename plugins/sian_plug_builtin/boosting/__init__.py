@@ -1,0 +1,1 @@
+"""The XGBoost code behind the tree reference and backend."""

@@ -1,0 +1,99 @@
+"""Boosted trees under interaction constraints, their leaves regrouped into terms."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import xgboost as xgb
+from scipy import sparse
+
+from sian_plug import Array, Job, Problem, Shapes, State, Term
+from sian_plug_builtin.boosting.recipe import Recipe
+from sian_plug_builtin.boosting.training import Columns, boost
+
+BATCH_LEAVES = 1 << 22
+
+
+class TreeShapes(Shapes):
+    """Each leaf counts towards the smallest term that holds all the features on its path."""
+
+    def __init__(
+        self, booster: xgb.Booster, columns: Columns, terms: Sequence[Term], outputs: int
+    ) -> None:
+        self._booster, self._columns = booster, columns
+        self._terms, self._outputs = list(terms), outputs
+        forest = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+        sizes = [len(tree["left_children"]) for tree in forest["trees"]]
+        self._first_nodes = np.cumsum([0, *sizes[:-1]])
+        owners: dict[frozenset[int], int] = {}
+        nodes, slots, values = [], [], []
+        trees = zip(forest["trees"], forest["tree_info"], self._first_nodes, strict=True)
+        for tree, output, first_node in trees:
+            for node, path in _leaves(tree, columns.positions):
+                if path not in owners:
+                    owners[path] = self._owner(path)
+                nodes.append(first_node + node)
+                slots.append(owners[path] * outputs + output)
+                values.append(tree["split_conditions"][node])  # a leaf keeps its value there
+        self._leaf_values = sparse.csr_array(
+            (values, (nodes, slots)), shape=(sum(sizes), len(terms) * outputs)
+        )
+
+    def _owner(self, path: frozenset[int]) -> int:
+        holders = [index for index, term in enumerate(self._terms) if path <= set(term)]
+        if not holders:
+            raise RuntimeError(f"XGBoost broke its constraints with a path over {sorted(path)}")
+        return min(holders, key=lambda index: len(self._terms[index]))
+
+    def contributions(self, X: Array) -> Array:
+        trees = len(self._first_nodes)
+        batch = max(1, BATCH_LEAVES // trees)
+        parts = np.empty((len(X), len(self._terms) * self._outputs))
+        for start in range(0, len(X), batch):
+            matrix = self._columns.matrix(X[start : start + batch])
+            leaves = self._booster.predict(matrix, pred_leaf=True).reshape(-1, trees)
+            nodes = (leaves.astype(int) + self._first_nodes).ravel()
+            reached = sparse.csr_array(
+                (np.ones(len(nodes)), nodes, np.arange(0, len(nodes) + 1, trees)),
+                shape=(len(leaves), self._leaf_values.shape[0]),
+            )
+            parts[start : start + batch] = (reached @ self._leaf_values).toarray()
+        return parts.reshape(len(X), len(self._terms), self._outputs)
+
+    def state(self) -> State:
+        return {
+            "booster": np.frombuffer(self._booster.save_raw("ubj"), dtype=np.uint8),
+            "columns": asdict(self._columns),
+            "terms": self._terms,
+            "outputs": self._outputs,
+        }
+
+    @classmethod
+    def restore(cls, state: State) -> "TreeShapes":
+        booster = xgb.Booster(model_file=bytearray(state["booster"]))
+        terms = [tuple(term) for term in state["terms"]]
+        return cls(booster, Columns(**state["columns"]), terms, state["outputs"])
+
+
+def _leaves(tree: dict[str, Any], positions: list[int]) -> Iterator[tuple[int, frozenset[int]]]:
+    """Each leaf of a tree in XGBoost's JSON form, with the features on its path."""
+    pending: list[tuple[int, frozenset[int]]] = [(0, frozenset())]
+    while pending:
+        node, path = pending.pop()
+        if tree["left_children"][node] < 0:
+            yield node, path
+        else:
+            path |= {positions[tree["split_indices"][node]]}
+            pending += [(tree["left_children"][node], path), (tree["right_children"][node], path)]
+
+
+def fit_shapes(problem: Problem, terms: Sequence[Term], recipe: Recipe, job: Job) -> TreeShapes:
+    # XGBoost may split on a feature that no constraint names, so it gets only those of the terms.
+    positions = sorted({feature for term in terms for feature in term})
+    columns = Columns.of(problem, positions)
+    constraints = [[positions.index(feature) for feature in term] for term in terms]
+    # Always on the CPU: XGBoost's GPU code takes the union of constraints that overlap.
+    booster = boost(problem, columns, recipe, job, interaction_constraints=json.dumps(constraints))
+    return TreeShapes(booster, columns, terms, problem.objective.outputs)

@@ -1,0 +1,88 @@
+"""Boosting under the core's objective, with early stopping."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xgboost as xgb
+
+from sian_plug import Array, Job, Problem, Rows, knot_rank, knots_of
+from sian_plug_builtin.boosting.recipe import Recipe
+
+BINS = 256
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Picks features from `X` for XGBoost.
+
+    XGBoost works in float32, which would merge the values of a column such as a timestamp and
+    overflow on a huge one. Trees need only the order, so a number goes in as its rank among knots.
+    """
+
+    positions: list[int]
+    knots: list[Array | None]  # None for a category
+
+    @classmethod
+    def of(cls, problem: Problem, positions: Sequence[int]) -> "Columns":
+        knots = [
+            None if problem.features[j].is_category else knots_of(problem.train.X[:, j], BINS)
+            for j in positions
+        ]
+        return cls(list(positions), knots)
+
+    def values(self, X: Array) -> Array:
+        values = np.empty((len(X), len(self.positions)), dtype=np.float32)
+        for column, (j, knots) in enumerate(zip(self.positions, self.knots, strict=True)):
+            values[:, column] = X[:, j] if knots is None else np.rint(knot_rank(X[:, j], knots))
+        return values
+
+    def matrix(self, X: Array) -> xgb.DMatrix:
+        kinds = ["c" if knots is None else "q" for knots in self.knots]
+        return xgb.DMatrix(self.values(X), feature_types=kinds, enable_categorical=True)
+
+
+def boost(
+    problem: Problem, columns: Columns, recipe: Recipe, job: Job, **parameters: Any
+) -> xgb.Booster:
+    """The booster with the lowest validation loss on a standardized problem."""
+    objective, train, validation = problem.objective, problem.train, problem.validation
+    train_matrix, validation_matrix = columns.matrix(train.X), columns.matrix(validation.X)
+    # A short fit takes fewer and longer steps.
+    haste = math.sqrt(job.effort)
+    rounds, patience = math.ceil(recipe.rounds * job.effort), math.ceil(recipe.patience * haste)
+    booster = xgb.Booster(
+        {
+            "num_class": objective.outputs if objective.outputs > 1 else 0,
+            "objective": "multi:softmax" if objective.outputs > 1 else "reg:squarederror",
+            "base_score": 0,
+            "max_bin": BINS,
+            "max_depth": recipe.depth,
+            "learning_rate": min(1, recipe.learning_rate / haste),
+            "subsample": recipe.row_share,
+            "colsample_bynode": recipe.feature_share,
+            "seed": job.seed,
+            **parameters,
+        },
+        [train_matrix, validation_matrix],
+    )
+
+    def fit_at(matrix: xgb.DMatrix, rows: Rows) -> Array:
+        return booster.predict(matrix, output_margin=True).reshape(rows.offset.shape)
+
+    targets, weight = objective.targets(train.y), train.weight[:, None]
+    link = train.offset
+    best_loss, best_round = math.inf, 0
+    for round_ in range(rounds):
+        gradient, curvature = objective.gradient(link, targets), objective.curvature(link)
+        booster.boost(train_matrix, round_, grad=weight * gradient, hess=weight * curvature)
+        link = train.offset + fit_at(train_matrix, train)
+        losses = objective.row_losses(fit_at(validation_matrix, validation), validation)
+        if (loss := float(validation.mean(losses))) < best_loss:
+            best_loss, best_round = loss, round_
+        elif round_ - best_round >= patience:
+            break
+        job.progress((round_ + 1) / rounds)
+    return booster[: best_round + 1]

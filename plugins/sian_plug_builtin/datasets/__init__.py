@@ -1,0 +1,1 @@
+"""Tables that `--data` finds by name."""

@@ -1,0 +1,89 @@
+"""Archipelago (Tsang et al., 2020), for any order as in Enouen and Liu (2022)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
+from sian_plug_builtin.detectors.probing import Differences, link_variance
+
+
+@dataclass(frozen=True)
+class Archipelago(Detector):
+    """Mixed differences of the reference between pairs of rows.
+
+    Δ_A f = Σ_{U⊆A} (−1)^|U| f(x with the features U taken from b). The `variance` form is
+    E[(Δ_A f)²] / (2^|A| Var f): for independent features, the share of variance in all fANOVA
+    components that contain A. The `secant` form is the paper's.
+    """
+
+    name = "archipelago"
+    pairs: int = bounded(1024, ge=1)
+    form: Literal["variance", "secant"] = "variance"
+    baseline: Literal["contrastive", "zero"] = "contrastive"
+
+    def prepare(self, evidence: Evidence) -> Strengths:
+        x, b, weight = self._pairs(evidence)
+        from_x, from_b = Differences(evidence, x, b), Differences(evidence, b, x)
+        variance = link_variance(evidence)
+
+        def variance_shares(terms: Sequence[Term]) -> list[float]:
+            return [
+                np.average(squares, weights=weight) / 2 ** len(term) / variance
+                for term, squares in zip(terms, from_x.squares(terms), strict=True)
+            ]
+
+        def secants(terms: Sequence[Term]) -> list[float]:
+            steps = _squared_steps(evidence, x, b)
+            contexts = zip(terms, from_x.squares(terms), from_b.squares(terms), strict=True)
+            return [
+                _mean_ratio((at_x + at_b) / 2, steps[:, term].prod(axis=1), weight)
+                for term, at_x, at_b in contexts
+            ]
+
+        return variance_shares if self.form == "variance" else secants
+
+    def _pairs(self, evidence: Evidence) -> tuple[Array, Array, Array]:
+        """Rows x, their baselines b, and each pair's weight; all pairs if they are few enough."""
+        X, count = evidence.X, len(evidence.X)
+        if count**2 <= self.pairs:
+            first, second = np.divmod(np.arange(count**2), count)
+            x, b, weight = X[first], X[second], evidence.weight[first] * evidence.weight[second]
+        else:
+            x, b = evidence.sample(self.pairs), evidence.sample(self.pairs)
+            weight = np.ones(self.pairs)
+        if self.baseline == "zero":
+            b = np.broadcast_to(_origin(evidence), x.shape)
+        return x, b, weight
+
+
+def _origin(evidence: Evidence) -> Array:
+    """The paper's zero on standardized inputs: each number's mean, each category's mode."""
+    origin = np.full(len(evidence.features), np.nan)
+    for j, feature in enumerate(evidence.features):
+        if (present := ~np.isnan(evidence.X[:, j])).any():
+            x, weight = evidence.X[present, j], evidence.weight[present]
+            if feature.is_category:
+                origin[j] = np.bincount(x.astype(int), weight).argmax()
+            else:
+                origin[j] = np.average(x, weights=weight)
+    return origin
+
+
+def _squared_steps(evidence: Evidence, x: Array, b: Array) -> Array:
+    """(pairs, features), in standard deviations. A change of level, or to a gap, counts as one."""
+    deviations = np.ma.masked_invalid(evidence.X).std(axis=0).filled(0)
+    steps = ((x - b) / np.where(deviations > 0, deviations, 1)) ** 2
+    changed = (x != b) & ~(np.isnan(x) & np.isnan(b))
+    is_category = [feature.is_category for feature in evidence.features]
+    return np.where(np.isnan(steps) | is_category, changed, steps)
+
+
+def _mean_ratio(squares: Array, steps: Array, weight: Array) -> float:
+    """The mean over the pairs that differ in every feature; the others have no secant."""
+    moved = steps > 0
+    if not moved.any():
+        return 0.0
+    return float(np.average(squares[moved] / steps[moved], weights=weight[moved]))

@@ -1,0 +1,77 @@
+"""Finite-difference Hessians, and their like for any order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
+from sian_plug_builtin.detectors.probing import (
+    corners,
+    link_variance,
+    mixed_difference,
+    predict_each,
+    spreads,
+    swapped,
+)
+
+NARROW_STEP = 0.1
+
+
+@dataclass(frozen=True)
+class Hessian(Detector):
+    """Mean squared central mixed differences of the reference.
+
+    As `step` shrinks, the strength tends to E[(∂_A f)²] / Var f with each feature measured in
+    spreads. The default is wide, since a tree's derivatives are zero almost everywhere.
+    """
+
+    name = "hessian"
+    rows: int = bounded(256, ge=1)
+    step: float = bounded(0.75, gt=0)  # to each side, in spreads
+
+    def needs(self) -> frozenset[str]:
+        return frozenset({"smooth"} if self.step < NARROW_STEP else ())
+
+    def prepare(self, evidence: Evidence) -> Strengths:
+        x = evidence.sample(self.rows)
+        low, high, width = _brackets(evidence, x, self.step)
+        variance = link_variance(evidence)
+
+        def tables(terms: Sequence[Term]) -> Iterator[Array]:
+            for term in terms:
+                top = swapped(x, high, term)
+                yield from (swapped(top, low, corner) for corner in corners(term))
+
+        def strengths(terms: Sequence[Term]) -> Iterator[float]:
+            links = predict_each(evidence, tables(terms))
+            for term in terms:
+                slopes = mixed_difference(term, links) / width[:, term].prod(axis=1)[:, None]
+                yield (slopes**2).sum(axis=1).mean() / variance
+
+        return lambda terms: list(strengths(terms))
+
+
+def _brackets(evidence: Evidence, x: Array, step: float) -> tuple[Array, Array, Array]:
+    """A value below and above each of `x`, and the width between them in spreads."""
+    # Levels and gaps have no neighbours, so they step to another row's value. Half of such a
+    # squared difference is a variance, as a squared slope in spreads is.
+    low, high, width = x.copy(), evidence.sample(len(x)), np.full(x.shape, np.sqrt(2))
+    for j, spread in enumerate(spreads(evidence.X)):
+        values = np.unique(evidence.X[~np.isnan(evidence.X[:, j]), j])
+        if evidence.features[j].is_category or len(values) < 2:
+            continue
+        present = ~np.isnan(x[:, j])
+        below, above = _around(x[present, j], values, step * spread)
+        low[present, j], high[present, j] = below, above
+        width[present, j] = (above - below) / spread
+    return low, high, width
+
+
+def _around(x: Array, values: Array, step: float) -> tuple[Array, Array]:
+    """x ∓ step within the range of `values`; for whole numbers, the next values that occur."""
+    if (values != np.round(values)).any():
+        return np.maximum(x - step, values[0]), np.minimum(x + step, values[-1])
+    below = np.searchsorted(values, x - step, side="right") - 1
+    above = np.searchsorted(values, x + step)
+    return values[np.maximum(below, 0)], values[np.minimum(above, len(values) - 1)]

@@ -1,0 +1,1 @@
+"""The torch code behind the neural references and backends."""

@@ -1,0 +1,40 @@
+"""The block-sparse MLP: one small net a term, each layer of all of them one batched matmul.
+
+The blocks are the diagonal of the SIAN paper's large sparse matrix. The zeros around them are
+never formed, so time and memory grow with the number of terms and not with its square.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from sian_plug_builtin.neural.shapes import TermNets
+from sian_plug_builtin.neural.training import Weights, uniform
+
+OUTPUT_SCALE = 0.1  # a sum of many terms should start near zero
+
+
+@dataclass(frozen=True)
+class Blocks(TermNets):
+    hidden: Sequence[int]
+
+    def start(
+        self, terms: int, order: int, channels: int, outputs: int, generator: torch.Generator
+    ) -> Weights:
+        weights = {}
+        widths = [order * channels, *self.hidden, outputs]
+        for layer, (fan_in, fan_out) in enumerate(pairwise(widths)):
+            bound = fan_in**-0.5 * (OUTPUT_SCALE if layer == len(self.hidden) else 1)
+            weights[f"weight{layer}"] = uniform(generator, 3**0.5 * bound, terms, fan_out, fan_in)
+            weights[f"bias{layer}"] = uniform(generator, bound, terms, fan_out, 1)
+        return weights
+
+    def __call__(self, weights: Weights, inputs: Tensor) -> Tensor:
+        # Activations are (terms, width, rows): with rows last, the inner loops are long.
+        for layer in range(len(self.hidden) + 1):
+            inputs = inputs.relu_() if layer else inputs
+            inputs = torch.baddbmm(weights[f"bias{layer}"], weights[f"weight{layer}"], inputs)
+        return inputs

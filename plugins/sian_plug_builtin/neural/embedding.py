@@ -1,0 +1,114 @@
+"""A learned piecewise-linear embedding of each feature, shared by all terms.
+
+A feature has a row of slots in a table (features, channels, slots): one for each knot or level,
+and the table's last one for gaps. A value is a position along that row.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sian_plug import Array, Problem, knot_rank, knots_of
+from sian_plug_builtin.neural.recipe import ShapeRecipe
+from sian_plug_builtin.neural.training import uniform
+
+ROWS_A_KNOT = 40
+FEWEST_KNOTS = 6
+
+
+@dataclass(frozen=True)
+class Slots:
+    """Turns some features of `X` into positions. A category's knots are its codes."""
+
+    features: list[int]
+    knots: list[Array]
+
+    @classmethod
+    def of(cls, problem: Problem, features: Sequence[int], most_knots: int) -> "Slots":
+        most = min(most_knots, max(FEWEST_KNOTS, len(problem.train) // ROWS_A_KNOT))
+        knots = [
+            np.arange(levels, dtype=float)
+            if (levels := problem.features[j].levels)
+            else knots_of(problem.train.X[:, j], most)
+            for j in features
+        ]
+        return cls(list(features), knots)
+
+    @property
+    def gap(self) -> int:
+        return max(len(knots) for knots in self.knots)
+
+    def positions(self, X: Array) -> Array:
+        """(rows, features)."""
+        ranks = [
+            knot_rank(X[:, j], knots) for j, knots in zip(self.features, self.knots, strict=True)
+        ]
+        return np.nan_to_num(np.stack(ranks, axis=1), nan=self.gap)
+
+
+def embed(table: Tensor, positions: Tensor) -> Tensor:
+    """Interpolate the table at `positions` (rows, features), giving (features, channels, rows)."""
+    position = positions.T.contiguous()[:, None, :]
+    below = position.long()
+    slots = below.expand(-1, table.shape[1], -1)
+    rises = table.diff(dim=2, append=table[:, :, -1:])
+    return torch.addcmul(table.gather(2, slots), rises.gather(2, slots), position - below)
+
+
+class TableMaker:
+    """Makes the table from trainable moves away from a fixed start.
+
+    A number's moves are the steps between its knots, so that neighbours learn together and weight
+    decay pulls towards a straight line. A level and a gap each move alone.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        slots: Slots,
+        recipe: ShapeRecipe,
+        generator: torch.Generator,
+        device: torch.device,
+    ) -> None:
+        self.shape = (len(slots.features), recipe.channels, slots.gap + 1)
+        start = uniform(generator, 1.0, *self.shape)
+        start[:, :, -1] = 0
+        step_size = torch.zeros(len(slots.features), 1, slots.gap + 1)
+        alone = torch.ones_like(step_size)
+        for row, (j, knots) in enumerate(zip(slots.features, slots.knots, strict=True)):
+            if problem.features[j].is_category:
+                continue
+            count = len(knots)
+            alone[row, :, :count] = 0
+            if recipe.numbers == "learned":
+                start[row, :, :count] = _waves(recipe.channels, count)
+                step_size[row, :, :count] = count**-0.5
+            else:
+                start[row] = 0
+                start[row, 0, :count] = _standardized(knots, problem.train.X[:, j])
+        self._start, self._step_size, self._alone = (
+            tensor.to(device) for tensor in (start, step_size, alone)
+        )
+        self._is_knot = 1 - self._alone
+
+    def __call__(self, moves: Tensor) -> Tensor:
+        walk = (moves * self._step_size).cumsum(dim=2) * self._is_knot
+        centre = walk.sum(dim=2, keepdim=True) / self._is_knot.sum(dim=2, keepdim=True).clamp(1)
+        return self._start + (walk - centre) * self._is_knot + moves * self._alone
+
+
+def _waves(channels: int, count: int) -> Tensor:
+    """A ramp, then cosines of rising frequency and falling size, as (channels, count)."""
+    along = torch.linspace(0, 1, count)
+    frequency = torch.arange(1, channels + 1)[:, None]
+    waves = torch.cos(torch.pi * frequency * along) / frequency
+    waves[0] = 3 * (along - 0.5)
+    return waves
+
+
+def _standardized(knots: Array, x: Array) -> Tensor:
+    x = x[~np.isnan(x)]
+    return torch.tensor((knots - x.mean()) / x.std() if len(knots) > 1 else [0.0])

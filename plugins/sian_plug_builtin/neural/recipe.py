@@ -1,0 +1,33 @@
+"""The options that the torch plugins share. This module imports no torch."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from sian_plug import Job, Problem, bounded
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a net is trained."""
+
+    steps: int = bounded(2500, ge=1)  # at most
+    epochs: int = bounded(100, ge=1)  # at most, unless a small table would get too few steps
+    batch: int = bounded(256, ge=1)
+    optimizer: Literal["adamw", "adagrad"] = "adamw"
+    learning_rate: float = bounded(0.01, gt=0)
+    weight_decay: float = bounded(0.01, ge=0)
+    l1: float = bounded(0.0, ge=0)
+
+    def refusal(self, problem: Problem, job: Job) -> str | None:
+        from sian_plug_builtin.neural.devices import why_unavailable
+
+        return why_unavailable(job.device)
+
+
+@dataclass(frozen=True)
+class ShapeRecipe(Recipe):
+    """How term nets are trained, and how features are embedded for them."""
+
+    knots: int = bounded(48, ge=2)  # at most, for each number
+    channels: int = bounded(4, ge=2)  # for each feature
+    numbers: Literal["learned", "standardized"] = "learned"

@@ -1,0 +1,126 @@
+"""One training loop for every net. A net is a function of named weights and a batch."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from sian_plug import Array, Job, Problem, Rows, SianError
+from sian_plug_builtin.neural.devices import device_named
+from sian_plug_builtin.neural.recipe import Recipe
+
+Weights = dict[str, Tensor]
+Net = Callable[[Weights, Tensor], Tensor]  # inputs (rows, …) to a fit (rows, outputs)
+
+FEWEST_STEPS = 600  # of a full fit, however small the table
+CHECKS = 20  # of the validation loss
+PATIENCE = 6  # checks
+WARM_UP = 0.15  # share of the steps
+AVERAGED = 0.03  # share of the steps that the weight average remembers
+CHECK_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class _Tensors:
+    """Rows on the device."""
+
+    inputs: Tensor
+    targets: Tensor
+    weight: Tensor
+    offset: Tensor
+
+
+def uniform(generator: torch.Generator, bound: float, *shape: int) -> Tensor:
+    return torch.empty(shape).uniform_(-bound, bound, generator=generator)
+
+
+def train(
+    net: Net,
+    start: Weights,
+    encode: Callable[[Array], Array],
+    problem: Problem,
+    recipe: Recipe,
+    job: Job,
+    penalty: Callable[[Weights], Tensor] | None = None,
+) -> Weights:
+    """The running average of the weights that had the lowest validation loss, on the CPU."""
+    device, objective = device_named(job.device), problem.objective
+
+    def on_device(rows: Rows) -> _Tensors:
+        arrays = encode(rows.X), objective.targets(rows.y), rows.weight, rows.offset
+        return _Tensors(*(torch.tensor(a, dtype=torch.float32, device=device) for a in arrays))
+
+    data, validation = on_device(problem.train), on_device(problem.validation)
+
+    # All weights live in one vector, so that a step is a few operations whatever the net.
+    vector = torch.cat([weight.flatten() for weight in start.values()]).to(device).requires_grad_()
+    sizes = [weight.numel() for weight in start.values()]
+
+    def named(vector: Tensor) -> Weights:
+        parts = zip(start.items(), vector.split(sizes), strict=True)
+        return {name: part.view(weight.shape) for (name, weight), part in parts}
+
+    def validation_loss(vector: Tensor) -> float:
+        weights = named(vector)
+        fit = torch.cat([net(weights, part) for part in validation.inputs.split(CHECK_BATCH)])
+        losses = objective.loss(validation.offset + fit, validation.targets, torch)
+        return float(losses @ validation.weight)
+
+    steps = _steps(recipe, len(problem.train), job.effort)
+    optimizer = _optimizer(vector, recipe)
+    average = vector.detach().clone()
+    best, best_loss, stale = average, math.inf, 0
+    batches = _batches(len(problem.train), recipe.batch, job.seed, device)
+    for step in range(1, steps + 1):
+        rows, weights = next(batches), named(vector)
+        fit = net(weights, data.inputs[rows])
+        slope = objective.gradient(data.offset[rows] + fit.detach(), data.targets[rows], torch)
+        # This has the gradient of the mean loss, and saves differentiating the loss itself.
+        total = (fit * (slope * (data.weight[rows, None] / len(rows)))).sum()
+        if penalty:
+            total = total + penalty(weights)
+        if recipe.l1:
+            total = total + recipe.l1 * vector.abs().sum()
+        (vector.grad,) = torch.autograd.grad(total, vector)
+        if recipe.optimizer == "adamw":
+            optimizer.param_groups[0]["lr"] = recipe.learning_rate * _one_cycle(step / (steps + 1))
+        optimizer.step()
+        average.lerp_(vector.detach(), 1 / max(1, min(step, AVERAGED * steps)))
+
+        if step * CHECKS // steps > (step - 1) * CHECKS // steps:
+            job.progress(step / steps)
+            if (loss := validation_loss(average)) < best_loss:
+                best, best_loss, stale = average.clone(), loss, 0
+            elif (stale := stale + 1) >= PATIENCE and step >= steps / 2:
+                break
+    if not math.isfinite(best_loss):
+        raise SianError("Training diverged. Lower the net's learning_rate.")
+    return named(best.cpu())
+
+
+def _steps(recipe: Recipe, rows: int, effort: float) -> int:
+    by_epochs = max(FEWEST_STEPS, recipe.epochs * rows / recipe.batch)
+    return math.ceil(min(recipe.steps, by_epochs) * effort)
+
+
+def _optimizer(vector: Tensor, recipe: Recipe) -> torch.optim.Optimizer:
+    rate, decay = recipe.learning_rate, recipe.weight_decay
+    if recipe.optimizer == "adagrad":
+        return torch.optim.Adagrad([vector], rate, weight_decay=decay)
+    return torch.optim.AdamW([vector], rate, betas=(0.9, 0.99), weight_decay=decay, fused=True)
+
+
+def _one_cycle(done: float) -> float:
+    if done < WARM_UP:
+        return done / WARM_UP
+    return (1 + math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))) / 2
+
+
+def _batches(rows: int, size: int, seed: int, device: torch.device) -> Iterator[Tensor]:
+    # Shuffled on the CPU, so that every device sees the same batches.
+    generator = torch.Generator().manual_seed(seed)
+    while True:
+        order = torch.randperm(rows, generator=generator).to(device)
+        yield from order.tensor_split(math.ceil(rows / size))

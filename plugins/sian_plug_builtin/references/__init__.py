@@ -1,0 +1,1 @@
+"""Black boxes for detectors to probe."""

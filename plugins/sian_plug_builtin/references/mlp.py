@@ -1,0 +1,21 @@
+"""A dense neural net as the black box."""
+
+from dataclasses import dataclass
+
+from sian_plug import BlackBox, Job, Problem, Reference, bounded
+from sian_plug_builtin.neural.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class MLPReference(Recipe, Reference):
+    """A smooth dense net with a sparsity penalty on its inputs."""
+
+    name = "mlp"
+    offers = frozenset({"smooth"})
+    hidden: tuple[int, ...] = bounded((128, 64, 64), ge=1)
+    input_penalty: float = bounded(1.0, ge=0)
+
+    def fit(self, problem: Problem, job: Job) -> BlackBox:
+        from sian_plug_builtin.neural.dense import fit_dense
+
+        return fit_dense(problem, self.hidden, self.input_penalty, self, job)

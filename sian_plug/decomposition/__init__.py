@@ -1,0 +1,1 @@
+"""Splitting a function into components."""

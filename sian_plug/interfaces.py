@@ -1,0 +1,174 @@
+"""The plugin contract. A plugin is a frozen dataclass whose fields are its options."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from sian_plug.objectives import Objective
+from sian_plug.problem import Array, Feature, Job, Problem, Term
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+State = dict[str, Any]  # JSON values and NumPy arrays, nested at will
+Strengths = Callable[[Sequence[Term]], Iterable[float]]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """What all kinds share. The docstring's first line is the summary in `sian-plug plugins`."""
+
+    kind: ClassVar[str]
+    name: ClassVar[str]
+
+    def refusal(self, problem: Problem, job: Job) -> str | None:
+        """Why this plugin can't serve the case, if it can't. Asked before any work starts."""
+        return None
+
+
+@dataclass(frozen=True)
+class TreeEnsemble:
+    """A black box's trees, in a form that `shap.TreeExplainer` reads."""
+
+    model: Any
+    inputs: Callable[[Array], Any]  # turns rows of `X` into what `model` takes
+    scale: float = 1.0  # turns the model's raw output into the link
+
+
+class BlackBox(ABC):
+    """A fitted reference."""
+
+    trees: TreeEnsemble | None = None  # set where the reference offers "trees"
+
+    @abstractmethod
+    def predict(self, X: Array) -> Array:
+        """The link less the offset, as (rows, outputs)."""
+
+
+class Reference(Plugin, ABC):
+    """Fits the black box that a detector probes."""
+
+    kind = "reference"
+    offers: ClassVar[frozenset[str]] = frozenset()  # of "smooth" and "trees"
+
+    @abstractmethod
+    def fit(self, problem: Problem, job: Job) -> BlackBox: ...
+
+
+@dataclass(frozen=True)
+class BestReference(Plugin):
+    """Stands for the named reference with the lowest validation loss that the detector accepts."""
+
+    kind = "reference"
+    among: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a detector may look at: the black box, and rows that it was not trained on."""
+
+    X: Array  # (rows, features), read-only
+    y: Array  # (rows,)
+    weight: Array  # (rows,)
+    features: tuple[Feature, ...]
+    objective: Objective
+    reference: BlackBox
+    rng: np.random.Generator
+
+    def sample(self, count: int) -> Array:
+        """`count` rows of `X`, drawn by weight, each as near its due number of times as can be."""
+        order = self.rng.permutation(len(self.X))
+        ends = np.cumsum(self.weight[order])
+        points = (np.arange(count) + self.rng.random()) / count * ends[-1]
+        return self.X[self.rng.permutation(order[np.searchsorted(ends, points)])]
+
+
+class Detector(Plugin, ABC):
+    """Scores how strongly the features of a term act together."""
+
+    kind = "detector"
+
+    def needs(self) -> frozenset[str]:
+        """What a reference must offer to be accepted."""
+        return frozenset()
+
+    @abstractmethod
+    def prepare(self, evidence: Evidence) -> Strengths:
+        """Called once a search. What it returns is called once an order, with that order's terms.
+
+        That gives one finite float for each term. Larger is stronger, on any scale.
+        """
+
+
+class Heredity(Plugin, ABC):
+    """Says which terms are worth scoring, given the strong ones of the order below."""
+
+    kind = "heredity"
+
+    @abstractmethod
+    def candidates(
+        self, kept: Sequence[Term], features: Sequence[int], order: int
+    ) -> Iterable[Term]:
+        """Terms of `order` features, the most promising first, since a cap may cut the rest.
+
+        `kept` holds the kept terms of `order − 1` features, and `features` every position.
+        Both come strongest first.
+        """
+
+
+class Shapes(ABC):
+    """A fitted backend: one shape function for each term."""
+
+    @abstractmethod
+    def contributions(self, X: Array) -> Array:
+        """(rows, terms, outputs). No term's values may depend on a feature outside it."""
+
+    def contribution(self, X: Array, index: int) -> Array:
+        """One term alone, as (rows, outputs). Override it where that is cheaper."""
+        return self.contributions(X)[:, index]
+
+    @abstractmethod
+    def state(self) -> State:
+        """All that `Backend.restore` needs."""
+
+
+class Backend(Plugin, ABC):
+    """Fits shape functions for given terms."""
+
+    kind = "backend"
+
+    @abstractmethod
+    def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
+        """Fit at least one term to a standardized problem, which needs no intercept."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, state: State) -> Shapes:
+        """The shapes whose `state()` this was; tuples in it come back as lists."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table with its target and, where they are known, its true terms."""
+
+    frame: pd.DataFrame
+    target: str
+    task: str | None = None  # regression or classification; None infers it
+    truth: tuple[tuple[str, ...], ...] = ()
+
+
+class Dataset(Plugin, ABC):
+    """A table that `--data` finds by name."""
+
+    kind = "dataset"
+
+    @abstractmethod
+    def load(self) -> Table: ...
+
+
+KINDS = ("detector", "heredity", "reference", "backend", "dataset")

@@ -1,0 +1,142 @@
+"""The fitted additive model: g(E[y | x]) = intercept + Σ f_A(x_A)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.decomposition.grids import Grid
+from sian_plug.decomposition.purification import Purification
+from sian_plug.errors import SianError
+from sian_plug.fis import Level
+from sian_plug.interfaces import Shapes
+from sian_plug.objectives import Objective
+from sian_plug.problem import Array, Term, Units
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.target import Target
+
+if TYPE_CHECKING:
+    from sian_plug.pruning import Step
+
+BATCH_ROWS = 8192
+
+
+@dataclass(frozen=True)
+class Component:
+    """A term of the model, as a reader meets it."""
+
+    term: Term
+    importance: float  # its variance over the link's
+    implied: bool  # whether it is there only as a subset of a selected term
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Where the training rows lie: the share of their weight at each cell of a grid."""
+
+    grid: Grid
+    mass: Array
+
+
+@dataclass(frozen=True)
+class History:
+    """How a model came about."""
+
+    choices: dict[str, Any]  # as the user gave them
+    plugins: list[dict[str, Any]]  # kind, name and options of each that took part
+    reference: str  # the one that was probed
+    levels: list[Level]
+    path: list[Step]
+    metrics: dict[str, dict[str, float | None]]  # of "model" and "reference" on any test rows
+
+
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    target: Target
+    backend: str
+    shapes: Shapes
+    units: Units
+    purification: Purification
+    components: list[Component]  # the most important first
+    histograms: list[Histogram]
+    history: History
+
+    @property
+    def objective(self) -> Objective:
+        return self.target.objective
+
+    @property
+    def intercept(self) -> Array:
+        """(outputs,)."""
+        means: Array = self.purification.means.sum(axis=0)
+        return self.units.constant + self.units.scale * means
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        """`X` for a table, which needs only the columns that the model's terms use."""
+        return self.schema.encode(frame, {j for each in self.components for j in each.term})
+
+    def link(self, X: Array) -> Array:
+        """(rows, outputs). Purification leaves the sum as it was, so this skips it."""
+        fit = np.concatenate([self._raw(batch).sum(axis=1) for batch in batches(X)])
+        return self.units.constant + self.units.scale * fit
+
+    def probabilities(self, X: Array) -> Array:
+        """(rows, classes)."""
+        return class_probabilities(self.link(X), self.objective)
+
+    def contributions(self, X: Array) -> pd.DataFrame:
+        """A column for each component and, past two classes, for each class within it."""
+        order = [self.purification.terms.index(each.term) for each in self.components]
+        parts = [self.purification.apply(self._raw(batch), batch)[:, order] for batch in batches(X)]
+        columns = pd.Index([" × ".join(self.schema.names(each.term)) for each in self.components])
+        if self.objective.outputs > 1:
+            columns = pd.MultiIndex.from_product([columns, self.target.classes])
+        values = self.units.scale * np.concatenate(parts).reshape(len(X), len(columns))
+        return pd.DataFrame(values, columns=columns)
+
+    def component(self, term: Term, X: Array) -> Array:
+        """One component alone, as (rows, outputs)."""
+        values = self.purification.correction(term, X)
+        if (index := self.purification.terms.index(term)) < self._selected:
+            values += self.objective.identified(self.shapes.contribution(X, index))
+        return self.units.scale * values
+
+    @cached_property
+    def _selected(self) -> int:
+        return sum(not each.implied for each in self.components)
+
+    def _raw(self, X: Array) -> Array:
+        return contributions_of(self.shapes, X, self._selected, self.objective)
+
+
+def contributions_of(shapes: Shapes, X: Array, terms: int, objective: Objective) -> Array:
+    """A backend's contributions, checked against the contract."""
+    expected = (len(X), terms, objective.outputs)
+    if not len(X):
+        return np.zeros(expected)
+    parts = np.asarray(shapes.contributions(X), dtype=float)
+    if parts.shape != expected:
+        raise SianError(
+            f"The backend must give contributions of shape (rows, terms, outputs) = {expected}, "
+            f"but gave {parts.shape}."
+        )
+    if not np.isfinite(parts).all():
+        raise SianError("The backend gave contributions that are not finite.")
+    return objective.identified(parts)
+
+
+def class_probabilities(link: Array, objective: Objective) -> Array:
+    if objective.outputs == 1:
+        return np.hstack([objective.mean(-link), objective.mean(link)])
+    return np.asarray(objective.mean(link))
+
+
+def batches(X: Array) -> Iterator[Array]:
+    """At least one batch of rows, so that memory is bounded and no rows is no special case."""
+    return (X[start : start + BATCH_ROWS] for start in range(0, max(len(X), 1), BATCH_ROWS))

@@ -1,0 +1,55 @@
+"""A plugin's options: its dataclass fields, converted and checked by their annotations."""
+
+from collections.abc import Mapping
+from dataclasses import field, fields, replace
+from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
+
+from sian_plug.errors import SianError, unknown
+from sian_plug.interfaces import Plugin
+
+Value = TypeVar("Value")
+AnyPlugin = TypeVar("AnyPlugin", bound=Plugin)
+
+
+def bounded(default: Value, **bounds: float) -> Value:
+    """A dataclass field whose numbers keep to `bounds`: any of `gt`, `ge`, `lt` and `le`."""
+    return field(default=default, metadata={"bounds": bounds})
+
+
+def options_of(plugin: Plugin) -> dict[str, Any]:
+    return {option.name: getattr(plugin, option.name) for option in fields(plugin) if option.init}
+
+
+def configure(plugin: AnyPlugin, changes: Mapping[str, Any]) -> AnyPlugin:
+    """`plugin` with `changes`, which may be text, made to its options, and all of them checked."""
+    options = options_of(plugin)
+    for name in changes:
+        if name not in options:
+            raise unknown(f"option of {plugin.kind} {plugin.name}", name, options)
+    options.update(changes)
+    hints = get_type_hints(type(plugin), include_extras=True)
+    bounds = {option.name: option.metadata.get("bounds", {}) for option in fields(plugin)}
+    for name, value in options.items():
+        label = f"{plugin.kind}.{plugin.name}.{name}"
+        options[name] = checked(label, value, hints[name], **bounds[name])
+    return replace(plugin, **options)
+
+
+def checked(label: str, value: Any, hint: Any, **bounds: Any) -> Any:
+    """`value` converted to the type `hint`, or an error that names `label`."""
+    import pydantic  # here, to keep `--help` quick
+
+    if get_origin(hint) in (tuple, list) and isinstance(value, str):
+        value = value.split(",")
+    config = pydantic.ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    try:
+        # As a list's item, since pydantic takes no config for an option that is a dataclass.
+        items = pydantic.TypeAdapter(list[hint], config=config).validate_python([value])
+        if bounds:
+            numbers = items[0] if isinstance(items[0], tuple | list) else items
+            within = Annotated[float, pydantic.Field(**bounds)]
+            pydantic.TypeAdapter(list[within | None]).validate_python(numbers)
+    except pydantic.ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Input ")
+        raise SianError(f"{label} can't be {value!r}: it {reason}.") from None
+    return items[0]

@@ -1,0 +1,194 @@
+"""The stages from a table to a model. Each is a function of the ones before it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sian_plug import fis
+from sian_plug.decomposition.grids import Gridder
+from sian_plug.decomposition.purification import Purification, purify
+from sian_plug.errors import SianError, notes
+from sian_plug.interfaces import BlackBox, Evidence, Plugin
+from sian_plug.method import Choices, Method
+from sian_plug.model import Component, Histogram, History, Model, contributions_of
+from sian_plug.options import options_of
+from sian_plug.problem import Array, Job, Problem, Rows
+from sian_plug.pruning import prune
+from sian_plug.stages import Stages
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.splits import Split, require_rows, split_rows
+from sian_plug.tables.target import Target
+
+MOST_PURIFIED_ROWS = 50_000
+HISTOGRAM_CELLS = 1000
+MOST_DRAWN_FEATURES = 3
+
+
+@dataclass(frozen=True)
+class Study:
+    """Encoded rows, none of them a test row, and how they were read."""
+
+    schema: Schema
+    target: Target
+    split: Split
+
+    @property
+    def problem(self) -> Problem:
+        """What the reference learns from. The judging rows stay out of it."""
+        split = self.split
+        return Problem(split.train, split.tuning, self.schema.features, self.target.objective)
+
+
+@dataclass(frozen=True)
+class Detection:
+    reference: str
+    black_box: BlackBox
+    levels: list[fis.Level]
+
+
+def prepare(frame: pd.DataFrame, y: Array, weight: Array, target: Target, job: Job) -> Study:
+    """Infer the schema, encode the rows and split them. `y` is encoded already."""
+    if not np.isfinite(weight).all() or (weight < 0).any():
+        raise SianError("Weights must be finite numbers, none of them negative.")
+    counted = weight > 0
+    frame, y, weight = frame[counted], y[counted], weight[counted]
+    require_rows(len(frame))
+    schema = Schema.infer(frame)
+    offset = np.zeros((len(y), target.objective.outputs))
+    rows = Rows(schema.encode(frame), y, weight / weight.mean(), offset)
+    return Study(schema, target, split_rows(rows, bool(target.classes), job.named("split").seed))
+
+
+def detect(study: Study, method: Method, stages: Stages) -> Detection:
+    """Fit the reference and search it."""
+    problem = study.problem
+    for plugin in (method.detector, method.heredity):
+        _require_consent(plugin, problem, method.job)
+    with stages.stage("reference", method.job) as job:
+        reference, black_box = _best_reference(problem, method, job)
+    with stages.stage("search", method.job) as job:
+        rows, rng = problem.validation, np.random.default_rng(job.named(method.detector.name).seed)
+        evidence = Evidence(
+            rows.X, rows.y, rows.weight, problem.features, problem.objective, black_box, rng
+        )
+        levels = fis.search(
+            method.detector.prepare(evidence),
+            method.heredity,
+            len(problem.features),
+            method.K,
+            method.theta,
+            method.beam,
+            method.max_candidates,
+            job.progress,
+        )
+    for level in levels:
+        if level.capped:
+            notes.warning(
+                f"Only the {len(level.terms):,} most promising candidates of order {level.order} "
+                "were scored. Raise --max-candidates (max_candidates) to score more."
+            )
+    return Detection(reference, black_box, levels)
+
+
+def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple[Model, Detection]:
+    """Detect, prune, fit and purify."""
+    _require_consent(method.backend, study.problem, method.job)
+    detection = detect(study, method, stages)
+    singles, *higher = detection.levels
+    # The beam limits which features may interact, not which may have a main effect.
+    mains = singles.terms if method.theta is None else singles.kept_terms
+    if not mains:
+        raise SianError(
+            f"No feature is stronger than theta = {method.theta:g}; "
+            f"the strongest has {singles.strengths[0]:.3g}."
+        )
+    problem, units = study.problem.standardized()
+    objective = problem.objective
+    judging = objective.standardize(study.split.judging, units)
+
+    with stages.stage("prune", method.job) as job:
+        pruned = prune(mains, higher, method.backend, problem, judging, method.max_terms, job)
+    with stages.stage("fit", method.job) as job:
+        full = Problem(problem.train + judging, problem.validation, problem.features, objective)
+        shapes = method.backend.fit(full, pruned.terms, job)
+    with stages.stage("purify"):
+        rows = (full.train + full.validation).thinned(MOST_PURIFIED_ROWS)
+        raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
+        purification = purify(raw, pruned.terms, rows, problem.features)
+        model = Model(
+            schema=study.schema,
+            target=study.target,
+            backend=method.backend.name,
+            shapes=shapes,
+            units=units,
+            purification=purification,
+            components=_components(raw, purification, rows),
+            histograms=_histograms(purification, rows, study.schema),
+            history=History(
+                choices={
+                    each.name: _plain(getattr(choices, each.name)) for each in fields(choices)
+                },
+                plugins=[_plain(plugin) for plugin in method.plugins],
+                reference=detection.reference,
+                levels=detection.levels,
+                path=pruned.path,
+                metrics={},
+            ),
+        )
+    return model, detection
+
+
+def _require_consent(plugin: Plugin, problem: Problem, job: Job) -> None:
+    if reason := plugin.refusal(problem, job):
+        raise SianError(f"The {plugin.kind} {plugin.name} can't run: {reason}.")
+
+
+def _best_reference(problem: Problem, method: Method, job: Job) -> tuple[str, BlackBox]:
+    for reference in method.references:
+        _require_consent(reference, problem, job)
+    rows, fits = problem.validation, []
+    for index, reference in enumerate(method.references):
+        own_job = job.named(reference.name).part(index, len(method.references))
+        black_box = reference.fit(problem, own_job)
+        link = np.asarray(black_box.predict(rows.X))
+        if link.shape != rows.offset.shape or not np.isfinite(link).all():
+            raise SianError(
+                f"The reference {reference.name} must predict finite values of shape "
+                f"(rows, outputs) = {rows.offset.shape}; it gave shape {link.shape}."
+            )
+        loss = float(rows.mean(problem.objective.row_losses(link, rows)))
+        fits.append((loss, reference.name, black_box))
+    return min(fits, key=lambda each: each[0])[1:]
+
+
+def _components(raw: Array, purification: Purification, rows: Rows) -> list[Component]:
+    variances = rows.variance(purification.apply(raw, rows.X)).sum(axis=1)
+    link = raw.sum(axis=1)
+    total = rows.variance(link).sum() if np.ptp(link, axis=0).any() else np.inf
+    components = [
+        Component(term, float(variances[index] / total), implied=index >= raw.shape[1])
+        for index, term in enumerate(purification.terms)
+    ]
+    return sorted(components, key=lambda each: -each.importance)
+
+
+def _histograms(purification: Purification, rows: Rows, schema: Schema) -> list[Histogram]:
+    gridder = Gridder(rows.X, schema.features)
+    drawn = [term for term in purification.terms if len(term) <= MOST_DRAWN_FEATURES]
+    grids = [gridder.grid(term, HISTOGRAM_CELLS) for term in drawn]
+    shares = rows.weight / rows.weight.sum()
+    return [
+        Histogram(grid, (shares @ grid.design(rows.X)).reshape(grid.shape).astype(np.float32))
+        for grid in grids
+    ]
+
+
+def _plain(choice: Any) -> Any:
+    """A choice in a form that can be stored."""
+    if isinstance(choice, Plugin):
+        return {"kind": choice.kind, "name": choice.name, "options": options_of(choice)}
+    return choice

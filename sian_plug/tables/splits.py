@@ -1,0 +1,60 @@
+"""Which rows serve which purpose."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from sian_plug.errors import SianError
+from sian_plug.problem import Array, Rows
+
+TEST_SHARE = 0.2
+TUNING_SHARE, MOST_TUNING = 0.15, 10_000
+JUDGING_SHARE, MOST_JUDGING = 0.2, 20_000
+FEWEST_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Split:
+    """The rows that are not test rows, in three parts."""
+
+    train: Rows  # fit the reference and the short fits
+    tuning: Rows  # stop every fit early, and are the detector's evidence
+    judging: Rows  # judge the short fits, and then join `train` for the full fit
+
+
+def shuffled(y: Array, stratify: bool, seed: int) -> Array:
+    """A random order of rows. Stratified, each stretch of it holds each class's due share."""
+    order = np.random.default_rng(seed).permutation(len(y))
+    if not stratify:
+        return order
+    # A class's first row comes at the very start, so that training sees every class.
+    along = np.empty(len(y))
+    for code in np.unique(y):
+        members = y[order] == code
+        along[members] = np.arange(members.sum()) / members.sum()
+    return order[np.argsort(along, kind="stable")]
+
+
+def hold_out_test(y: Array, stratify: bool, seed: int) -> tuple[Array, Array]:
+    """The positions of the rows to learn from and of the test rows."""
+    require_rows(len(y), FEWEST_ROWS + 1)
+    order = shuffled(y, stratify, seed)
+    cut = int(len(y) * (1 - TEST_SHARE))
+    return order[:cut], order[cut:]
+
+
+def split_rows(rows: Rows, stratify: bool, seed: int) -> Split:
+    order = shuffled(rows.y, stratify, seed)
+    tuning = min(math.ceil(len(rows) * TUNING_SHARE), MOST_TUNING)
+    judging = min(math.ceil(len(rows) * JUDGING_SHARE), MOST_JUDGING)
+    parts = np.split(order, [len(rows) - tuning - judging, len(rows) - judging])
+    return Split(*(rows[part] for part in parts))
+
+
+def require_rows(count: int, fewest: int = FEWEST_ROWS) -> None:
+    if count < fewest:
+        raise SianError(
+            f"Fitting needs at least {fewest} rows with a target and a weight above zero, "
+            f"but got {count} sample{'' if count == 1 else 's'}."
+        )
