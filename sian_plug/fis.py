@@ -44,7 +44,7 @@ def search(
     max_candidates: int = MAX_CANDIDATES,
     progress: Callable[[float], None] = lambda done: None,
 ) -> list[Level]:
-    """Score the terms of each order up to K, and keep those over `theta`, or else the top `beam`."""
+    """Score each order up to K, and keep the terms over `theta`, or else the top `beam`."""
     levels: list[Level] = []
     candidates: list[Term] = [(feature,) for feature in range(n_features)]
     capped = False

@@ -90,6 +90,15 @@ class Model:
         """(rows, classes)."""
         return class_probabilities(self.link(X), self.objective)
 
+    def predictions(self, X: Array) -> pd.DataFrame:
+        """A column `prediction`, and for a classifier `probability_<class>` for each class."""
+        if not (classes := self.target.classes):
+            return pd.DataFrame({"prediction": self.link(X)[:, 0]})
+        probabilities = self.probabilities(X)
+        frame = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in classes])
+        frame.insert(0, "prediction", np.array(classes)[probabilities.argmax(axis=1)])
+        return frame
+
     def contributions(self, X: Array) -> pd.DataFrame:
         """A column for each component and, past two classes, for each class within it."""
         order = [self.purification.terms.index(each.term) for each in self.components]

@@ -1,8 +1,11 @@
 """A plugin's options: its dataclass fields, converted and checked by their annotations."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import field, fields, replace
 from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
+
+import numpy as np
 
 from sian_plug.errors import SianError, unknown
 from sian_plug.interfaces import Plugin
@@ -18,6 +21,21 @@ def bounded(default: Value, **bounds: float) -> Value:
 
 def options_of(plugin: Plugin) -> dict[str, Any]:
     return {option.name: getattr(plugin, option.name) for option in fields(plugin) if option.init}
+
+
+def storable(value: Any) -> Any:
+    """An option as JSON values. One that has no such form is kept as text, for the record."""
+    if isinstance(value, Plugin):
+        return {"kind": value.kind, "name": value.name, "options": storable(options_of(value))}
+    if isinstance(value, Mapping):
+        return {str(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return storable(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if isinstance(value, str | int | None) else f"<{type(value).__name__}>"
 
 
 def configure(plugin: AnyPlugin, changes: Mapping[str, Any]) -> AnyPlugin:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,12 @@ from sian_plug.errors import SianError, notes
 from sian_plug.interfaces import BlackBox, Evidence, Plugin
 from sian_plug.method import Choices, Method
 from sian_plug.model import Component, Histogram, History, Model, contributions_of
-from sian_plug.options import options_of
+from sian_plug.options import storable
 from sian_plug.problem import Array, Job, Problem, Rows
 from sian_plug.pruning import prune
 from sian_plug.stages import Stages
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.splits import Split, require_rows, split_rows
+from sian_plug.tables.splits import Split, has_weight, require_rows, split_rows
 from sian_plug.tables.target import Target
 
 MOST_PURIFIED_ROWS = 50_000
@@ -52,14 +51,11 @@ class Detection:
 
 def prepare(frame: pd.DataFrame, y: Array, weight: Array, target: Target, job: Job) -> Study:
     """Infer the schema, encode the rows and split them. `y` is encoded already."""
-    if not np.isfinite(weight).all() or (weight < 0).any():
-        raise SianError("Weights must be finite numbers, none of them negative.")
-    counted = weight > 0
+    counted = has_weight(weight)
     frame, y, weight = frame[counted], y[counted], weight[counted]
     require_rows(len(frame))
     schema = Schema.infer(frame)
-    offset = np.zeros((len(y), target.objective.outputs))
-    rows = Rows(schema.encode(frame), y, weight / weight.mean(), offset)
+    rows = Rows.of(schema.encode(frame), y, weight, target.objective.outputs)
     return Study(schema, target, split_rows(rows, bool(target.classes), job.named("split").seed))
 
 
@@ -129,10 +125,8 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
             components=_components(raw, purification, rows),
             histograms=_histograms(purification, rows, study.schema),
             history=History(
-                choices={
-                    each.name: _plain(getattr(choices, each.name)) for each in fields(choices)
-                },
-                plugins=[_plain(plugin) for plugin in method.plugins],
+                choices=storable(vars(choices)),
+                plugins=storable(method.plugins),
                 reference=detection.reference,
                 levels=detection.levels,
                 path=pruned.path,
@@ -185,10 +179,3 @@ def _histograms(purification: Purification, rows: Rows, schema: Schema) -> list[
         Histogram(grid, (shares @ grid.design(rows.X)).reshape(grid.shape).astype(np.float32))
         for grid in grids
     ]
-
-
-def _plain(choice: Any) -> Any:
-    """A choice in a form that can be stored."""
-    if isinstance(choice, Plugin):
-        return {"kind": choice.kind, "name": choice.name, "options": options_of(choice)}
-    return choice

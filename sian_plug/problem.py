@@ -38,6 +38,11 @@ class Rows:
     weight: Array  # (rows,), positive, around 1
     offset: Array  # (rows, outputs)
 
+    @classmethod
+    def of(cls, X: Array, y: Array, weight: Array, outputs: int) -> Rows:
+        """Rows with no offset."""
+        return cls(X, y, weight / weight.mean(), np.zeros((len(y), outputs)))
+
     def __post_init__(self) -> None:
         # Stages share rows, so no plugin may change them.
         for values in (self.X, self.y, self.weight, self.offset):

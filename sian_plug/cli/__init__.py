@@ -1,0 +1,18 @@
+"""The `sian-plug` command. A command imports what it needs when it runs, so `--help` is quick."""
+
+import typer
+
+from sian_plug.cli.detect import detect
+from sian_plug.cli.plugins import plugins
+from sian_plug.cli.predict import predict
+from sian_plug.cli.run import run
+
+app = typer.Typer(
+    help="Find feature interactions and fit readable additive models on them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+for command in (run, detect, predict, plugins):
+    app.command()(command)

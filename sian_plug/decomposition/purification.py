@@ -16,8 +16,9 @@ from scipy import linalg, sparse
 from sian_plug.decomposition.grids import Grid, Gridder
 from sian_plug.problem import Array, Feature, Rows, Term
 
-ROWS_A_CELL = 40  # a finer basis would soak up a pure interaction by chance
-FEWEST_CELLS, MOST_CELLS = 12, 256
+# A basis soaks up about (cells / rows) of a pure interaction by chance, so it grows with the rows.
+ROWS_A_KNOT, ROWS_A_CELL = 40, 100  # for one feature, and for several
+FEWEST_CELLS, MOST_CELLS = 9, 256
 RIDGE, RIDGE_PASSES = 0.03, 6
 
 
@@ -46,19 +47,22 @@ class Projector:
     def __init__(self, rows: Rows, features: Sequence[Feature]) -> None:
         self._rows = rows
         self._gridder = Gridder(rows.X, features)
-        self._cells = float(np.clip(len(rows) / ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS))
 
     def transfers(self, term: Term, values: Array) -> list[Transfer]:
         """What centred `values` (rows, outputs) of `term` share with its subsets."""
         if len(term) == 1:
             return []
         # Past three features, the subsets are many and share the cells of a triple's six.
-        cells = self._cells * min(1, 6 / len(subsets(term)))
-        grids = [self._gridder.grid(subset, cells) for subset in subsets(term)]
+        share = min(1, 6 / len(subsets(term)))
+        grids = [self._grid(subset, share) for subset in subsets(term)]
         designs = [grid.design(self._rows.X) for grid in grids]
         solution = _least_squares(sparse.hstack(designs, format="csr"), values, self._rows.weight)
         parts = np.split(solution, np.cumsum([design.shape[1] for design in designs])[:-1])
         return [Transfer(term, grid, part) for grid, part in zip(grids, parts, strict=True)]
+
+    def _grid(self, subset: Term, share: float) -> Grid:
+        cells = len(self._rows) / (ROWS_A_KNOT if len(subset) == 1 else ROWS_A_CELL)
+        return self._gridder.grid(subset, max(FEWEST_CELLS, share * min(cells, MOST_CELLS)))
 
 
 def _least_squares(design: sparse.csr_array, values: Array, weight: Array) -> Array:

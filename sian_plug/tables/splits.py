@@ -52,6 +52,15 @@ def split_rows(rows: Rows, stratify: bool, seed: int) -> Split:
     return Split(*(rows[part] for part in parts))
 
 
+def has_weight(weight: Array) -> Array:
+    """Which rows count. One of zero weight is as good as absent."""
+    if not np.isfinite(weight).all() or (weight < 0).any():
+        raise SianError("Weights must be finite numbers, with no gaps and none negative.")
+    if len(weight) and not weight.any():
+        raise SianError("All weights are zero. Some must be above zero.")
+    return weight > 0
+
+
 def require_rows(count: int, fewest: int = FEWEST_ROWS) -> None:
     if count < fewest:
         raise SianError(

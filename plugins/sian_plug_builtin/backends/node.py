@@ -12,6 +12,9 @@ class NodeBackend(ShapeRecipe, Backend):
     """Differentiable oblivious trees for each term; at K = 3, NODE-GA³M."""
 
     name = "node"
+    learning_rate: float = bounded(0.03, gt=0)
+    weight_decay: float = bounded(0.01, ge=0)
+    channels: int = bounded(8, ge=2)
     trees: int = bounded(8, ge=1)  # for each term
     depth: int = bounded(3, ge=1)  # but a term of k features gets k or k + 1 levels
 

@@ -85,7 +85,7 @@ class TableMaker:
             alone[row, :, :count] = 0
             if recipe.numbers == "learned":
                 start[row, :, :count] = _waves(recipe.channels, count)
-                step_size[row, :, :count] = count**-0.5
+                step_size[row, :, :count] = 2 / count**0.5
             else:
                 start[row] = 0
                 start[row, 0, :count] = _standardized(knots, problem.train.X[:, j])

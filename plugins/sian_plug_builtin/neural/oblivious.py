@@ -1,6 +1,7 @@
 """Differentiable oblivious trees, after NODE (Popov et al., 2020), a few for each term."""
 
 from dataclasses import dataclass
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -9,19 +10,29 @@ from sian_plug_builtin.neural.shapes import TermNets
 from sian_plug_builtin.neural.training import Weights, uniform
 
 
-def entmax(scores: Tensor) -> Tensor:
+class Entmax(torch.autograd.Function):
     """1.5-entmax over the last axis (Peters et al., 2019): as softmax, but with exact zeros.
 
     p = max(z − τ, 0)² for z = scores / 2, where τ makes p sum to one.
     """
-    z = scores / 2
-    with torch.no_grad():
-        # An entry is in the support if, with τ at that entry, the larger ones sum to less than 1.
-        support = (z[..., None, :] - z[..., :, None]).relu().square().sum(dim=-1) < 1
-        size = support.sum(dim=-1, keepdim=True)
-    centred = (z - (z * support).sum(dim=-1, keepdim=True) / size) * support
-    margin = ((1 - centred.square().sum(dim=-1, keepdim=True)) / size).sqrt()
-    return ((centred + margin) * support).square()
+
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor) -> Tensor:
+        z = scores / 2
+        ranked = z.sort(descending=True).values
+        size = torch.arange(1, z.shape[-1] + 1, device=z.device)
+        # τ if the support were the largest 1, 2, … entries; the last consistent one is right.
+        mean = ranked.cumsum(-1) / size
+        tau = mean - ((1 - ranked.square().cumsum(-1)) / size + mean.square()).relu().sqrt()
+        root = (z - tau.gather(-1, (tau <= ranked).sum(-1, keepdim=True) - 1)).relu()
+        ctx.save_for_backward(root)
+        return root.square()
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> Tensor:
+        (root,) = ctx.saved_tensors
+        mean = (slope * root).sum(-1, keepdim=True) / root.sum(-1, keepdim=True)
+        return cast(Tensor, root * (slope - mean))
 
 
 @dataclass(frozen=True)
@@ -30,7 +41,7 @@ class ObliviousTrees(TermNets):
 
     With s ∈ (−1, 1) for each level's side, a row reaches a leaf with probability Π (1 ± s) / 2.
     So a tree is multilinear in the s, and its leaves are held as the coefficients of their
-    products (the Walsh–Hadamard transform of the leaf values), which takes fewer operations.
+    products (the Walsh-Hadamard transform of the leaf values), which takes fewer operations.
     """
 
     trees: int
@@ -40,22 +51,22 @@ class ObliviousTrees(TermNets):
         self, terms: int, order: int, channels: int, outputs: int, generator: torch.Generator
     ) -> Weights:
         depth = max(order, min(self.depth, order + 1))
-        choice = uniform(generator, 1.0, terms, depth, self.trees, order, channels)
+        choice = uniform(generator, 0.3, terms, depth, self.trees, order, channels)
         for level in range(depth):
             # Levels start on different features, so that a tree can see a pure interaction.
-            choice[:, level, :, level % order] += 2
+            choice[:, level, :, level % order] += 0.6
         splits = depth * self.trees
         return {
             "choice": choice.view(terms, splits, order * channels),
             "threshold": uniform(generator, 0.8, terms, splits, 1),
-            "log_sharpness": torch.full((terms, splits, 1), 0.5),
+            "log_sharpness": torch.full((terms, splits, 1), 1.2),
             "leaves": uniform(generator, 0.01, terms, outputs, (2**depth - 1) * self.trees),
             "bias": torch.zeros(terms, outputs, 1),
         }
 
     def __call__(self, weights: Weights, inputs: Tensor) -> Tensor:
         sharpness = weights["log_sharpness"].exp()
-        choice = entmax(weights["choice"]) * sharpness
+        choice = Entmax.apply(weights["choice"]) * sharpness
         sides = torch.baddbmm(-weights["threshold"] * sharpness, choice, inputs).tanh_()
         products: list[Tensor] = []  # each (terms, trees, rows)
         for side in sides.split(self.trees, dim=1):

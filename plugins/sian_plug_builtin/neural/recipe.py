@@ -15,7 +15,7 @@ class Recipe:
     batch: int = bounded(256, ge=1)
     optimizer: Literal["adamw", "adagrad"] = "adamw"
     learning_rate: float = bounded(0.01, gt=0)
-    weight_decay: float = bounded(0.01, ge=0)
+    weight_decay: float = bounded(0.1, ge=0)
     l1: float = bounded(0.0, ge=0)
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
@@ -28,6 +28,6 @@ class Recipe:
 class ShapeRecipe(Recipe):
     """How term nets are trained, and how features are embedded for them."""
 
-    knots: int = bounded(48, ge=2)  # at most, for each number
-    channels: int = bounded(4, ge=2)  # for each feature
+    knots: int = bounded(96, ge=2)  # at most, for each number
+    channels: int = bounded(6, ge=2)  # for each feature
     numbers: Literal["learned", "standardized"] = "learned"

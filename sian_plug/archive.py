@@ -1,0 +1,84 @@
+"""A zip file of JSON and NumPy arrays. Reading one runs no code from it."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+from uuid import uuid4
+
+import numpy as np
+
+from sian_plug.errors import SianError
+
+INDEX = "model.json"
+ARRAY_KEY = "$array"
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[IO[bytes]]:
+    """A file that replaces `path` only once it is whole."""
+    destination = path.resolve()
+    draft = destination.with_name(f".{uuid4().hex}.part")
+    try:
+        with draft.open("xb") as file:
+            if destination.exists():
+                draft.chmod(destination.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(destination)
+    except OSError as error:
+        raise SianError(f"Can't write {path}: {error.strerror}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_archive(path: Path, content: dict[str, Any]) -> None:
+    """Store JSON values and arrays, nested at will."""
+    with atomically(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+
+        def store(value: Any) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+                raise SianError(
+                    f"Can't save a {type(value).__name__}: a backend's state may hold only "
+                    "JSON values and NumPy arrays of numbers."
+                )
+            name = f"arrays/{len(archive.filelist)}.npy"
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.save(member, value, allow_pickle=False)
+            return {ARRAY_KEY: name}
+
+        index = json.dumps(content, default=store)
+        with archive.open(INDEX, "w") as member:
+            member.write(index.encode())
+
+
+def read_archive(path: Path) -> Any:
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise SianError(f"Can't read {path}: {error.strerror}.") from None
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+
+            def fetch(value: dict[str, Any]) -> Any:
+                if value.keys() != {ARRAY_KEY}:
+                    return value
+                # Read whole, so that the checksum is tested before the header is believed.
+                return np.load(io.BytesIO(archive.read(value[ARRAY_KEY])), allow_pickle=False)
+
+            return json.loads(archive.read(INDEX), object_hook=fetch)
+    except DAMAGE as error:
+        raise damaged(path) from error
+
+
+def damaged(path: Path) -> SianError:
+    return SianError(f"{path} is cut off, damaged, or not a sian-plug model.")

@@ -1,0 +1,32 @@
+"""`sian-plug plugins`."""
+
+from dataclasses import asdict
+
+from sian_plug.cli.output import show, working
+from sian_plug.cli.parameters import Json
+from sian_plug.interfaces import KINDS
+from sian_plug.options import options_of, storable
+from sian_plug.registry import installed
+from sian_plug.report.terminal import show_plugins
+
+
+def plugins(as_json: Json = False) -> None:
+    """List the installed plugins, and any that failed to load."""
+    with working():
+        registry = installed()
+    record = {
+        "plugins": [
+            {
+                "name": name,
+                "kind": kind,
+                "package": entry.package,
+                "summary": entry.summary,
+                "options": storable(options_of(entry.plugin())),
+            }
+            for kind in KINDS
+            for (its_kind, name), entry in sorted(registry.entries.items())
+            if its_kind == kind
+        ],
+        "broken": [asdict(broken) for broken in registry.broken],
+    }
+    show(record, as_json, show_plugins)

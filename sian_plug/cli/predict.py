@@ -1,0 +1,34 @@
+"""`sian-plug predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sian_plug.cli.output import require_writable, working
+from sian_plug.registry import installed
+
+
+def predict(
+    model_file: Annotated[Path, typer.Argument(help="A saved model.", metavar="MODEL")],
+    data: Annotated[Path, typer.Option(help="The rows to predict.", metavar="FILE")],
+    out: Annotated[
+        Path | None, typer.Option(help="The CSV to write. Default: stdout.", metavar="FILE")
+    ] = None,
+) -> None:
+    """Predict each row of a table with a saved model."""
+    from sian_plug.archive import atomically
+    from sian_plug.storage import load_model
+    from sian_plug.tables.files import as_csv, read_table
+
+    with working():
+        if out:
+            require_writable(out, model_file, data)
+        model = load_model(model_file, installed())
+        text = as_csv(model.predictions(model.encode(read_table(data))))
+        if out:
+            with atomically(out) as file:
+                file.write(text.encode())
+    if not out:
+        sys.stdout.write(text)

@@ -1,0 +1,26 @@
+"""How good predictions are on test rows."""
+
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from sian_plug.model import class_probabilities
+from sian_plug.objectives import Objective, SquaredError
+from sian_plug.problem import Array, Rows
+
+
+def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | None]:
+    """None stands for a metric that these rows leave undefined."""
+    loss = float(rows.mean(objective.row_losses(link, rows)))
+    if isinstance(objective, SquaredError):
+        r2 = 1 - loss / float(rows.variance(rows.y)) if np.ptp(rows.y) else None
+        return {"mse": loss, "r2": r2}
+
+    probabilities = class_probabilities(link, objective)
+    codes = range(objective.outputs) if objective.outputs > 1 else [1]
+    # One against the rest, for each class that has rows on both sides.
+    ranked = [code for code in codes if 0 < (rows.y == code).sum() < len(rows)]
+    scores: dict[str, float | None] = {}
+    for name, metric in (("auroc", roc_auc_score), ("auprc", average_precision_score)):
+        each = [metric(rows.y == c, probabilities[:, c], sample_weight=rows.weight) for c in ranked]
+        scores[name] = float(np.mean(each)) if each else None
+    return {**scores, "log_loss": loss}

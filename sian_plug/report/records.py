@@ -1,0 +1,49 @@
+"""Results as plain data. `--json` prints these, and the terminal's tables are made from them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sian_plug.model import Model
+from sian_plug.pipeline import Detection, Study
+
+Record = dict[str, Any]
+
+
+def search_record(study: Study, detection: Detection) -> Record:
+    schema = study.schema
+    return {
+        "task": study.target.task,
+        "target": study.target.name,
+        "features": [
+            {"name": column.name, "kind": column.kind, "missing": column.missing}
+            for column in schema.columns
+        ],
+        "reference": detection.reference,
+        "search": [
+            {"order": lv.order, "scored": len(lv.terms), "kept": lv.kept, "capped": lv.capped}
+            for lv in detection.levels
+        ],
+        "candidates": [
+            {"features": list(schema.names(term)), "strength": strength, "kept": rank < level.kept}
+            for level in detection.levels
+            for rank, (term, strength) in enumerate(zip(level.terms, level.strengths, strict=True))
+        ],
+    }
+
+
+def model_record(model: Model) -> Record:
+    history = model.history
+    return {
+        "backend": model.backend,
+        "metrics": history.metrics["model"],
+        "reference_metrics": history.metrics["reference"],
+        "terms": [
+            {
+                "features": list(model.schema.names(each.term)),
+                "importance": each.importance,
+                "implied": each.implied,
+            }
+            for each in model.components
+        ],
+        "pruning": [asdict(step) for step in history.path],
+    }

@@ -1,0 +1,119 @@
+"""The format of a saved model; docs/saved-models.md describes it.
+
+Fields are written under their dataclasses' names. Renaming or removing one changes the format:
+raise FORMAT_VERSION, migrate the old form in `load_model`, and keep the old files in the tests.
+"""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from sian_plug.archive import damaged, read_archive, write_archive
+from sian_plug.decomposition.grids import Axis, Grid
+from sian_plug.decomposition.purification import Purification, Transfer
+from sian_plug.errors import SianError
+from sian_plug.fis import Level
+from sian_plug.interfaces import Backend
+from sian_plug.model import Component, Histogram, History, Model
+from sian_plug.problem import Units
+from sian_plug.pruning import Step
+from sian_plug.registry import DISTRIBUTION, Registry
+from sian_plug.tables.columns import Column
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.target import Target
+
+FORMAT = "sian-plug model"
+FORMAT_VERSION = 1
+
+
+def save_model(model: Model, path: Path, registry: Registry) -> None:
+    entry = registry.entries.get(("backend", model.backend))
+    content = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "written_by": version(DISTRIBUTION),
+        "schema": asdict(model.schema),
+        "target": asdict(model.target),
+        "backend": {
+            "name": model.backend,
+            "package": entry and entry.package,
+            "state": model.shapes.state(),
+        },
+        "units": asdict(model.units),
+        "purification": asdict(model.purification),
+        "components": [asdict(component) for component in model.components],
+        "histograms": [asdict(histogram) for histogram in model.histograms],
+        "history": asdict(model.history),
+    }
+    write_archive(path, content)
+
+
+def load_model(path: Path, registry: Registry) -> Model:
+    content = read_archive(path)
+    try:
+        if content["format"] != FORMAT:
+            raise damaged(path)
+        if content["version"] > FORMAT_VERSION:
+            raise SianError(
+                f"{path} is in format version {content['version']}, which is newer than this "
+                f"sian-plug reads ({FORMAT_VERSION}). Upgrade sian-plug."
+            )
+        return _model(content, _backend(content["backend"], path, registry))
+    except SianError:
+        raise
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise damaged(path) from error
+
+
+def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Backend]:
+    entry = registry.entries.get(("backend", stored["name"]))
+    if entry is None or not issubclass(entry.plugin, Backend):
+        package = f"the package {stored['package']}" if stored["package"] else "its package"
+        raise SianError(
+            f"{path} needs the backend plugin {stored['name']!r}, which is not installed. "
+            f"Install {package}; `sian-plug plugins` lists any that failed to load."
+        )
+    return entry.plugin
+
+
+def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
+    schema, purification, history = content["schema"], content["purification"], content["history"]
+    return Model(
+        schema=Schema(
+            tuple(Column(**_tuples(column)) for column in schema["columns"]), schema["is_named"]
+        ),
+        target=Target(**_tuples(content["target"])),
+        backend=backend.name,
+        shapes=backend.restore(content["backend"]["state"]),
+        units=Units(**content["units"]),
+        purification=Purification(
+            [tuple(term) for term in purification["terms"]],
+            [Transfer(**_with_grid(transfer)) for transfer in purification["transfers"]],
+            purification["means"],
+        ),
+        components=[Component(**_tuples(component)) for component in content["components"]],
+        histograms=[Histogram(**_with_grid(histogram)) for histogram in content["histograms"]],
+        history=History(
+            **{
+                **history,
+                "levels": [
+                    Level(**{**level, "terms": [tuple(term) for term in level["terms"]]})
+                    for level in history["levels"]
+                ],
+                "path": [Step(**_tuples(step)) for step in history["path"]],
+            }
+        ),
+    )
+
+
+def _tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()
+    }
+
+
+def _with_grid(stored: dict[str, Any]) -> dict[str, Any]:
+    grid = stored["grid"]
+    axes = tuple(Axis(**axis) for axis in grid["axes"])
+    return {**_tuples(stored), "grid": Grid(tuple(grid["term"]), axes)}
