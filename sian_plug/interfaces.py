@@ -62,7 +62,10 @@ class Reference(Plugin, ABC):
 
 @dataclass(frozen=True)
 class BestReference(Plugin):
-    """Stands for the named reference with the lowest validation loss that the detector accepts."""
+    """Stands for the named reference with the lowest validation loss that the detector accepts.
+
+    Where even that one is not clearly better than a constant, it stands for the first.
+    """
 
     kind = "reference"
     among: tuple[str, ...] = ()

@@ -22,6 +22,7 @@ from sian_plug.tables.schema import Schema
 from sian_plug.tables.splits import Split, has_weight, require_rows, split_rows
 from sian_plug.tables.target import Target
 
+CLEARLY = 3  # standard errors
 MOST_PURIFIED_ROWS = 50_000
 HISTOGRAM_CELLS = 1000
 MOST_DRAWN_FEATURES = 3
@@ -144,19 +145,24 @@ def _require_consent(plugin: Plugin, problem: Problem, job: Job) -> None:
 def _best_reference(problem: Problem, method: Method, job: Job) -> tuple[str, BlackBox]:
     for reference in method.references:
         _require_consent(reference, problem, job)
-    rows, fits = problem.validation, []
+    rows, objective = problem.validation, problem.objective
+    black_boxes, losses = [], []
     for index, reference in enumerate(method.references):
         own_job = job.named(reference.name).part(index, len(method.references))
-        black_box = reference.fit(problem, own_job)
-        link = np.asarray(black_box.predict(rows.X))
+        black_boxes.append(reference.fit(problem, own_job))
+        link = np.asarray(black_boxes[-1].predict(rows.X))
         if link.shape != rows.offset.shape or not np.isfinite(link).all():
             raise SianError(
                 f"The reference {reference.name} must predict finite values of shape "
                 f"(rows, outputs) = {rows.offset.shape}; it gave shape {link.shape}."
             )
-        loss = float(rows.mean(problem.objective.row_losses(link, rows)))
-        fits.append((loss, reference.name, black_box))
-    return min(fits, key=lambda each: each[0])[1:]
+        losses.append(objective.row_losses(link, rows))
+    best = int(np.argmin([rows.mean(each) for each in losses]))
+    # Among references that are all as good as a constant, the lowest loss is luck.
+    gain = objective.row_losses(objective.units(problem.train).constant, rows) - losses[best]
+    if rows.mean(gain) <= CLEARLY * rows.standard_error(gain):
+        best = 0
+    return method.references[best].name, black_boxes[best]
 
 
 def _components(raw: Array, purification: Purification, rows: Rows) -> list[Component]:

@@ -66,6 +66,11 @@ class Rows:
         """The weighted mean of per-row values."""
         return np.asarray(np.average(values, axis=0, weights=self.weight))
 
+    def standard_error(self, values: Array) -> float:
+        """That of the weighted mean of one value for each row."""
+        deviations = self.weight * (values - self.mean(values))
+        return float(np.linalg.norm(deviations) / self.weight.sum())
+
     def variance(self, values: Array) -> Array:
         """The weighted variance of per-row values."""
         return self.mean((values - self.mean(values)) ** 2)

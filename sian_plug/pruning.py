@@ -30,7 +30,7 @@ MOST_TRAIN_ROWS = 4000  # for the training loss and for purifying
 
 @dataclass(frozen=True)
 class Step:
-    """One short fit on the pruning path. Losses are shares of the constant model's."""
+    """One short fit on the pruning path. Losses are over a constant's on the judging rows."""
 
     counts: tuple[int, ...]  # of the terms of each order
     train_loss: float
@@ -73,15 +73,16 @@ class _Judge:
     def step(self, trial: _Trial, chosen: bool) -> Step:
         counts = np.bincount([len(term) for term in trial.terms])[1:]
         train_loss = self._loss(trial.train.sum(axis=1), self._train)
-        return Step(tuple(counts.tolist()), train_loss, self.loss(trial), chosen)
+        losses = train_loss / self._null_loss, self.loss(trial) / self._null_loss
+        return Step(tuple(counts.tolist()), *losses, chosen)
 
     def loss(self, trial: _Trial) -> float:
         return float(self._rows.mean(trial.losses))
 
     def is_near(self, trial: _Trial, best: _Trial) -> bool:
         """Whether `trial` is within one standard error of `best`, pairing the rows' losses."""
-        excess, error = _mean_and_error(trial.losses - best.losses, self._rows)
-        return excess <= error
+        excess = trial.losses - best.losses
+        return bool(self._rows.mean(excess) <= self._rows.standard_error(excess))
 
     def gains(self, trial: _Trial, order: int) -> dict[Term, float]:
         """The terms of an order that earn their place in a fit, with the loss that each saves.
@@ -96,7 +97,8 @@ class _Judge:
         for term in terms:
             pure = self._pure_part(trial, term)
             residual = -objective.gradient(rows.offset + fit - pure, targets)
-            score, error = _mean_and_error((pure * (residual - rows.mean(residual))).sum(1), rows)
+            scores = (pure * (residual - rows.mean(residual))).sum(axis=1)
+            score, error = rows.mean(scores), rows.standard_error(scores)
             gains.append(self._loss(fit - pure, rows) - self.loss(trial))
             matters = error > 0 and gains[-1] > NEGLIGIBLE * self._null_loss
             p_values.append(stats.norm.sf(score / error) if matters else 1.0)
@@ -158,9 +160,3 @@ def _ladder(level: Level, max_terms: int | None) -> list[list[Term]]:
     most = max(MOST_PAIRS >> (level.order - 2), FEWEST_MOST, max_terms or 0)
     sizes = sorted({min(max(1, most // share), level.kept) for share in (16, 4, 1)})
     return [level.terms[:size] for size in sizes]
-
-
-def _mean_and_error(values: Array, rows: Rows) -> tuple[float, float]:
-    """The weighted mean of per-row values, and its standard error."""
-    mean = float(rows.mean(values))
-    return mean, math.hypot(*(rows.weight * (values - mean))) / float(rows.weight.sum())

@@ -1,10 +1,17 @@
 """Unconstrained boosted trees."""
 
+import numpy as np
 import xgboost as xgb
 
 from sian_plug import Array, BlackBox, Job, Problem, TreeEnsemble, Units
 from sian_plug_builtin.boosting.recipe import Recipe
 from sian_plug_builtin.boosting.training import Columns, boost
+
+# Where the signal is faint, early stopping leaves a tree or two, and nothing to detect. A longer
+# run overfits, but only a true interaction recurs from tree to tree. So the trees go on, and their
+# sum is shrunk to suit the validation rows, which changes no ranking of terms.
+FEWEST_ROUNDS = 100
+SHRINKAGES = np.linspace(1, 0.05, 20).tolist()
 
 
 class BoostedTrees(BlackBox):
@@ -23,4 +30,10 @@ class BoostedTrees(BlackBox):
 def fit_black_box(problem: Problem, recipe: Recipe, job: Job) -> BoostedTrees:
     problem, units = problem.standardized()
     columns = Columns.of(problem, range(len(problem.features)))
-    return BoostedTrees(boost(problem, columns, recipe, job), columns, units)
+    booster = boost(problem, columns, recipe, job, FEWEST_ROUNDS)
+    rows = problem.validation
+    fit = booster.predict(columns.matrix(rows.X), output_margin=True).reshape(rows.offset.shape)
+    shrinkage = min(
+        SHRINKAGES, key=lambda by: float(rows.mean(problem.objective.row_losses(by * fit, rows)))
+    )
+    return BoostedTrees(booster, columns, Units(units.constant, units.scale * shrinkage))

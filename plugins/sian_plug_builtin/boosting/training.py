@@ -45,7 +45,12 @@ class Columns:
 
 
 def boost(
-    problem: Problem, columns: Columns, recipe: Recipe, job: Job, **parameters: Any
+    problem: Problem,
+    columns: Columns,
+    recipe: Recipe,
+    job: Job,
+    fewest_rounds: int = 1,
+    **parameters: Any,
 ) -> xgb.Booster:
     """The booster with the lowest validation loss on a standardized problem."""
     objective, train, validation = problem.objective, problem.train, problem.validation
@@ -80,7 +85,8 @@ def boost(
         booster.boost(train_matrix, round_, grad=weight * gradient, hess=weight * curvature)
         link = train.offset + fit_at(train_matrix, train)
         losses = objective.row_losses(fit_at(validation_matrix, validation), validation)
-        if (loss := float(validation.mean(losses))) < best_loss:
+        loss = float(validation.mean(losses))
+        if loss < best_loss or round_ < fewest_rounds:
             best_loss, best_round = loss, round_
         elif round_ - best_round >= patience:
             break

@@ -10,4 +10,4 @@ class AutoReference(BestReference):
     """Fits an MLP and XGBoost, and takes the one with the lower validation loss."""
 
     name = "auto"
-    among: tuple[str, ...] = ("mlp", "xgboost")
+    among: tuple[str, ...] = ("xgboost", "mlp")  # trees first: they do better on a faint signal
