@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -24,7 +25,6 @@ from sian_plug.problem import Array
 from sian_plug.registry import installed
 from sian_plug.stages import Stages
 from sian_plug.storage import load_model, save_model
-from sian_plug.tables.schema import has_names
 from sian_plug.tables.target import Target
 
 
@@ -84,7 +84,7 @@ class _SIAN(BaseEstimator):  # type: ignore[misc]
 
         study = pipeline.prepare(frame, encoded, weight, target, method.job)
         model, _ = pipeline.fit(study, choices, method, Stages())
-        return self._adopt(model)
+        return self._adopt(replace(model, schema=replace(model.schema, is_named=_has_names(X))))
 
     def contributions(self, X: Any) -> pd.DataFrame:
         """A column for each of `terms_` (and class, past two). With `intercept_`, the link."""
@@ -132,17 +132,15 @@ class _SIAN(BaseEstimator):  # type: ignore[misc]
         self.n_features_in_ = len(schema.columns)
         if schema.is_named:
             self.feature_names_in_ = np.array([c.name for c in schema.columns], dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def _named(self, X: Any) -> pd.DataFrame:
         """Columns are matched by name where both tables have names, and else by position."""
         frame, schema = _frame(X, fewest_rows=0), self.model_.schema
-        if schema.is_named and has_names(frame):
-            return frame
         names = [column.name for column in schema.columns]
-        if has_names(frame) and set(frame.columns) <= set(names):
+        if _has_names(X) and (schema.is_named or set(frame.columns) & set(names)):
             return frame
         if frame.shape[1] != len(names):
             raise SianError(
@@ -224,13 +222,17 @@ def _rebuilt(choice: str | dict[str, Any]) -> Any:
         return choice["name"]
 
 
+def _has_names(X: Any) -> bool:
+    return hasattr(X, "columns")
+
+
 def _frame(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
     if isinstance(X, pd.DataFrame):
-        return X if not has_names(X) else X.set_axis([str(name) for name in X.columns], axis=1)
+        return X.set_axis([str(name) for name in X.columns], axis=1)
+    if _has_names(X):
+        return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
     array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows)
-    return pd.DataFrame(array).infer_objects()
+    return pd.DataFrame(array).infer_objects().add_prefix("x")
 
 
 def _weights(sample_weight: Any) -> Array:

@@ -14,6 +14,8 @@ from sian_plug.options import checked, configure, options_of
 from sian_plug.problem import Job
 from sian_plug.registry import Registry
 
+DETECTOR, HEREDITY, BACKEND, REFERENCE = "archipelago", "fraction", "mlp", "auto"  # the defaults
+
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
@@ -48,10 +50,10 @@ class Plugins:
 class Choices:
     """What the command line and the estimators both take."""
 
-    detector: str | Detector = "archipelago"
-    heredity: str | Heredity = "fraction"
-    backend: str | Backend = "mlp"
-    reference: str | Reference | BestReference = "auto"
+    detector: str | Detector = DETECTOR
+    heredity: str | Heredity = HEREDITY
+    backend: str | Backend = BACKEND
+    reference: str | Reference | BestReference = REFERENCE
     K: int = 3
     tau: float | None = None
     theta: float | None = None

@@ -5,42 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sian_plug.decomposition.grids import Grid
+from sian_plug.components import Component, Histogram
 from sian_plug.decomposition.purification import Purification
-from sian_plug.errors import SianError
 from sian_plug.fis import Level
+from sian_plug.guards import contributions_of
 from sian_plug.interfaces import Shapes
 from sian_plug.objectives import Objective
 from sian_plug.problem import Array, Term, Units
+from sian_plug.pruning import Step
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
 
-if TYPE_CHECKING:
-    from sian_plug.pruning import Step
-
 BATCH_ROWS = 8192
-
-
-@dataclass(frozen=True)
-class Component:
-    """A term of the model, as a reader meets it."""
-
-    term: Term
-    importance: float  # its variance over the link's
-    implied: bool  # whether it is there only as a subset of a selected term
-
-
-@dataclass(frozen=True)
-class Histogram:
-    """Where the training rows lie: the share of their weight at each cell of a grid."""
-
-    grid: Grid
-    mass: Array
 
 
 @dataclass(frozen=True)
@@ -83,7 +64,7 @@ class Model:
 
     def link(self, X: Array) -> Array:
         """(rows, outputs). Purification leaves the sum as it was, so this skips it."""
-        fit = np.concatenate([self._raw(batch).sum(axis=1) for batch in batches(X)])
+        fit: Array = np.concatenate([self._raw(batch).sum(axis=1) for batch in _batches(X)])
         return self.units.constant + self.units.scale * fit
 
     def probabilities(self, X: Array) -> Array:
@@ -102,7 +83,9 @@ class Model:
     def contributions(self, X: Array) -> pd.DataFrame:
         """A column for each component and, past two classes, for each class within it."""
         order = [self.purification.terms.index(each.term) for each in self.components]
-        parts = [self.purification.apply(self._raw(batch), batch)[:, order] for batch in batches(X)]
+        parts = [
+            self.purification.apply(self._raw(batch), batch)[:, order] for batch in _batches(X)
+        ]
         columns = pd.Index([" × ".join(self.schema.names(each.term)) for each in self.components])
         if self.objective.outputs > 1:
             columns = pd.MultiIndex.from_product([columns, self.target.classes])
@@ -124,28 +107,12 @@ class Model:
         return contributions_of(self.shapes, X, self._selected, self.objective)
 
 
-def contributions_of(shapes: Shapes, X: Array, terms: int, objective: Objective) -> Array:
-    """A backend's contributions, checked against the contract."""
-    expected = (len(X), terms, objective.outputs)
-    if not len(X):
-        return np.zeros(expected)
-    parts = np.asarray(shapes.contributions(X), dtype=float)
-    if parts.shape != expected:
-        raise SianError(
-            f"The backend must give contributions of shape (rows, terms, outputs) = {expected}, "
-            f"but gave {parts.shape}."
-        )
-    if not np.isfinite(parts).all():
-        raise SianError("The backend gave contributions that are not finite.")
-    return objective.identified(parts)
-
-
 def class_probabilities(link: Array, objective: Objective) -> Array:
     if objective.outputs == 1:
         return np.hstack([objective.mean(-link), objective.mean(link)])
     return np.asarray(objective.mean(link))
 
 
-def batches(X: Array) -> Iterator[Array]:
-    """At least one batch of rows, so that memory is bounded and no rows is no special case."""
+def _batches(X: Array) -> Iterator[Array]:
+    """Batches that bound the memory. An empty `X` gives one too, so that shapes come out right."""
     return (X[start : start + BATCH_ROWS] for start in range(0, max(len(X), 1), BATCH_ROWS))

@@ -134,8 +134,3 @@ class Softmax(_Classification):
 def _log_softmax(link: Any, xp: ModuleType) -> Any:
     shifted = link - xp.amax(link, axis=1, keepdims=True)
     return shifted - xp.log(xp.exp(shifted).sum(axis=1, keepdims=True))
-
-
-OBJECTIVES: dict[str, type[Objective]] = {
-    objective.name: objective for objective in (SquaredError, Logistic, Softmax)
-}

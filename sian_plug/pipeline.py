@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sian_plug import fis
-from sian_plug.decomposition.grids import Gridder
-from sian_plug.decomposition.purification import Purification, purify
+from sian_plug.components import histograms, ranked_components
+from sian_plug.decomposition.purification import purify
 from sian_plug.errors import SianError, notes
-from sian_plug.interfaces import BlackBox, Evidence, Plugin
+from sian_plug.guards import contributions_of, link_of, require_consent
+from sian_plug.interfaces import BlackBox, Evidence
 from sian_plug.method import Choices, Method
-from sian_plug.model import Component, Histogram, History, Model, contributions_of
+from sian_plug.model import History, Model
 from sian_plug.options import storable
 from sian_plug.problem import Array, Job, Problem, Rows
 from sian_plug.pruning import prune
@@ -23,9 +24,7 @@ from sian_plug.tables.splits import Split, has_weight, require_rows, split_rows
 from sian_plug.tables.target import Target
 
 CLEARLY = 3  # standard errors
-MOST_PURIFIED_ROWS = 50_000
-HISTOGRAM_CELLS = 1000
-MOST_DRAWN_FEATURES = 3
+MOST_PURIFIED_ROWS = 100_000  # over the outputs, which bounds the memory
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ def detect(study: Study, method: Method, stages: Stages) -> Detection:
     """Fit the reference and search it."""
     problem = study.problem
     for plugin in (method.detector, method.heredity):
-        _require_consent(plugin, problem, method.job)
+        require_consent(plugin, problem, method.job)
     with stages.stage("reference", method.job) as job:
         reference, black_box = _best_reference(problem, method, job)
     with stages.stage("search", method.job) as job:
@@ -93,7 +92,7 @@ def detect(study: Study, method: Method, stages: Stages) -> Detection:
 
 def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple[Model, Detection]:
     """Detect, prune, fit and purify."""
-    _require_consent(method.backend, study.problem, method.job)
+    require_consent(method.backend, study.problem, method.job)
     detection = detect(study, method, stages)
     singles, *higher = detection.levels
     # The beam limits which features may interact, not which may have a main effect.
@@ -113,7 +112,7 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
         full = Problem(problem.train + judging, problem.validation, problem.features, objective)
         shapes = method.backend.fit(full, pruned.terms, job)
     with stages.stage("purify"):
-        rows = (full.train + full.validation).thinned(MOST_PURIFIED_ROWS)
+        rows = (full.train + full.validation)[: MOST_PURIFIED_ROWS // objective.outputs]
         raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
         purification = purify(raw, pruned.terms, rows, problem.features)
         model = Model(
@@ -123,8 +122,8 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
             shapes=shapes,
             units=units,
             purification=purification,
-            components=_components(raw, purification, rows),
-            histograms=_histograms(purification, rows, study.schema),
+            components=ranked_components(raw, purification, rows),
+            histograms=histograms(purification.terms, rows, problem.features),
             history=History(
                 choices=storable(vars(choices)),
                 plugins=storable(method.plugins),
@@ -137,25 +136,15 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
     return model, detection
 
 
-def _require_consent(plugin: Plugin, problem: Problem, job: Job) -> None:
-    if reason := plugin.refusal(problem, job):
-        raise SianError(f"The {plugin.kind} {plugin.name} can't run: {reason}.")
-
-
 def _best_reference(problem: Problem, method: Method, job: Job) -> tuple[str, BlackBox]:
     for reference in method.references:
-        _require_consent(reference, problem, job)
+        require_consent(reference, problem, job)
     rows, objective = problem.validation, problem.objective
     black_boxes, losses = [], []
     for index, reference in enumerate(method.references):
         own_job = job.named(reference.name).part(index, len(method.references))
         black_boxes.append(reference.fit(problem, own_job))
-        link = np.asarray(black_boxes[-1].predict(rows.X))
-        if link.shape != rows.offset.shape or not np.isfinite(link).all():
-            raise SianError(
-                f"The reference {reference.name} must predict finite values of shape "
-                f"(rows, outputs) = {rows.offset.shape}; it gave shape {link.shape}."
-            )
+        link = link_of(black_boxes[-1], rows.X, objective)
         losses.append(objective.row_losses(link, rows))
     best = int(np.argmin([rows.mean(each) for each in losses]))
     # Among references that are all as good as a constant, the lowest loss is luck.
@@ -163,25 +152,3 @@ def _best_reference(problem: Problem, method: Method, job: Job) -> tuple[str, Bl
     if rows.mean(gain) <= CLEARLY * rows.standard_error(gain):
         best = 0
     return method.references[best].name, black_boxes[best]
-
-
-def _components(raw: Array, purification: Purification, rows: Rows) -> list[Component]:
-    variances = rows.variance(purification.apply(raw, rows.X)).sum(axis=1)
-    link = raw.sum(axis=1)
-    total = rows.variance(link).sum() if np.ptp(link, axis=0).any() else np.inf
-    components = [
-        Component(term, float(variances[index] / total), implied=index >= raw.shape[1])
-        for index, term in enumerate(purification.terms)
-    ]
-    return sorted(components, key=lambda each: -each.importance)
-
-
-def _histograms(purification: Purification, rows: Rows, schema: Schema) -> list[Histogram]:
-    gridder = Gridder(rows.X, schema.features)
-    drawn = [term for term in purification.terms if len(term) <= MOST_DRAWN_FEATURES]
-    grids = [gridder.grid(term, HISTOGRAM_CELLS) for term in drawn]
-    shares = rows.weight / rows.weight.sum()
-    return [
-        Histogram(grid, (shares @ grid.design(rows.X)).reshape(grid.shape).astype(np.float32))
-        for grid in grids
-    ]

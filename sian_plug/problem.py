@@ -58,10 +58,6 @@ class Rows:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Rows(*(np.concatenate(pair) for pair in pairs))
 
-    def thinned(self, most: int) -> Rows:
-        """At most `most` rows, evenly spaced."""
-        return self[:: -(-len(self) // most)]
-
     def mean(self, values: Array) -> Array:
         """The weighted mean of per-row values."""
         return np.asarray(np.average(values, axis=0, weights=self.weight))

@@ -1,30 +1,30 @@
 """Pruning: which of the search's terms earn a place, judged on rows that nothing has seen.
 
 The search keeps a generous beam, stepping stones and all. Order by order, short fits add the
-strongest few, more and many terms to those chosen so far. The smallest fit within one standard
-error of the best wins, and those of its new terms stay that predict something of their own.
+strongest few, more and many terms to those chosen so far. The fit with the lowest loss wins, and
+those of its new terms stay that predict something of their own.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy import stats
 
 from sian_plug.decomposition.purification import Projector, moved
 from sian_plug.fis import Level
-from sian_plug.interfaces import Backend, Shapes
-from sian_plug.model import contributions_of
+from sian_plug.guards import contributions_of
+from sian_plug.interfaces import Backend
 from sian_plug.problem import Array, Job, Problem, Rows, Term
 
 EFFORT = 0.16  # of a full fit, for each short one
 MOST_PAIRS, FEWEST_MOST = 40, 5  # each higher order gets half as many, down to the second figure
-FALSE_ALARMS = 0.002  # the chance that terms with no effect are taken to have one, in one fit
-FALSE_DISCOVERIES = 0.1  # the share of terms without effect that may stay beside true ones
-NEGLIGIBLE = 2e-4  # share of the constant model's loss
+FALSE_ALARM = 0.002  # the level at which a fit's new terms must show that any of them has an effect
+FALSE_DISCOVERY = 0.05  # the level for each of them after that
+NEGLIGIBLE = 5e-5  # share of the constant model's loss
 MOST_TRAIN_ROWS = 4000  # for the training loss and for purifying
 
 
@@ -58,12 +58,12 @@ class _Judge:
     def __init__(self, backend: Backend, problem: Problem, judging: Rows) -> None:
         self._backend, self._problem, self._rows = backend, problem, judging
         self._objective = problem.objective
-        self._train = problem.train.thinned(MOST_TRAIN_ROWS)
+        self._train = problem.train[:MOST_TRAIN_ROWS]
         self._projector = Projector(self._train, problem.features)
         self._null_loss = self._loss(np.zeros_like(judging.offset), judging) or 1.0
 
     def trial(self, terms: list[Term], job: Job) -> _Trial:
-        shapes: Shapes = self._backend.fit(self._problem, terms, replace(job, effort=EFFORT))
+        shapes = self._backend.fit(self._problem, terms, replace(job, effort=EFFORT))
         train, judged = (
             contributions_of(shapes, rows.X, len(terms), self._objective)
             for rows in (self._train, self._rows)
@@ -84,29 +84,36 @@ class _Judge:
         excess = trial.losses - best.losses
         return bool(self._rows.mean(excess) <= self._rows.standard_error(excess))
 
-    def gains(self, trial: _Trial, order: int) -> dict[Term, float]:
-        """The terms of an order that earn their place in a fit, with the loss that each saves.
+    def gains(self, trial: _Trial, new: Sequence[Term]) -> dict[Term, float]:
+        """Those of a fit's new terms that earn their place, with the loss that each saves.
 
-        A larger fit can win just by learning the smaller terms better. So only a term's pure part
-        counts, and it must point along what the rest of the fit gets wrong (a score test).
+        A larger fit can win just by learning the smaller terms better, so only pure parts count.
+        Terms too weak to show alone stay if they show together.
+        """
+        parts = np.stack([self._pure_part(trial, term) for term in new])
+        gains, p_values = np.array([self._test(trial, part) for part in parts]).T
+        adjusted = stats.false_discovery_control(p_values)
+        if min(adjusted.min(), self._test(trial, parts.sum(axis=0))[1]) > FALSE_ALARM:
+            return {}
+        stays = adjusted <= FALSE_DISCOVERY
+        if self._test(trial, parts[~stays].sum(axis=0))[1] <= FALSE_DISCOVERY:
+            stays = gains > 0
+        return dict(compress(zip(new, gains.tolist(), strict=True), stays))
+
+    def _test(self, trial: _Trial, part: Array) -> tuple[float, float]:
+        """The loss that a part of a fit saves, and a p-value for its having no effect.
+
+        This is a score test: does the part point along what the rest of the fit gets wrong?
+        For a well-fitted part, its z is twice that of a test on the losses.
         """
         rows, objective = self._rows, self._objective
-        fit, targets = trial.judged.sum(axis=1), objective.targets(rows.y)
-        terms = [term for term in trial.terms if len(term) == order]
-        gains, p_values = [], []
-        for term in terms:
-            pure = self._pure_part(trial, term)
-            residual = -objective.gradient(rows.offset + fit - pure, targets)
-            scores = (pure * (residual - rows.mean(residual))).sum(axis=1)
-            score, error = rows.mean(scores), rows.standard_error(scores)
-            gains.append(self._loss(fit - pure, rows) - self.loss(trial))
-            matters = error > 0 and gains[-1] > NEGLIGIBLE * self._null_loss
-            p_values.append(stats.norm.sf(score / error) if matters else 1.0)
-        adjusted = stats.false_discovery_control(p_values)
-        if adjusted.min() > FALSE_ALARMS:
-            return {}
-        found = zip(terms, gains, adjusted, strict=True)
-        return {term: gain for term, gain, p_value in found if p_value <= FALSE_DISCOVERIES}
+        rest = trial.judged.sum(axis=1) - part
+        residual = -objective.gradient(rows.offset + rest, objective.targets(rows.y))
+        scores = (part * (residual - rows.mean(residual))).sum(axis=1)
+        gain, error = self._loss(rest, rows) - self.loss(trial), rows.standard_error(scores)
+        if gain <= NEGLIGIBLE * self._null_loss or not error:
+            return gain, 1.0
+        return gain, float(stats.norm.sf(rows.mean(scores) / error))
 
     def _pure_part(self, trial: _Trial, term: Term) -> Array:
         index = trial.terms.index(term)
@@ -144,10 +151,9 @@ def prune(
     kept_mains, gains = current.terms, dict[Term, float]()
     for ladder in ladders:
         trials = [judge.trial([*kept_mains, *gains, *rung], next(jobs)) for rung in ladder]
-        earned = [(trial, judge.gains(trial, len(ladder[0][0]))) for trial in trials]
-        options = [(current, {}), *((trial, found) for trial, found in earned if found)]
-        best = min((trial for trial, _ in options), key=judge.loss)
-        current, found = next(option for option in options if judge.is_near(option[0], best))
+        earned = zip(trials, map(judge.gains, trials, ladder), strict=True)
+        contenders = [(current, {}), *((trial, found) for trial, found in earned if found)]
+        current, found = min(contenders, key=lambda contender: judge.loss(contender[0]))
         gains |= found
         path += [judge.step(trial, trial is current) for trial in trials]
 

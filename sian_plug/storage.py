@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from sian_plug.archive import damaged, read_archive, write_archive
+from sian_plug.components import Component, Histogram
 from sian_plug.decomposition.grids import Axis, Grid
 from sian_plug.decomposition.purification import Purification, Transfer
 from sian_plug.errors import SianError
 from sian_plug.fis import Level
 from sian_plug.interfaces import Backend
-from sian_plug.model import Component, Histogram, History, Model
+from sian_plug.model import History, Model
 from sian_plug.problem import Units
 from sian_plug.pruning import Step
 from sian_plug.registry import DISTRIBUTION, Registry
@@ -35,6 +36,7 @@ def save_model(model: Model, path: Path, registry: Registry) -> None:
         "written_by": version(DISTRIBUTION),
         "schema": asdict(model.schema),
         "target": asdict(model.target),
+        "objective": model.objective.name,
         "backend": {
             "name": model.backend,
             "package": entry and entry.package,

@@ -4,7 +4,7 @@ import typer
 
 from sian_plug.cli import parameters as p
 from sian_plug.cli.output import show, watched_stages, working
-from sian_plug.method import Choices
+from sian_plug.method import DETECTOR, HEREDITY, REFERENCE, Choices
 from sian_plug.report.terminal import show_detection
 
 
@@ -16,10 +16,10 @@ def detect(
     drop: p.Drop = None,
     task: p.Task = None,
     weights: p.Weights = None,
-    detector: p.Detector = Choices.detector,
-    heredity: p.Heredity = Choices.heredity,
+    detector: p.Detector = DETECTOR,
+    heredity: p.Heredity = HEREDITY,
     tau: p.Tau = None,
-    reference: p.Reference = Choices.reference,
+    reference: p.Reference = REFERENCE,
     K: p.Order = Choices.K,
     theta: p.Theta = None,
     max_terms: p.MaxTerms = None,

@@ -7,7 +7,7 @@ import typer
 
 from sian_plug.cli import parameters as p
 from sian_plug.cli.output import require_writable, show, watched_stages, working
-from sian_plug.method import Choices
+from sian_plug.method import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
 from sian_plug.registry import installed
 from sian_plug.report.terminal import show_run
 
@@ -20,11 +20,11 @@ def run(
     drop: p.Drop = None,
     task: p.Task = None,
     weights: p.Weights = None,
-    detector: p.Detector = Choices.detector,
-    heredity: p.Heredity = Choices.heredity,
+    detector: p.Detector = DETECTOR,
+    heredity: p.Heredity = HEREDITY,
     tau: p.Tau = None,
-    backend: p.Backend = Choices.backend,
-    reference: p.Reference = Choices.reference,
+    backend: p.Backend = BACKEND,
+    reference: p.Reference = REFERENCE,
     K: p.Order = Choices.K,
     theta: p.Theta = None,
     max_terms: p.MaxTerms = None,

@@ -18,7 +18,6 @@ Kind = Literal["number", "category", "date", "ignored"]
 MOST_LEVELS = 255
 FEW_LEVELS = 20
 NEARLY_ALL = 0.9
-DATE_PARTS = ("year", "month", "day", "weekday", "hour")
 # Wider than what is read, so that 1,5 or $3 or 03/04/2024 is refused and not taken for a label.
 NUMBER_LIKE = r"[-+−(]?[$€£]?\s?[-−]?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s?[%$€£)]?|[-+]?[iI]nf"
 DATE_LIKE = (
@@ -113,6 +112,6 @@ def _ignored(cells: pd.Series, reason: str) -> Column:
 
 
 def _calendar(times: pd.Series) -> pd.DataFrame:
-    parts = {part: getattr(times.dt, part) for part in DATE_PARTS}
-    parts["hour"] = parts["hour"] + times.dt.minute / 60
-    return pd.DataFrame(parts).astype(float)
+    at = times.dt
+    parts = {"year": at.year, "month": at.month, "day": at.day, "weekday": at.day_of_week}
+    return pd.DataFrame({**parts, "hour": at.hour + at.minute / 60}).astype(float)

@@ -20,13 +20,13 @@ from sian_plug.tables.columns import MOST_LEVELS, Column, infer_column
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
-    is_named: bool = True  # if not, the columns are called x0, x1, …
+    is_named: bool = True  # false for an array, whose columns are called x0, x1, …
 
     @classmethod
     def infer(cls, frame: pd.DataFrame) -> Schema:
         """The schema of some training rows."""
-        named = _with_names(frame)
-        schema = cls(tuple(infer_column(named[name]) for name in named.columns), has_names(frame))
+        require_distinct(frame.columns)
+        schema = cls(tuple(infer_column(frame[name]) for name in frame.columns))
         if not schema.features:
             raise SianError("No column is left to use as a feature.")
         require_distinct(feature.name for feature in schema.features)
@@ -41,7 +41,7 @@ class Schema:
 
     def encode(self, frame: pd.DataFrame, only: Iterable[int] | None = None) -> Array:
         """`X`, from columns matched by name. Given `only`, other features may be left as gaps."""
-        frame = _with_names(frame)
+        require_distinct(frame.columns)
         wanted = set(range(len(self.features)) if only is None else only)
         X = np.full((len(frame), len(self.features)), np.nan)
         stop = 0
@@ -54,16 +54,6 @@ class Schema:
             if column.kind == "category" and len(column.levels) < MOST_LEVELS:
                 _note_new_labels(column, cells)
         return X
-
-
-def has_names(frame: pd.DataFrame) -> bool:
-    """False where the columns are just numbered, as those of an array are."""
-    return not frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-
-
-def _with_names(frame: pd.DataFrame) -> pd.DataFrame:
-    require_distinct(frame.columns)
-    return frame if has_names(frame) else frame.add_prefix("x")
 
 
 def column_named(frame: pd.DataFrame, name: str) -> pd.Series:

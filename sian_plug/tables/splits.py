@@ -9,14 +9,15 @@ from sian_plug.errors import SianError
 from sian_plug.problem import Array, Rows
 
 TEST_SHARE = 0.2
-TUNING_SHARE, MOST_TUNING = 0.15, 10_000
+TUNING_SHARE, MOST_TUNING = 0.1, 10_000
+SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a small table gives more, up to enough
 JUDGING_SHARE, MOST_JUDGING = 0.2, 20_000
 FEWEST_ROWS = 4
 
 
 @dataclass(frozen=True)
 class Split:
-    """The rows that are not test rows, in three parts."""
+    """The rows that are not test rows, in three parts. Any stretch of one is a fair sample."""
 
     train: Rows  # fit the reference and the short fits
     tuning: Rows  # stop every fit early, and are the detector's evidence
@@ -46,7 +47,8 @@ def hold_out_test(y: Array, stratify: bool, seed: int) -> tuple[Array, Array]:
 
 def split_rows(rows: Rows, stratify: bool, seed: int) -> Split:
     order = shuffled(rows.y, stratify, seed)
-    tuning = min(math.ceil(len(rows) * TUNING_SHARE), MOST_TUNING)
+    fewest = min(len(rows) * SMALL_TUNING_SHARE, ENOUGH_TUNING)
+    tuning = math.ceil(np.clip(len(rows) * TUNING_SHARE, fewest, MOST_TUNING))
     judging = min(math.ceil(len(rows) * JUDGING_SHARE), MOST_JUDGING)
     parts = np.split(order, [len(rows) - tuning - judging, len(rows) - judging])
     return Split(*(rows[part] for part in parts))

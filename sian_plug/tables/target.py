@@ -97,5 +97,6 @@ def _numbered_classes(texts: pd.Series, values: Array) -> tuple[Any, ...]:
 
 def has_value(cells: pd.Series, task: str | None) -> Array:
     """Which rows have a target."""
-    is_number = task == "regression" or kind_of(cells) == "number"
-    return np.asarray((read.unmarked(cells) if is_number else read.labels(cells)).notna())
+    if task == "regression" or kind_of(cells) == "number":
+        return np.asarray(~np.isnan(read.numbers(cells)))
+    return np.asarray(read.labels(cells).notna())

@@ -37,6 +37,7 @@ class PaperMLPBackend(MLPBackend):
     name = "mlp-paper"
     hidden: tuple[int, ...] = bounded((16, 12, 8), ge=1)
     numbers: Literal["learned", "standardized"] = "standardized"
+    embedding_penalty: float = bounded(0.0, ge=0)
     optimizer: Literal["adamw", "adagrad"] = "adagrad"
     learning_rate: float = bounded(5e-3, gt=0)
     weight_decay: float = bounded(0.0, ge=0)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from statistics import NormalDist
 
 import numpy as np
 
 from sian_plug import Array, Evidence, Term
 
 BATCH_VALUES = 1 << 20
+NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 
 
 def corners(term: Term) -> list[Term]:
@@ -81,4 +83,4 @@ def _spread(x: Array) -> float:
     if not len(x):
         return 1.0
     low, high = np.quantile(x, [0.25, 0.75])
-    return float((high - low) / 1.349 or x.std() or 1.0)
+    return float((high - low) / NORMAL_IQR or x.std() or 1.0)

@@ -1,7 +1,7 @@
 """Differentiable oblivious trees, after NODE (Popov et al., 2020), a few for each term."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,7 +32,7 @@ class Entmax(torch.autograd.Function):
     def backward(ctx: Any, slope: Tensor) -> Tensor:
         (root,) = ctx.saved_tensors
         mean = (slope * root).sum(-1, keepdim=True) / root.sum(-1, keepdim=True)
-        return cast(Tensor, root * (slope - mean))
+        return root * (slope - mean)
 
 
 @dataclass(frozen=True)

@@ -30,4 +30,5 @@ class ShapeRecipe(Recipe):
 
     knots: int = bounded(96, ge=2)  # at most, for each number
     channels: int = bounded(6, ge=2)  # for each feature
+    embedding_penalty: float = bounded(10.0, ge=0)
     numbers: Literal["learned", "standardized"] = "learned"

@@ -134,6 +134,11 @@ def fit_shapes(
         fits = [nets(group.own(weights), group.inputs(embedded)) for group in groups]
         return torch.cat(fits).sum(dim=0).T
 
-    weights = train(additive_net, start, slots.positions, problem, recipe, job)
+    def penalty(weights: Weights) -> Tensor:
+        # A group lasso: a feature that needs fine detail gets it, and the others stay smooth.
+        sizes = weights["moves"].flatten(1).norm(dim=1)
+        return recipe.embedding_penalty / len(problem.train) * sizes.sum()
+
+    weights = train(additive_net, start, slots.positions, problem, recipe, job, penalty)
     weights["table"] = make_table(weights.pop("moves").to(device)).cpu()
     return NeuralShapes(nets, weights, slots, terms, outputs)

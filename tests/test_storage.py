@@ -1,0 +1,142 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers import BACKENDS, Known, light, mixed_table, planted_pair
+from sian_plug import SIANClassifier, SianError, SIANRegressor, load
+from sian_plug.archive import write_archive
+from sian_plug_builtin import Archipelago
+
+STORED = Path(__file__).parent / "data"
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_loaded_model_is_the_same_model(backend, classes, tmp_path):
+    X, y = mixed_table(400)
+    kind, y = (SIANClassifier, pd.qcut(y, classes).astype(str)) if classes else (SIANRegressor, y)
+    model = kind(**light(backend, detector=Archipelago(pairs=200))).fit(X, y)
+    model.save(tmp_path / "first.sian")
+    loaded = load(tmp_path / "first.sian")
+
+    assert type(loaded) is kind
+    assert (loaded.terms_, loaded.candidates_) == (model.terms_, model.candidates_)
+    assert (loaded.detector, loaded.backend, loaded.K) == (Archipelago(pairs=200), backend, 2)
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    pd.testing.assert_frame_equal(loaded.contributions(X), model.contributions(X), check_exact=True)
+    loaded.save(tmp_path / "second.sian")
+    assert (tmp_path / "second.sian").read_bytes() == (tmp_path / "first.sian").read_bytes()
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_models_in_format_1_still_open_whole(backend):
+    model = load(STORED / f"format1-{backend}.sian")
+    expected = json.loads((STORED / "format1.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(model.predict(X), expected[backend]["predictions"], atol=1e-6)
+    np.testing.assert_allclose(
+        model.contributions(X), expected[backend]["contributions"], atol=1e-6
+    )
+    history = model.model_.history
+    assert [level.order for level in history.levels] == [1, 2]
+    assert any(step.chosen for step in history.path)
+    assert len(model.model_.histograms) == len(model.terms_)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])
+    return SIANRegressor(**light(reference=reference)).fit(*planted_pair())
+
+
+@pytest.fixture
+def saved(fitted, tmp_path):
+    fitted.save(tmp_path / "model.sian")
+    return tmp_path / "model.sian"
+
+
+def rewrite(path, name, change):
+    with zipfile.ZipFile(path) as archive:
+        members = {each: archive.read(each) for each in archive.namelist()}
+    members[name] = change(members[name])
+    with zipfile.ZipFile(path, "w") as archive:
+        for each, content in members.items():
+            archive.writestr(each, content)
+
+
+def test_the_file_is_json_and_arrays_with_no_training_rows(saved):
+    X, y = planted_pair()
+    with zipfile.ZipFile(saved) as archive:
+        names = [name for name in archive.namelist() if name != "model.json"]
+        arrays = [np.load(archive.open(name), allow_pickle=False) for name in names]
+    values = np.concatenate([array.ravel() for array in arrays])
+    assert not np.isin(y, values).any()
+    assert not any(len(array) in (len(X), 680, 520, 160, 120) for array in arrays)
+
+
+def test_histograms_hold_the_training_distribution(saved):
+    X, _ = planted_pair()
+    pair = next(each for each in load(saved).model_.histograms if each.grid.term == (1, 2))
+    b, c = (axis.knots for axis in pair.grid.axes)
+    # Linear binning keeps the means of b, c and b·c exactly.
+    assert pair.mass.sum() == pytest.approx(1)
+    assert b @ pair.mass[:-1, :-1] @ c == pytest.approx((X.b * X.c).mean(), abs=1e-6)
+
+
+def test_only_the_backend_is_needed_to_load(saved):
+    assert load(saved).reference == "known"
+
+
+def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
+    whole, rng, (X, _) = saved.read_bytes(), np.random.default_rng(0), planted_pair(10)
+    for length in (0, 10, len(whole) // 2, len(whole) - 1):
+        saved.write_bytes(whole[:length])
+        with pytest.raises(SianError, match="cut off"):
+            load(saved)
+    for position in [*rng.integers(len(whole), size=30), *(-rng.integers(1, 1500, size=60))]:
+        flipped = bytearray(whole)
+        flipped[position] ^= 1 << rng.integers(8)
+        saved.write_bytes(flipped)
+        try:
+            np.testing.assert_array_equal(load(saved).predict(X), fitted.predict(X))
+        except SianError as error:
+            assert "damaged" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'"version": 1', b'"version": 2', "version 2, which is newer"),
+        (
+            b'"trees", "package": "sian-plug"',
+            b'"gp", "package": "sian-gp"',
+            "'gp'.*package sian-gp",
+        ),
+        (b'"units"', b'"unity"', "damaged"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(saved, old, new, message):
+    rewrite(saved, "model.json", lambda text: text.replace(old, new))
+    with pytest.raises(SianError, match=message):
+        load(saved)
+
+
+def test_a_pickle_inside_is_refused(saved):
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([{}], dtype=object))
+    rewrite(saved, "arrays/0.npy", lambda _: pickled.getvalue())
+    with pytest.raises(SianError, match="damaged"):
+        load(saved)
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_other(saved):
+    before = saved.read_bytes()
+    with pytest.raises(SianError, match="only JSON values and NumPy arrays"):
+        write_archive(saved, {"fine": np.zeros(3), "not": object()})
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
