@@ -28,6 +28,8 @@ def encoded(train, new=None):
         (["TRUE", "false", "True"], [0, 1, 0]),
         (pd.Categorical([30, 10, 10]), [1, 0, 0]),
         (["1", "2", "3+", "2"], [1, 0, 2, 0]),
+        (["1.2.3", "1.3.0"], [0, 1]),
+        (["K\u00f6ln", "Bonn", "Ko\u0308ln"], [0, 1, 0]),
     ],
 )
 def test_cells_are_encoded(cells, expected):
@@ -69,6 +71,7 @@ def test_columns_that_say_nothing_are_set_aside_with_a_note(caplog):
     ("cells", "message"),
     [
         (["1,5", "2,25", "3"], "'1,5', which can't be read as a number"),
+        (["1.234,5", "3.3-"], "'1.234,5', which can't be read as a number"),
         (["$3", "$4"], "'\\$3', which can't be read as a number"),
         ([*map(str, range(50)), "5O"], "'5O', which can't be read as a number"),
         (["03/04/2024", "05/04/2024"], "'03/04/2024', which can't be read as a date"),

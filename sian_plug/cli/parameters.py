@@ -52,7 +52,8 @@ MaxCandidates = Annotated[int, _model("The most terms to score for each order.",
 Seed = Annotated[int, _model("Seeds the splits and every fit.", "N")]
 Device = Annotated[str, _model("auto, cpu, cuda or mps.", "NAME")]
 Set = Annotated[
-    list[str] | None, _model("A plugin's option; repeatable.", "[KIND.]NAME.OPTION=VALUE", "--set")
+    list[str] | None,
+    _model("A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set"),
 ]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]

@@ -88,7 +88,7 @@ def _show_terms(console: Console, terms: Sequence[Record]) -> None:
     rows = [
         [
             _term(term),
-            f"{term['importance']:.1%}",
+            _percent(term["importance"]),
             _bar(term["importance"], terms[0]["importance"]),
             "implied" if term["implied"] else "",
         ]
@@ -100,7 +100,7 @@ def _show_terms(console: Console, terms: Sequence[Record]) -> None:
     remarks = [_more(len(terms) - len(shown))]
     if abs(sum(term["importance"] for term in terms) - 1) > 0.1 and terms[0]["importance"]:
         remarks.append("The terms are correlated, so their importances don't sum to 100%.")
-    _show(console, title, ["term", "importance>", "", ""], rows, " ".join(remarks).strip())
+    _show(console, title, ["term", "importance>", "", ""], rows, *remarks)
 
 
 def _show_seconds(console: Console, seconds: dict[str, float]) -> None:
@@ -113,7 +113,7 @@ def _show(
     title: str,
     columns: Sequence[str],
     rows: Iterable[Sequence[str | Text]],
-    remark: str = "",
+    *remarks: str,
 ) -> None:
     """Print a table. A column whose name ends in `>` is aligned right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -125,7 +125,7 @@ def _show(
     console.print()
     console.print(plain(title, "bold"))
     console.print(table)
-    if remark:
+    for remark in filter(None, remarks):
         console.print(plain(remark, "dim"))
 
 
@@ -137,6 +137,10 @@ def _number(value: float | None) -> str:
     if value is None:
         return "undefined"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
+
+
+def _percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def _bar(value: float, largest: float) -> Text:

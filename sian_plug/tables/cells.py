@@ -1,5 +1,6 @@
 """The cells of a column as labels, numbers or dates, whatever their dtype."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def labels(cells: pd.Series) -> pd.Series:
 def label(value: Any) -> str | None:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    text = str(value).strip()
+    text = unicodedata.normalize("NFC", str(value)).strip()
     if text.casefold() in ("true", "false"):
         return text.capitalize()
     return text or None

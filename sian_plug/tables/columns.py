@@ -19,7 +19,8 @@ MOST_LEVELS = 255
 FEW_LEVELS = 20
 NEARLY_ALL = 0.9
 # Wider than what is read, so that 1,5 or $3 or 03/04/2024 is refused and not taken for a label.
-NUMBER_LIKE = r"[-+−(]?[$€£]?\s?[-−]?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s?[%$€£)]?|[-+]?[iI]nf"
+DIGITS = r"(?:\d+(?:[.,'\s]\d{3})*(?:[.,]\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?"
+NUMBER_LIKE = rf"[-+−(]?[$€£]?\s?[-−]?(?:{DIGITS}|[iI]nf)\s?[-%$€£)]?"
 DATE_LIKE = (
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[ T].*)?"
 )

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import SianError, notes
+from sian_plug.errors import SianError, nearest, notes
 from sian_plug.problem import Array, Feature, Term
 from sian_plug.tables.cells import labels
 from sian_plug.tables.columns import MOST_LEVELS, Column, infer_column
@@ -58,8 +57,8 @@ class Schema:
 
 def column_named(frame: pd.DataFrame, name: str) -> pd.Series:
     if name not in frame.columns:
-        nearest = get_close_matches(name, frame.columns, n=1)
-        hint = f" The nearest that it has is {nearest[0]!r}." if nearest else ""
+        meant = nearest(name, frame.columns)
+        hint = f" The nearest that it has is {meant!r}." if meant else ""
         raise SianError(f"The table has no column {name!r}, which the model needs.{hint}")
     return frame[name]
 

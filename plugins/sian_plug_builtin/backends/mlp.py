@@ -13,7 +13,7 @@ class MLPBackend(ShapeRecipe, Backend):
     """A small net for each term, trained as one block-sparse net."""
 
     name = "mlp"
-    hidden: tuple[int, ...] = bounded((32, 16), ge=1)
+    hidden: tuple[int, ...] = bounded((24, 16), ge=1)
     learning_rate: float = bounded(0.015, gt=0)
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
