@@ -24,7 +24,9 @@ EFFORT = 0.16  # of a full fit, for each short one
 MOST_PAIRS, FEWEST_MOST = 40, 5  # each higher order gets half as many, down to the second figure
 FALSE_ALARM = 0.002  # the level at which a fit's new terms must show that any of them has an effect
 FALSE_DISCOVERY = 0.05  # the level for each of them after that
-NEGLIGIBLE = 5e-5  # share of the constant model's loss
+# A saving counts as none below this share of the constant model's loss, or below that of this
+# many training rows: what purifying on few rows leaves in a term looks like a small effect.
+NEGLIGIBLE_SHARE, NEGLIGIBLE_ROWS = 5e-5, 0.5
 MOST_TRAIN_ROWS = 4000  # for the training loss and for purifying
 
 
@@ -61,6 +63,8 @@ class _Judge:
         self._train = problem.train[:MOST_TRAIN_ROWS]
         self._projector = Projector(self._train, problem.features)
         self._null_loss = self._loss(np.zeros_like(judging.offset), judging) or 1.0
+        share = max(NEGLIGIBLE_SHARE, NEGLIGIBLE_ROWS / len(problem.train))
+        self._negligible = share * self._null_loss
 
     def trial(self, terms: list[Term], job: Job) -> _Trial:
         shapes = self._backend.fit(self._problem, terms, replace(job, effort=EFFORT))
@@ -111,7 +115,7 @@ class _Judge:
         residual = -objective.gradient(rows.offset + rest, objective.targets(rows.y))
         scores = (part * (residual - rows.mean(residual))).sum(axis=1)
         gain, error = self._loss(rest, rows) - self.loss(trial), rows.standard_error(scores)
-        if gain <= NEGLIGIBLE * self._null_loss or not error:
+        if gain <= self._negligible or not error:
             return gain, 1.0
         return gain, float(stats.norm.sf(rows.mean(scores) / error))
 

@@ -90,3 +90,10 @@ def test_a_fitted_estimator_can_be_pickled(backend):
     X, y = planted_pair(100)
     model = SIANRegressor(**light(backend, K=1)).fit(X, y)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("rows", [0, 3])
+def test_too_few_rows_are_refused(rows):
+    X, y = planted_pair(rows)
+    with pytest.raises(SianError, match=f"at least 4 rows .* got {rows} samples"):
+        SIANRegressor().fit(X, y)

@@ -68,7 +68,7 @@ class Target:
         """Numbers, or the codes of classes."""
         if not self.classes:
             y = read.numbers(cells)
-            if np.abs(y).max() > LARGEST:
+            if (np.abs(y) > LARGEST).any():
                 raise SianError(f"The target {self.name!r} exceeds {LARGEST:g}. Rescale it.")
             return y
         if all(type(label) in (int, float) for label in self.classes):
