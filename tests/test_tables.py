@@ -115,7 +115,7 @@ def test_test_rows_hold_each_classs_share_and_training_sees_every_class():
         ("plain.csv", b"a,b c\n1,NA\n"),
         ("windows.csv", b'\xef\xbb\xbf"a"; b c \r\n1;NA\r\n\r\n'),
         ("indexed.csv", b",a,b c,\n0,1,NA,\n"),
-        ("packed.tsv.gz", gzip.compress(b"a\tb c\n1\tNA\n")),
+        ("packed.tsv.gz", gzip.compress(b"a\tb c\n1\tNA\n", mtime=0)),
     ],
 )
 def test_files_are_read_as_text(tmp_path, name, content):
@@ -130,7 +130,7 @@ def test_files_are_read_as_text(tmp_path, name, content):
         ("t.csv", b"a,a\n1,2\n", "2 columns are named 'a'"),
         ("t.csv", b"a,b\n1,2,3\n", "Expected 2 fields in line 2, saw 3"),
         ("t.csv", b"a\ncaf\xe9\n", "not UTF-8"),
-        ("t.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "Can't read"),
+        ("t.csv.gz", gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "Can't read"),
     ],
 )
 def test_unreadable_files_name_the_cause(tmp_path, name, content, message):
