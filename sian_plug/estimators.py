@@ -21,7 +21,7 @@ from sian_plug.interfaces import KINDS, Backend, BestReference, Detector, Heredi
 from sian_plug.method import Choices, Plugins
 from sian_plug.model import Model
 from sian_plug.options import configure
-from sian_plug.problem import Array
+from sian_plug.problem import Array, term_label
 from sian_plug.registry import installed
 from sian_plug.stages import Stages
 from sian_plug.storage import load_model, save_model
@@ -100,7 +100,7 @@ class _SIAN(BaseEstimator):  # type: ignore[misc]
             if sorted(known) == sorted(names):
                 encoded = self.model_.schema.encode(self._named(X), each.term)
                 return _squeezed(self.model_.component(each.term, encoded))
-        raise unknown("term", " × ".join(names), map(" × ".join, self.terms_))
+        raise unknown("term", term_label(names), map(term_label, self.terms_))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, which `load` and `sian-plug predict` read."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sian_plug import pipeline
 from sian_plug.errors import notes
+from sian_plug.guards import link_of
 from sian_plug.method import Choices, Plugins
 from sian_plug.metrics import metrics
 from sian_plug.model import Model
@@ -38,7 +39,8 @@ class Experiment:
         model, detection = pipeline.fit(self._study, self._choices, self._method, self._stages)
         test = self._test
         with self._stages.stage("test"):
-            links = {"model": model.link(test.X), "reference": detection.black_box.predict(test.X)}
+            reference = link_of(detection.black_box, test.X, model.objective)
+            links = {"model": model.link(test.X), "reference": reference}
             scores = {name: metrics(link, test, model.objective) for name, link in links.items()}
         model = replace(model, history=replace(model.history, metrics=scores))
         return model, self._record(detection) | model_record(model)

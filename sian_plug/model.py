@@ -16,7 +16,7 @@ from sian_plug.fis import Level
 from sian_plug.guards import contributions_of
 from sian_plug.interfaces import Shapes
 from sian_plug.objectives import Objective
-from sian_plug.problem import Array, Term, Units
+from sian_plug.problem import Array, Term, Units, term_label
 from sian_plug.pruning import Step
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
@@ -86,7 +86,7 @@ class Model:
         parts = [
             self.purification.apply(self._raw(batch), batch)[:, order] for batch in _batches(X)
         ]
-        columns = pd.Index([" × ".join(self.schema.names(each.term)) for each in self.components])
+        columns = pd.Index([term_label(self.schema.names(each.term)) for each in self.components])
         if self.objective.outputs > 1:
             columns = pd.MultiIndex.from_product([columns, self.target.classes])
         values = self.units.scale * np.concatenate(parts).reshape(len(X), len(columns))

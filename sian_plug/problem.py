@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 Array = NDArray[Any]
 Term = tuple[int, ...]  # sorted positions of features
+
+
+def term_label(names: Iterable[str]) -> str:
+    """A term as users see it, from its features' names."""
+    return " × ".join(names)
 
 
 @dataclass(frozen=True)

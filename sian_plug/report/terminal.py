@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sian_plug.problem import term_label
+
 Record = dict[str, Any]
 
 MOST_TERMS = 25
@@ -73,7 +75,7 @@ def _show_heading(console: Console, record: Record) -> None:
         f"Detector {record['detector']} on reference {record['reference']}, "
         f"heredity {record['heredity']}, K = {record['K']}",
     ]
-    if true := [" × ".join(term) for term in record["truth"] if len(term) > 1]:
+    if true := [term_label(term) for term in record["truth"] if len(term) > 1]:
         lines.append(f"True interactions: {', '.join(true)}")
     for line in lines:
         console.print(plain(line))
@@ -130,7 +132,7 @@ def _show(
 
 
 def _term(record: Record) -> str:
-    return " × ".join(record["features"])
+    return term_label(record["features"])
 
 
 def _number(value: float | None) -> str:

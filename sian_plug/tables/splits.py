@@ -39,7 +39,6 @@ def shuffled(y: Array, stratify: bool, seed: int) -> Array:
 
 def hold_out_test(y: Array, stratify: bool, seed: int) -> tuple[Array, Array]:
     """The positions of the rows to learn from and of the test rows."""
-    require_rows(len(y), FEWEST_ROWS + 1)
     order = shuffled(y, stratify, seed)
     cut = int(len(y) * (1 - TEST_SHARE))
     return order[:cut], order[cut:]
