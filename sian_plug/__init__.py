@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from sian_plug.errors import SianError
+from sian_plug.errors import Refusal, SianError, notes
 from sian_plug.hookspecs import hookimpl
 from sian_plug.interfaces import (
     Backend,
+    Baseline,
     BestReference,
     BlackBox,
     Dataset,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Array",
     "Backend",
+    "Baseline",
     "BestReference",
     "BlackBox",
     "Dataset",
@@ -42,6 +44,7 @@ __all__ = [
     "Objective",
     "Problem",
     "Reference",
+    "Refusal",
     "Registry",
     "Rows",
     "SIANClassifier",
@@ -59,6 +62,7 @@ __all__ = [
     "knot_rank",
     "knots_of",
     "load",
+    "notes",
 ]
 
 

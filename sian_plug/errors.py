@@ -1,16 +1,24 @@
-"""The error for anything that a user can put right, hints to go with it, and notes."""
+"""The errors for anything that a user can put right, hints to go with it, and notes."""
 
 import logging
+import sys
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 MOST_LISTED = 20
+NOT_PLUGINS = {__package__, *sys.stdlib_module_names}
 
 notes = logging.getLogger("sian_plug")  # what a user should know, though the work goes on
 
 
 class SianError(ValueError):
     """A mistake in the data, the options or a plugin; the message names the cause."""
+
+
+class Refusal(SianError):
+    """A case that a plugin can't serve. `compare` shows it as a skipped cell, not a failed one."""
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
@@ -31,3 +39,18 @@ def unknown(what: str, name: str, known: Iterable[str]) -> SianError:
     else:
         hint = "There are none."
     return SianError(f"Unknown {what} {name!r}. {hint}")
+
+
+def explained(error: BaseException) -> str:
+    """An error in one line. Unless it is meant for users, with its place in the plugin's code."""
+    if isinstance(error, SianError):
+        return str(error)
+    message = " ".join("".join(traceback.format_exception_only(error)).split())
+    modules = [
+        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    # The first package that the core calls is the plugin's. Deeper ones are its libraries.
+    plugin = next((top for top, _, _ in modules if top not in NOT_PLUGINS), __package__)
+    places = [f" ({Path(file).name}, line {line})" for top, file, line in modules if top == plugin]
+    return message + "".join(places[-1:])

@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 from sian_plug import pipeline
-from sian_plug.errors import notes
-from sian_plug.guards import link_of
+from sian_plug.folds import folds_of
+from sian_plug.guards import link_of, table_of
 from sian_plug.method import Choices, Plugins
 from sian_plug.metrics import metrics
 from sian_plug.model import Model
-from sian_plug.problem import Rows
 from sian_plug.registry import installed
 from sian_plug.report.records import Record, model_record, search_record
 from sian_plug.stages import Stages
@@ -20,40 +19,39 @@ class Experiment:
 
     def __init__(self, source: Source, choices: Choices, stages: Stages) -> None:
         self._choices, self._stages = choices, stages
-        for broken in installed().broken:
-            notes.warning(f"The plugin entry point {broken.entry_point} is broken: {broken.error}")
+        installed().note_broken()
         plugins = Plugins(installed(), choices.options)
-        self._method = method = choices.resolve(plugins)
+        self._method = choices.resolve(plugins)
         with stages.stage("read"):
-            self._sample = sample = source.load(plugins, method.job.seed)
-            train, test, target = sample.train, sample.test, sample.target
-            self._study = pipeline.prepare(train.frame, train.y, train.weight, target, method.job)
-            X = self._study.schema.encode(test.frame)
-            self._test = Rows.of(X, test.y, test.weight, target.objective.outputs)
+            dataset = source.dataset(plugins)
+            self._sample = source.sample(table_of(dataset) if dataset else source.read())
+            (self._fold,) = folds_of(self._sample, 1, self._method.job)
         plugins.note_unused()
 
     def detect(self) -> Record:
-        return self._record(pipeline.detect(self._study, self._method, self._stages))
+        detection, _ = pipeline.detect(self._fold.study, self._method, self._stages)
+        return self._record(detection)
 
     def run(self) -> tuple[Model, Record]:
-        model, detection = pipeline.fit(self._study, self._choices, self._method, self._stages)
-        test = self._test
+        study, test = self._fold.study, self._fold.test
+        model, probe = pipeline.fit(study, self._choices, self._method, self._stages)
         with self._stages.stage("test"):
-            reference = link_of(detection.black_box, test.X, model.objective)
+            reference = link_of(probe.black_box, test.X, model.objective)
             links = {"model": model.link(test.X), "reference": reference}
             scores = {name: metrics(link, test, model.objective) for name, link in links.items()}
         model = replace(model, history=replace(model.history, metrics=scores))
+        detection = pipeline.Detection(probe.name, model.history.levels)
         return model, self._record(detection) | model_record(model)
 
     def _record(self, detection: pipeline.Detection) -> Record:
         sample, method = self._sample, self._method
         return {
             "data": sample.name,
-            "rows": {"train": len(sample.train.y), "test": len(sample.test.y)},
+            "rows": self._fold.rows,
             "truth": sample.truth,
             "detector": method.detector.name,
             "heredity": method.heredity.name,
             "K": method.K,
-            **search_record(self._study, detection),
+            **search_record(self._fold.study, detection),
             "seconds": self._stages.seconds,
         }

@@ -5,6 +5,7 @@ It follows Algorithm 1 of Enouen and Liu (2022).
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class Level:
     strengths: list[float]
     kept: int  # how many of the first terms were kept
     capped: bool  # whether the heredity rule had more candidates than were scored
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> Self:
+        """From its fields as JSON gives them back."""
+        return cls(**{**stored, "terms": [tuple(term) for term in stored["terms"]]})
 
     @property
     def order(self) -> int:
@@ -52,10 +58,10 @@ def search(
         if levels:
             features = [feature for (feature,) in levels[0].terms]
             offered = heredity.candidates(levels[-1].kept_terms, features, order)
-            candidates, capped = _take(offered, max_candidates, order, n_features)
+            candidates, capped = take(offered, max_candidates, order, n_features)
         if not candidates:
             break
-        scores = _score(strengths, candidates)
+        scores = score(strengths, candidates)
         ranking = sorted(candidates, key=lambda term: -scores[term])
         kept = min(beam, len(ranking)) if theta is None else sum(s > theta for s in scores.values())
         levels.append(Level(ranking, [scores[term] for term in ranking], kept, capped))
@@ -63,7 +69,7 @@ def search(
     return levels
 
 
-def _take(
+def take(
     offered: Iterable[Term], most: int, order: int, n_features: int
 ) -> tuple[list[Term], bool]:
     """The first `most` distinct terms on offer, and whether there were more."""
@@ -81,7 +87,8 @@ def _take(
     return sorted(taken), False
 
 
-def _score(strengths: Strengths, terms: Sequence[Term]) -> dict[Term, float]:
+def score(strengths: Strengths, terms: Sequence[Term]) -> dict[Term, float]:
+    """The strength of each term, checked against the contract."""
     answer = strengths(list(terms))
     scores = np.array(list(answer) if isinstance(answer, Iterable) else answer, dtype=float)
     if scores.shape != (len(terms),):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -25,6 +25,9 @@ class Plugin:
 
     kind: ClassVar[str]
     name: ClassVar[str]
+    # The heavy modules that its methods import. `compare` loads them before the clock starts,
+    # and records their versions.
+    imports: ClassVar[tuple[str, ...]] = ()
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
         """Why this plugin can't serve the case, if it can't. Asked before any work starts."""
@@ -41,7 +44,7 @@ class TreeEnsemble:
 
 
 class BlackBox(ABC):
-    """A fitted reference."""
+    """A fitted reference or baseline."""
 
     trees: TreeEnsemble | None = None  # set where the reference offers "trees"
 
@@ -82,6 +85,7 @@ class Evidence:
     objective: Objective
     reference: BlackBox
     rng: np.random.Generator
+    truth: tuple[Term, ...] = ()  # the true terms and their subsets, for one that rests on them
 
     def sample(self, count: int) -> Array:
         """`count` rows of `X`, drawn by weight, each as near its due number of times as can be."""
@@ -95,6 +99,8 @@ class Detector(Plugin, ABC):
     """Scores how strongly the features of a term act together."""
 
     kind = "detector"
+    # Where its strengths come from. Only the first needs a reference; the last two are controls.
+    rests_on: ClassVar[Literal["reference", "rows", "truth", "chance"]] = "reference"
 
     def needs(self) -> frozenset[str]:
         """What a reference must offer to be accepted."""
@@ -155,6 +161,16 @@ class Backend(Plugin, ABC):
         """The shapes whose `state()` this was; tuples in it come back as lists."""
 
 
+class Baseline(Plugin, ABC):
+    """A rival to the additive models in the tables of `compare`."""
+
+    kind = "baseline"
+
+    @abstractmethod
+    def fit(self, problem: Problem, job: Job) -> BlackBox:
+        """Fit the same rows as a backend's full fit, in the target's own units."""
+
+
 @dataclass(frozen=True)
 class Table:
     """A table with its target and, where they are known, its true terms."""
@@ -163,6 +179,8 @@ class Table:
     target: str
     task: str | None = None  # regression or classification; None infers it
     truth: tuple[tuple[str, ...], ...] = ()
+    test_rows: int = 0  # so many of the last rows are its own test rows; 0 leaves the choice free
+    in_time: bool = False  # whether rows run from early to late, so the latest must be held out
 
 
 class Dataset(Plugin, ABC):
@@ -174,4 +192,4 @@ class Dataset(Plugin, ABC):
     def load(self) -> Table: ...
 
 
-KINDS = ("detector", "heredity", "reference", "backend", "dataset")
+KINDS = ("detector", "heredity", "reference", "backend", "baseline", "dataset")

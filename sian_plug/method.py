@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
 
 from sian_plug import fis
-from sian_plug.errors import SianError, notes
+from sian_plug.errors import Refusal, SianError, notes, unknown
 from sian_plug.interfaces import Backend, BestReference, Detector, Heredity, Plugin, Reference
 from sian_plug.options import checked, configure, options_of
 from sian_plug.problem import Job
-from sian_plug.registry import Registry
+from sian_plug.registry import Registry, ambiguous
 
 DETECTOR, HEREDITY, BACKEND, REFERENCE = "archipelago", "fraction", "mlp", "auto"  # the defaults
 
@@ -20,30 +19,66 @@ Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
 class Plugins:
-    """Makes plugins by name, with options addressed as `[KIND.]NAME.OPTION`."""
+    """Makes plugins by name, with options addressed as `[KIND.]NAME.OPTION`.
+
+    A bare name is ambiguous only among the plugins in use, so that installing a package can't
+    break a script.
+    """
 
     def __init__(self, registry: Registry, options: Mapping[str, Any]) -> None:
         self.registry = registry
-        self._changes: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+        self._settings = [self._setting(address, value) for address, value in options.items()]
         self._made: set[tuple[str, str]] = set()
-        for address, value in options.items():
-            owner, _, option = address.rpartition(".")
-            if not owner:
-                raise SianError(f"The option {address!r} needs its plugin: [KIND.]NAME.OPTION.")
-            plugin = registry.find(owner)
-            configure(plugin(), {option: value})
-            self._changes[plugin.kind, plugin.name][option] = value
 
     def make(self, kind: str, choice: str | Plugin) -> Any:
         plugin = self.registry.get(kind, choice)() if isinstance(choice, str) else choice
         if not isinstance(plugin, Plugin) or plugin.kind != kind:
             raise SianError(f"{kind} must be the name or an instance of a {kind}, not {choice!r}.")
         self._made.add((kind, plugin.name))
-        return configure(plugin, self._changes.get((kind, plugin.name), {}))
+        changes = {}
+        for setting in self._settings:
+            if len(takers := self._takers(setting)) > 1:
+                raise ambiguous(takers)
+            if takers and (takers[0].kind, takers[0].name) == (kind, plugin.name):
+                changes[setting.option] = setting.value
+        return configure(plugin, changes)
 
     def note_unused(self) -> None:
-        for kind, name in sorted(self._changes.keys() - self._made):
-            notes.warning(f"The options of the {kind} {name} have no effect: it is not in use.")
+        idle = [setting.owners for setting in self._settings if not self._takers(setting)]
+        names = {" or ".join(f"{each.kind} {each.name}" for each in owners) for owners in idle}
+        for name in sorted(names):
+            notes.warning(f"The options of the {name} have no effect: it is not in use.")
+
+    def _setting(self, address: str, value: Any) -> _Setting:
+        owner, _, option = address.rpartition(".")
+        if not owner:
+            raise SianError(f"The option {address!r} needs its plugin: [KIND.]NAME.OPTION.")
+        named = self.registry.matches(owner)
+        owners = [plugin for plugin in named if option in options_of(plugin())]
+        if not owners and len(named) > 1:
+            known = dict.fromkeys(name for plugin in named for name in options_of(plugin()))
+            raise SianError(f"{unknown(f'option of {owner}', option, known)} {ambiguous(named)}")
+        *others, last = owners or named
+        if not any(_accepts(plugin(), option, value) for plugin in others):
+            configure(last(), {option: value})  # raises if the value suits none
+        return _Setting(owners, option, value)
+
+    def _takers(self, setting: _Setting) -> list[type[Plugin]]:
+        return [each for each in setting.owners if (each.kind, each.name) in self._made]
+
+
+@dataclass(frozen=True)
+class _Setting:
+    owners: list[type[Plugin]]  # that it may be meant for
+    option: str
+    value: Any
+
+
+def _accepts(plugin: Plugin, option: str, value: Any) -> bool:
+    try:
+        return configure(plugin, {option: value}) is not None
+    except SianError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -64,6 +99,10 @@ class Choices:
     device: str = "auto"
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def job(self) -> Job:
+        return Job(checked("seed", self.seed, int, ge=0), checked("device", self.device, Device))
+
     def resolve(self, plugins: Plugins) -> Method:
         detector = plugins.make("detector", self.detector)
         return Method(
@@ -76,7 +115,7 @@ class Choices:
             max_terms=checked("max_terms", self.max_terms, int | None, ge=0),
             beam=checked("beam", self.beam, int, ge=1),
             max_candidates=checked("max_candidates", self.max_candidates, int, ge=1),
-            job=Job(checked("seed", self.seed, int, ge=0), checked("device", self.device, Device)),
+            job=self.job,
         )
 
     def _with_tau(self, heredity: Heredity) -> Heredity:
@@ -121,7 +160,7 @@ def _accepted(
     if accepted := tuple(each for each in references if needs <= each.offers):
         return accepted
     lacking = " and ".join(map(repr, sorted(needs)))
-    raise SianError(
+    raise Refusal(
         f"With these options the detector {detector.name} needs a reference that offers "
         f"{lacking}, and {choice.name} does not."
     )

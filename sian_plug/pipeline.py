@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,13 +11,13 @@ import pandas as pd
 from sian_plug import fis
 from sian_plug.components import histograms, ranked_components
 from sian_plug.decomposition.purification import purify
-from sian_plug.errors import SianError, notes
+from sian_plug.errors import Refusal, SianError, notes
 from sian_plug.guards import contributions_of, link_of, require_consent
-from sian_plug.interfaces import BlackBox, Evidence
+from sian_plug.interfaces import BlackBox, Evidence, Reference
 from sian_plug.method import Choices, Method
 from sian_plug.model import History, Model
 from sian_plug.options import storable
-from sian_plug.problem import Array, Job, Problem, Rows
+from sian_plug.problem import Array, Job, Problem, Rows, Term
 from sian_plug.pruning import prune
 from sian_plug.stages import Stages
 from sian_plug.tables.schema import Schema
@@ -34,6 +35,7 @@ class Study:
     schema: Schema
     target: Target
     split: Split
+    truth: tuple[Term, ...] = ()  # the known terms and their subsets
 
     @property
     def problem(self) -> Problem:
@@ -41,59 +43,119 @@ class Study:
         split = self.split
         return Problem(split.train, split.tuning, self.schema.features, self.target.objective)
 
+    @property
+    def full_problem(self) -> Problem:
+        """What a baseline learns from: the same rows as a backend's full fit."""
+        return replace(self.problem, train=self.split.train + self.split.judging)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A fitted reference."""
+
+    name: str
+    black_box: BlackBox
+    losses: Array  # of each tuning row
+
 
 @dataclass(frozen=True)
 class Detection:
     reference: str
-    black_box: BlackBox
     levels: list[fis.Level]
 
 
-def prepare(frame: pd.DataFrame, y: Array, weight: Array, target: Target, job: Job) -> Study:
+def prepare(
+    frame: pd.DataFrame, y: Array, weight: Array, target: Target, job: Job, in_time: bool = False
+) -> Study:
     """Infer the schema, encode the rows and split them. `y` is encoded already."""
     counted = has_weight(weight)
     frame, y, weight = frame[counted], y[counted], weight[counted]
     require_rows(len(frame))
     schema = Schema.infer(frame)
     rows = Rows.of(schema.encode(frame), y, weight, target.objective.outputs)
-    return Study(schema, target, split_rows(rows, bool(target.classes), job.named("split").seed))
+    split = split_rows(rows, bool(target.classes), job.named("split").seed, in_time)
+    return Study(schema, target, split)
 
 
-def detect(study: Study, method: Method, stages: Stages) -> Detection:
-    """Fit the reference and search it."""
-    problem = study.problem
-    for plugin in (method.detector, method.heredity):
-        require_consent(plugin, problem, method.job)
+def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple[Model, Probe]:
+    """All the stages that follow `prepare`."""
+    require_consent(method.backend, study.problem, method.job)
+    detection, probe = detect(study, method, stages)
+    return build(study, detection, choices, method, stages), probe
+
+
+def detect(study: Study, method: Method, stages: Stages) -> tuple[Detection, Probe]:
+    """Fit the references and search the best."""
+    require_search_consent(study, method)
+    for reference in method.references:
+        require_consent(reference, study.problem, method.job)
     with stages.stage("reference", method.job) as job:
-        reference, black_box = _best_reference(problem, method, job)
+        probes = [
+            fit_reference(study, reference, job.part(index, len(method.references)))
+            for index, reference in enumerate(method.references)
+        ]
+    probe = best_probe(study, probes)
     with stages.stage("search", method.job) as job:
-        rows, rng = problem.validation, np.random.default_rng(job.named(method.detector.name).seed)
-        evidence = Evidence(
-            rows.X, rows.y, rows.weight, problem.features, problem.objective, black_box, rng
-        )
-        levels = fis.search(
-            method.detector.prepare(evidence),
-            method.heredity,
-            len(problem.features),
-            method.K,
-            method.theta,
-            method.beam,
-            method.max_candidates,
-            job.progress,
-        )
+        return Detection(probe.name, search(study, probe.black_box, method, job)), probe
+
+
+def require_search_consent(study: Study, method: Method) -> None:
+    for plugin in (method.detector, method.heredity):
+        require_consent(plugin, study.problem, method.job)
+    if method.detector.rests_on == "truth" and not study.truth:
+        raise Refusal(f"The detector {method.detector.name} needs a dataset that knows its terms.")
+
+
+def fit_reference(study: Study, reference: Reference, job: Job) -> Probe:
+    problem, rows = study.problem, study.split.tuning
+    black_box = reference.fit(problem, job.named(reference.name))
+    link = link_of(black_box, rows.X, problem.objective)
+    return Probe(reference.name, black_box, problem.objective.row_losses(link, rows))
+
+
+def best_probe(study: Study, probes: Sequence[Probe]) -> Probe:
+    rows, objective = study.split.tuning, study.target.objective
+    best = min(probes, key=lambda probe: float(rows.mean(probe.losses)))
+    # Among references that are all as good as a constant, the lowest loss is luck.
+    gain = objective.row_losses(objective.units(study.split.train).constant, rows) - best.losses
+    return best if rows.mean(gain) > CLEARLY * rows.standard_error(gain) else probes[0]
+
+
+def search(study: Study, black_box: BlackBox, method: Method, job: Job) -> list[fis.Level]:
+    detector, rows, features = method.detector, study.split.tuning, study.schema.features
+    evidence = Evidence(
+        X=rows.X,
+        y=rows.y,
+        weight=rows.weight,
+        features=features,
+        objective=study.target.objective,
+        reference=black_box,
+        rng=np.random.default_rng(job.named(detector.name).seed),
+        truth=study.truth if detector.rests_on == "truth" else (),
+    )
+    levels = fis.search(
+        detector.prepare(evidence),
+        method.heredity,
+        len(features),
+        method.K,
+        method.theta,
+        method.beam,
+        method.max_candidates,
+        job.progress,
+    )
     for level in levels:
         if level.capped:
             notes.warning(
                 f"Only the {len(level.terms):,} most promising candidates of order {level.order} "
                 "were scored. Raise --max-candidates (max_candidates) to score more."
             )
-    return Detection(reference, black_box, levels)
+    return levels
 
 
-def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple[Model, Detection]:
-    """Detect, prune, fit and purify."""
-    require_consent(method.backend, study.problem, method.job)
-    detection = detect(study, method, stages)
+def build(
+    study: Study, detection: Detection, choices: Choices, method: Method, stages: Stages
+) -> Model:
+    """Prune, fit and purify."""
     singles, *higher = detection.levels
     # The beam limits which features may interact, not which may have a main effect.
     mains = singles.terms if method.theta is None else singles.kept_terms
@@ -115,7 +177,7 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
         rows = (full.train + full.validation)[: MOST_PURIFIED_ROWS // objective.outputs]
         raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
         purification = purify(raw, pruned.terms, rows, problem.features)
-        model = Model(
+        return Model(
             schema=study.schema,
             target=study.target,
             backend=method.backend.name,
@@ -133,22 +195,3 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
                 metrics={},
             ),
         )
-    return model, detection
-
-
-def _best_reference(problem: Problem, method: Method, job: Job) -> tuple[str, BlackBox]:
-    for reference in method.references:
-        require_consent(reference, problem, job)
-    rows, objective = problem.validation, problem.objective
-    black_boxes, losses = [], []
-    for index, reference in enumerate(method.references):
-        own_job = job.named(reference.name).part(index, len(method.references))
-        black_boxes.append(reference.fit(problem, own_job))
-        link = link_of(black_boxes[-1], rows.X, objective)
-        losses.append(objective.row_losses(link, rows))
-    best = int(np.argmin([rows.mean(each) for each in losses]))
-    # Among references that are all as good as a constant, the lowest loss is luck.
-    gain = objective.row_losses(objective.units(problem.train).constant, rows) - losses[best]
-    if rows.mean(gain) <= CLEARLY * rows.standard_error(gain):
-        best = 0
-    return method.references[best].name, black_boxes[best]

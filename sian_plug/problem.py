@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,6 +21,16 @@ Term = tuple[int, ...]  # sorted positions of features
 def term_label(names: Iterable[str]) -> str:
     """A term as users see it, from its features' names."""
     return " × ".join(names)
+
+
+def subsets(term: Term) -> list[Term]:
+    """The proper subsets of a term, less the empty one."""
+    return [subset for size in range(1, len(term)) for subset in combinations(term, size)]
+
+
+def closure(terms: Sequence[Term]) -> list[Term]:
+    """The terms, followed by those of their subsets that are not among them."""
+    return list(dict.fromkeys([*terms, *(subset for term in terms for subset in subsets(term))]))
 
 
 @dataclass(frozen=True)
@@ -52,6 +63,10 @@ class Rows:
         # Stages share rows, so no plugin may change them.
         for values in (self.X, self.y, self.weight, self.offset):
             values.flags.writeable = False
+
+    def __reduce__(self) -> tuple[type[Rows], tuple[Array, ...]]:
+        # Through the constructor, so that they are read-only in another process too.
+        return Rows, tuple(vars(self).values())
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,7 +1,7 @@
 """Finds the installed plugins. A broken one is recorded and stops no other."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -9,7 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 import pluggy
 
 from sian_plug import hookspecs
-from sian_plug.errors import SianError, unknown
+from sian_plug.errors import SianError, notes, unknown
 from sian_plug.interfaces import KINDS, Plugin
 
 DISTRIBUTION = "sian-plug"
@@ -48,7 +48,7 @@ class Registry:
 
     def add(self, plugin: type[Plugin]) -> None:
         """Register a plugin class, or record why it can't be."""
-        if fault := _fault(plugin):
+        if fault := fault_of(plugin):
             self._report(f"{getattr(plugin, '__name__', plugin)} {fault}")
         elif holder := self.entries.get((plugin.kind, plugin.name)):
             self._report(
@@ -65,20 +65,27 @@ class Registry:
             raise unknown(kind, name, self.names(kind))
         return self.entries[kind, name].plugin
 
-    def find(self, address: str) -> type[Plugin]:
-        """The plugin that `[KIND.]NAME` stands for."""
+    def matches(self, address: str) -> list[type[Plugin]]:
+        """The plugins that `[KIND.]NAME` may stand for; at least one."""
         kind, _, name = address.rpartition(".")
         if kind:
             if kind not in KINDS:
                 raise unknown("kind of plugin", kind, KINDS)
-            return self.get(kind, name)
-        kinds = [kind for kind in KINDS if (kind, name) in self.entries]
-        if not kinds:
+            return [self.get(kind, name)]
+        if not (kinds := [kind for kind in KINDS if (kind, name) in self.entries]):
             raise unknown("plugin", name, dict.fromkeys(name for _, name in self.entries))
-        if len(kinds) > 1:
-            choices = " or ".join(f"{kind}.{name}" for kind in kinds)
-            raise SianError(f"Several plugins are named {name!r}. Give the kind: {choices}.")
-        return self.get(kinds[0], name)
+        return [self.get(kind, name) for kind in kinds]
+
+    def find(self, address: str) -> type[Plugin]:
+        """The one plugin that `[KIND.]NAME` stands for."""
+        plugin, *others = self.matches(address)
+        if others:
+            raise ambiguous([plugin, *others])
+        return plugin
+
+    def note_broken(self) -> None:
+        for broken in self.broken:
+            notes.warning(f"The plugin entry point {broken.entry_point} is broken: {broken.error}")
 
     def _load(self, point: EntryPoint) -> None:
         self._entry_point, self._package = f"{point.name} = {point.value}", _package(point)
@@ -98,22 +105,30 @@ class Registry:
         self.broken.append(Broken(self._entry_point, error))
 
 
+def ambiguous(plugins: Sequence[type[Plugin]]) -> SianError:
+    """The error for a bare name that several plugins have."""
+    choices = " or ".join(f"{plugin.kind}.{plugin.name}" for plugin in plugins)
+    return SianError(f"Several plugins are named {plugins[0].name!r}. Give the kind: {choices}.")
+
+
 def _package(point: EntryPoint) -> str:
     return point.dist.name if point.dist else point.module
 
 
-def _fault(plugin: object) -> str | None:
+def fault_of(plugin: object) -> str | None:
     """What keeps `plugin` from being a plugin class."""
     if not (
         isinstance(plugin, type)
         and issubclass(plugin, Plugin)
         and getattr(plugin, "kind", None) in KINDS
     ):
-        return "is not a subclass of Detector, Heredity, Reference, Backend or Dataset"
+        return "is not a subclass of Detector, Heredity, Reference, Backend, Baseline or Dataset"
     name = getattr(plugin, "name", None)
     if not isinstance(name, str) or not name or set(name) & set(".,= "):
         return "needs a `name` without dots, commas, equals signs or spaces"
-    if inspect.get_annotations(plugin) and "__dataclass_fields__" not in vars(plugin):
+    hints = inspect.get_annotations(plugin).values()
+    has_fields = any("ClassVar" not in str(hint) for hint in hints)
+    if has_fields and "__dataclass_fields__" not in vars(plugin):
         return "needs @dataclass(frozen=True) for its fields to be options"
     try:
         plugin()

@@ -12,7 +12,7 @@ class Stages:
     def __init__(self, watch: Callable[[str, float], None] = lambda stage, done: None) -> None:
         self._watch = watch
         self._started = perf_counter()
-        self._seconds: dict[str, float] = {}
+        self.each: dict[str, float] = {}  # the seconds of each stage
 
     @contextmanager
     def stage(self, name: str, job: Job | None = None) -> Iterator[Job]:
@@ -21,8 +21,8 @@ class Stages:
         self._watch(name, 0.0)
         yield replace((job or Job()).named(name), progress=lambda done: self._watch(name, done))
         self._watch(name, 1.0)
-        self._seconds[name] = self._seconds.get(name, 0.0) + perf_counter() - started
+        self.each[name] = self.each.get(name, 0.0) + perf_counter() - started
 
     @property
     def seconds(self) -> dict[str, float]:
-        return {**self._seconds, "total": perf_counter() - self._started}
+        return {**self.each, "total": perf_counter() - self._started}

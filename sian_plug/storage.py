@@ -99,10 +99,7 @@ def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
         history=History(
             **{
                 **history,
-                "levels": [
-                    Level(**{**level, "terms": [tuple(term) for term in level["terms"]]})
-                    for level in history["levels"]
-                ],
+                "levels": [Level.restore(level) for level in history["levels"]],
                 "path": [Step(**_tuples(step)) for step in history["path"]],
             }
         ),

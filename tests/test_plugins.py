@@ -11,7 +11,7 @@ import pytest
 
 from helpers import planted_pair
 from sian_plug import SianError
-from sian_plug.method import Plugins
+from sian_plug.method import Choices, Plugins
 from sian_plug.registry import installed
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -113,6 +113,7 @@ def test_options_are_converted_by_their_annotations():
     ("address", "value", "message"),
     [
         ("mlp.steps", "1", "Give the kind: reference.mlp or backend.mlp"),
+        ("mlp.nonsense", "1", "Give the kind: reference.mlp or backend.mlp"),
         ("nod.trees", "1", "Did you mean 'node'"),
         ("node.tres", "1", "Did you mean 'trees'"),
         ("backnd.node.trees", "1", "Did you mean 'backend'"),
@@ -125,11 +126,24 @@ def test_options_are_converted_by_their_annotations():
 )
 def test_bad_options_name_their_cause(address, value, message):
     with pytest.raises(SianError, match=message):
-        Plugins(installed(), {address: value})
+        Choices().resolve(Plugins(installed(), {address: value}))
+
+
+def test_a_bare_name_stands_for_the_one_plugin_of_that_name_that_is_in_use(caplog):
+    options = {"node.trees": "3", "xgboost.depth": "2"}  # a reference and a baseline share these
+    method = Choices(backend="node", reference="xgboost").resolve(Plugins(installed(), options))
+    assert (method.backend.trees, method.references[0].depth) == (3, 2)
+
+    Choices(reference="mlp").resolve(idle := Plugins(installed(), options))
+    idle.note_unused()
+    assert "reference node or backend node have no effect" in caplog.text
+
+    with pytest.raises(SianError, match=r"reference\.node or backend\.node"):
+        Choices(backend="node", reference="node").resolve(Plugins(installed(), options))
 
 
 def test_the_manual_names_every_built_in_plugin_and_option():
-    manual = (DOCS / "built-ins.md").read_text()
+    manual = (DOCS / "built-ins.md").read_text() + (DOCS / "datasets.md").read_text()
     ours = [entry.plugin for entry in installed().entries.values() if entry.package == "sian-plug"]
     names = {name for plugin in ours for name in (plugin.name, *vars(plugin()))}
     assert {name for name in names if f"`{name}`" not in manual} == set()

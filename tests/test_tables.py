@@ -103,7 +103,7 @@ def test_the_task_and_classes_of_a_target(cells, task, classes):
 def test_test_rows_hold_each_classs_share_and_training_sees_every_class():
     y = np.repeat([0, 1, 2], [900, 99, 1])
     for seed in range(10):
-        train, test = hold_out_test(y, stratify=True, seed=seed)
+        ((train, test),) = hold_out_test(y, stratify=True, seed=seed)
         assert sorted([*train, *test]) == list(range(1000))
         np.testing.assert_allclose(np.bincount(y[test], minlength=3), [180, 20, 0], atol=1)
         assert 2 in y[train]

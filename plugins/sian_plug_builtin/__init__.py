@@ -4,30 +4,75 @@ from sian_plug import Registry, hookimpl
 from sian_plug_builtin.backends.mlp import MLPBackend, PaperMLPBackend
 from sian_plug_builtin.backends.node import NodeBackend
 from sian_plug_builtin.backends.trees import TreesBackend
+from sian_plug_builtin.baselines.dnn import DNN
+from sian_plug_builtin.baselines.ebm import EBM
+from sian_plug_builtin.baselines.lasso import Lasso
+from sian_plug_builtin.baselines.node_gam import NodeGAM
+from sian_plug_builtin.baselines.random_forest import RandomForest
+from sian_plug_builtin.baselines.svm import SVM
+from sian_plug_builtin.baselines.xgboost import XGBoostBaseline
+from sian_plug_builtin.datasets.fourier import BooleanFourier, Fourier
 from sian_plug_builtin.datasets.planted import Planted
+from sian_plug_builtin.datasets.public import Adult, Bike, Energy, Higgs, Housing, Song, Wine
+from sian_plug_builtin.datasets.suite import F1, F2, F3, F4, F5, F6, F7, F8, F9, F10
 from sian_plug_builtin.detectors.archipelago import Archipelago
+from sian_plug_builtin.detectors.controls import Random, Truth
+from sian_plug_builtin.detectors.h_statistic import HStatistic
 from sian_plug_builtin.detectors.hessian import Hessian
+from sian_plug_builtin.detectors.integrated_hessians import IntegratedHessians
 from sian_plug_builtin.detectors.shapley import Shap
 from sian_plug_builtin.heredity import Fraction, NoHeredity, Strong, Weak
 from sian_plug_builtin.references.auto import AutoReference
 from sian_plug_builtin.references.mlp import MLPReference
+from sian_plug_builtin.references.node import NodeReference
 from sian_plug_builtin.references.xgboost import XGBoostReference
 
 __all__ = [
+    "DNN",
+    "EBM",
+    "F1",
+    "F2",
+    "F3",
+    "F4",
+    "F5",
+    "F6",
+    "F7",
+    "F8",
+    "F9",
+    "F10",
+    "SVM",
+    "Adult",
     "Archipelago",
     "AutoReference",
+    "Bike",
+    "BooleanFourier",
+    "Energy",
+    "Fourier",
     "Fraction",
+    "HStatistic",
     "Hessian",
+    "Higgs",
+    "Housing",
+    "IntegratedHessians",
+    "Lasso",
     "MLPBackend",
     "MLPReference",
     "NoHeredity",
     "NodeBackend",
+    "NodeGAM",
+    "NodeReference",
     "PaperMLPBackend",
     "Planted",
+    "Random",
+    "RandomForest",
     "Shap",
+    "Song",
     "Strong",
     "TreesBackend",
+    "Truth",
     "Weak",
+    "Wine",
+    "XGBoostBaseline",
     "XGBoostReference",
 ]
 

@@ -2,6 +2,7 @@
 
 import typer
 
+from sian_plug.cli.compare import compare
 from sian_plug.cli.detect import detect
 from sian_plug.cli.plugins import plugins
 from sian_plug.cli.predict import predict
@@ -14,5 +15,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, detect, predict, plugins):
+for command in (run, detect, compare, predict):
     app.command()(command)
+app.add_typer(plugins, name="plugins")

@@ -13,17 +13,25 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 
 from sian_plug.errors import SianError, notes
-from sian_plug.report.terminal import plain
+from sian_plug.report.sheets import plain
 from sian_plug.stages import Stages
 
-USER_MISTAKE = 2
+PLUGIN_FAILED, USER_MISTAKE = 1, 2
 
 stderr = Console(stderr=True)
 
 
 class _Notes(logging.Handler):
+    """Shows each note once, since every fold and cell of a comparison may give the same one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        stderr.print(plain("Note: ", "yellow") + plain(record.getMessage()), soft_wrap=True)
+        if (note := record.getMessage()) not in self._shown:
+            self._shown.add(note)
+            stderr.print(plain("Note: ", "yellow") + plain(note), soft_wrap=True)
 
 
 @contextmanager
@@ -41,18 +49,22 @@ def working() -> Iterator[None]:
         notes.removeHandler(handler)
 
 
-@contextmanager
-def watched_stages() -> Iterator[Stages]:
-    """Stages with a progress bar each, on a terminal."""
+def _progress_bars() -> Progress:
     columns = "{task.description:<10}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    bars: dict[str, TaskID] = {}
-    with Progress(
+    return Progress(
         *columns,
         console=stderr,
         transient=True,
         refresh_per_second=4,
         disable=not stderr.is_terminal,
-    ) as progress:
+    )
+
+
+@contextmanager
+def watched_stages() -> Iterator[Stages]:
+    """Stages with a progress bar each, on a terminal."""
+    bars: dict[str, TaskID] = {}
+    with _progress_bars() as progress:
 
         def watch(stage: str, done: float) -> None:
             if stage not in bars:
@@ -60,6 +72,20 @@ def watched_stages() -> Iterator[Stages]:
             progress.update(bars[stage], completed=done)
 
         yield Stages(watch)
+
+
+@contextmanager
+def watched_tasks() -> Iterator[Callable[[int, int, str], None]]:
+    """One bar for a long run on a terminal, and elsewhere a line for each task, to suit a log."""
+    with _progress_bars() as progress:
+        bar = progress.add_task("starting", total=None)
+
+        def watch(done: int, total: int, news: str) -> None:
+            progress.update(bar, completed=done, total=total, description=f"{done}/{total} stages")
+            if news and not stderr.is_terminal:
+                stderr.print(plain(f"[{done}/{total}] {news}"), soft_wrap=True)
+
+        yield watch
 
 
 def show(

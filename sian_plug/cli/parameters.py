@@ -3,7 +3,7 @@
 from dataclasses import fields
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -13,6 +13,9 @@ from sian_plug.stages import Stages
 
 if TYPE_CHECKING:
     from sian_plug.experiment import Experiment
+    from sian_plug.tables.sources import Source
+
+Fields = TypeVar("Fields", "Source", Choices)
 
 
 class TaskName(StrEnum):
@@ -56,28 +59,40 @@ Set = Annotated[
     _model("A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set"),
 ]
 
+# What `compare` takes lists of.
+Tables = Annotated[
+    str | None, _data("Files and datasets' names. Default: planted.", "A,B", "--data")
+]
+Detectors = Annotated[str | None, _model("archipelago, shap, random, …", "A,B", "--detector")]
+Heredities = Annotated[str, _model("fraction, strong, weak, none, …", "A,B", "--heredity")]
+Backends = Annotated[str | None, _model("mlp, node, trees, …", "A,B", "--backend")]
+References = Annotated[str, _model("auto, mlp, xgboost, node, …", "A,B", "--reference")]
+Orders = Annotated[str, _model("The most features in a term.", "N,M", "--K")]
+Baselines = Annotated[str | None, _model("Rivals: lasso, xgboost, dnn, …", "A,B", "--baseline")]
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
 
 def experiment(context: typer.Context, stages: Stages) -> "Experiment":
-    """The experiment that a command's options describe. They are named as the fields are."""
+    """The experiment that a command's options describe."""
     from sian_plug.experiment import Experiment
     from sian_plug.tables.sources import Source
 
+    return Experiment(from_options(Source, context), from_options(Choices, context), stages)
+
+
+def from_options(kind: type[Fields], context: typer.Context) -> Fields:
+    """A dataclass, filled with those of a command's options that are named as its fields."""
     given = {
         **context.params,
         "drop": context.params["drop"] or (),
         "test": context.params["test"] and Path(context.params["test"]),
-        "options": _plugin_options(context.params["options"]),
+        "options": plugin_options(context.params["options"]),
     }
-
-    def among(kind: type) -> dict[str, Any]:
-        return {field.name: given[field.name] for field in fields(kind) if field.name in given}
-
-    return Experiment(Source(**among(Source)), Choices(**among(Choices)), stages)
+    return kind(**{each.name: given[each.name] for each in fields(kind) if each.name in given})
 
 
-def _plugin_options(settings: list[str] | None) -> dict[str, str]:
+def plugin_options(settings: list[str] | None) -> dict[str, str]:
     options = {}
     for setting in settings or []:
         address, equals, value = setting.partition("=")

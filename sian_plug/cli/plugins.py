@@ -2,6 +2,9 @@
 
 from dataclasses import asdict
 
+import typer
+
+from sian_plug.cli.check import check
 from sian_plug.cli.output import show, working
 from sian_plug.cli.parameters import Json
 from sian_plug.interfaces import KINDS
@@ -9,9 +12,15 @@ from sian_plug.options import options_of, storable
 from sian_plug.registry import installed
 from sian_plug.report.terminal import show_plugins
 
+plugins = typer.Typer()
+plugins.command()(check)
 
-def plugins(as_json: Json = False) -> None:
+
+@plugins.callback(invoke_without_command=True)
+def listing(context: typer.Context, as_json: Json = False) -> None:
     """List the installed plugins, and any that failed to load."""
+    if context.invoked_subcommand:
+        return
     with working():
         registry = installed()
     record = {
@@ -24,7 +33,7 @@ def plugins(as_json: Json = False) -> None:
                 "options": storable(options_of(entry.plugin())),
             }
             for kind in KINDS
-            for (its_kind, name), entry in sorted(registry.entries.items())
+            for (its_kind, name), entry in registry.entries.items()
             if its_kind == kind
         ],
         "broken": [asdict(broken) for broken in registry.broken],

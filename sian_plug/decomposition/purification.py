@@ -8,28 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from scipy import linalg, sparse
 
 from sian_plug.decomposition.grids import Grid, Gridder
-from sian_plug.problem import Array, Feature, Rows, Term
+from sian_plug.problem import Array, Feature, Rows, Term, closure, subsets
 
 # A basis soaks up about (cells / rows) of a pure interaction by chance, so it grows with the rows.
 ROWS_A_KNOT, ROWS_A_CELL = 40, 100  # for one feature, and for several
 FEWEST_CELLS, MOST_CELLS = 9, 256
 RIDGE, RIDGE_PASSES = 0.03, 6
-
-
-def subsets(term: Term) -> list[Term]:
-    """The proper subsets of a term, less the empty one."""
-    return [subset for size in range(1, len(term)) for subset in combinations(term, size)]
-
-
-def closure(terms: Sequence[Term]) -> list[Term]:
-    """The terms, followed by those of their subsets that are not among them."""
-    return list(dict.fromkeys([*terms, *(subset for term in terms for subset in subsets(term))]))
 
 
 @dataclass(frozen=True)

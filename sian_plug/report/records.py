@@ -37,13 +37,17 @@ def model_record(model: Model) -> Record:
         "backend": model.backend,
         "metrics": history.metrics["model"],
         "reference_metrics": history.metrics["reference"],
-        "terms": [
-            {
-                "features": list(model.schema.names(each.term)),
-                "importance": each.importance,
-                "implied": each.implied,
-            }
-            for each in model.components
-        ],
+        "terms": term_records(model),
         "pruning": [asdict(step) for step in history.path],
     }
+
+
+def term_records(model: Model) -> list[Record]:
+    return [
+        {
+            "features": list(model.schema.names(each.term)),
+            "importance": each.importance,
+            "implied": each.implied,
+        }
+        for each in model.components
+    ]

@@ -1,15 +1,15 @@
-"""Rich tables. Every cell is plain `Text`, so that no user's name is read as markup."""
+"""What `run`, `detect` and `plugins` print."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from sian_plug.problem import term_label
+from sian_plug.registry import DISTRIBUTION
+from sian_plug.report.sheets import Sheet, Styled, plain, show_sheet
 
 Record = dict[str, Any]
 
@@ -17,11 +17,6 @@ MOST_TERMS = 25
 MOST_CANDIDATES = 8  # of each order
 BAR_WIDTH = 20
 METRICS = {"mse": "MSE", "r2": "R²", "auroc": "AUROC", "auprc": "AUPRC", "log_loss": "log loss"}
-
-
-def plain(text: str, style: str = "") -> Text:
-    """Text as it was typed, but with control characters spelt out and not obeyed."""
-    return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda m: ascii(m[0])[1:-1], text), style)
 
 
 def show_run(console: Console, record: Record) -> None:
@@ -59,12 +54,32 @@ def show_detection(console: Console, record: Record) -> None:
 
 
 def show_plugins(console: Console, record: Record) -> None:
-    columns = ["kind", "name", "package", "summary"]
-    rows = [[plugin[column] for column in columns] for plugin in record["plugins"]]
-    _show(console, "Plugins", columns, rows)
+    for kind, plugins in groupby(record["plugins"], key=lambda plugin: plugin["kind"]):
+        rows = [
+            [each["name"], each["summary"] + f" From {each['package']}." * _is_foreign(each)]
+            for each in plugins
+        ]
+        _show(console, "", [kind, ""], rows)
     if record["broken"]:
         rows = [[broken["entry_point"], broken["error"]] for broken in record["broken"]]
         _show(console, "Broken", ["entry point", "error"], rows)
+
+
+def show_verdicts(console: Console, record: Record) -> None:
+    rows, said = [], dict[str, str]()
+    for verdict in record["checks"]:
+        check, status, message = verdict["check"], verdict["status"], verdict["message"] or ""
+        # One fault often fails several checks.
+        first = said.setdefault(message, check) if message else check
+        style: Any = {"failed": "red", "skipped": "dim"}.get(status, "")
+        rows.append([check, Styled(status, style), message if first == check else "As above."])
+    counts = Counter(verdict["status"] for verdict in record["checks"])
+    tally = ", ".join(f"{count} {status}" for status, count in counts.items())
+    _show(console, f"{record['kind']} {record['name']}: {tally}", ["check", "result", ""], rows)
+
+
+def _is_foreign(plugin: Record) -> bool:
+    return bool(plugin["package"] != DISTRIBUTION)
 
 
 def _show_heading(console: Console, record: Record) -> None:
@@ -87,7 +102,7 @@ def _show_terms(console: Console, terms: Sequence[Record]) -> None:
     shown = [
         t for rank, t in enumerate(terms) if rank < MOST_TERMS or t in chosen[: MOST_TERMS // 2]
     ]
-    rows = [
+    rows: list[list[str | Styled]] = [
         [
             _term(term),
             _percent(term["importance"]),
@@ -114,21 +129,10 @@ def _show(
     console: Console,
     title: str,
     columns: Sequence[str],
-    rows: Iterable[Sequence[str | Text]],
+    rows: Sequence[Sequence[str | Styled]],
     *remarks: str,
 ) -> None:
-    """Print a table. A column whose name ends in `>` is aligned right."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column in columns:
-        name = column.removesuffix(">")
-        table.add_column(name, justify="left" if name == column else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
-    console.print()
-    console.print(plain(title, "bold"))
-    console.print(table)
-    for remark in filter(None, remarks):
-        console.print(plain(remark, "dim"))
+    show_sheet(console, Sheet(title, columns, rows, remarks))
 
 
 def _term(record: Record) -> str:
@@ -145,8 +149,8 @@ def _percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
-def _bar(value: float, largest: float) -> Text:
-    return Text("━" * round(BAR_WIDTH * max(value, 0) / largest) if largest > 0 else "", "cyan")
+def _bar(value: float, largest: float) -> Styled:
+    return Styled("━" * round(BAR_WIDTH * max(value, 0) / largest) if largest > 0 else "", "cyan")
 
 
 def _more(count: int) -> str:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.errors import SianError, notes, unknown
-from sian_plug.interfaces import Table
+from sian_plug.interfaces import Dataset, Table
 from sian_plug.method import Plugins
 from sian_plug.problem import Array
 from sian_plug.tables.cells import numbers
 from sian_plug.tables.files import read_table
-from sian_plug.tables.splits import FEWEST_ROWS, has_weight, hold_out_test, require_rows
+from sian_plug.tables.splits import FEWEST_ROWS, TEST_SHARE, has_weight, hold_out_test, require_rows
 from sian_plug.tables.target import Target, has_value
 
 DEFAULT_DATASET = "planted"
@@ -37,9 +39,19 @@ class Labelled:
 class Sample:
     name: str
     target: Target
-    train: Labelled
-    test: Labelled
+    rows: Labelled
+    test: Labelled | None  # rows apart from `rows` that every fold tests on
     truth: tuple[tuple[str, ...], ...]
+    in_time: bool
+
+    def splits(self, folds: int, seed: int) -> Iterator[tuple[Labelled, Labelled]]:
+        """For each fold, the rows to learn from and the test rows."""
+        if self.test is not None:
+            return repeat((self.rows, self.test), folds)
+        if folds > len(self.rows.y):
+            raise SianError(f"{self.name} has too few rows for {folds} folds: {len(self.rows.y)}.")
+        parts = hold_out_test(self.rows.y, bool(self.target.classes), seed, folds)
+        return ((self.rows[train], self.rows[test]) for train, test in parts)
 
 
 @dataclass(frozen=True)
@@ -51,11 +63,39 @@ class Source:
     task: str | None = None
     weights: str | None = None
 
-    def load(self, plugins: Plugins, seed: int) -> Sample:
-        name = self.data or DEFAULT_DATASET
-        table = self._table(name, plugins)
-        frame = self._counted(table.frame, table, name)
-        require_rows(len(frame), FEWEST_ROWS if self.test else FEWEST_ROWS + 1)
+    @property
+    def name(self) -> str:
+        return self.data or DEFAULT_DATASET
+
+    def dataset(self, plugins: Plugins) -> Dataset | None:
+        """The plugin that `data` names, or None for a file."""
+        datasets, path = plugins.registry.names("dataset"), Path(self.name)
+        if self.data is None:
+            notes.warning(f"No --data was given, so the built-in table {self.name!r} is used.")
+        if self.name in datasets and not (self.data and path.is_file()):
+            dataset: Dataset = plugins.make("dataset", self.name)
+            return dataset
+        if not path.exists():
+            neighbours = [str(each) for each in path.parent.glob("*") if each.is_file()]
+            raise unknown("file or dataset", self.name, [*datasets, *neighbours])
+        return None
+
+    def read(self) -> Table:
+        """The table in the file that `data` names."""
+        frame = read_table(Path(self.name))
+        if self.target is None:
+            raise SianError(
+                f"Name the column to predict with --target; the last one is {frame.columns[-1]!r}."
+            )
+        return Table(frame, self.target)
+
+    def sample(self, table: Table) -> Sample:
+        """A table under these options."""
+        if self.target not in (None, table.target):
+            table = replace(table, target=self.target, task=None, truth=())
+        table = replace(table, task=self.task or table.task)
+        frame, test = self._apart(table)
+        require_rows(len(frame), FEWEST_ROWS + (test is None))
         target = Target.infer(frame[table.target], table.task)
         unused = [table.target, *filter(None, [self.weights]), *self._dropped(frame)]
 
@@ -63,31 +103,20 @@ class Source:
             features = frame.drop(columns=unused, errors="ignore")
             return Labelled(features, target.encode(frame[table.target]), self._weight(frame))
 
-        rows = labelled(frame)
-        if self.test:
-            train, test = rows, labelled(self._counted(read_table(self.test), table, self.test))
-        else:
-            train, test = (rows[part] for part in hold_out_test(rows.y, bool(target.classes), seed))
-        return Sample(name, target, train, test, table.truth)
+        own_test = None if test is None else labelled(test)
+        return Sample(self.name, target, labelled(frame), own_test, table.truth, table.in_time)
 
-    def _table(self, name: str, plugins: Plugins) -> Table:
-        datasets = plugins.registry.names("dataset")
-        if self.data is None:
-            notes.warning(f"No --data was given, so the built-in table {name!r} is used.")
-        if name in datasets and not (self.data and Path(name).is_file()):
-            table: Table = plugins.make("dataset", name).load()
-            if self.target not in (None, table.target):
-                table = Table(table.frame, self.target)
-            return replace(table, task=self.task or table.task)
-        if not (path := Path(name)).exists():
-            neighbours = [str(each) for each in path.parent.glob("*") if each.is_file()]
-            raise unknown("file or dataset", name, [*datasets, *neighbours])
-        frame = read_table(path)
-        if self.target is None:
-            raise SianError(
-                f"Name the column to predict with --target; the last one is {frame.columns[-1]!r}."
-            )
-        return Table(frame, self.target, self.task)
+    def _apart(self, table: Table) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """The rows that count, and apart from them any test rows that are not ours to choose."""
+        frame = table.frame
+        if self.test:
+            frame = self._counted(frame, table, self.name)
+            return frame, self._counted(read_table(self.test), table, self.test)
+        if not (table.test_rows or table.in_time):
+            return self._counted(frame, table, self.name), None
+        cut = len(frame) - (table.test_rows or math.ceil(len(frame) * TEST_SHARE))
+        early, late = frame.iloc[:cut], frame.iloc[cut:]
+        return self._counted(early, table, self.name), self._counted(late, table, self.name)
 
     def _counted(self, frame: pd.DataFrame, table: Table, name: Path | str) -> pd.DataFrame:
         """The rows that have a target and a weight."""

@@ -37,20 +37,30 @@ def shuffled(y: Array, stratify: bool, seed: int) -> Array:
     return order[np.argsort(along, kind="stable")]
 
 
-def hold_out_test(y: Array, stratify: bool, seed: int) -> tuple[Array, Array]:
-    """The positions of the rows to learn from and of the test rows."""
+def hold_out_test(y: Array, stratify: bool, seed: int, folds: int = 1) -> list[tuple[Array, Array]]:
+    """For each fold, the positions of the rows to learn from and of the test rows.
+
+    Several folds test every row once. A single one tests a fifth.
+    """
     order = shuffled(y, stratify, seed)
-    cut = int(len(y) * (1 - TEST_SHARE))
-    return order[:cut], order[cut:]
+    if folds == 1:
+        cut = int(len(y) * (1 - TEST_SHARE))
+        return [(order[:cut], order[cut:])]
+    parts = np.array_split(np.arange(len(y)), folds)
+    return [(np.delete(order, part), order[part]) for part in parts]
 
 
-def split_rows(rows: Rows, stratify: bool, seed: int) -> Split:
+def split_rows(rows: Rows, stratify: bool, seed: int, in_time: bool = False) -> Split:
     order = shuffled(rows.y, stratify, seed)
     fewest = min(len(rows) * SMALL_TUNING_SHARE, ENOUGH_TUNING)
     tuning = math.ceil(np.clip(len(rows) * TUNING_SHARE, fewest, MOST_TUNING))
     judging = min(math.ceil(len(rows) * JUDGING_SHARE), MOST_JUDGING)
-    parts = np.split(order, [len(rows) - tuning - judging, len(rows) - judging])
-    return Split(*(rows[part] for part in parts))
+    training = len(rows) - tuning - judging
+    if in_time:
+        # The tuning rows come last, since they stop the full fit, which has the judging rows too.
+        age = np.digitize(order, [training, training + judging])
+        return Split(rows[order[age == 0]], rows[order[age == 2]], rows[order[age == 1]])
+    return Split(*(rows[part] for part in np.split(order, [training, training + tuning])))
 
 
 def has_weight(weight: Array) -> Array:

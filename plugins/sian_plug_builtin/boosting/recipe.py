@@ -1,6 +1,7 @@
 """The options that the XGBoost plugins share."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from sian_plug import bounded
 
@@ -8,6 +9,8 @@ from sian_plug import bounded
 @dataclass(frozen=True)
 class Recipe:
     """How trees are boosted."""
+
+    imports: ClassVar[tuple[str, ...]] = ("xgboost",)
 
     rounds: int = bounded(1000, ge=1)  # at most
     depth: int = bounded(6, ge=1)

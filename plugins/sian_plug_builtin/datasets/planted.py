@@ -4,28 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sian_plug import Dataset, Table, bounded
-
-TRUTH = (("x1",), ("x2",), ("x9",), ("x1", "x2"), ("x3", "x4"), ("x5", "x6", "x7"))
+from sian_plug import Array, Term, bounded
+from sian_plug_builtin.datasets.generated import Generated
 
 
 @dataclass(frozen=True)
-class Planted(Dataset):
+class Planted(Generated):
     """Generated rows with two known pairs and a pure triple among ten features."""
 
     name = "planted"
     rows: int = bounded(8000, ge=10)
-    noise: float = bounded(0.25, ge=0)  # its standard deviation
-    seed: int = bounded(0, ge=0)
+    noise: float = bounded(0.25, ge=0)
 
-    def load(self) -> Table:
-        import pandas as pd
-
-        rng = np.random.default_rng(self.seed)
-        names = [f"x{number}" for number in range(1, 11)]
-        frame = pd.DataFrame(rng.uniform(-1, 1, (self.rows, len(names))), columns=names)
-        x1, x2, x3, x4, x5, x6, x7, _, x9, _ = frame.to_numpy().T
+    def draw(self, rng: np.random.Generator) -> tuple[Array, Array, list[Term]]:
+        X = rng.uniform(-1, 1, (self.rows, 10))
+        x1, x2, x3, x4, x5, x6, x7, _, x9, _ = X.T
         mains = x1 + np.sin(np.pi * x2) / 2 + x9**2
         interactions = 1.5 * x1 * x2 + x3 * np.cos(np.pi * x4) + 2.5 * x5 * x6 * x7
-        frame["y"] = mains + interactions + rng.normal(0, self.noise, self.rows)
-        return Table(frame, "y", "regression", TRUTH)
+        return X, mains + interactions, [(0,), (1,), (8,), (0, 1), (2, 3), (4, 5, 6)]

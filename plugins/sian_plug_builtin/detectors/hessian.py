@@ -11,9 +11,9 @@ from sian_plug_builtin.detectors.probing import (
     link_variance,
     mixed_difference,
     predict_each,
-    spreads,
     swapped,
 )
+from sian_plug_builtin.inputs import spreads
 
 NARROW_STEP = 0.1
 

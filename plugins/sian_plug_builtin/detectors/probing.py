@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
-from statistics import NormalDist
 
 import numpy as np
 
 from sian_plug import Array, Evidence, Term
 
 BATCH_VALUES = 1 << 20
-NORMAL_IQR = 2 * NormalDist().inv_cdf(0.75)
 
 
 def corners(term: Term) -> list[Term]:
@@ -61,6 +59,10 @@ class Differences:
         for term in terms:
             yield mixed_difference(term, (self._links[corner] for corner in corners(term)))
 
+    def link(self, corner: Term) -> Array:
+        """The link with a corner's features swapped, once a term that has it was asked for."""
+        return self._links[corner]
+
     def squares(self, terms: Sequence[Term]) -> Iterator[Array]:
         """Each term's squared difference, summed over the outputs."""
         return ((difference**2).sum(axis=1) for difference in self.of(terms))
@@ -72,15 +74,3 @@ def link_variance(evidence: Evidence) -> float:
     centred = link - np.average(link, axis=0, weights=evidence.weight)
     variance = float(np.average((centred**2).sum(axis=1), weights=evidence.weight))
     return variance if np.ptp(link, axis=0).any() else 1.0
-
-
-def spreads(X: Array) -> Array:
-    """Each column's spread: as the standard deviation of normal data, but deaf to outliers."""
-    return np.array([_spread(x[~np.isnan(x)]) for x in X.T])
-
-
-def _spread(x: Array) -> float:
-    if not len(x):
-        return 1.0
-    low, high = np.quantile(x, [0.25, 0.75])
-    return float((high - low) / NORMAL_IQR or x.std() or 1.0)

@@ -19,6 +19,7 @@ class Shap(Detector):
     """
 
     name = "shap"
+    imports = ("shap",)
     rows: int = bounded(64, ge=1)  # rows explained by sampling
     draws: int = bounded(8, ge=1)  # coalitions drawn for each of them
     tree_rows: int = bounded(128, ge=1)  # rows explained by TreeSHAP

@@ -1,5 +1,6 @@
 """Differentiable oblivious trees, after NODE (Popov et al., 2020), a few for each term."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +36,14 @@ class Entmax(torch.autograd.Function):
         return root * (slope - mean)
 
 
+def all_products(sides: Sequence[Tensor]) -> list[Tensor]:
+    """The product of each non-empty subset of a tree's levels."""
+    products: list[Tensor] = []
+    for side in sides:
+        products += [side, *(side * product for product in products)]
+    return products
+
+
 @dataclass(frozen=True)
 class ObliviousTrees(TermNets):
     """Each level of a tree chooses among its term's inputs by entmax, and splits softly.
@@ -68,7 +77,5 @@ class ObliviousTrees(TermNets):
         sharpness = weights["log_sharpness"].exp()
         choice = Entmax.apply(weights["choice"]) * sharpness
         sides = torch.baddbmm(-weights["threshold"] * sharpness, choice, inputs).tanh_()
-        products: list[Tensor] = []  # each (terms, trees, rows)
-        for side in sides.split(self.trees, dim=1):
-            products += [side, *(side * product for product in products)]
+        products = all_products(sides.split(self.trees, dim=1))  # each (terms, trees, rows)
         return torch.baddbmm(weights["bias"], weights["leaves"], torch.cat(products, dim=1))

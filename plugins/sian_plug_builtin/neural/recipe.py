@@ -1,7 +1,7 @@
 """The options that the torch plugins share. This module imports no torch."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from sian_plug import Job, Problem, bounded
 
@@ -9,6 +9,8 @@ from sian_plug import Job, Problem, bounded
 @dataclass(frozen=True)
 class Recipe:
     """How a net is trained."""
+
+    imports: ClassVar[tuple[str, ...]] = ("torch", "torch._dynamo")  # optimizers load the second
 
     steps: int = bounded(2500, ge=1)  # at most
     epochs: int = bounded(100, ge=1)  # at most, unless a small table would get too few steps

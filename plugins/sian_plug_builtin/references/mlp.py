@@ -16,6 +16,7 @@ class MLPReference(Recipe, Reference):
     input_penalty: float = bounded(1.0, ge=0)
 
     def fit(self, problem: Problem, job: Job) -> BlackBox:
-        from sian_plug_builtin.neural.dense import fit_dense
+        from sian_plug_builtin.neural.black_box import fit_black_box
+        from sian_plug_builtin.neural.dense import Dense
 
-        return fit_dense(problem, self.hidden, self.input_penalty, self, job)
+        return fit_black_box(Dense(self.hidden, self.input_penalty), problem, self, job)

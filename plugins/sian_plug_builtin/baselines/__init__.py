@@ -1,0 +1,1 @@
+"""The rivals of the SIAN paper, for the tables of `compare`."""

@@ -1,0 +1,46 @@
+"""The explainable boosting machine of InterpretML."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sian_plug import Job, Problem, bounded
+from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, is_regression, missing_extra
+
+
+@dataclass(frozen=True)
+class EBM(Wrapped):
+    """An explainable boosting machine: main effects and pairs. An extra."""
+
+    name = "ebm"
+    imports = ("interpret.glassbox",)
+    bags: int = bounded(14, ge=1)
+    rounds: int = bounded(50_000, ge=1)  # at most
+    pairs: int | None = bounded(None, ge=0)  # None leaves the count to InterpretML
+
+    def refusal(self, problem: Problem, job: Job) -> str | None:
+        return missing_extra("interpret", "interpret-core", "ebm") or super().refusal(problem, job)
+
+    def encoder(self, problem: Problem) -> Encode:
+        return np.asarray  # it bins numbers, and knows categories and gaps
+
+    def estimators(self, problem: Problem, encode: Encode, job: Job) -> list[Any]:
+        from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+
+        # Each bag holds out validation rows of its own, so it gets ours as well.
+        rows, regression = problem.train + problem.validation, is_regression(problem)
+        machine = (ExplainableBoostingRegressor if regression else ExplainableBoostingClassifier)(
+            feature_types=["nominal" if f.is_category else "continuous" for f in problem.features],
+            outer_bags=self.bags,
+            max_rounds=self.rounds,
+            n_jobs=1,
+            random_state=job.seed,
+        )
+        if self.pairs is not None:
+            machine.set_params(interactions=self.pairs)
+        y = rows.y if regression else rows.y.astype(int)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*visualiz")  # we draw none of its plots
+            return [machine.fit(encode(rows.X), y, sample_weight=rows.weight)]

@@ -1,0 +1,73 @@
+"""NODE-GA²M (Chang et al., 2022), from its authors' package."""
+
+from contextlib import chdir, redirect_stdout
+from dataclasses import dataclass
+from io import StringIO
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from sian_plug import Array, Job, Problem, bounded
+from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, is_regression, missing_extra
+from sian_plug_builtin.inputs import Inputs
+
+ANNEALED = 0.2  # the share of the steps over which its trees settle on their features
+
+
+@dataclass(frozen=True)
+class NodeGAM(Wrapped):
+    """NODE-GA²M: differentiable trees for main effects and pairs. An extra."""
+
+    name = "node-gam"
+    imports = ("nodegam.sklearn",)
+    steps: int = bounded(10_000, ge=100)  # at most; it keeps a checkpoint every 100
+    trees: int = bounded(200, ge=1)  # in each of two layers
+    batch: int = bounded(2048, ge=1)
+
+    def refusal(self, problem: Problem, job: Job) -> str | None:
+        if reason := missing_extra("nodegam", "nodegam", "node-gam"):
+            return reason
+        if np.ptp(problem.train.weight):
+            return "it takes no sample weights"
+        from sian_plug_builtin.neural.devices import why_unavailable
+
+        return why_unavailable(job.device) or super().refusal(problem, job)
+
+    def encoder(self, problem: Problem) -> Encode:
+        import pandas as pd
+
+        inputs = Inputs(problem)
+        return lambda X: pd.DataFrame(inputs(X))
+
+    def estimators(self, problem: Problem, encode: Encode, job: Job) -> list[Any]:
+        import torch
+        from nodegam.sklearn import NodeGAMClassifier, NodeGAMRegressor
+
+        from sian_plug_builtin.neural.devices import device_named
+
+        # It holds out validation rows of its own, so it gets ours as well.
+        rows = problem.train + problem.validation
+        inputs = encode(rows.X)
+        options = {
+            "in_features": inputs.shape[1],
+            "num_trees": self.trees,
+            "batch_size": self.batch,
+            "max_steps": self.steps,
+            "anneal_steps": round(ANNEALED * self.steps),
+            "seed": job.seed,
+            "device": str(device_named(job.device)),
+        }
+        if is_regression(problem):
+            model = NodeGAMRegressor(**options)
+        else:
+            model = NodeGAMClassifier(num_classes=problem.objective.outputs, **options)
+        # It draws on the global generators, and writes checkpoints to the current folder.
+        torch.manual_seed(job.seed)
+        np.random.seed(job.seed)  # noqa: NPY002
+        with TemporaryDirectory() as folder, chdir(folder), redirect_stdout(StringIO()):
+            model.fit(inputs, rows.y.astype(np.float32))
+        return [model]
+
+    def logits(self, classifier: Any, inputs: Any) -> Array:
+        return classifier.predict(inputs)

@@ -1,0 +1,37 @@
+"""Bagged deep trees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sian_plug import Array, Job, Problem, bounded
+from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, is_regression
+
+
+@dataclass(frozen=True)
+class RandomForest(Wrapped):
+    """A random forest, with Breiman's share of the features for each split."""
+
+    name = "random-forest"
+    imports = ("sklearn.ensemble",)
+    trees: int = bounded(200, ge=1)
+    leaf_rows: int = bounded(1, ge=1)  # at least
+
+    def estimators(self, problem: Problem, encode: Encode, job: Job) -> list[Any]:
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+        rows, inputs = problem.train, encode(problem.train.X)
+        if is_regression(problem):
+            forest = RandomForestRegressor(max_features=-(-inputs.shape[1] // 3))
+        else:
+            forest = RandomForestClassifier(max_features="sqrt")
+        forest.set_params(
+            n_estimators=self.trees, min_samples_leaf=self.leaf_rows, random_state=job.seed
+        )
+        return [forest.fit(inputs, rows.y, sample_weight=rows.weight)]
+
+    def logits(self, classifier: Any, inputs: Any) -> Array:
+        # Half a vote more for each class keeps a unanimous forest's loss finite.
+        logits = np.log(classifier.predict_proba(inputs) + 0.5 / self.trees)
+        return np.diff(logits) if logits.shape[1] == 2 else logits

@@ -1,0 +1,89 @@
+"""Turns an estimator with scikit-learn's interface into a baseline."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from sian_plug import Array, Baseline, BlackBox, Job, Problem, Units
+from sian_plug_builtin.inputs import Inputs
+
+Encode = Callable[[Array], Any]  # turns rows of `X` into what an estimator takes
+ABSENT_CLASS = 10.0  # how far the logit of a class without training rows lies below the lowest
+
+
+@dataclass(frozen=True)
+class Fitted(BlackBox):
+    estimator: Any
+    encode: Encode
+    scores: Callable[[Any, Any], Array]  # from the estimator and its inputs to a raw link
+    units: Units
+
+    def predict(self, X: Array) -> Array:
+        link = np.asarray(self.scores(self.estimator, self.encode(X)), float).reshape(len(X), -1)
+        if link.shape[1] < (outputs := len(self.units.constant)):
+            seen = link if link.shape[1] > 1 else np.hstack([-link, link]) / 2
+            link = np.tile(seen.min(axis=1, keepdims=True) - ABSENT_CLASS, outputs)
+            link[:, self.estimator.classes_.astype(int)] = seen
+        return self.units.constant + self.units.scale * link
+
+
+class Wrapped(Baseline):
+    """Fits some estimators, and takes the one with the lowest validation loss."""
+
+    @abstractmethod
+    def estimators(self, problem: Problem, encode: Encode, job: Job) -> Iterable[Any]:
+        """Fitted regressors of a standardized target, or fitted classifiers."""
+
+    def encoder(self, problem: Problem) -> Encode:
+        return Inputs(problem)
+
+    def logits(self, classifier: Any, inputs: Any) -> Array:
+        """The log-odds of the second of two classes, or else a logit for each."""
+        return classifier.decision_function(inputs)
+
+    def calibrated(self, classifier: Fitted, problem: Problem) -> Fitted:
+        """Override it where `logits` only ranks."""
+        return classifier
+
+    def refusal(self, problem: Problem, job: Job) -> str | None:
+        return "it takes no offset" if problem.train.offset.any() else None
+
+    def fit(self, problem: Problem, job: Job) -> BlackBox:
+        encode = self.encoder(problem)
+        if is_regression(problem):
+            standardized, units = problem.standardized()
+            estimators = self.estimators(standardized, encode, job)
+            fits = (Fitted(each, encode, _values, units) for each in estimators)
+        else:
+            units = Units(np.zeros(problem.objective.outputs), 1.0)
+            estimators = self.estimators(problem, encode, job)
+            fits = (
+                self.calibrated(Fitted(each, encode, self.logits, units), problem)
+                for each in estimators
+            )
+        return min(
+            fits, key=lambda fit: validation_loss(fit.predict(problem.validation.X), problem)
+        )
+
+
+def is_regression(problem: Problem) -> bool:
+    return problem.objective.name == "squared_error"
+
+
+def validation_loss(link: Array, problem: Problem) -> float:
+    return float(problem.validation.mean(problem.objective.row_losses(link, problem.validation)))
+
+
+def missing_extra(module: str, package: str, extra: str) -> str | None:
+    """A refusal that says what to install, unless `module` is there."""
+    if find_spec(module) is None:
+        return f"it needs `pip install {package}`, which is the extra sian-plug[{extra}]"
+    return None
+
+
+def _values(regressor: Any, inputs: Any) -> Array:
+    return regressor.predict(inputs)

@@ -1,0 +1,18 @@
+"""Boosted trees as a rival."""
+
+from dataclasses import dataclass
+
+from sian_plug import Baseline, BlackBox, Job, Problem
+from sian_plug_builtin.boosting.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class XGBoostBaseline(Recipe, Baseline):
+    """Gradient-boosted trees with early stopping."""
+
+    name = "xgboost"
+
+    def fit(self, problem: Problem, job: Job) -> BlackBox:
+        from sian_plug_builtin.boosting.black_box import fit_black_box
+
+        return fit_black_box(problem, self, job)

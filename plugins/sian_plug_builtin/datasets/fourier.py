@@ -1,0 +1,83 @@
+"""The two Fourier signals of Enouen and Liu (2022), on terms that are drawn at random."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from sian_plug import Array, SianError, Term, bounded
+from sian_plug_builtin.datasets.generated import Generated
+
+
+@dataclass(frozen=True)
+class Sparse(Generated):
+    """A signal of unit variance that is the sum of a few random terms."""
+
+    noise: float = bounded(0.1, ge=0)
+    features: int = bounded(10, ge=1)
+    terms: tuple[int, ...] = bounded((4, 3, 2), ge=0)  # how many of each order, from 1 up
+
+    @abstractmethod
+    def inputs(self, rng: np.random.Generator) -> Array:
+        """(rows, features)."""
+
+    @abstractmethod
+    def waves(self, x: Array, rng: np.random.Generator) -> tuple[Array, float]:
+        """A random function of one term's features (rows, order), and its variance."""
+
+    def draw(self, rng: np.random.Generator) -> tuple[Array, Array, list[Term]]:
+        # The function has a stream of its own, so that more rows sample the same one.
+        function_rng, rows_rng = rng.spawn(2)
+        terms, X = self._support(function_rng), self.inputs(rows_rng)
+        parts, variances = zip(
+            *(self.waves(X[:, term], function_rng) for term in terms), strict=True
+        )
+        return X, np.sum(parts, axis=0) / math.sqrt(sum(variances)), terms
+
+    def _support(self, rng: np.random.Generator) -> list[Term]:
+        if not any(self.terms):
+            raise SianError(f"The dataset {self.name} needs at least one term.")
+        support: list[Term] = []
+        for order, count in enumerate(self.terms, start=1):
+            if count > math.comb(self.features, order):
+                raise SianError(f"{self.features} features have no {count} terms of order {order}.")
+            drawn: set[Term] = set()
+            while len(drawn) < count:
+                drawn.add(tuple(sorted(rng.choice(self.features, order, replace=False).tolist())))
+            support += sorted(drawn)
+        return support
+
+
+@dataclass(frozen=True)
+class Fourier(Sparse):
+    """A random smooth Fourier series on a few terms of uniform features."""
+
+    name = "fourier"
+    frequencies: int = bounded(3, ge=1)  # for each feature of a term
+    smoothness: float = bounded(2.0, ge=0)  # how fast the coefficients decay
+    periods: int = bounded(1, ge=1)  # of the slowest wave across a feature's range
+
+    def inputs(self, rng: np.random.Generator) -> Array:
+        return rng.uniform(-1, 1, (self.rows, self.features))
+
+    def waves(self, x: Array, rng: np.random.Generator) -> tuple[Array, float]:
+        m = np.array(list(product(range(1, self.frequencies + 1), repeat=x.shape[1])), dtype=float)
+        a, b = rng.normal(size=(2, len(m))) * m.prod(axis=1) ** -self.smoothness
+        phase = np.pi * self.periods * x @ m.T  # (rows, waves)
+        return np.cos(phase) @ a + np.sin(phase) @ b, (a @ a + b @ b) / 2
+
+
+class BooleanFourier(Sparse):
+    """A random sparse polynomial of features that are ±1."""
+
+    name = "fourier-boolean"
+
+    def inputs(self, rng: np.random.Generator) -> Array:
+        return rng.choice([-1.0, 1.0], (self.rows, self.features))
+
+    def waves(self, x: Array, rng: np.random.Generator) -> tuple[Array, float]:
+        # Away from zero, so that no true term is too faint to find.
+        coefficient = rng.choice([-1, 1]) * rng.uniform(0.5, 1.5)
+        return coefficient * x.prod(axis=1), coefficient**2

@@ -1,0 +1,28 @@
+"""The floor and the ceiling of a comparison."""
+
+from dataclasses import dataclass
+
+from sian_plug import Detector, Evidence, Strengths
+
+
+@dataclass(frozen=True)
+class Random(Detector):
+    """A control that ranks terms by chance."""
+
+    name = "random"
+    rests_on = "chance"
+
+    def prepare(self, evidence: Evidence) -> Strengths:
+        return lambda terms: evidence.rng.random(len(terms))
+
+
+@dataclass(frozen=True)
+class Truth(Detector):
+    """A control that knows the dataset's true terms."""
+
+    name = "truth"
+    rests_on = "truth"
+
+    def prepare(self, evidence: Evidence) -> Strengths:
+        true = set(evidence.truth)
+        return lambda terms: [float(term in true) for term in terms]

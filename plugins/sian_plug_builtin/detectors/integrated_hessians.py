@@ -1,0 +1,61 @@
+"""Integrated Hessians (Janizek et al., 2021), for any order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
+from sian_plug_builtin.detectors.probing import Differences, link_variance
+
+
+@dataclass(frozen=True)
+class IntegratedHessians(Detector):
+    """Mixed derivatives of a smooth reference, integrated along paths between rows.
+
+    Integrated gradients, applied once for each of a term's k features, give
+    Γ_A = k^−k E[Π_{j∈A} (x_j − b_j) ∂_A f(b + t (x − b))], where −k ln t is Gamma(k).
+    The strength is the mean |Γ_A|, in standard deviations of the link.
+    """
+
+    name = "integrated-hessians"
+    pairs: int = bounded(256, ge=1)
+    points: int = bounded(6, ge=1, le=100)  # on each path
+    step: float = bounded(0.01, gt=0, le=1)  # of the finite differences, as a share of the path
+
+    def needs(self) -> frozenset[str]:
+        return frozenset({"smooth"})
+
+    def prepare(self, evidence: Evidence) -> Strengths:
+        x, b = evidence.sample(self.pairs), evidence.sample(self.pairs)
+        deviation = np.sqrt(link_variance(evidence))
+        return lambda terms: [
+            np.linalg.norm(attribution, axis=1).mean() / deviation
+            for attribution in self.attributions(evidence, x, b, terms)
+        ]
+
+    def attributions(
+        self, evidence: Evidence, x: Array, b: Array, terms: Sequence[Term]
+    ) -> Iterator[Array]:
+        """Γ_A (pairs, outputs) of each of some terms of one order."""
+        from scipy.special import roots_genlaguerre
+
+        order = len(terms[0])
+        nodes, weights = roots_genlaguerre(self.points, order - 1)
+        weights = weights / weights.sum() / order**order
+        t = np.tile(np.exp(-nodes / order), len(x))[:, None]
+        x, b = np.repeat(x, self.points, axis=0), np.repeat(b, self.points, axis=0)
+
+        # No path leads between levels, or to a gap. Such a feature is at x with probability t,
+        # and its derivative is the whole jump from b to x.
+        jumps = np.isnan(x - b) | [feature.is_category for feature in evidence.features]
+        arrived = evidence.rng.random(x.shape) < t
+        here = np.where(jumps, np.where(arrived, x, b), b + t * (x - b))
+        there = np.where(jumps, np.where(arrived, b, x), here + self.step * (x - b))
+        scale = np.where(jumps, np.where(arrived, 1, -1), -1 / self.step)
+
+        for term, difference in zip(
+            terms, Differences(evidence, here, there).of(terms), strict=True
+        ):
+            slopes = difference * scale[:, term].prod(axis=1)[:, None]
+            yield weights @ slopes.reshape(-1, self.points, slopes.shape[1])

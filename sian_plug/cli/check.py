@@ -1,0 +1,36 @@
+"""`sian-plug plugins check`."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from sian_plug.cli import parameters as p
+from sian_plug.cli.output import PLUGIN_FAILED, show, watched_stages, working
+from sian_plug.method import Plugins
+from sian_plug.registry import installed
+from sian_plug.report.terminal import show_verdicts
+
+
+def check(
+    address: Annotated[str, typer.Argument(help="An installed plugin.", metavar="[KIND.]NAME")],
+    options: p.Set = None,
+    as_json: p.Json = False,
+) -> None:
+    """Run the conformance suite on a plugin, and say what to change."""
+    from sian_plug.testing import checks_of
+
+    with working(), watched_stages() as stages:
+        installed().note_broken()
+        kind, plugins = installed().find(address), Plugins(installed(), p.plugin_options(options))
+        checks = checks_of(plugins.make(kind.kind, kind.name))
+        plugins.note_unused()
+        verdicts = []
+        with stages.stage("check") as job:
+            for each in checks:
+                verdicts.append(each.verdict())
+                job.progress(len(verdicts) / len(checks))
+    record = {"kind": kind.kind, "name": kind.name, "checks": list(map(asdict, verdicts))}
+    show(record, as_json, show_verdicts)
+    if any(verdict.status == "failed" for verdict in verdicts):
+        raise typer.Exit(PLUGIN_FAILED)

@@ -1,0 +1,127 @@
+"""`sian-plug compare`."""
+
+import shlex
+from os.path import isfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sian_plug.cli import parameters as p
+from sian_plug.cli.output import PLUGIN_FAILED, require_writable, show, watched_tasks, working
+from sian_plug.errors import SianError, notes
+from sian_plug.method import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
+from sian_plug.options import checked
+
+# For a command that names no detector, backend or baseline.
+SMALL_GRID = {
+    "detectors": "archipelago,shap,hessian,random",
+    "backends": "mlp,trees",
+    "baselines": "lasso,xgboost",
+}
+NO_EFFECT_ON_RESULTS = ("jobs", "scheduler", "timeout", "out", "as_json")
+
+
+def _running(help: str, metavar: str) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Comparison")
+
+
+Folds = Annotated[int, _running("Of cross-validation; 1 is the split of `run`.", "N")]
+Jobs = Annotated[int | None, _running("Stages at once. Default: the cores, up to 8.", "N")]
+Scheduler = Annotated[str | None, _running("Run on this Dask cluster.", "ADDRESS")]
+Timeout = Annotated[float | None, _running("Fail a stage that takes longer.", "SECONDS")]
+Out = Annotated[Path | None, _running("Write CSV, Markdown and LaTeX; keep the stages.", "DIR")]
+
+
+def compare(
+    context: typer.Context,
+    tables: p.Tables = None,
+    target: p.Target = None,
+    test: p.Test = None,
+    drop: p.Drop = None,
+    task: p.Task = None,
+    weights: p.Weights = None,
+    detectors: p.Detectors = None,
+    heredities: p.Heredities = HEREDITY,
+    tau: p.Tau = None,
+    backends: p.Backends = None,
+    references: p.References = REFERENCE,
+    orders: p.Orders = str(Choices.K),
+    baselines: p.Baselines = None,
+    theta: p.Theta = None,
+    max_terms: p.MaxTerms = None,
+    beam: p.Beam = Choices.beam,
+    max_candidates: p.MaxCandidates = Choices.max_candidates,
+    seed: p.Seed = Choices.seed,
+    device: p.Device = Choices.device,
+    options: p.Set = None,
+    folds: Folds = 3,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    timeout: Timeout = None,
+    out: Out = None,
+    as_json: p.Json = False,
+) -> None:
+    """Benchmark every combination of some plugins on the same folds."""
+    from sian_plug.compare.comparison import Comparison, Running
+    from sian_plug.compare.export import FILES, export, require_own
+    from sian_plug.compare.grid import Grid
+    from sian_plug.report.comparison import show_comparison
+    from sian_plug.tables.sources import Source
+
+    with working():
+        given = _with_default_grid(context.params)
+        grid = Grid(
+            **{name: _items(given[name]) for name in ("heredities", "references", *SMALL_GRID)},
+            orders=[checked("K", order, int, ge=1) for order in _items(orders)],
+            shared=p.from_options(Choices, context),
+        )
+        # A file's own name may hold a comma. Path.is_file would raise on a long list.
+        data = (tables,) if tables is None or isfile(tables) else _items(tables)  # noqa: PTH113
+        source, count = p.from_options(Source, context), checked("folds", folds, int, ge=1)
+        comparison = Comparison(data, source, grid, count)
+        running = Running(
+            checked("jobs", jobs, int | None, ge=1),
+            scheduler,
+            checked("timeout", timeout, float | None, gt=0, le=1e6),
+            out and out / "stages",
+        )
+        if out:
+            require_own(out)
+            for name in FILES if out.exists() else ():
+                require_writable(out / name, *data, test)
+        with watched_tasks() as watch:
+            record = comparison.run(running, watch)
+        record["command"] = _command(context, given)
+    show(record, as_json, show_comparison)
+    if out:
+        with working():
+            export(record, out)
+    if any(cell["status"] == "failed" for cell in record["cells"]):
+        raise typer.Exit(PLUGIN_FAILED)
+
+
+def _with_default_grid(given: dict[str, Any]) -> dict[str, Any]:
+    if all(given[name] is None for name in SMALL_GRID):
+        notes.warning("No --detector, --backend or --baseline was given, so a small grid is run.")
+        return given | SMALL_GRID
+    defaults = {"detectors": DETECTOR, "backends": BACKEND}
+    return given | {name: value for name, value in defaults.items() if given[name] is None}
+
+
+def _items(text: str | None) -> list[str]:
+    items = dict.fromkeys(filter(None, map(str.strip, (text or "").split(","))))
+    if text is not None and not items:
+        raise SianError(f"The list {text!r} names nothing.")
+    return list(items)
+
+
+def _command(context: typer.Context, given: dict[str, Any]) -> str:
+    """The command that repeats this run, with its defaults spelt out."""
+    words = ["sian-plug", "compare"]
+    for option in context.command.params:
+        if option.name in given and option.name not in NO_EFFECT_ON_RESULTS:
+            value = given[option.name]
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += [] if each is None else [option.opts[0], str(each)]
+    return shlex.join(words)

@@ -1,0 +1,1 @@
+"""`compare`: a grid of methods on shared folds, worked through in stages that are stored."""

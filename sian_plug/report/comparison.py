@@ -1,0 +1,231 @@
+"""The tables of `compare`, for the terminal, Markdown and LaTeX alike."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from rich.console import Console
+
+from sian_plug.compare.grid import Names
+from sian_plug.compare.summary import decisive, names_of
+from sian_plug.report.records import Record
+from sian_plug.report.sheets import Sheet, Styled, show_sheet
+from sian_plug.report.terminal import METRICS
+
+MARKS = {"best": "*", "tied": "≈", None: " "}
+SECOND_METRIC = {"mse": "r2", "auroc": "log_loss"}
+ORDERS = {2: "pairs", 3: "triples"}
+SHORT_HASH = 16
+MOST_RANKS_SHOWN = 5  # of single tables, beside the mean rank
+
+Label = Callable[[Names], str]
+
+
+def show_comparison(console: Console, record: Record) -> None:
+    for sheet in result_sheets(record):
+        show_sheet(console, sheet)
+
+
+def result_sheets(record: Record) -> list[Sheet]:
+    label = _labeller([names_of(row) for row in record["summary"]])
+    sheets: list[Sheet] = []
+    for dataset in record["datasets"]:
+        rows = [row for row in record["summary"] if row["dataset"] == dataset["name"]]
+        if metric := decisive(rows):
+            sheets.append(_accuracy(dataset, rows, metric, label, record["folds"]))
+            sheets += _matrix(dataset["name"], rows, metric, label)
+            sheets += _recovery(dataset["name"], rows, label)
+    sheets += _ranks(record, label)
+    if sheets:
+        sheets[-1] = replace(sheets[-1], remarks=[*sheets[-1].remarks, *_legend(record)])
+    return [*sheets, *_troubles(record["summary"], label)]
+
+
+def setup_sheet(record: Record, whole_hashes: bool = False) -> Sheet:
+    """All that it takes to repeat the run."""
+    length = None if whole_hashes else SHORT_HASH
+    rows = [["command", record["command"]], *map(list, record["versions"].items())]
+    for dataset in record["datasets"]:
+        for key, rows_of in (("sha256", "data"), ("test_sha256", "test rows of")):
+            if sha256 := dataset.get(key):
+                rows.append([f"{rows_of} {dataset['name']}", f"SHA-256 {sha256[:length]}"])
+    for plugin in record["plugins"]:
+        origin = f"{plugin['package']} {plugin['version']}, source {plugin['source'][:length]}"
+        options = "".join(f"; {name} = {value}" for name, value in plugin["options"].items())
+        rows.append([f"{plugin['kind']} {plugin['name']}", origin + options])
+    return Sheet("Setup", ["item", "value"], rows)
+
+
+def _labeller(methods: Sequence[Names]) -> Label:
+    """A method is named by its detector and backend, and by whatever else varies in the grid."""
+
+    def varies(part: str) -> bool:
+        return len({getattr(names, part) for names in methods} - {None}) > 1
+
+    def label(names: Names) -> str:
+        return names.baseline or (
+            f"{names.detector}"
+            + f" on {names.reference}" * bool(varies("reference") and names.reference)
+            + f" + {names.backend}" * bool(names.backend)
+            + f", {names.heredity}" * varies("heredity")
+            + f", K={names.K}" * varies("K")
+        )
+
+    return label
+
+
+def _accuracy(
+    dataset: Record, rows: Sequence[Record], metric: str, label: Label, folds: int
+) -> Sheet:
+    unit, style = _number_style(rows, metric)
+    second = [SECOND_METRIC[metric]] if metric in SECOND_METRIC else []
+
+    def figures(row: Record) -> list[str | Styled]:
+        if row["status"] != "ok":
+            return [_status(row), *[""] * (len(second) + 3)]
+        return [
+            _scored(row["metrics"][metric], style),
+            *(_mean(row["metrics"][name], ".3f") for name in second),
+            *(_figure(row["terms"], ".1f"), _figure(row["stability"], ".2f")),
+            _figure(row["seconds"], ".1f"),
+        ]
+
+    names = [METRICS[metric] + unit, *map(METRICS.get, second), "terms", "stable", "seconds"]
+    return Sheet(
+        f"{dataset['name']}: {dataset['task']} of {dataset['target']}; {folds} "
+        f"fold{'s' * (folds > 1)} of {dataset['rows']['train']:,} rows and "
+        f"{dataset['rows']['test']:,} test rows",
+        ["method", *(f"{name}>" for name in names)],
+        [[label(names_of(row)), *figures(row)] for row in rows],
+    )
+
+
+def _matrix(dataset: str, rows: Sequence[Record], metric: str, label: Label) -> Iterator[Sheet]:
+    unit, style = _number_style(rows, metric)
+    lines: dict[str, dict[str, str | Styled]] = defaultdict(dict)
+    for row in rows:
+        if row["backend"]:
+            cell = _scored(row["metrics"][metric], style, False) if row["metrics"] else _status(row)
+            lines[label(replace(names_of(row), backend=None))][row["backend"]] = cell
+    backends = list(next(iter(lines.values()), {}))
+    if len(lines) > 1 and len(backends) > 1:
+        yield Sheet(
+            f"{dataset}: {METRICS[metric]}{unit}, detector × backend",
+            ["detector", *(f"{backend}>" for backend in backends)],
+            [[name, *cells.values()] for name, cells in lines.items()],
+        )
+
+
+def _recovery(dataset: str, rows: Sequence[Record], label: Label) -> Iterator[Sheet]:
+    """For each order of interaction."""
+    highest = max(len(row["recovery"] or ()) for row in rows)
+    for order in range(2, highest + 1):
+        scored = [(row, (row["recovery"] or {}).get(str(order))) for row in rows]
+        yield Sheet(
+            f"{dataset}: recovery of the true {ORDERS.get(order, f'{order}-way terms')}",
+            ["method", "AUROC>", "AP>", "precision>", "recall>"],
+            [
+                [
+                    label(names_of(row)),
+                    *(_scored(scores[n], _three_places) for n in ("auroc", "average_precision")),
+                    *(_mean(scores[name], ".2f") for name in ("precision", "recall")),
+                ]
+                for row, scores in scored
+                if scores
+            ],
+        )
+
+
+def _ranks(record: Record, label: Label) -> Iterator[Sheet]:
+    ranks = record["ranks"]
+    tables = list(ranks[0]["ranks"]) if len(ranks) > 1 else []
+    if len(tables) < 2:
+        return
+    shown = tables if len(tables) <= MOST_RANKS_SHOWN and len("".join(tables)) < 30 else []
+    contenders = {names_of(row) for row in record["summary"] if row["contends"]}
+    yield Sheet(
+        f"Mean rank on {len(tables)} tables",
+        ["method", "mean rank>", *(f"{table}>" for table in shown)],
+        [
+            [label(names_of(r)), f"{r['mean_rank']:.2f}", *(f"{r['ranks'][t]:g}" for t in shown)]
+            for r in ranks
+        ],
+        [
+            "Methods that lack a result on one of them are left out."
+            * (len(contenders) > len(ranks))
+        ],
+    )
+
+
+def _troubles(rows: Sequence[Record], label: Label) -> Iterator[Sheet]:
+    """One line for each cause, with the methods and tables that it hit."""
+    causes: dict[tuple[str, str], list[Record]] = defaultdict(list)
+    for row in rows:
+        if row["status"] != "ok":
+            causes[row["status"], row["reason"]].append(row)
+
+    def hit(rows_hit: Sequence[Record]) -> str:
+        methods = dict.fromkeys(label(names_of(row)) for row in rows_hit)
+        tables = dict.fromkeys(row["dataset"] for row in rows_hit)
+        everyone = len(methods) > 1 and len(methods) == len(set(map(names_of, rows)))
+        return f"{', '.join(tables)}: {'all methods' if everyone else '; '.join(methods)}"
+
+    if causes:
+        lines = [(_status(each[0]), hit(each), why) for (_, why), each in causes.items()]
+        yield Sheet("Without a result", ["status", "where", "why"], lines)
+
+
+def _legend(record: Record) -> list[str]:
+    rows, folds = record["summary"], record["folds"]
+    shared = [
+        f"{part} {values.pop()}"
+        for part in ("reference", "heredity", "K")
+        if len(values := {row[part] for row in rows} - {None}) == 1
+    ]
+    marks = (
+        "Mean ± standard error over the folds. * is the best; a paired t-test with Nadeau and "
+        "Bengio's correction can't tell ≈ from it at the 5% level"
+        + (f", and with {folds} folds it tells little apart." if folds < 5 else ".")
+    )
+    return [
+        marks if folds > 1 else "* is the best. One fold gives no standard error and no test.",
+        "Stable is the overlap of two folds' interactions, from 0 to 1. Seconds are one fold's, "
+        "on one thread, with the stages that it shares.",
+        "A detector that knows the truth gets no mark and no rank."
+        * any(not row["contends"] for row in rows),
+        f"With {', '.join(shared)}." * bool(shared),
+    ]
+
+
+def _number_style(rows: Sequence[Record], metric: str) -> tuple[str, Callable[[float], str]]:
+    """A column's unit and format, which give its smallest figure three or four digits."""
+    means = [row["metrics"][metric]["mean"] for row in rows if row["metrics"]]
+    size = math.floor(math.log10(min(filter(None, means), default=1)))
+    power = 0 if -3 <= size <= 4 else size // 3 * 3
+    decimals = min(max(3 - size + power, 0), 5)
+    return f" / 1e{power}" * bool(power), lambda value: f"{value / 10.0**power:.{decimals}f}"
+
+
+def _three_places(value: float) -> str:
+    return f"{value:.3f}"
+
+
+def _scored(score: Record | None, style: Callable[[float], str], spread: bool = True) -> Styled:
+    if score is None:
+        return Styled("-")
+    error = f" ± {style(score['error'])}" if spread and score["error"] is not None else ""
+    text = f"{MARKS[score['mark']]} {style(score['mean'])}{error}"
+    return Styled(text, "bold" if score["mark"] == "best" else "")
+
+
+def _mean(score: Record | None, spec: str) -> str:
+    return _figure(score["mean"] if score else None, spec)
+
+
+def _figure(value: float | None, spec: str) -> str:
+    return "-" if value is None else format(value, spec)
+
+
+def _status(row: Record) -> Styled:
+    return Styled(row["status"], "red" if row["status"] == "failed" else "dim")

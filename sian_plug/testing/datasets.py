@@ -1,0 +1,35 @@
+"""The suite for datasets."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from sian_plug.folds import folds_of
+from sian_plug.guards import table_of
+from sian_plug.interfaces import Dataset, Table
+from sian_plug.problem import Job
+from sian_plug.tables.sources import Source
+from sian_plug.testing.suite import Suite, require
+
+
+class DatasetSuite(Suite[Dataset]):
+    @cached_property
+    def table(self) -> Table:
+        table = table_of(self.plugin)
+        return replace(table, frame=table.frame.copy())  # in case it hands out one frame twice
+
+    def check_usable_table(self) -> None:
+        require(
+            self.table.task in (None, "regression", "classification"),
+            'Set `task` to "regression", "classification" or None.',
+        )
+        (fold,) = folds_of(Source(self.plugin.name).sample(self.table), 1, Job())
+        features = {feature.name for feature in fold.study.schema.features}
+        for name in (name for term in self.table.truth for name in term):
+            require(name in features, f"`truth` names {name!r}, which is not read as a feature.")
+
+    def check_determinism(self) -> None:
+        first, second = self.table, table_of(self.plugin)
+        require(
+            first.frame.equals(second.frame) and first.truth == second.truth,
+            "Two loads gave different tables. Draw from a generator with a fixed seed.",
+        )

@@ -1,0 +1,66 @@
+"""The suite for detectors."""
+
+from itertools import combinations
+from unittest import SkipTest
+
+import numpy as np
+
+from sian_plug.errors import Refusal
+from sian_plug.fis import score
+from sian_plug.guards import NoReference
+from sian_plug.interfaces import BlackBox, Detector, Evidence, Reference
+from sian_plug.problem import Array, Job, Problem, Term, closure
+from sian_plug.registry import installed
+from sian_plug.testing.cases import FORMULA, PAIR, PLAIN, FittingSuite, Signal, Watched
+from sian_plug.testing.suite import require
+
+GROUNDS = ("reference", "rows", "truth", "chance")
+
+
+class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
+    randomness = "evidence.rng"
+
+    def work(self, problem: Problem, job: Job, watched: Watched) -> tuple[dict[Term, float], Array]:
+        rows, rests_on = problem.validation, self.plugin.rests_on
+        require(rests_on in GROUNDS, f"Set `rests_on` to one of {', '.join(GROUNDS)}.")
+        evidence = Evidence(
+            *(rows.X, rows.y, rows.weight, problem.features, problem.objective),
+            reference=self._reference(problem, job) if rests_on == "reference" else NoReference(),
+            rng=np.random.default_rng(job.seed),
+            truth=tuple(closure([(0,), (3,), PAIR])) if rests_on == "truth" else (),
+        )
+        strengths, scores = self.plugin.prepare(evidence), dict[Term, float]()
+        require(callable(strengths), "`prepare` must return a function that takes a list of terms.")
+        for order in (1, 2, 3):
+            terms = list(combinations(range(len(problem.features)), order))
+            try:
+                scores |= score(lambda given: strengths(watched("its terms", given)), terms)
+            except Refusal:
+                if order <= len(PAIR):  # it may keep to pairs
+                    raise
+        return scores, np.array(list(scores.values()))
+
+    def check_planted_pair(self) -> None:
+        if self.plugin.rests_on == "chance":
+            raise SkipTest("It rests on chance.")
+        pairs = {
+            term: value for term, value in self.attempt(PLAIN).fitted.items() if len(term) == 2
+        }
+        own = pairs.pop(PAIR)
+        rival = max(pairs, key=lambda term: pairs[term])
+        require(
+            own > pairs[rival],
+            f"In {FORMULA} only {PAIR} interacts, but it got {own:.3g} and {rival} got "
+            f"{pairs[rival]:.3g}. Larger must mean stronger, main effects must not count, and "
+            "strengths must come in the order of the terms.",
+        )
+
+    def _reference(self, problem: Problem, job: Job) -> BlackBox:
+        """The exact function, unless the detector needs more than that offers."""
+        needs = self.plugin.needs()
+        if needs <= {"smooth"}:
+            return Signal(problem.objective)
+        for entry in installed().entries.values():
+            if issubclass(entry.plugin, Reference) and needs <= entry.plugin.offers:
+                return entry.plugin().fit(problem, job)
+        raise AssertionError(f"No installed reference offers what `needs()` asks: {sorted(needs)}.")
