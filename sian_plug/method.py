@@ -105,13 +105,15 @@ class Choices:
 
     def resolve(self, plugins: Plugins) -> Method:
         detector = plugins.make("detector", self.detector)
+        theta = checked("theta", self.theta, float | None)
         return Method(
             detector=detector,
             heredity=self._with_tau(plugins.make("heredity", self.heredity)),
             backend=plugins.make("backend", self.backend),
             references=_accepted(plugins.make("reference", self.reference), detector, plugins),
             K=checked("K", self.K, int, ge=1),
-            theta=checked("theta", self.theta, float | None),
+            # A beam would pad the truth with false terms, and it would be no ceiling.
+            theta=0.0 if detector.rests_on == "truth" else theta,
             max_terms=checked("max_terms", self.max_terms, int | None, ge=0),
             beam=checked("beam", self.beam, int, ge=1),
             max_candidates=checked("max_candidates", self.max_candidates, int, ge=1),

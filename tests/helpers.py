@@ -118,3 +118,12 @@ def interactions(model):
     """The selected interactions of a fitted estimator, the most important first."""
     pairs = zip(model.terms_, model.implied_, strict=True)
     return [term for term, implied in pairs if len(term) > 1 and not implied]
+
+
+def install(site, name, source):
+    """Lay a module with an entry point out in `site`, as pip would."""
+    (site / f"{name}.py").write_text(source)
+    info = site / f"{name}-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[sian_plug]\n{name} = {name}\n")

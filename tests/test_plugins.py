@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from helpers import planted_pair
+from helpers import install, planted_pair
 from sian_plug import SianError
 from sian_plug.method import Choices, Plugins
 from sian_plug.registry import installed
@@ -33,14 +33,6 @@ BROKEN = {
     "g_no_plugin": (f"{HEADER}{HOOK} registry.add(int)", "is not a subclass"),
     "h_no_dataclass": (detector("plain", "rows: int = 1"), "needs @dataclass"),
 }
-
-
-def install(site, name, source):
-    (site / f"{name}.py").write_text(source)
-    info = site / f"{name}-1.0.dist-info"
-    info.mkdir()
-    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(f"[sian_plug]\n{name} = {name}\n")
 
 
 @pytest.fixture(scope="module")

@@ -70,7 +70,7 @@ class Comparison:
             for place, goal in goals.items()
         }
         if not running.stages and all(each.status != "failed" for each in outcomes.values()):
-            store.forget(key for task in tasks for key in task.keys())  # noqa: SIM118
+            store.forget(key for task in tasks for key in task.lineage())
         return self._record(data, outcomes)
 
     def _goals(self, data: Data) -> Iterable[tuple[tuple[str, Names, int], Task | Outcome]]:

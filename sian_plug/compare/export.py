@@ -35,8 +35,8 @@ def require_own(folder: Path) -> None:
 
 
 def export(record: Record, folder: Path) -> None:
-    setup = setup_sheet(record, whole_hashes=True)
-    sheets = [*result_sheets(record), setup_sheet(record)]
+    setup = setup_sheet(record)
+    sheets = [*result_sheets(record), setup]
     texts = (
         json.dumps(record, allow_nan=False, indent=1),
         _csv([_with_term_names(cell) for cell in record["cells"]]),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 from rich.console import Console
 
 from sian_plug.compare.grid import Names
@@ -42,16 +43,15 @@ def result_sheets(record: Record) -> list[Sheet]:
     return [*sheets, *_troubles(record["summary"], label)]
 
 
-def setup_sheet(record: Record, whole_hashes: bool = False) -> Sheet:
+def setup_sheet(record: Record) -> Sheet:
     """All that it takes to repeat the run."""
-    length = None if whole_hashes else SHORT_HASH
     rows = [["command", record["command"]], *map(list, record["versions"].items())]
     for dataset in record["datasets"]:
         for key, rows_of in (("sha256", "data"), ("test_sha256", "test rows of")):
             if sha256 := dataset.get(key):
-                rows.append([f"{rows_of} {dataset['name']}", f"SHA-256 {sha256[:length]}"])
+                rows.append([f"{rows_of} {dataset['name']}", f"SHA-256 {sha256}"])
     for plugin in record["plugins"]:
-        origin = f"{plugin['package']} {plugin['version']}, source {plugin['source'][:length]}"
+        origin = f"{plugin['package']} {plugin['version']}, source {plugin['source'][:SHORT_HASH]}"
         options = "".join(f"; {name} = {value}" for name, value in plugin["options"].items())
         rows.append([f"{plugin['kind']} {plugin['name']}", origin + options])
     return Sheet("Setup", ["item", "value"], rows)
@@ -88,10 +88,10 @@ def _accuracy(
             _scored(row["metrics"][metric], style),
             *(_mean(row["metrics"][name], ".3f") for name in second),
             *(_figure(row["terms"], ".1f"), _figure(row["stability"], ".2f")),
-            _figure(row["seconds"], ".1f"),
+            f"{row['seconds']:.{int(row['seconds'] < 100)}f}s",
         ]
 
-    names = [METRICS[metric] + unit, *map(METRICS.get, second), "terms", "stable", "seconds"]
+    names = [METRICS[metric] + unit, *map(METRICS.get, second), "terms", "stable", "time"]
     return Sheet(
         f"{dataset['name']}: {dataset['task']} of {dataset['target']}; {folds} "
         f"fold{'s' * (folds > 1)} of {dataset['rows']['train']:,} rows and "
@@ -190,7 +190,7 @@ def _legend(record: Record) -> list[str]:
     )
     return [
         marks if folds > 1 else "* is the best. One fold gives no standard error and no test.",
-        "Stable is the overlap of two folds' interactions, from 0 to 1. Seconds are one fold's, "
+        "Stable is the overlap of two folds' interactions, from 0 to 1. Time is one fold's, "
         "on one thread, with the stages that it shares.",
         "A detector that knows the truth gets no mark and no rank."
         * any(not row["contends"] for row in rows),
@@ -199,11 +199,11 @@ def _legend(record: Record) -> list[str]:
 
 
 def _number_style(rows: Sequence[Record], metric: str) -> tuple[str, Callable[[float], str]]:
-    """A column's unit and format, which give its smallest figure three or four digits."""
+    """A column's unit and format, which suit its smallest figure."""
     means = [row["metrics"][metric]["mean"] for row in rows if row["metrics"]]
     size = math.floor(math.log10(min(filter(None, means), default=1)))
-    power = 0 if -3 <= size <= 4 else size // 3 * 3
-    decimals = min(max(3 - size + power, 0), 5)
+    power = 0 if -5 <= size <= 4 else size // 3 * 3
+    decimals = int(np.clip((2 if size - power < -1 else 3) - size + power, 0, 6))
     return f" / 1e{power}" * bool(power), lambda value: f"{value / 10.0**power:.{decimals}f}"
 
 

@@ -34,7 +34,7 @@ class Lasso(Wrapped):
 
         rows, inputs = problem.train, encode(problem.train.X)
         if regression := is_regression(problem):
-            model = linear_model.Lasso(precompute=True, max_iter=10_000)
+            model = linear_model.Lasso(precompute=True, max_iter=100_000, tol=1e-7)
         else:
             model = linear_model.LogisticRegression(l1_ratio=1, solver="saga", tol=1e-3)
         model.set_params(warm_start=True, random_state=job.seed)

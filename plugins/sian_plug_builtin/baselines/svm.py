@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from sian_plug import Job, Problem, Units, bounded, notes
+from sian_plug import Array, Job, Problem, Units, bounded, notes
 from sian_plug_builtin.baselines.wrapping import (
     Encode,
     Fitted,
@@ -24,7 +25,7 @@ class SVM(Wrapped):
 
     name = "svm"
     imports = ("sklearn.svm",)
-    costs: tuple[float, ...] = bounded((1.0, 10.0), gt=0)  # the values of C to try
+    costs: tuple[float, ...] = bounded((0.1, 1.0, 10.0), gt=0)  # the values of C to try
     rows: int = bounded(20_000, ge=2)  # at most, since its time grows with their square
 
     def estimators(self, problem: Problem, encode: Encode, job: Job) -> Iterator[Any]:
@@ -34,9 +35,21 @@ class SVM(Wrapped):
         if len(rows) < len(problem.train):
             notes.warning(f"The svm learns from only {self.rows:,} rows. Set svm.rows for more.")
         for cost in self.costs:
-            machine = SVR(C=cost) if is_regression(problem) else SVC(C=cost)
+            machine = (
+                SVR(C=cost)
+                if is_regression(problem)
+                else SVC(C=cost, decision_function_shape="ovo")
+            )
             # libsvm wants weights that it may write to.
             yield machine.fit(encode(rows.X), rows.y, sample_weight=rows.weight.copy())
+
+    def logits(self, classifier: Any, inputs: Any) -> Array:
+        margins: Array = classifier.decision_function(inputs)
+        if margins.ndim == 1:
+            return margins
+        # Each class's margins against the others, summed. scikit-learn would count votes.
+        sides = np.eye(len(classifier.classes_))
+        return margins @ [first - second for first, second in combinations(sides, 2)]
 
     def calibrated(self, classifier: Fitted, problem: Problem) -> Fitted:
         """Platt's scaling: the slope and intercepts that suit the validation rows."""

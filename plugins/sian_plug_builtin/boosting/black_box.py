@@ -7,10 +7,6 @@ from sian_plug import Array, BlackBox, Job, Problem, TreeEnsemble, Units
 from sian_plug_builtin.boosting.recipe import Recipe
 from sian_plug_builtin.boosting.training import Columns, boost
 
-# Where the signal is faint, early stopping leaves a tree or two, and nothing to detect. A longer
-# run overfits, but only a true interaction recurs from tree to tree. So the trees go on, and their
-# sum is shrunk to suit the validation rows, which changes no ranking of terms.
-FEWEST_ROUNDS = 100
 SHRINKAGES = np.linspace(1, 0.05, 20).tolist()
 
 
@@ -27,10 +23,13 @@ class BoostedTrees(BlackBox):
         return link
 
 
-def fit_black_box(problem: Problem, recipe: Recipe, job: Job) -> BoostedTrees:
+def fit_black_box(
+    problem: Problem, recipe: Recipe, job: Job, fewest_rounds: int = 1
+) -> BoostedTrees:
+    """Boosted trees, with their sum shrunk to suit the validation rows."""
     problem, units = problem.standardized()
     columns = Columns.of(problem, range(len(problem.features)))
-    booster = boost(problem, columns, recipe, job, FEWEST_ROUNDS)
+    booster = boost(problem, columns, recipe, job, fewest_rounds)
     rows = problem.validation
     fit = booster.predict(columns.matrix(rows.X), output_margin=True).reshape(rows.offset.shape)
     shrinkage = min(

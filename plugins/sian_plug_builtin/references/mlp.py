@@ -12,6 +12,8 @@ class MLPReference(Recipe, Reference):
 
     name = "mlp"
     offers = frozenset({"smooth"})
+    learning_rate: float = bounded(0.02, gt=0)
+    weight_decay: float = bounded(0.01, ge=0)
     hidden: tuple[int, ...] = bounded((128, 64, 64), ge=1)
     input_penalty: float = bounded(1.0, ge=0)
 

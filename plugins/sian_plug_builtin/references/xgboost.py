@@ -5,6 +5,11 @@ from dataclasses import dataclass
 from sian_plug import BlackBox, Job, Problem, Reference
 from sian_plug_builtin.boosting.recipe import Recipe
 
+# Where the signal is faint, early stopping leaves a tree or two, and nothing to detect. A longer
+# run overfits, but only a true interaction recurs from tree to tree. So the trees go on, and their
+# sum is shrunk, which changes no ranking of terms.
+FEWEST_ROUNDS = 100
+
 
 @dataclass(frozen=True)
 class XGBoostReference(Recipe, Reference):
@@ -16,4 +21,4 @@ class XGBoostReference(Recipe, Reference):
     def fit(self, problem: Problem, job: Job) -> BlackBox:
         from sian_plug_builtin.boosting.black_box import fit_black_box
 
-        return fit_black_box(problem, self, job)
+        return fit_black_box(problem, self, job, FEWEST_ROUNDS)

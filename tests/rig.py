@@ -1,0 +1,95 @@
+"""Runs `sian-plug compare` as users do, in a folder that has the plugins of rig_plugins.py."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import psutil
+
+from helpers import install, planted_pair
+
+PAIR = "--data pair.csv --target y --reference quadratic --K 2 --folds 2"
+PATIENCE = 120  # seconds, after which a test that waits has failed
+
+
+class Rig:
+    def __init__(self, folder):
+        self.folder = folder
+        self.site = folder / "site"
+        self.site.mkdir()
+        install(self.site, "rig_plugins", Path(__file__).with_name("rig_plugins.py").read_text())
+        X, y = planted_pair(400)
+        self.table = X.assign(y=y)
+        self.table.to_csv(folder / "pair.csv", index=False)
+
+    def start(self, module, arguments, **variables):
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", module, *shlex.split(arguments)],
+            cwd=self.folder,
+            env=os.environ | {"PYTHONPATH": str(self.site), "COLUMNS": "80"} | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def finish(self, process, status=0):
+        try:
+            self.stdout, self.stderr = process.communicate(timeout=5 * PATIENCE)
+        finally:
+            process.kill()
+        assert process.returncode == status, self.stderr + self.stdout[:3000]
+        return self.stdout
+
+    def run(self, arguments, status=0, **variables):
+        return self.finish(self.start("sian_plug", arguments, **variables), status)
+
+    def compare(self, arguments, status=0, **variables):
+        return json.loads(self.run(f"compare {arguments} --json", status, **variables))
+
+    def log(self, who):
+        """What follows `who` on each of its lines in the plugins' log."""
+        path = self.folder / "log"
+        lines = map(str.split, path.read_text().splitlines() if path.exists() else [])
+        return [words[1:] for words in lines if words[:1] == [who]]
+
+    def work(self):
+        """How often each stage has run since the last call."""
+        stages = ("reference", "search", "products", "twin", "gated", "baseline")
+        counts = Counter({who: len(self.log(who)) for who in stages})
+        (self.folder / "log").unlink(missing_ok=True)
+        return dict(+counts)
+
+    def waiting(self):
+        return [int(pid) for (pid,) in self.log("waiting")]
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+
+
+def all_ended(pids):
+    def is_alive(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return not any(map(is_alive, pids))
+
+
+def results(record, **where):
+    """What must not depend on how a cell was run, by the cell's name."""
+    names = ("dataset", "detector", "reference", "backend", "K", "baseline", "fold")
+    return {
+        tuple(cell[name] for name in names): (cell["metrics"], cell["terms"], cell["recovery"])
+        for cell in record["cells"]
+        if cell["status"] == "ok" and where.items() <= cell.items()
+    }
