@@ -139,3 +139,12 @@ def test_the_manual_names_every_built_in_plugin_and_option():
     ours = [entry.plugin for entry in installed().entries.values() if entry.package == "sian-plug"]
     names = {name for plugin in ours for name in (plugin.name, *vars(plugin()))}
     assert {name for name in names if f"`{name}`" not in manual} == set()
+
+
+def test_the_tutorial_shows_the_example_package_as_it_is():
+    package = DOCS.parent / "plugins" / "sian-plug-nid"
+    shown = re.findall(
+        r"```(?:toml|python)\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.DOTALL
+    )
+    files = "pyproject.toml", "sian_plug_nid/__init__.py"
+    assert shown == [(package / file).read_text() for file in files]

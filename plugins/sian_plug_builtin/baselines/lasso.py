@@ -36,7 +36,9 @@ class Lasso(Wrapped):
         if regression := is_regression(problem):
             model = linear_model.Lasso(precompute=True, max_iter=100_000, tol=1e-7)
         else:
-            model = linear_model.LogisticRegression(l1_ratio=1, solver="saga", tol=1e-3)
+            model = linear_model.LogisticRegression(
+                l1_ratio=1, solver="saga", tol=1e-3, max_iter=1000
+            )
         model.set_params(warm_start=True, random_state=job.seed)
         for penalty in np.geomspace(STRONGEST, WEAKEST, self.penalties):
             model.set_params(**{"alpha": penalty} if regression else {"C": 1 / penalty / len(rows)})
