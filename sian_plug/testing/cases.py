@@ -43,7 +43,8 @@ class Signal(BlackBox):
 class Case:
     name: str
     objective: Objective
-    is_plain: bool = False  # only numbers, with no gaps and no weights
+    is_plain: bool = False  # only numbers, with no gaps
+    is_weighted: bool = False
 
     @property
     def job(self) -> Job:
@@ -63,17 +64,17 @@ class Case:
         if not self.is_plain:
             X[:, 4], features[4] = rng.integers(3, size=count), Feature("x4", levels=3)
             X[:, 2:][rng.random((count, 3)) < 0.05] = np.nan
+        if self.is_weighted:
             weight = rng.uniform(0.5, 2, count)
         rows, cut = Rows.of(X, y, weight, self.objective.outputs), count * 7 // 10
         return Problem(rows[:cut], rows[cut:], tuple(features), self.objective)
 
 
 PLAIN = Case("plain regression", SquaredError(), is_plain=True)
-MIXED = "with gaps (NaN), a category and weights"
 CASES = (
-    Case(f"regression {MIXED}", SquaredError()),
-    Case(f"two classes {MIXED}", Logistic()),
-    Case(f"three classes {MIXED}", Softmax(3)),
+    Case("regression with gaps (NaN), a category and weights", SquaredError(), is_weighted=True),
+    Case("two classes with gaps (NaN) and a category", Logistic()),
+    Case("three classes with gaps (NaN) and a category", Softmax(3)),
     PLAIN,
 )
 

@@ -48,7 +48,7 @@ class NodeGAM(Wrapped):
 
         # It holds out validation rows of its own, so it gets ours as well.
         rows = problem.train + problem.validation
-        inputs = encode(rows.X)
+        inputs, outputs = encode(rows.X), problem.objective.outputs
         options = {
             "in_features": inputs.shape[1],
             "num_trees": self.trees,
@@ -61,12 +61,12 @@ class NodeGAM(Wrapped):
         if is_regression(problem):
             model = NodeGAMRegressor(**options)
         else:
-            model = NodeGAMClassifier(num_classes=problem.objective.outputs, **options)
+            model = NodeGAMClassifier(num_classes=outputs, **options)
         # It draws on the global generators, and writes checkpoints to the current folder.
         torch.manual_seed(job.seed)
         np.random.seed(job.seed)  # noqa: NPY002
         with TemporaryDirectory() as folder, chdir(folder), redirect_stdout(StringIO()):
-            model.fit(inputs, rows.y.astype(np.float32))
+            model.fit(inputs, rows.y.astype(np.int64 if outputs > 1 else np.float32))
         return [model]
 
     def logits(self, classifier: Any, inputs: Any) -> Array:
