@@ -90,7 +90,7 @@ def take(
 def score(strengths: Strengths, terms: Sequence[Term]) -> dict[Term, float]:
     """The strength of each term, checked against the contract."""
     answer = strengths(list(terms))
-    scores = np.array(list(answer) if isinstance(answer, Iterable) else answer, dtype=float)
+    scores = np.array(list(answer) if np.iterable(answer) else answer, dtype=float)
     if scores.shape != (len(terms),):
         raise SianError(
             f"The detector must give one strength for each of {len(terms)} terms, "

@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from sian_plug.errors import SianError
 from sian_plug.model import class_probabilities
 from sian_plug.objectives import Objective, SquaredError
 from sian_plug.problem import Array, Rows
@@ -11,6 +12,8 @@ from sian_plug.problem import Array, Rows
 def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | None]:
     """None stands for a metric that these rows leave undefined."""
     loss = float(rows.mean(objective.row_losses(link, rows)))
+    if not np.isfinite(loss):
+        raise SianError("The predictions are so far out that their loss is infinite.")
     if isinstance(objective, SquaredError):
         r2 = 1 - loss / float(rows.variance(rows.y)) if np.ptp(rows.y) else None
         return {"mse": loss, "r2": r2}

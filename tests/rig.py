@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -13,7 +14,8 @@ import psutil
 
 from helpers import install, planted_pair
 
-PAIR = "--data pair.csv --target y --reference quadratic --K 2 --folds 2"
+TABLE = "--target y --reference quadratic --K 2 --folds 2"
+PAIR = f"--data pair.csv {TABLE}"
 PATIENCE = 120  # seconds, after which a test that waits has failed
 
 
@@ -35,11 +37,13 @@ class Rig:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
+            # A shell ignores Ctrl-C for a job in the background, and so would its children.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def finish(self, process, status=0):
         try:
-            self.stdout, self.stderr = process.communicate(timeout=5 * PATIENCE)
+            self.stdout, self.stderr = process.communicate(timeout=2 * PATIENCE)
         finally:
             process.kill()
         assert process.returncode == status, self.stderr + self.stdout[:3000]

@@ -185,6 +185,18 @@ class Singles(Detector):
         return strengths
 
 
+class Huge(Baseline):
+    name = "huge"
+
+    def fit(self, problem, job):
+        return Polynomial([(0,)], np.array([1e200]))
+
+
+class Imports(Sizes):
+    name = "imports"
+    imports = ("fatal",)
+
+
 class Lost(Dataset):
     name = "lost"
 
@@ -194,6 +206,6 @@ class Lost(Dataset):
 
 @hookimpl
 def sian_plug_register(registry):
-    detectors = Sizes, Raises, Hangs, Exits, Killed, Writes, Moody, Singles
-    for plugin in (Quadratic, Rival, Products, Twin, Gated, Lost, *detectors):
+    detectors = Sizes, Raises, Hangs, Exits, Killed, Writes, Moody, Singles, Imports
+    for plugin in (Quadratic, Rival, Products, Twin, Gated, Huge, Lost, *detectors):
         registry.add(plugin)

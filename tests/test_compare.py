@@ -59,6 +59,7 @@ def test_the_labels_of_test_rows_change_nothing_but_the_metrics(rig):
     for right, wrong in zip(*(record["cells"] for record in records), strict=True):
         assert right["terms"] == wrong["terms"]
         assert wrong["metrics"]["r2"] < 0 < right["metrics"]["r2"]
+    assert "the same 100 test rows" in (rig.folder / "out" / "results.md").read_text()
     first, second = records[0]["cells"]
     assert first["metrics"] != second["metrics"]  # the folds differ in their inner splits
 

@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from typer.testing import CliRunner
 
 from helpers import Function
@@ -137,6 +138,10 @@ SHAPES, ALONE, PAIR = "shapes and finite values", "inputs left alone", "planted 
 FAULTS = {
     "no docstring": (Undocumented, "definition", "docstring"),
     "too few": (detector(lambda e, t, s: s[1:]), SHAPES, "one strength for each"),
+    "squeezed": (detector(lambda e, t, s: s.squeeze()), SHAPES, "each of 1 terms"),
+    "misspelt": (type("Misspelt", (Archipelago,), {"imports": ("tourch",)}), SHAPES, "'tourch'"),
+    "probabilities": (black_box(Lasso, lambda f: lambda X: expit(f(X))), "classes", "log-odds"),
+    "wrong class": (backend(lambda X, p: -p), "classes", "two classes.*log-odds of class 1"),
     "nan on gaps": (detector(lambda e, t, s: s + 0 * e.X.sum()), SHAPES, "with gaps.*finite"),
     "raises": (detector(lambda e, t, s: {}[1]), SHAPES, r"KeyError: 1 \(test_conformance.py"),
     "unseeded": (detector(lambda e, t, s: s + next(CALLS)), "determinism", "evidence.rng"),
@@ -193,14 +198,16 @@ def test_a_detector_may_keep_to_pairs_or_to_trees():
         def needs(self):
             return frozenset({"trees"})
 
-    for plugin in (detector(pairs_only), TreesOnly):
-        assert {verdict.status for verdict in check_plugin(plugin)} == {"passed"}
+    assert {verdict.status for verdict in check_plugin(TreesOnly)} == {"passed"}
+    *passed, triples = check_plugin(detector(pairs_only))
+    assert {verdict.status for verdict in passed} == {"passed"}
+    assert (triples.status, "--K 2" in triples.message) == ("skipped", True)
 
 
 @pytest.mark.parametrize(
     ("arguments", "status", "expected"),
     [
-        ("hessian", 0, "detector hessian: 5 passed"),
+        ("hessian", 0, "detector hessian: 6 passed"),
         ("backend.trees --set trees.rounds=1", 1, "Given the true terms"),
         ("mlp", 2, "reference.mlp or backend.mlp"),
         ("hesian", 2, "Did you mean 'hessian'"),
@@ -214,7 +221,7 @@ def test_the_command(arguments, status, expected):
 
 def test_the_commands_json():
     record = json.loads(CliRunner().invoke(app, "plugins check random --json").stdout)
-    assert record["checks"][-1] == {
+    assert record["checks"][-2] == {
         "check": "planted pair",
         "status": "skipped",
         "message": "It rests on chance.",

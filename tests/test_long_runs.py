@@ -8,21 +8,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from helpers import install
 from rig import PAIR, all_ended, results, until
+from sian_plug.cli import app
+from sian_plug.compare import workers
 from sian_plug.compare.outcomes import Outcome
 from sian_plug.compare.store import Store
 
 GATED = f"{PAIR} --detector sizes --backend products,gated"
 EDITED = """
 from sian_plug import Detector, hookimpl
-from signs import sign
+from signs import SIGN
 
 class Edited(Detector):
     name = "edited"
     def prepare(self, evidence):
-        return lambda terms: [sign() * {} * sum(term) for term in terms]
+        return lambda terms: [SIGN * {} * sum(term) for term in terms]
 
 @hookimpl
 def sian_plug_register(registry):
@@ -68,7 +71,7 @@ def test_a_stage_is_redone_when_and_only_when_what_it_depends_on_changes(rig):
     assert "a note from a stage" in rig.stderr
 
     for change, redone in [
-        ("--set products.unused=1 --backend products,twin", {"products": 1, "twin": 1}),
+        ("--set products.unused=1 --backend twin", {"products": 1, "twin": 1}),
         ("--max-terms 1", {"products": 1}),
         ("--beam 3", {"search": 1, "products": 1}),
         ("--seed 1", everything),
@@ -83,10 +86,11 @@ def test_a_stage_is_redone_when_and_only_when_what_it_depends_on_changes(rig):
 
 def test_an_edited_plugin_is_run_again_and_no_other(rig):
     install(rig.site, "edited", EDITED.format(1))
-    (rig.site / "signs.py").write_text("def sign(): return 1")
+    (rig.site / "signs.py").write_text("from deeper import SIGN")
+    (rig.site / "deeper.py").write_text("SIGN = 1")
     command = f"{PAIR} --folds 1 --detector sizes,edited --backend products --out out"
     rig.compare(command)
-    for file, text in [("edited.py", EDITED.format(-1)), ("signs.py", "def sign(): return -1")]:
+    for file, text in [("edited.py", EDITED.format(-1)), ("deeper.py", "SIGN = -1")]:
         rig.work()
         (rig.site / file).write_text(text)
         assert [cell["cached"] for cell in rig.compare(command)["cells"]] == [True, False]
@@ -105,9 +109,12 @@ def test_a_plugin_edited_during_a_run_is_not_stored_under_its_old_key(rig):
 
 
 def test_a_plugin_that_raises_hangs_or_dies_fails_its_own_cells_only(rig):
-    detectors = "raises,hangs,exits,killed,writes,moody,sizes"
-    command = f"{PAIR} --folds 1 --data pair.csv,lost --detector {detectors} --backend products"
-    printed = " ".join(rig.run(f"compare {command} --timeout 8 --out out", status=1).split())
+    detectors = "raises,hangs,exits,killed,writes,moody,imports,sizes"
+    (rig.site / "fatal.py").write_text("import os; os._exit(5)")
+    command = f"{PAIR} --folds 1 --data lost --detector {detectors} --backend products"
+    printed = " ".join(
+        rig.run(f"compare {command} --baseline huge --timeout 8 --out out", status=1).split()
+    )
     cells = json.loads((rig.folder / "out" / "results.json").read_text())["cells"]
     reasons = {(cell["dataset"], cell["detector"]): cell["reason"] for cell in cells}
     assert reasons.pop(("pair.csv", "sizes")) is None
@@ -118,6 +125,8 @@ def test_a_plugin_that_raises_hangs_or_dies_fails_its_own_cells_only(rig):
         ("killed", "SIGKILL"),
         ("writes", "read-only"),
         ("moody", "KeyError: 'mood'"),
+        ("imports", "exit status 5"),
+        (None, "loss is infinite"),
     ]:
         assert expected in reasons["pair.csv", detector]
     assert "exit status 3" in reasons["lost", "sizes"]
@@ -170,7 +179,7 @@ def test_dask_gives_the_same_cells_though_a_worker_is_lost_half_way(rig, dask):
     until(lambda: file.exists() and file.read_text().endswith("}"))
     address = json.loads(file.read_text())["address"]
 
-    grid = f"{GATED} --detector sizes,exits --baseline dnn --set dnn.steps=40"
+    grid = f"{GATED} --detector exits --baseline dnn --set dnn.steps=40"
     process = rig.start("sian_plug", f"compare {grid} --scheduler {address} --json")
     until(rig.waiting)
     doomed.kill()
@@ -184,9 +193,14 @@ def test_dask_gives_the_same_cells_though_a_worker_is_lost_half_way(rig, dask):
     assert results(remote) == results(rig.compare(f"{grid} --out local", status=1))
 
 
-def test_a_scheduler_that_is_not_there_is_a_mistake(rig):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        rig.run(f"compare {GATED} --scheduler 127.0.0.1:{closed.getsockname()[1]}", status=2)
-    assert "Can't reach a Dask scheduler" in rig.stderr
-    assert "Traceback" not in rig.stderr
+@pytest.mark.parametrize("port", ["closed", "silent"])
+def test_a_scheduler_that_is_not_there_is_a_mistake(port, monkeypatch):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 1)
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        if port == "silent":
+            listener.listen()
+        arguments = f"compare --scheduler 127.0.0.1:{listener.getsockname()[1]}"
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    assert result.exit_code == 2
+    assert "Can't reach a Dask scheduler" in result.stderr

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 from scipy import stats
 
-from rig import PAIR
+from rig import TABLE
 from sian_plug.compare.grid import Names
 from sian_plug.compare.inference import marks, p_value, stability
 from sian_plug.compare.summary import mean_ranks, summary
@@ -23,6 +23,7 @@ from sian_plug.report.markup import as_latex, as_markdown
 from sian_plug.report.sheets import Sheet
 
 HOSTILE = r"=1+1 a|b *c* _d_ <i>e</i> [f](g) `h` &amp; $x^2$ 50% #1 ~{}\input{x} [/bold] www.a.b"
+HOSTILE += " ΔT ≥ 5 µm ð 温度"
 
 
 def cells_of(dataset, detector, scores, metric="mse", backend="mlp"):
@@ -157,7 +158,7 @@ def test_out_gets_every_form_with_all_that_repeats_the_run(rig):
     name = "=a_b,c|d.csv"
     rig.table.rename(columns={"a": "@a", "y": HOSTILE}).to_csv(rig.folder / name, index=False)
     options = "--detector sizes,truth --backend products,twin --baseline rival --out out"
-    record = rig.compare(f"{PAIR} --data '{name}' --target '{HOSTILE}' {options}")
+    record = rig.compare(f"{TABLE} --data '{name}' --target '{HOSTILE}' {options}")
     out = rig.folder / "out"
     assert json.loads((out / "results.json").read_text()) == record
 

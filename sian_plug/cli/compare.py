@@ -1,6 +1,7 @@
 """`sian-plug compare`."""
 
 import shlex
+from collections.abc import Sequence
 from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,6 +19,13 @@ SMALL_GRID = {
     "detectors": "archipelago,shap,hessian,random",
     "backends": "mlp,trees",
     "baselines": "lasso,xgboost",
+}
+DEFAULTS = {
+    "detectors": DETECTOR,
+    "heredities": HEREDITY,
+    "references": REFERENCE,
+    "backends": BACKEND,
+    "orders": str(Choices.K),
 }
 NO_EFFECT_ON_RESULTS = ("jobs", "scheduler", "timeout", "out", "as_json")
 
@@ -42,11 +50,11 @@ def compare(
     task: p.Task = None,
     weights: p.Weights = None,
     detectors: p.Detectors = None,
-    heredities: p.Heredities = HEREDITY,
+    heredities: p.Heredities = None,
     tau: p.Tau = None,
     backends: p.Backends = None,
-    references: p.References = REFERENCE,
-    orders: p.Orders = str(Choices.K),
+    references: p.References = None,
+    orders: p.Orders = None,
     baselines: p.Baselines = None,
     theta: p.Theta = None,
     max_terms: p.MaxTerms = None,
@@ -73,11 +81,10 @@ def compare(
         given = _with_default_grid(context.params)
         grid = Grid(
             **{name: _items(given[name]) for name in ("heredities", "references", *SMALL_GRID)},
-            orders=[checked("K", order, int, ge=1) for order in _items(orders)],
+            orders=[checked("K", order, int, ge=1) for order in _items(given["orders"])],
             shared=p.from_options(Choices, context),
         )
-        # A file's own name may hold a comma. Path.is_file would raise on a long list.
-        data = (tables,) if tables is None or isfile(tables) else _items(tables)  # noqa: PTH113
+        data = _items(tables or [], may_be_files=True) or (None,)
         source, count = p.from_options(Source, context), checked("folds", folds, int, ge=1)
         comparison = Comparison(data, source, grid, count)
         running = Running(
@@ -102,18 +109,22 @@ def compare(
 
 
 def _with_default_grid(given: dict[str, Any]) -> dict[str, Any]:
-    if all(given[name] is None for name in SMALL_GRID):
+    defaults = DEFAULTS
+    if not any(given[name] for name in SMALL_GRID):
         notes.warning("No --detector, --backend or --baseline was given, so a small grid is run.")
-        return given | SMALL_GRID
-    defaults = {"detectors": DETECTOR, "backends": BACKEND}
-    return given | {name: value for name, value in defaults.items() if given[name] is None}
+        defaults = DEFAULTS | SMALL_GRID
+    return given | {name: [value] for name, value in defaults.items() if not given[name]}
 
 
-def _items(text: str | None) -> list[str]:
-    items = dict.fromkeys(filter(None, map(str.strip, (text or "").split(","))))
-    if text is not None and not items:
-        raise SianError(f"The list {text!r} names nothing.")
-    return list(items)
+def _items(lists: Sequence[str] | None, may_be_files: bool = False) -> list[str]:
+    items = []
+    for text in lists or []:
+        # A file's own name may hold a comma. Path.is_file would raise on a long list.
+        is_one = may_be_files and isfile(text)  # noqa: PTH113
+        if not (named := [text] if is_one else [*filter(None, map(str.strip, text.split(",")))]):
+            raise SianError(f"The list {text!r} names nothing.")
+        items += named
+    return list(dict.fromkeys(items))
 
 
 def _command(context: typer.Context, given: dict[str, Any]) -> str:

@@ -59,16 +59,15 @@ Set = Annotated[
     _model("A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set"),
 ]
 
-# What `compare` takes lists of.
-Tables = Annotated[
-    str | None, _data("Files and datasets' names. Default: planted.", "A,B", "--data")
-]
-Detectors = Annotated[str | None, _model("archipelago, shap, random, …", "A,B", "--detector")]
-Heredities = Annotated[str, _model("fraction, strong, weak, none, …", "A,B", "--heredity")]
-Backends = Annotated[str | None, _model("mlp, node, trees, …", "A,B", "--backend")]
-References = Annotated[str, _model("auto, mlp, xgboost, node, …", "A,B", "--reference")]
-Orders = Annotated[str, _model("The most features in a term.", "N,M", "--K")]
-Baselines = Annotated[str | None, _model("Rivals: lasso, xgboost, dnn, …", "A,B", "--baseline")]
+# What `compare` takes lists of. Each can be repeated, and have commas.
+Many = list[str] | None
+Tables = Annotated[Many, _data("Files and datasets' names. Default: planted.", "A,B", "--data")]
+Detectors = Annotated[Many, _model("archipelago, shap, random, …", "A,B", "--detector")]
+Heredities = Annotated[Many, _model("fraction (default), strong, weak, …", "A,B", "--heredity")]
+Backends = Annotated[Many, _model("mlp, node, trees, …", "A,B", "--backend")]
+References = Annotated[Many, _model("auto (default), mlp, xgboost, node, …", "A,B", "--reference")]
+Orders = Annotated[Many, _model("The most features in a term. Default: 3.", "N,M", "--K")]
+Baselines = Annotated[Many, _model("Rivals: lasso, xgboost, dnn, …", "A,B", "--baseline")]
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 

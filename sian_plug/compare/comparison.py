@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from sian_plug.compare import work, workers
+from sian_plug.compare import workers
 from sian_plug.compare.data import Data, Tables
 from sian_plug.compare.fingerprints import source_digest, versions
 from sian_plug.compare.grid import Additive, Grid, Names, plugins_of
@@ -52,7 +52,7 @@ class Comparison:
         self._plugins = list({(plugin.kind, plugin.name): plugin for plugin in used}.values())
 
     def run(self, running: Running, watch: Watch) -> Record:
-        imports = [work.__name__, *(name for plugin in self._plugins for name in plugin.imports)]
+        imports = [name for plugin in self._plugins for name in plugin.imports]
         with (
             workers.local(running.jobs, imports, running.timeout) as local,
             workers.cluster(running.scheduler, imports, running.timeout)

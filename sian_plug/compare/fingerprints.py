@@ -1,12 +1,14 @@
 """Hashes of all that a stage's result depends on: data, options, seed and code."""
 
+import ast
 import hashlib
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import packages_distributions, version
-from inspect import getmodule
+from inspect import getfile
 from pathlib import Path
 from typing import Any
 
@@ -46,16 +48,16 @@ def plugin_digest(plugin: Plugin) -> str:
 def source_digest(plugin: Plugin) -> str:
     """Of the packages that define a plugin and its base classes, the core among them.
 
-    Modules that lie beside one of those and that it imports count too, unless pip put them there.
+    The modules beside them that they import count too, unless they are another distribution's.
     """
-    modules = [module for kind in type(plugin).__mro__ if (module := getmodule(kind))]
-    roots = {root for module in modules if (root := _root(module))}
-    folders = {root.parent for root in roots if "site-packages" not in root.parts}
-    for module in modules:
-        if module.__name__.partition(".")[0] not in sys.stdlib_module_names:
-            imported = (_root(getmodule(value)) for value in list(vars(module).values()))
-            roots |= {root for root in imported if root and root.parent in folders}
-    return digest(*sorted(map(_code_digest, roots)))
+    tops = {kind.__module__.partition(".")[0] for kind in type(plugin).__mro__}
+    pending = [_root(top) for top in tops - sys.stdlib_module_names]
+    digests = {}
+    while pending:
+        if (root := pending.pop()) not in digests:
+            digests[root], siblings = _read(root)
+            pending += siblings
+    return digest(*sorted(digests.values()))
 
 
 def versions(modules: Iterable[str]) -> dict[str, str]:
@@ -68,20 +70,29 @@ def versions(modules: Iterable[str]) -> dict[str, str]:
 _distributions, _version = cache(packages_distributions), cache(version)
 
 
-def _root(module: Any) -> Path | None:
-    """The folder or file of a module's top package; None for the standard library."""
-    top = module and module.__name__.partition(".")[0]
-    if not top or top in sys.stdlib_module_names or top not in sys.modules:
-        return None
-    places = getattr(sys.modules[top], "__path__", None) or [getattr(module, "__file__", None)]
-    return Path(place) if (place := next(iter(places))) else None
+def _root(top: str) -> Path:
+    """The folder or file of a top package."""
+    module = sys.modules[top]
+    return Path(next(iter(getattr(module, "__path__", [])), None) or getfile(module))
 
 
 @cache
-def _code_digest(root: Path) -> str:
-    return digest(*(file.read_bytes().replace(b"\r\n", b"\n") for file in _code_files(root)))
-
-
-def _code_files(root: Path) -> Iterator[Path]:
+def _read(root: Path) -> tuple[str, list[Path]]:
+    """The digest of a package's code, and the modules of its own that lie beside it."""
     files = sorted(root.rglob("*")) if root.is_dir() else [root]
-    return (file for file in files if file.name.endswith(CODE) and file.is_file())
+    code = [f.read_bytes().replace(b"\r\n", b"\n") for f in files if f.name.endswith(CODE)]
+    owners = set(_distributions().get(root.stem, ()))
+    names = {name for source in code for name in _imported(source)}
+    own = (name for name in names if set(_distributions().get(name, ())) <= owners)
+    places = (root.parent / f"{name}{ending}" for name in own for ending in ("", ".py"))
+    return digest(*code), [place for place in places if place.exists()]
+
+
+def _imported(source: bytes) -> Iterator[str]:
+    """The top packages that some code imports, anywhere in it."""
+    with suppress(SyntaxError, ValueError):  # an extension, or a file that nothing imports
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]

@@ -13,7 +13,7 @@ LEVEL = 0.05
 
 
 def standard_error(scores: Array) -> float | None:
-    return float(stats.sem(scores)) if len(scores) > 1 else None
+    return _deviation(scores) / math.sqrt(len(scores)) if len(scores) > 1 else None
 
 
 def p_value(differences: Array, test_to_train: float) -> float:
@@ -22,7 +22,7 @@ def p_value(differences: Array, test_to_train: float) -> float:
     Folds share training rows, so the mean's variance is s² (1/n + test rows / training rows).
     """
     count, mean = len(differences), abs(differences.mean())
-    error = math.sqrt(differences.var(ddof=1) * (1 / count + test_to_train))
+    error = _deviation(differences) * math.sqrt(1 / count + test_to_train)
     return float(2 * stats.t.sf(mean / error, count - 1)) if error else float(mean == 0)
 
 
@@ -44,3 +44,8 @@ def stability(selections: Sequence[Set[object]]) -> float | None:
         return None
     pairs = combinations(selections, 2)
     return float(np.mean([len(a & b) / len(a | b) if a | b else 1 for a, b in pairs]))
+
+
+def _deviation(scores: Array) -> float:
+    # hypot doesn't overflow on the squares of a huge MSE.
+    return math.hypot(*(scores - scores.mean())) / math.sqrt(len(scores) - 1)

@@ -4,6 +4,19 @@ import os
 from contextlib import suppress
 from importlib import import_module
 
-for module in os.environ.get("SIAN_PLUG_PRELOAD", "").split():
+from sian_plug.compare import work
+from sian_plug.compare.fingerprints import source_digest, versions
+from sian_plug.interfaces import Plugin
+
+# What is loaded here reaches every stage, with no time limit. So only sian-plug's own dependencies
+# are, and a stage loads any other itself.
+TRUSTED = ("scipy", "shap", "sklearn", "torch", "xgboost")
+
+modules = [m for m in os.environ["SIAN_PLUG_PRELOAD"].split() if m.partition(".")[0] in TRUSTED]
+for module in modules:
     with suppress(Exception):  # the stage that needs it will say what is wrong
         import_module(module)
+
+# These are cached, so they describe the code in memory even after an upgrade under a live worker.
+versions([work.__name__, *modules])
+source_digest(Plugin())

@@ -7,7 +7,9 @@ stage of a cell is handed the test rows.
 import pickle
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from importlib import import_module
 from typing import Any
 
 import cloudpickle
@@ -39,8 +41,11 @@ def verified(
         if source_digest(plugin) != expected:
             raise SianError(
                 f"The code of the {plugin.kind} {plugin.name}, or of sian-plug, was edited "
-                "during the run, or differs on this worker."
+                "during the run, or differs on this worker. Restart a worker after an upgrade."
             )
+        for module in plugin.imports:
+            with suppress(ImportError):  # the plugin may refuse, and name what to install
+                import_module(module)
     result = stage(*inputs)
     seconds = Counter[str]()
     libraries = versions(module for plugin, _ in sources for module in plugin.imports)

@@ -1,5 +1,6 @@
 """Where stages run: on this machine, or on a Dask cluster. Both isolate each in the same way."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -53,15 +54,23 @@ def local(jobs: int | None, imports: Sequence[str], timeout: float | None) -> It
 @contextmanager
 def cluster(address: str, imports: Sequence[str], timeout: float | None) -> Iterator[Workers]:
     try:
-        from distributed import Client
+        from distributed import Client, rpc
     except ImportError:
         raise SianError(
             "--scheduler needs `pip install distributed`, which is the extra sian-plug[dask]."
         ) from None
+
+    async def ping() -> None:
+        async with rpc(address) as scheduler:
+            await scheduler.identity()
+
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        # A client's own timeout doesn't cover a port that accepts and then stays silent.
+        asyncio.run(asyncio.wait_for(ping(), CONNECT_SECONDS))
+        client = Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise SianError(f"Can't reach a Dask scheduler at {address}: {error}") from None
+        reason = str(error) or f"no answer in {CONNECT_SECONDS} s"
+        raise SianError(f"Can't reach a Dask scheduler at {address}: {reason}.") from None
 
     def slots() -> int:
         try:

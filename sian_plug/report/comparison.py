@@ -29,18 +29,25 @@ def show_comparison(console: Console, record: Record) -> None:
 
 
 def result_sheets(record: Record) -> list[Sheet]:
-    label = _labeller([names_of(row) for row in record["summary"]])
-    sheets: list[Sheet] = []
-    for dataset in record["datasets"]:
-        rows = [row for row in record["summary"] if row["dataset"] == dataset["name"]]
-        if metric := decisive(rows):
-            sheets.append(_accuracy(dataset, rows, metric, label, record["folds"]))
-            sheets += _matrix(dataset["name"], rows, metric, label)
-            sheets += _recovery(dataset["name"], rows, label)
-    sheets += _ranks(record, label)
+    """All tables in a row, with the legend under the last one that has figures."""
+    sheets = [sheet for dataset in record["datasets"] for sheet in table_sheets(record, dataset)]
+    sheets += _ranks(record, labeller(record))
     if sheets:
-        sheets[-1] = replace(sheets[-1], remarks=[*sheets[-1].remarks, *_legend(record)])
-    return [*sheets, *_troubles(record["summary"], label)]
+        sheets[-1] = replace(sheets[-1], remarks=[*sheets[-1].remarks, *legend(record)])
+    return [*sheets, *_troubles(record["summary"], labeller(record))]
+
+
+def table_sheets(record: Record, dataset: Record) -> list[Sheet]:
+    name, label = dataset["name"], labeller(record)
+    rows = [row for row in record["summary"] if row["dataset"] == name]
+    if not (metric := decisive(rows)):
+        return []
+    accuracy = _accuracy(dataset, rows, metric, label, record["folds"])
+    return [accuracy, *_matrix(name, rows, metric, label), *_recovery(name, rows, label)]
+
+
+def overall_sheets(record: Record) -> list[Sheet]:
+    return [*_ranks(record, labeller(record)), *_troubles(record["summary"], labeller(record))]
 
 
 def setup_sheet(record: Record) -> Sheet:
@@ -57,11 +64,11 @@ def setup_sheet(record: Record) -> Sheet:
     return Sheet("Setup", ["item", "value"], rows)
 
 
-def _labeller(methods: Sequence[Names]) -> Label:
+def labeller(record: Record) -> Label:
     """A method is named by its detector and backend, and by whatever else varies in the grid."""
 
     def varies(part: str) -> bool:
-        return len({getattr(names, part) for names in methods} - {None}) > 1
+        return len({row[part] for row in record["summary"]} - {None}) > 1
 
     def label(names: Names) -> str:
         return names.baseline or (
@@ -95,7 +102,7 @@ def _accuracy(
     return Sheet(
         f"{dataset['name']}: {dataset['task']} of {dataset['target']}; {folds} "
         f"fold{'s' * (folds > 1)} of {dataset['rows']['train']:,} rows and "
-        f"{dataset['rows']['test']:,} test rows",
+        f"{'the same ' * _shares_test(dataset, folds)}{dataset['rows']['test']:,} test rows",
         ["method", *(f"{name}>" for name in names)],
         [[label(names_of(row)), *figures(row)] for row in rows],
     )
@@ -122,6 +129,8 @@ def _recovery(dataset: str, rows: Sequence[Record], label: Label) -> Iterator[Sh
     highest = max(len(row["recovery"] or ()) for row in rows)
     for order in range(2, highest + 1):
         scored = [(row, (row["recovery"] or {}).get(str(order))) for row in rows]
+        if not any(any(scores.values()) for _, scores in scored if scores):
+            continue  # none is true, and none was kept
         yield Sheet(
             f"{dataset}: recovery of the true {ORDERS.get(order, f'{order}-way terms')}",
             ["method", "AUROC>", "AP>", "precision>", "recall>"],
@@ -176,7 +185,7 @@ def _troubles(rows: Sequence[Record], label: Label) -> Iterator[Sheet]:
         yield Sheet("Without a result", ["status", "where", "why"], lines)
 
 
-def _legend(record: Record) -> list[str]:
+def legend(record: Record) -> list[str]:
     rows, folds = record["summary"], record["folds"]
     shared = [
         f"{part} {values.pop()}"
@@ -190,12 +199,18 @@ def _legend(record: Record) -> list[str]:
     )
     return [
         marks if folds > 1 else "* is the best. One fold gives no standard error and no test.",
+        "Where all folds have the same test rows, the errors and the test leave out the chance in "
+        "those rows." * any(_shares_test(dataset, folds) for dataset in record["datasets"]),
         "Stable is the overlap of two folds' interactions, from 0 to 1. Time is one fold's, "
         "on one thread, with the stages that it shares.",
         "A detector that knows the truth gets no mark and no rank."
         * any(not row["contends"] for row in rows),
         f"With {', '.join(shared)}." * bool(shared),
     ]
+
+
+def _shares_test(dataset: Record, folds: int) -> bool:
+    return bool(folds > 1 and dataset.get("fixed_test"))
 
 
 def _number_style(rows: Sequence[Record], metric: str) -> tuple[str, Callable[[float], str]]:

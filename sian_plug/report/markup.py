@@ -11,8 +11,10 @@ LATEX = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"}
     | {"[": "{[}", "]": "{]}", "*": "{*}", "`": r"\textasciigrave{}"}
     | {"±": r"$\pm$", "×": r"$\times$", "≈": r"$\approx$", "²": r"$^2$", "−": "$-$"}
+    | {"≤": r"$\leq$", "≥": r"$\geq$"}
 )
-LONG = 45  # characters, past which a LaTeX column wraps
+LONG = 30  # characters, past which a LaTeX column wraps
+LINE = 95  # about how many fit between the margins
 
 
 def as_markdown(sheets: Iterable[Sheet]) -> str:
@@ -36,8 +38,7 @@ def as_markdown(sheets: Iterable[Sheet]) -> str:
 
 def as_latex(sheets: Iterable[Sheet]) -> str:
     """A whole document, from which each `longtable` can be copied."""
-    preamble = [r"\documentclass{article}", r"\usepackage[margin=2cm]{geometry}"]
-    lines = [*preamble, r"\usepackage{booktabs,longtable}", r"\begin{document}"]
+    lines: list[str] = []
     for sheet in sheets:
         lines += [
             "",
@@ -51,7 +52,22 @@ def as_latex(sheets: Iterable[Sheet]) -> str:
             r"\end{longtable}",
             *(rf"{{\footnotesize\noindent {_latex(each)}\par}}" for each in sheet.remarks if each),
         ]
-    return "\n".join([*lines, "", r"\end{document}", ""])
+    preamble = [
+        r"\documentclass{article}",
+        r"\usepackage[margin=2cm]{geometry}",
+        r"\usepackage{booktabs,iftex,longtable}",
+        r"\ifPDFTeX\usepackage[T1]{fontenc}",
+        *map(_stand_in, sorted(c for c in set("".join(lines)) if not c.isascii())),
+        r"\fi",
+    ]
+    return "\n".join([*preamble, r"\begin{document}", *lines, "", r"\end{document}", ""])
+
+
+def _stand_in(character: str) -> str:
+    """pdfLaTeX stops at a character that it doesn't know, so there it prints as its code."""
+    code = f"{ord(character):04X}"
+    declaration = rf"\DeclareUnicodeCharacter{{{code}}}{{{{[U+{code}]}}}}"
+    return rf"\ifcsname u8:\detokenize{{{character}}}\endcsname\else{declaration}\fi"
 
 
 def _markdown(text: str) -> str:
@@ -73,9 +89,11 @@ def _latex_row(row: Sequence[str | Styled]) -> str:
 
 def _latex_columns(sheet: Sheet) -> str:
     columns = zip(sheet.names, *sheet.rows, strict=True)
-    is_long = [any(len(Styled.of(cell).text) > LONG for cell in column) for column in columns]
-    wrapped = rf"p{{{0.7 / max(sum(is_long), 1):.2f}\linewidth}}"
+    widths = [max(len(Styled.of(cell).text) for cell in column) for column in columns]
+    room = LINE - sum(width for width in widths if width <= LONG) - 3 * len(widths)
+    wanted = [min(width, LINE) if width > LONG else 0 for width in widths]
+    share = min(1, max(room, LONG) / max(sum(wanted), 1)) / LINE
     return "".join(
-        wrapped if long else "lr"[right]
-        for long, right in zip(is_long, sheet.aligned_right, strict=True)
+        rf"p{{{width * share:.2f}\linewidth}}" if width else "lr"[right]
+        for width, right in zip(wanted, sheet.aligned_right, strict=True)
     )

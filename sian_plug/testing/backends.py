@@ -19,6 +19,7 @@ from sian_plug.testing.cases import (
     FittingSuite,
     Watched,
     is_close,
+    require_classes_learnt,
     unexplained,
 )
 from sian_plug.testing.suite import require
@@ -46,6 +47,9 @@ class BackendSuite(FittingSuite[Backend, Shapes]):
             f"leave {PAIR_SHARE / 2:.0%}. The contributions must sum to the fit of `y` less "
             "`offset`, and a pair's function must be able to multiply its features.",
         )
+
+    def check_classes(self) -> None:
+        self.each_case(lambda case, it: require_classes_learnt(case, it.values.sum(1), it.problem))
 
     def check_additivity(self) -> None:
         def check(case: Case, attempt: Attempt[Shapes]) -> None:

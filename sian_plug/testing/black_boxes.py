@@ -15,6 +15,7 @@ from sian_plug.testing.cases import (
     FittingSuite,
     Watched,
     is_close,
+    require_classes_learnt,
     unexplained,
 )
 from sian_plug.testing.suite import Suite, require, travelled
@@ -39,6 +40,9 @@ class BlackBoxSuite(FittingSuite[Fitter, BlackBox]):
             )
 
         self.each_case(check)
+
+    def check_classes(self) -> None:
+        self.each_case(lambda case, it: require_classes_learnt(case, it.values, it.problem))
 
     def require_fit(self, most_left: float, advice: str) -> None:
         attempt = self.attempt(PLAIN)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -162,6 +163,11 @@ class FittingSuite(Suite[Kind], ABC, Generic[Kind, Fitted]):
             for name, values in vars(rows).items():
                 watched(f"the rows' `{name}`", values)
         require_consent(self.plugin, problem, case.job)
+        for module in self.plugin.imports:
+            require(
+                find_spec(module.partition(".")[0]),
+                f"`imports` names {module!r}, which is not installed.",
+            )
         fitted, values = self.work(problem, case.job, watched)
         return Attempt(problem, fitted, values, watched.changed())
 
@@ -170,6 +176,24 @@ def unexplained(fit: Array, problem: Problem) -> float:
     """The share of the plain case's variance that a fit of the validation rows leaves."""
     rows = problem.validation
     return float(rows.mean(problem.objective.row_losses(fit, rows)) / rows.variance(rows.y))
+
+
+def require_classes_learnt(case: Case, fit: Array, problem: Problem) -> None:
+    """A fit of the validation rows must come a fair way from a constant to the true function."""
+    if isinstance(objective := case.objective, SquaredError):
+        return
+    rows = problem.validation
+    constant, truth = objective.units(problem.train).constant, Signal(objective).predict(rows.X)
+    worst, got, best = (
+        float(rows.mean(objective.loss(link, objective.targets(rows.y))))
+        for link in (constant + 0 * fit, rows.offset + fit, truth)
+    )
+    require(
+        got < worst - (worst - best) / 3,
+        f"Its log loss is {got:.2f}, where a constant's is {worst:.2f} and the true function's "
+        f"{best:.2f}. Give the link and not probabilities: the log-odds of class 1 for two "
+        "classes, or else a logit for each.",
+    )
 
 
 def is_close(values: Array, others: Array) -> bool:

@@ -31,13 +31,15 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
         )
         strengths, scores = self.plugin.prepare(evidence), dict[Term, float]()
         require(callable(strengths), "`prepare` must return a function that takes a list of terms.")
-        for order in (1, 2, 3):
-            terms = list(combinations(range(len(problem.features)), order))
+        for order in (1, 2, 3, 4):
+            # A search may ask for one term alone.
+            terms = list(combinations(range(len(problem.features) - (order == 4)), order))
             try:
                 scores |= score(lambda given: strengths(watched("its terms", given)), terms)
             except Refusal:
                 if order <= len(PAIR):  # it may keep to pairs
                     raise
+                break
         return scores, np.array(list(scores.values()))
 
     def check_planted_pair(self) -> None:
@@ -54,6 +56,10 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
             f"{pairs[rival]:.3g}. Larger must mean stronger, main effects must not count, and "
             "strengths must come in the order of the terms.",
         )
+
+    def check_triples(self) -> None:
+        if max(map(len, self.attempt(PLAIN).fitted)) < 3:
+            raise SkipTest("It refuses them, so it runs only with --K 2 or less.")
 
     def _reference(self, problem: Problem, job: Job) -> BlackBox:
         """The exact function, unless the detector needs more than that offers."""
