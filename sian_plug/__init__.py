@@ -1,7 +1,9 @@
 """Find feature interactions and fit readable additive models on them."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sian_plug.decomposition.dependence import Dependences, predict_each
 from sian_plug.errors import Refusal, SianError, notes
 from sian_plug.hookspecs import hookimpl
 from sian_plug.interfaces import (
@@ -27,6 +29,7 @@ from sian_plug.problem import Array, Feature, Job, Problem, Rows, Term, Units
 from sian_plug.registry import Registry
 
 if TYPE_CHECKING:
+    from sian_plug.decomposition.decompose import Decomposition, decompose
     from sian_plug.estimators import SIANClassifier, SIANRegressor, load
 
 __all__ = [
@@ -36,6 +39,8 @@ __all__ = [
     "BestReference",
     "BlackBox",
     "Dataset",
+    "Decomposition",
+    "Dependences",
     "Detector",
     "Evidence",
     "Feature",
@@ -58,18 +63,24 @@ __all__ = [
     "TreeEnsemble",
     "Units",
     "bounded",
+    "decompose",
     "hookimpl",
     "knot_rank",
     "knots_of",
     "load",
     "notes",
+    "predict_each",
 ]
 
 
-def __getattr__(name: str) -> object:
-    # The estimators import scikit-learn, which would add a second to every command.
-    if name in ("SIANClassifier", "SIANRegressor", "load"):
-        from sian_plug import estimators
+# These import pandas and scikit-learn, which would add a second to every command.
+_LAZY = {
+    **dict.fromkeys(("SIANClassifier", "SIANRegressor", "load"), "estimators"),
+    **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),
+}
 
-        return getattr(estimators, name)
+
+def __getattr__(name: str) -> object:
+    if name in _LAZY:
+        return getattr(import_module(f"sian_plug.{_LAZY[name]}"), name)
     raise AttributeError(f"module 'sian_plug' has no attribute {name!r}")

@@ -39,6 +39,11 @@ def atomically(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
 def write_archive(path: Path, content: dict[str, Any]) -> None:
     """Store JSON values and arrays, nested at will."""
     with atomically(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,19 +16,25 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from sian_plug import pipeline
-from sian_plug.errors import SianError, unknown
+from sian_plug.archive import write_text
+from sian_plug.effects import Effects
+from sian_plug.errors import SianError
 from sian_plug.interfaces import KINDS, Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.method import Choices, Plugins
 from sian_plug.model import Model
 from sian_plug.options import configure
-from sian_plug.problem import Array, term_label
+from sian_plug.plots import Plottable
+from sian_plug.problem import Array
 from sian_plug.registry import installed
 from sian_plug.stages import Stages
 from sian_plug.storage import load_model, save_model
 from sian_plug.tables.target import Target
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-class _SIAN(BaseEstimator):  # type: ignore[misc]
+
+class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
     """What the regressor and the classifier share; docs/python.md lists the parameters."""
 
     def __init__(
@@ -94,18 +100,39 @@ class _SIAN(BaseEstimator):  # type: ignore[misc]
 
     def component(self, term: str | Sequence[str], X: Any) -> Array:
         """One term's contribution. A DataFrame needs only that term's columns."""
+        found = self._effects().find(term)
+        return _squeezed(
+            self.model_.component(found, self.model_.schema.encode(self._named(X), found))
+        )
+
+    def plot_search(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the strengths of each order's terms, and which of them were kept."""
+        from sian_plug.plots.overviews import draw_search
+
+        return draw_search(self._effects(), self.model_.history.levels, ax)
+
+    def plot_pruning(self, *, ax: Axes | None = None) -> Axes:
+        """Draw the training and validation loss of pruning's short fits against their terms."""
+        from sian_plug.plots.overviews import draw_pruning
+
         check_is_fitted(self)
-        names = [term] if isinstance(term, str) else list(term)
-        for known, each in zip(self.terms_, self.model_.components, strict=True):
-            if sorted(known) == sorted(names):
-                encoded = self.model_.schema.encode(self._named(X), each.term)
-                return _squeezed(self.model_.component(each.term, encoded))
-        raise unknown("term", term_label(names), map(term_label, self.terms_))
+        return draw_pruning(self.model_.history.path, ax)
+
+    def report(self, path: str | PathLike[str]) -> None:
+        """Write the page that `sian-plug report` does."""
+        from sian_plug.report.model_page import model_page
+
+        check_is_fitted(self)
+        write_text(Path(path), model_page(self.model_))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to one file, which `load` and `sian-plug predict` read."""
         check_is_fitted(self)
         save_model(self.model_, Path(path), installed())
+
+    def _effects(self) -> Effects:
+        check_is_fitted(self)
+        return Effects.of(self.model_)
 
     def _target(self, name: str, y: Array) -> tuple[Target, Array]:
         raise NotImplementedError

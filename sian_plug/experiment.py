@@ -1,12 +1,9 @@
 """`run` and `detect` from end to end: read, hold out test rows, call the pipeline, report."""
 
-from dataclasses import replace
-
 from sian_plug import pipeline
 from sian_plug.folds import folds_of
-from sian_plug.guards import link_of, table_of
+from sian_plug.guards import table_of
 from sian_plug.method import Choices, Plugins
-from sian_plug.metrics import metrics
 from sian_plug.model import Model
 from sian_plug.registry import installed
 from sian_plug.report.records import Record, model_record, search_record
@@ -36,10 +33,7 @@ class Experiment:
         study, test = self._fold.study, self._fold.test
         model, probe = pipeline.fit(study, self._choices, self._method, self._stages)
         with self._stages.stage("test"):
-            reference = link_of(probe.black_box, test.X, model.objective)
-            links = {"model": model.link(test.X), "reference": reference}
-            scores = {name: metrics(link, test, model.objective) for name, link in links.items()}
-        model = replace(model, history=replace(model.history, metrics=scores))
+            model = pipeline.scored(model, probe, test)
         detection = pipeline.Detection(probe.name, model.history.levels)
         return model, self._record(detection) | model_record(model)
 

@@ -33,7 +33,8 @@ class History:
     reference: str  # the one that was probed
     levels: list[Level]
     path: list[Step]
-    metrics: dict[str, dict[str, float | None]]  # of "model" and "reference" on any test rows
+    # Of "model" and "reference" on any test rows, and of "tuning_model" and "tuning_reference".
+    metrics: dict[str, dict[str, float | None]]
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,19 @@ class Model:
         frame = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in classes])
         frame.insert(0, "prediction", np.array(classes)[probabilities.argmax(axis=1)])
         return frame
+
+    def explained_predictions(self, X: Array) -> pd.DataFrame:
+        """`predictions`, followed by the intercept and the contributions that sum to the link."""
+        predictions, parts = self.predictions(X), self.contributions(X)
+        classes = (
+            [f": {each}" for each in self.target.classes] if parts.columns.nlevels > 1 else [""]
+        )
+        intercepts = zip(classes, self.intercept, strict=True)
+        frame = predictions.assign(**{f"intercept{name}": value for name, value in intercepts})
+        terms = parts.columns.get_level_values(0)[:: len(classes)]
+        names = [term + name for term in terms for name in classes]
+        parts.columns = [f"{name} (term)" if name in frame else name for name in names]
+        return pd.concat([frame, parts], axis=1)
 
     def contributions(self, X: Array) -> pd.DataFrame:
         """A column for each component and, past two classes, for each class within it."""

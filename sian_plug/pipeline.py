@@ -15,6 +15,7 @@ from sian_plug.errors import Refusal, SianError, notes
 from sian_plug.guards import contributions_of, link_of, require_consent
 from sian_plug.interfaces import BlackBox, Evidence, Reference
 from sian_plug.method import Choices, Method
+from sian_plug.metrics import metrics
 from sian_plug.model import History, Model
 from sian_plug.options import storable
 from sian_plug.problem import Array, Job, Problem, Rows, Term
@@ -81,7 +82,16 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
     """All the stages that follow `prepare`."""
     require_consent(method.backend, study.problem, method.job)
     detection, probe = detect(study, method, stages)
-    return build(study, detection, choices, method, stages), probe
+    model = build(study, detection, choices, method, stages)
+    return scored(model, probe, study.split.tuning, "tuning_"), probe
+
+
+def scored(model: Model, probe: Probe, rows: Rows, prefix: str = "") -> Model:
+    """The model, with its own metrics and its reference's on some rows in its history."""
+    reference = link_of(probe.black_box, rows.X, model.objective)
+    links = {"model": model.link(rows.X), "reference": reference}
+    scores = {prefix + name: metrics(link, rows, model.objective) for name, link in links.items()}
+    return replace(model, history=replace(model.history, metrics=model.history.metrics | scores))
 
 
 def detect(study: Study, method: Method, stages: Stages) -> tuple[Detection, Probe]:

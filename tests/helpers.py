@@ -1,12 +1,13 @@
 """Small problems, exact references and light settings that the tests share."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from sian_plug import BlackBox, Evidence, Feature, Problem, Reference, Rows
+from sian_plug import BlackBox, Evidence, Feature, Problem, Reference, Rows, SIANRegressor
 from sian_plug.objectives import Logistic, Softmax, SquaredError
 
 DETECTORS = ["archipelago", "shap", "hessian"]
@@ -127,3 +128,22 @@ def install(site, name, source):
     info.mkdir()
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(f"[sian_plug]\n{name} = {name}\n")
+
+
+AWKWARD = ["<script>", r"$x\oops$", "[/bold]", "温度"]
+
+
+def awkward_table():
+    """Names and labels that markup would take for its own, with a triple among them."""
+    X = pd.DataFrame(uniform(2500, 4), columns=AWKWARD)
+    X[AWKWARD[3]] = np.array(AWKWARD)[np.arange(len(X)) % 4]
+    X[AWKWARD[2]] = np.where(X[AWKWARD[2]] > 0, "</svg>", "_a&b")
+    first, second, third, fourth = (X[name] for name in AWKWARD)
+    y = first * second + first * (third == "_a&b") * (fourth == "温度") * 4 + second
+    return X, y.rename("<b>$y$")
+
+
+@cache
+def awkward_model():
+    X, y = awkward_table()
+    return SIANRegressor(**light(K=3)).fit(X, y), X

@@ -84,13 +84,13 @@ def test_the_manuals_plugins_run_save_and_load(site):
     assert "Install the package my_backend" in without.stderr
 
 
-@pytest.mark.parametrize("arguments", ["--help", "run --help", "plugins"])
+@pytest.mark.parametrize("arguments", ["--help", "run --help", "compare --help", "plugins"])
 def test_help_and_the_listing_import_nothing_heavy(arguments, tmp_path):
     result = sian_plug(arguments, tmp_path, flags=("-X", "importtime"))
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert result.returncode == 0
     assert "typer" in imported
-    assert not imported & {"torch", "xgboost", "shap", "sklearn", "pandas", "scipy"}
+    assert not imported & {"torch", "xgboost", "shap", "sklearn", "pandas", "scipy", "matplotlib"}
 
 
 def test_options_are_converted_by_their_annotations():

@@ -6,6 +6,7 @@ from sian_plug.cli.compare import compare
 from sian_plug.cli.detect import detect
 from sian_plug.cli.plugins import plugins
 from sian_plug.cli.predict import predict
+from sian_plug.cli.report import report
 from sian_plug.cli.run import run
 
 app = typer.Typer(
@@ -15,6 +16,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, detect, compare, predict):
+for command in (run, detect, compare, predict, report):
     app.command()(command)
 app.add_typer(plugins, name="plugins")

@@ -16,9 +16,12 @@ def predict(
     out: Annotated[
         Path | None, typer.Option(help="The CSV to write. Default: stdout.", metavar="FILE")
     ] = None,
+    contributions: Annotated[
+        bool, typer.Option("--contributions", help="Add the intercept and each term's value.")
+    ] = False,
 ) -> None:
     """Predict each row of a table with a saved model."""
-    from sian_plug.archive import atomically
+    from sian_plug.archive import write_text
     from sian_plug.storage import load_model
     from sian_plug.tables.files import as_csv, read_table
 
@@ -26,9 +29,9 @@ def predict(
         if out:
             require_writable(out, model_file, data)
         model = load_model(model_file, installed())
-        text = as_csv(model.predictions(model.encode(read_table(data))))
+        table = model.explained_predictions if contributions else model.predictions
+        text = as_csv(table(model.encode(read_table(data))))
         if out:
-            with atomically(out) as file:
-                file.write(text.encode())
+            write_text(out, text)
     if not out:
         sys.stdout.write(text)

@@ -7,16 +7,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from sian_plug.archive import atomically
+from sian_plug.archive import write_text
 from sian_plug.compare.comparison import FORMAT
 from sian_plug.errors import SianError
 from sian_plug.problem import term_label
 from sian_plug.report.comparison import result_sheets, setup_sheet
+from sian_plug.report.comparison_page import comparison_page
 from sian_plug.report.markup import as_latex, as_markdown
 from sian_plug.report.records import Record
 from sian_plug.tables.files import as_csv
 
-FILES = ("results.json", "cells.csv", "summary.csv", "setup.csv", "results.md", "results.tex")
+FILES = (
+    "results.json",
+    "cells.csv",
+    "summary.csv",
+    "setup.csv",
+    *(f"results.{form}" for form in ("md", "tex", "html")),
+)
 
 
 def require_own(folder: Path) -> None:
@@ -44,10 +51,10 @@ def export(record: Record, folder: Path) -> None:
         as_csv(pd.DataFrame(setup.rows, columns=setup.names)),
         as_markdown(sheets),
         as_latex(sheets),
+        comparison_page(record),
     )
     for name, text in zip(FILES, texts, strict=True):
-        with atomically(folder / name) as file:
-            file.write(text.encode(errors="backslashreplace"))
+        write_text(folder / name, text)
 
 
 def _with_term_names(cell: Record) -> Record:

@@ -29,7 +29,7 @@ def show_run(console: Console, record: Record) -> None:
         console,
         f"On {record['rows']['test']:,} test rows",
         ["", *(f"{METRICS[name]}>" for name in record["metrics"])],
-        [[name, *map(_number, scores.values())] for name, scores in scored],
+        [[name, *map(number, scores.values())] for name, scores in scored],
     )
     _show_terms(console, record["terms"])
     _show_seconds(console, record["seconds"])
@@ -45,7 +45,7 @@ def show_detection(console: Console, record: Record) -> None:
             f"Order {level['order']}: {level['scored']:,} scored, {level['kept']:,} kept",
             ["term", "strength>", ""],
             [
-                [_term(each), _number(each["strength"]), _bar(each["strength"], strongest)]
+                [_term(each), number(each["strength"]), _bar(each["strength"], strongest)]
                 for each in candidates[:MOST_CANDIDATES]
             ],
             _more(len(candidates) - MOST_CANDIDATES),
@@ -105,7 +105,7 @@ def _show_terms(console: Console, terms: Sequence[Record]) -> None:
     rows: list[list[str | Styled]] = [
         [
             _term(term),
-            _percent(term["importance"]),
+            percent(term["importance"]),
             _bar(term["importance"], terms[0]["importance"]),
             "implied" if term["implied"] else "",
         ]
@@ -139,13 +139,13 @@ def _term(record: Record) -> str:
     return term_label(record["features"])
 
 
-def _number(value: float | None) -> str:
+def number(value: float | None) -> str:
     if value is None:
         return "undefined"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 

@@ -1,15 +1,12 @@
 """The H-statistic (Friedman and Popescu, 2008), for any order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
-import numpy as np
-
-from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import Differences, link_variance
-
-FLAT = 1e-20  # a share of Var f that is only rounding error
+from sian_plug import Dependences, Detector, Evidence, Strengths, Term, bounded
+from sian_plug_builtin.detectors.probing import link_at, link_variance
 
 
 @dataclass(frozen=True)
@@ -27,19 +24,13 @@ class HStatistic(Detector):
 
     def prepare(self, evidence: Evidence) -> Strengths:
         x, b = evidence.sample(self.rows), evidence.sample(self.background)
-        # PD_U(x) is the mean over b of f(b with the features U taken from x).
-        swaps = Differences(evidence, np.tile(b, (len(x), 1)), np.repeat(x, len(b), axis=0))
+        dependences = Dependences(partial(link_at, evidence), x, b)
         whole = link_variance(evidence)
 
-        def variance(links: Array) -> float:
-            dependence = links.reshape(len(x), len(b), -1).mean(axis=1)
-            return float(dependence.var(axis=0).sum())
+        def strengths(terms: Sequence[Term]) -> list[float]:
+            # A single feature has no subsets, so its own H would always be 1.
+            if self.over == "term" and len(terms[0]) > 1:
+                return dependences.h_squared(terms)
+            return [variance / whole for variance in dependences.pure_variances(terms)]
 
-        def strengths(terms: Sequence[Term]) -> Iterator[float]:
-            for term, difference in zip(terms, swaps.of(terms), strict=True):
-                # A single feature has no subsets, so its own variance would always give 1.
-                own = self.over == "term" and len(term) > 1
-                total = variance(swaps.link(term)) if own else whole
-                yield variance(difference) / total if total > FLAT * whole else 0.0
-
-        return lambda terms: list(strengths(terms))
+        return strengths

@@ -9,8 +9,8 @@ from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
 from sian_plug_builtin.detectors.probing import (
     corners,
     link_variance,
+    links_at,
     mixed_difference,
-    predict_each,
     swapped,
 )
 from sian_plug_builtin.inputs import spreads
@@ -44,7 +44,7 @@ class Hessian(Detector):
                 yield from (swapped(top, low, corner) for corner in corners(term))
 
         def strengths(terms: Sequence[Term]) -> Iterator[float]:
-            links = predict_each(evidence, tables(terms))
+            links = links_at(evidence, tables(terms))
             for term in terms:
                 slopes = mixed_difference(term, links) / width[:, term].prod(axis=1)[:, None]
                 yield (slopes**2).sum(axis=1).mean() / variance

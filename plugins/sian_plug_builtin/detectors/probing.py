@@ -1,13 +1,12 @@
 """What the detectors share: batched calls of the reference, and mixed differences."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from sian_plug import Array, Evidence, Term
-
-BATCH_VALUES = 1 << 20
+from sian_plug import Array, Evidence, Term, predict_each
 
 
 def corners(term: Term) -> list[Term]:
@@ -22,21 +21,13 @@ def swapped(rows: Array, donors: Array, features: Term) -> Array:
     return mixed
 
 
-def predict_each(evidence: Evidence, tables: Iterable[Array]) -> Iterator[Array]:
-    """The link at each of many tables of one shape, from a few large calls of the reference."""
-    batch: list[Array] = []
-    for table in tables:
-        batch.append(table)
-        if len(batch) * table.size >= BATCH_VALUES:
-            yield from _predict(evidence, batch)
-            batch = []
-    if batch:
-        yield from _predict(evidence, batch)
+def link_at(evidence: Evidence, X: Array) -> Array:
+    return evidence.objective.identified(np.asarray(evidence.reference.predict(X), dtype=float))
 
 
-def _predict(evidence: Evidence, batch: list[Array]) -> list[Array]:
-    link = evidence.reference.predict(np.concatenate(batch))
-    return np.split(evidence.objective.identified(np.asarray(link, dtype=float)), len(batch))
+def links_at(evidence: Evidence, tables: Iterable[Array]) -> Iterator[Array]:
+    """The link at each of many tables, from a few large calls of the reference."""
+    return predict_each(partial(link_at, evidence), tables)
 
 
 def mixed_difference(term: Term, links: Iterator[Array]) -> Array:
@@ -55,13 +46,9 @@ class Differences:
         """Each term's difference, as (rows, outputs)."""
         new = sorted({corner for term in terms for corner in corners(term)} - self._links.keys())
         tables = (swapped(self._rows, self._donors, corner) for corner in new)
-        self._links.update(zip(new, predict_each(self._evidence, tables), strict=True))
+        self._links.update(zip(new, links_at(self._evidence, tables), strict=True))
         for term in terms:
             yield mixed_difference(term, (self._links[corner] for corner in corners(term)))
-
-    def link(self, corner: Term) -> Array:
-        """The link with a corner's features swapped, once a term that has it was asked for."""
-        return self._links[corner]
 
     def squares(self, terms: Sequence[Term]) -> Iterator[Array]:
         """Each term's squared difference, summed over the outputs."""
@@ -70,7 +57,7 @@ class Differences:
 
 def link_variance(evidence: Evidence) -> float:
     """Var f, summed over the outputs; 1 for a constant f, whose strengths are zero anyway."""
-    (link,) = _predict(evidence, [evidence.X])
+    link = link_at(evidence, evidence.X)
     centred = link - np.average(link, axis=0, weights=evidence.weight)
     variance = float(np.average((centred**2).sum(axis=1), weights=evidence.weight))
     return variance if np.ptp(link, axis=0).any() else 1.0

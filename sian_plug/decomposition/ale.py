@@ -1,0 +1,114 @@
+"""Accumulated local effects (Apley and Zhu, 2020), for features and pairs."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse import csgraph
+from scipy.spatial import distance
+from scipy.stats import rankdata
+
+from sian_plug.decomposition.dependence import Predict, predict_each
+from sian_plug.decomposition.grids import Axis
+from sian_plug.decomposition.surfaces import Parts, Subject, Surface
+from sian_plug.errors import SianError
+from sian_plug.problem import Array
+
+FEWEST_ROWS, MOST_ROWS = 1000, 50_000
+ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 10, 9, 1000  # of a pair's grid
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A tree over an axis's slots. Each but the root is one step from its parent.
+
+    A number's knots form a chain, and a category's levels join those with the most similar rows.
+    """
+
+    feature: int
+    probes: Array  # (slots,)
+    parents: Array  # (slots,); the root is its own
+    of_rows: Array  # (rows,), the step that each row measures, by its slot
+
+    @property
+    def paths(self) -> Array:
+        """(slots, slots): which steps lead from the root to each slot."""
+        paths, at = np.zeros((len(self.parents),) * 2), np.arange(len(self.parents))
+        while (moving := self.parents[at] != at).any():
+            paths[moving, at[moving]] = 1
+            at = self.parents[at]
+        return paths
+
+
+def ale(subject: Subject) -> Parts:
+    if max(map(len, subject.terms)) > 2:
+        raise SianError("The method ale serves features and pairs. Take order=2, or generalized.")
+    count = subject.budget // sum(2 ** len(term) for term in subject.terms)
+    rows = subject.X[: int(np.clip(count, FEWEST_ROWS, MOST_ROWS))]
+    cells = np.clip(len(rows) / ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS)
+    ranks = rankdata(np.nan_to_num(rows, nan=np.inf), axis=0) / len(rows)
+
+    functions = {}
+    for grid in (subject.grid(term, cells) for term in subject.terms):
+        axes = list(zip(grid.term, grid.axes, strict=True))
+        steps = [_steps(subject, rows, ranks, feature, axis) for feature, axis in axes]
+        table = _accumulated(subject.predict, rows, steps)
+        if len(steps) == 2:
+            # What the pair's own table has of first-order effects belongs to its features.
+            first, second = (_accumulated(Surface(grid, table), rows, [each]) for each in steps)
+            table = table - first[:, None] - second
+        functions[grid.term] = Surface(grid, table).centred(rows)
+    link = subject.predict(rows)
+    return Parts(float(link.mean()), functions, rows, link)
+
+
+def _accumulated(predict: Predict, rows: Array, steps: list[Steps]) -> Array:
+    """The mean mixed difference across each cell, summed along the paths from the roots."""
+    corners = list(product([0, 1], repeat=len(steps)))  # 1 for the parent's end of a step
+
+    def moved(corner: tuple[int, ...]) -> Array:
+        table = rows.copy()
+        for back, each in zip(corner, steps, strict=True):
+            table[:, each.feature] = each.probes[
+                each.parents[each.of_rows] if back else each.of_rows
+            ]
+        return table
+
+    links = zip(corners, predict_each(predict, map(moved, corners)), strict=True)
+    differences = np.sum([(-1) ** sum(corner) * link for corner, link in links], axis=0)
+    shape = [len(each.probes) for each in steps]
+    cells = np.ravel_multi_index([each.of_rows for each in steps], shape)
+    counts = np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
+    local = np.bincount(cells, differences, counts.size).reshape(shape) / np.maximum(counts, 1)
+    if len(steps) == 1:
+        return np.asarray(steps[0].paths @ local)
+    # A cell without rows takes the nearest that has some.
+    nearest = ndimage.distance_transform_edt(
+        counts == 0, return_distances=False, return_indices=True
+    )
+    return np.asarray(steps[0].paths @ local[tuple(nearest)] @ steps[1].paths.T)
+
+
+def _steps(subject: Subject, rows: Array, ranks: Array, feature: int, axis: Axis) -> Steps:
+    probes, x = subject.probes(feature, axis), rows[:, feature]
+    last, knots = len(probes) - 1, len(axis.knots)
+    if axis.is_category:
+        slots = axis.locate(x)[0][:, 0]
+        parents = _most_similar(slots, len(probes), np.delete(ranks, feature, axis=1))
+    else:
+        slots = np.minimum(np.searchsorted(axis.knots, x), last)  # gaps sort last
+        parents = np.maximum(np.arange(len(probes)) - 1, 0)
+        parents[knots:] = knots // 2  # a gap is one step from the middle
+    # The root has no step of its own, so its rows measure that of a child.
+    children = np.flatnonzero(parents[1:] == 0) + 1
+    return Steps(feature, probes, parents, np.where(slots, slots, children[0] if last else 0))
+
+
+def _most_similar(slots: Array, count: int, others: Array) -> Array:
+    """Each level's parent in the shortest tree over the levels' mean rows, rooted at the first."""
+    members = slots == np.arange(count)[:, None]
+    means = members @ others / np.maximum(members.sum(axis=1), 1)[:, None]
+    tree = csgraph.minimum_spanning_tree(1 + distance.cdist(means, means))  # 0 would be no edge
+    return np.asarray(np.maximum(csgraph.breadth_first_order(tree, 0, directed=False)[1], 0))

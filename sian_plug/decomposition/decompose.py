@@ -1,0 +1,160 @@
+"""`decompose`: any model as an intercept, main effects and interactions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.components import Component, histograms
+from sian_plug.decomposition.ale import ale
+from sian_plug.decomposition.averaging import fanova, pdp
+from sian_plug.decomposition.frames import Frames, Reader, encode
+from sian_plug.decomposition.generalized import generalized
+from sian_plug.decomposition.surfaces import Parts, Subject
+from sian_plug.effects import Effects, Scale
+from sian_plug.errors import SianError, unknown
+from sian_plug.options import checked
+from sian_plug.plots import Plottable
+from sian_plug.problem import Array, Rows, Term, closure, term_label
+
+if TYPE_CHECKING:
+    from sian_plug.decomposition.dependence import Predict
+
+METHODS = {"fanova": fanova, "generalized": generalized, "ale": ale, "pdp": pdp}
+MOST_TERMS = 2000
+
+Names = tuple[Hashable, ...]
+
+
+class Decomposition(Plottable):
+    """predict(X) ≈ intercept + Σ components[term](X). Every dict has the largest term first."""
+
+    def __init__(self, method: str, parts: Parts, readers: list[Reader], X: Array) -> None:
+        self._readers, self._functions = readers, parts.functions
+        fit, variances = np.full(len(parts.rows), parts.intercept), {}
+        for term, function in parts.functions.items():
+            fit += (values := function(parts.rows))
+            variances[term] = float(values.var())
+        terms = sorted(variances, key=lambda term: -variances[term])
+        names = {term: tuple(readers[j].name for j in term) for term in terms}
+        left = np.mean((parts.link - fit) ** 2) if parts.unexplained is None else parts.unexplained
+
+        self.method, self.intercept = method, parts.intercept
+        self.total_variance = float(parts.link.var())
+        whole = self.total_variance if np.ptp(parts.link) else math.inf
+        self.unexplained = float(left / whole)  # the share of the variance that is left
+        self.variances = {names[term]: variances[term] for term in terms}
+        self.shares = {names[term]: variances[term] / whole for term in terms}
+        self.h_squared = {names[t]: parts.h_squared[t] for t in terms if t in parts.h_squared}
+        self.components: dict[Names, Callable[[Any], Array]] = {
+            names[term]: partial(self._evaluate, term) for term in terms
+        }
+        rows = Rows.of(X, np.zeros(len(X)), np.ones(len(X)), 1)
+        self._components = [Component(term, variances[term] / whole, False) for term in terms]
+        self._histograms = histograms(terms, rows, [reader.feature for reader in readers])
+
+    def __repr__(self) -> str:
+        largest = [f"{term_label(map(str, t))} {share:.1%}" for t, share in self.shares.items()]
+        shown = ", ".join(largest[:5] + ["…"] * (len(largest) > 5))
+        return f"<Decomposition by {self.method}: {shown}; unexplained {self.unexplained:.1%}>"
+
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """A column for each component, as a fitted model gives."""
+        columns = {term_label(map(str, names)): f(X) for names, f in self.components.items()}
+        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+
+    def _evaluate(self, term: Term, X: Any) -> Array:
+        return self._functions[term](encode(self._readers, X, term))
+
+    def _effects(self) -> Effects:
+        return Effects(
+            scales=[
+                Scale(str(each.name), () if each.levels is None else tuple(map(str, each.levels)))
+                for each in self._readers
+            ],
+            components=self._components,
+            histograms=self._histograms,
+            evaluate=lambda term, X: self._functions[term](X)[:, None],
+            intercept=np.array([self.intercept]),
+            quantities=("the prediction",),
+        )
+
+    def _encode(self, X: Any) -> Array:
+        return encode(self._readers, X, tuple({j for term in self._functions for j in term}))
+
+
+def decompose(
+    predict: Callable[[Any], Any],
+    X: Any,
+    method: Literal["fanova", "generalized", "ale", "pdp"] = "fanova",
+    order: int = 2,
+    *,
+    terms: Iterable[Sequence[Hashable]] | None = None,
+    budget: int = 4_000_000,
+    random_state: int | None = 0,
+) -> Decomposition:
+    """Split a model into effects of up to `order` features; docs/decompose.md has the methods.
+
+    `predict` takes rows in the form of `X` and gives one number for each. `terms` names the terms
+    to find, in place of all up to `order`. `budget` is about how many predictions may be spent.
+    """
+    if method not in METHODS:
+        raise unknown("method", str(method), METHODS)
+    if not callable(predict):
+        raise SianError("predict must be a function of rows, such as `model.predict`.")
+    frames, rng = Frames(X), np.random.default_rng(random_state)
+    subject = Subject(
+        predict=_checked(predict, frames),
+        X=rng.permutation(frames.X),
+        features=[reader.feature for reader in frames.readers],
+        terms=_terms(
+            [each.name for each in frames.readers], checked("order", order, int, ge=1), terms
+        ),
+        budget=checked("budget", budget, int, ge=1),
+        rng=rng,
+    )
+    return Decomposition(method, METHODS[method](subject), frames.readers, subject.X[:100_000])
+
+
+def _checked(predict: Callable[[Any], Any], frames: Frames) -> Predict:
+    def on_encoded(X: Array) -> Array:
+        answer = np.asarray(predict(frames.decode(X)))
+        if answer.shape not in ((len(X),), (len(X), 1)) or answer.dtype.kind not in "biuf":
+            raise SianError(
+                f"predict must give one number for each of {len(X):,} rows, but gave "
+                f"{answer.dtype} of shape {answer.shape}. For a classifier, pick one column, "
+                "as in `lambda X: model.predict_proba(X)[:, 1]`."
+            )
+        if not np.isfinite(answer).all():
+            raise SianError(
+                "predict gave a gap or an infinite value. If it can't take values that occur but "
+                'never together, use method="generalized", which keeps to the rows of X.'
+            )
+        return answer.astype(float).ravel()
+
+    return on_encoded
+
+
+def _terms(
+    columns: list[Hashable], order: int, named: Iterable[Sequence[Hashable]] | None
+) -> list[Term]:
+    if named is None:
+        orders = range(1, min(order, len(columns)) + 1)
+        if (count := sum(math.comb(len(columns), k) for k in orders)) > MOST_TERMS:
+            raise SianError(
+                f"{len(columns)} columns have {count:,} terms up to order {order}, and the most "
+                f"is {MOST_TERMS:,}. Lower the order, or name the ones you want in `terms`."
+            )
+        return [term for k in orders for term in combinations(range(len(columns)), k)]
+    wanted = [[each] if isinstance(each, str) else list(each) for each in named]
+    if not wanted or not all(wanted):
+        raise SianError("`terms` must hold at least one term, and each at least one column.")
+    for name in (name for term in wanted for name in term if name not in columns):
+        raise unknown("column", str(name), map(str, columns))
+    return sorted(closure([tuple(sorted(set(map(columns.index, t)))) for t in wanted]), key=len)

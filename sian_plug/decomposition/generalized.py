@@ -1,0 +1,86 @@
+"""Generalized functional ANOVA (Hooker, 2007), under the rows' own distribution.
+
+The function is projected on a sum of terms, which is then purified just as a fitted model is.
+It is evaluated at the rows alone, so never where they don't lie.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from sian_plug.decomposition.purification import Purification, purify
+from sian_plug.decomposition.surfaces import Parts, Subject, Surface
+from sian_plug.problem import Array, Rows, Term
+
+MOST_ROWS, MOST_ENTRIES = 100_000, 20_000_000  # the second bounds the design's memory
+ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 4, 9, 1000
+HELD_OUT = 0.2
+ITERATIONS = (3, 12, 48, 192)
+WORTH_IT = 0.99  # more iterations must leave less than this share of the held-out error
+
+
+def generalized(subject: Subject) -> Parts:
+    terms = subject.terms
+    rows = subject.X[: min(MOST_ROWS, MOST_ENTRIES // sum(2 ** len(term) for term in terms))]
+    link = subject.predict(rows)
+    surfaces, unexplained = _project(subject, rows, link - link.mean())
+    raw = np.stack([surface(rows) for surface in surfaces], axis=1)[:, :, None]
+    purification = purify(raw, terms, Rows.of(rows, link, np.ones(len(rows)), 1), subject.features)
+    functions = {
+        term: partial(_component, term, surface, purification)
+        for term, surface in zip(terms, surfaces, strict=True)
+    }
+    return Parts(float(link.mean() + purification.means.sum()), functions, rows, link, unexplained)
+
+
+def _component(term: Term, surface: Surface, purification: Purification, X: Array) -> Array:
+    return np.asarray(surface(X) + purification.correction(term, X)[:, 0])
+
+
+def _project(subject: Subject, rows: Array, link: Array) -> tuple[list[Surface], float]:
+    """A surface for each term, and the variance that they leave on rows that they didn't see.
+
+    Orders join one by one, each fitting what is left together with those below it. There may be
+    more cells than rows, so the solver stops when held-out rows say so, before it memorizes.
+    """
+    orders = np.array([len(term) for term in subject.terms])
+    cells = len(rows) / ROWS_A_CELL / max(1, (orders > 1).sum())
+    grids = [subject.grid(term, np.clip(cells, FEWEST_CELLS, MOST_CELLS)) for term in subject.terms]
+    design = sparse.hstack([grid.design(rows) for grid in grids], format="csr")
+    scale = 1 / np.sqrt(design.sum(axis=0) + 1)  # so that all cells converge alike
+    design = design @ sparse.diags_array(scale)
+    ends = np.cumsum([np.prod(grid.shape) for grid in grids])
+
+    cut = max(1, round(len(rows) * HELD_OUT))
+    solution, trial = np.zeros((2, ends[-1]))  # on all rows, and on those that are not held out
+    for order in np.unique(orders):
+        part = design[:, : ends[orders <= order][-1]]
+        used = slice(part.shape[1])
+        step, iterations = _stopped_early(part, link - design @ trial, cut)
+        trial[used] += step
+        solution[used] += _solve(part, link - design @ solution, iterations)
+    unexplained = float(np.mean((link - design @ trial)[:cut] ** 2))
+    tables: Sequence[Array] = np.split(solution * scale, ends[:-1])
+    return [Surface(g, t.reshape(g.shape)) for g, t in zip(grids, tables, strict=True)], unexplained
+
+
+def _stopped_early(design: sparse.csr_array, values: Array, cut: int) -> tuple[Array, int]:
+    """The fit of the rows from `cut` on that does best on those before, and its iterations."""
+    held, rest = design[:cut], design[cut:]
+    best, least = (np.zeros(design.shape[1]), 0), np.mean(values[:cut] ** 2)
+    for iterations in ITERATIONS:
+        fit = _solve(rest, values[cut:], iterations)
+        if (error := np.mean((values[:cut] - held @ fit) ** 2)) < WORTH_IT * least:
+            best, least = (fit, iterations), error
+        elif error > least / WORTH_IT:
+            break
+    return best
+
+
+def _solve(design: sparse.csr_array, values: Array, iterations: int) -> Array:
+    if not iterations:
+        return np.zeros(design.shape[1])
+    return np.asarray(lsqr(design, values, atol=1e-9, btol=1e-9, iter_lim=iterations)[0])

@@ -1,0 +1,84 @@
+"""What plots need of a sum of terms, be it a fitted model or a decomposition."""
+
+from __future__ import annotations
+
+import calendar
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sian_plug.components import Component, Histogram
+from sian_plug.errors import unknown
+from sian_plug.problem import Array, Term, term_label
+
+if TYPE_CHECKING:
+    from sian_plug.model import Model
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a feature's values read."""
+
+    name: str
+    levels: tuple[str, ...] = ()  # a category's labels, by code
+    names: tuple[str, ...] = ()  # of a number's whole values from 0 up, such as the weekdays
+
+    def text(self, value: float) -> str:
+        if value != value:
+            return "(gap)"
+        if labels := self.levels or self.names:
+            return labels[round(value)]
+        # In full, since two values may differ only far down. Years read best without separators.
+        return f"{value + 0:.10g}"
+
+
+@dataclass(frozen=True)
+class Effects:
+    scales: Sequence[Scale]  # of each feature
+    components: Sequence[Component]  # downward closed, the most important first
+    histograms: Sequence[Histogram]
+    evaluate: Callable[[Term, Array], Array]  # one component at encoded rows, as (rows, outputs)
+    intercept: Array  # (outputs,)
+    quantities: tuple[str, ...]  # what each output of the link stands for
+    classes: tuple[str, ...] = ()  # of each output, if there are several
+
+    @classmethod
+    def of(cls, model: Model) -> Effects:
+        names = {"weekday": tuple(calendar.day_abbr), "month": tuple(calendar.month_abbr)}
+        scales = [
+            Scale(feature.name, column.levels, names.get(part, ()))
+            for column in model.schema.columns
+            for feature, part in zip(column.features, column.parts or [""], strict=False)
+        ]
+        target, classes = model.target.name, tuple(map(str, model.target.classes))
+        if len(classes) > 2:
+            quantities = tuple(f"the logit of {target} = {each}" for each in classes)
+        else:
+            quantities = (f"the log-odds of {target} = {classes[1]}" if classes else target,)
+        return cls(
+            *(scales, model.components, model.histograms, model.component, model.intercept),
+            quantities=quantities,
+            classes=classes if len(classes) > 2 else (),
+        )
+
+    def label(self, term: Term) -> str:
+        return term_label(self.scales[j].name for j in term)
+
+    def find(self, term: Hashable | Iterable[Hashable]) -> Term:
+        """The term with these features, in any order, or with this label."""
+        many = isinstance(term, Iterable) and not isinstance(term, str)
+        names = [str(name) for name in term] if many else [str(term)]  # type: ignore[union-attr]
+        terms = [each.term for each in self.components]
+        by_names = (t for t in terms if sorted(self.scales[j].name for j in t) == sorted(names))
+        by_label = (t for t in terms if [self.label(t)] == names)
+        if found := next(by_names, None) or next(by_label, None):
+            return found
+        raise unknown("term", term_label(names), map(self.label, terms))
+
+    def output(self, wanted: object) -> int | None:
+        """The output of a class; None leaves the choice to the plot."""
+        if wanted is None:
+            return None
+        if str(wanted) not in self.classes:
+            raise unknown("class with a logit of its own:", str(wanted), self.classes)
+        return self.classes.index(str(wanted))

@@ -1,0 +1,156 @@
+"""Plots of a whole model: its importances, one row's sum, the search and the pruning."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from sian_plug.effects import Effects
+from sian_plug.fis import Level
+from sian_plug.options import checked
+from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, short, wrapped
+from sian_plug.problem import Array, Term
+from sian_plug.pruning import Step
+
+ORDERS = {1: "features", 2: "pairs", 3: "triples"}
+NAMED = 5  # of each order's strongest terms in the search
+
+
+def height_for(bars: int) -> float:
+    return 1.1 + 0.22 * bars
+
+
+def draw_importances(effects: Effects, most: int, ax: Axes | None) -> Axes:
+    shown = effects.components[: checked("most", most, int, ge=1)]
+    labels = [effects.label(each.term) for each in shown]
+    with canvas(ax, labels, height_for(len(shown))) as ax:
+        shares, orders = [each.importance for each in shown], [len(each.term) for each in shown]
+        bars = ax.barh(range(len(shown)), shares, color=[_colour(order) for order in orders])
+        ax.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3, fontsize=8)
+        _rows(ax, labels)
+        ax.margins(x=0.15)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.set_xlabel("importance: share of the variance")
+        ax.set_title(f"The {len(shown)} largest of {len(effects.components)} terms", fontsize=11)
+        handles = [Patch(color=_colour(k), label=_name(k)) for k in sorted(set(orders))]
+        ax.legend(handles=handles, loc="lower right", frameon=False, fontsize=9)
+    return ax
+
+
+def draw_waterfall(
+    effects: Effects, row: Array, most: int, output: int | None, ax: Axes | None
+) -> Axes:
+    """For several classes, it shows the predicted one unless `output` says otherwise."""
+    terms = [each.term for each in effects.components]
+    parts = np.concatenate([effects.evaluate(term, row) for term in terms])  # (terms, outputs)
+    output = int(np.argmax(effects.intercept + parts.sum(axis=0))) if output is None else output
+    start, parts = effects.intercept[output], parts[:, output]
+    largest, rest = np.split(np.argsort(-np.abs(parts)), [checked("most", most, int, ge=1)])
+
+    def label(term: Term) -> str:
+        scales = [(effects.scales[j], row[0, j]) for j in term]
+        return ", ".join(f"{scale.name} = {scale.text(_rounded(value))}" for scale, value in scales)
+
+    labels = [label(terms[index]) for index in largest] + [f"{len(rest)} more"] * bool(len(rest))
+    steps = np.append(parts[largest], parts[rest].sum())[: len(labels)]
+    quantity, end = effects.quantities[output], start + parts.sum()
+    with canvas(ax, [*labels, quantity], height_for(len(labels)) + 0.4) as ax:
+        lefts = start + steps.cumsum() - steps
+        ax.barh(range(len(steps)), steps, left=lefts, color=np.where(steps < 0, BLUE, RED))
+        for index, (left, step) in enumerate(zip(lefts, steps, strict=True)):
+            ax.text(left + max(step, 0), index, f" {signed(step)}", va="center", fontsize=8)
+        ax.axvline(start, color=GREY, linewidth=0.8, linestyle=":", zorder=0)
+        ax.axvline(end, color=GREY, linewidth=0.8, zorder=0)
+        _rows(ax, labels, 40)
+        low, high = min(lefts.min(), end), max(lefts.max(), end)
+        span = (high - low) or 1
+        ax.set_xlim(low - 0.05 * span, high + 0.3 * span)
+        ax.set_xlabel(wrapped(quantity, 30))
+        ax.set_title(f"From {_rounded(start):.10g} to {_rounded(end):.10g}", fontsize=11)
+    return ax
+
+
+def draw_search(effects: Effects, levels: Sequence[Level], ax: Axes | None) -> Axes:
+    """Each order has a band: a tick for every scored term, and its strongest few by name."""
+    chosen = {each.term for each in effects.components}
+    named = [[effects.label(term) for term in level.terms[:NAMED]] for level in levels]
+    labels = [
+        label
+        for level, names in zip(levels, named, strict=True)
+        for label in (*names, f"all {len(level.terms):,} {_name(level.order)}")
+    ]
+    kinds = {"in the model": BLUE, "kept by the search": COLOURS[4], "dropped": GREY}
+    with canvas(ax, labels, height_for(len(labels)) + 0.4) as ax:
+        row = 0
+        for level, names in zip(levels, named, strict=True):
+            # Orders may differ in scale, so each is drawn against its own strongest.
+            strengths = np.array(level.strengths) / (np.abs(level.strengths).max() or 1)
+            fates = [0 if t in chosen else 1 + (i >= level.kept) for i, t in enumerate(level.terms)]
+            colours, count = np.array([*kinds.values()])[fates], len(names)
+            bars = ax.barh(row + np.arange(count), strengths[:count], color=colours[:count])
+            ax.bar_label(bars, [f"{s:.3g}" for s in level.strengths[:count]], padding=3, fontsize=8)
+            row += count + 1
+            ax.vlines(strengths[::-1], row - 1.35, row - 0.65, list(colours[::-1]), linewidth=1)
+            ax.axhline(row - 0.5, color=GREY, linewidth=0.5)
+        _rows(ax, labels)
+        ax.margins(x=0.2)
+        ax.set_xlabel("strength, over that of its order's first")
+        ax.set_title("The search", fontsize=11)
+        handles = [Patch(color=colour, label=kind) for kind, colour in kinds.items()]
+        _legend_below(ax, handles)
+    return ax
+
+
+def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
+    """The short fits of each order, joined to the one that was chosen before them."""
+    with canvas(ax, []) as ax:
+        before: list[Step] = []
+        for order in sorted({len(step.counts) for step in path}):
+            steps = [step for step in path if len(step.counts) == order]
+            # The chosen fit's weaker terms were dropped after it, so it may be the larger one.
+            steps = [step for step in before if sum(step.counts) < sum(steps[0].counts)] + steps
+            sizes = [sum(step.counts) for step in steps]
+            style: dict[str, Any] = {"color": _colour(order), "marker": "o", "markersize": 4}
+            ax.plot(sizes, [s.validation_loss for s in steps], label=_name(order), **style)
+            ax.plot(sizes, [s.train_loss for s in steps], ":", markerfacecolor="white", **style)
+            before = [step for step in steps if step.chosen][-1:]
+        chosen = [(sum(step.counts), step.validation_loss) for step in path if step.chosen]
+        ax.plot(*np.array(chosen).T, "ko", markersize=11, markerfacecolor="none", label="chosen")
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.set(xlabel="terms", ylabel="loss, over a constant's")
+        ax.set_title("Pruning: validation (solid) and training (dotted)", fontsize=11)
+        ax.legend(frameon=False, fontsize=9)
+    return ax
+
+
+def _rows(ax: Axes, labels: Sequence[str], most: int = 32) -> None:
+    set_ticks(ax.yaxis, range(len(labels)), [short(label, most) for label in labels])
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def _legend_below(ax: Axes, handles: Sequence[Patch]) -> None:
+    inches = ax.figure.bbox.height / ax.figure.dpi * ax.get_position().height
+    anchor = 1, -0.5 / inches  # clear of the axis's label
+    style = {"frameon": False, "fontsize": 8, "handlelength": 1, "columnspacing": 1}
+    ax.legend(handles=handles, loc="upper right", bbox_to_anchor=anchor, ncols=3, **style)
+
+
+def _colour(order: int) -> str:
+    return COLOURS[(order - 1) % len(COLOURS)]
+
+
+def _name(order: int) -> str:
+    return ORDERS.get(order, f"{order}-way terms")
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}")
+
+
+def signed(value: float) -> str:
+    text = f"{value:+,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:+.3g}"
+    return text.replace("-", "−")

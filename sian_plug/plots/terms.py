@@ -1,0 +1,236 @@
+"""Draws a term: bars or curves, a heat map, or small multiples of either."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize, to_rgba
+from matplotlib.ticker import MaxNLocator
+
+from sian_plug.errors import SianError
+from sian_plug.plots.canvas import COLOURS, GREY, canvas, set_ticks, short, wrapped
+from sian_plug.plots.views import Ruler, View, edges_of
+from sian_plug.problem import Array
+
+FAINT = 0.18  # the opacity where there are no rows
+NO_ROWS = "#d5d7db"  # what a heat map fades to; white stands for zero
+STRIP = 0.14  # the height of the rows' histogram, as a share of the axes'
+GAP_SLOT = 0.1  # how far the gaps stand apart, as a share of the axis
+LONGEST_TICK = 24
+STEPS = (1, 2, 4, 5, 10)  # between ticks
+
+
+def height_of(view: View) -> float:
+    """That of a figure that suits the view, in inches."""
+    x, *others = view.rulers
+    rows = math.ceil(len(others[1]) / 2) if len(others) == 2 else 1
+    labels = len(others[0]) if others and others[0].is_labelled else 0  # up the side of a heat map
+    foot = 0.06 * min(max(map(len, x.texts)), LONGEST_TICK) if x.is_labelled and len(x) > 3 else 0
+    return 0.9 + foot + rows * max(2.5 if rows == 1 else 1.7, 0.12 * labels)
+
+
+def draw_term(view: View, ax: Axes | None) -> Axes:
+    texts = [view.title, view.quantity, *view.classes, *(t for r in view.rulers for t in r.texts)]
+    with canvas(ax, texts, height_of(view)) as ax:
+        x, *others = view.rulers
+        panels = _panels(ax, others[1]) if len(others) == 2 else [ax]
+        shape = (len(x), -1, len(panels))
+        values, solidity = view.values.reshape(shape), view.solidity.reshape(shape)
+        low, high = _limits(view)
+        effect = wrapped(f"effect on {view.quantity}", 28)
+
+        if others and not others[0].is_few:
+            colours = ScalarMappable(Normalize(-max(-low, high), max(-low, high)), "RdBu_r")
+            for index, panel in enumerate(panels):
+                _heat_map(panel, x, others[0], values[:, :, index], solidity[:, :, index], colours)
+            bar = ax.figure.colorbar(colours, ax=panels, label=effect, pad=0.02, aspect=25)
+            bar.ax.tick_params(labelsize=9)
+            up = short(others[0].scale.name)
+        else:
+            for index, panel in enumerate(panels):
+                handles = _series(panel, x, values[:, :, index], solidity[:, :, index])
+                margin = (high - low) * np.array([-0.08 - STRIP, 0.08])
+                panel.set_ylim(*np.array([low, high]) + margin)
+            if names := (others[0].texts if others else view.classes):
+                _legend(panels[:2][-1], handles, names, others[0].scale.name if others else "class")
+            up = effect
+
+        _label(ax, panels, view, up)
+    return ax
+
+
+def _limits(view: View) -> tuple[float, float]:
+    """Where there are no rows, a term may run wild, so those values don't set the scale."""
+    solid = view.values[view.is_solid]
+    low, high = min(solid.min(), 0), max(solid.max(), 0)
+    return (low, high) if high > low else (-1, 1)
+
+
+def _panels(host: Axes, ruler: Ruler) -> list[Axes]:
+    """Small multiples in the place of `host`, which shrinks to a strip for the title."""
+    columns = min(len(ruler), 2)
+    if (place := host.get_subplotspec()) is None:
+        raise SianError("A term of three features needs an `ax` that is a subplot.")
+    rows = math.ceil(len(ruler) / columns)
+    places = place.subgridspec(1 + rows, columns, height_ratios=[0.001] + [1] * rows, hspace=0)
+    host.set_subplotspec(places[0, :])
+    host.set_axis_off()
+    panels = [host.figure.add_subplot(places[columns + index]) for index in range(len(ruler))]
+    for panel, text in zip(panels, ruler.texts, strict=True):
+        name, value = short(ruler.scale.name, 20), short(text, 20)
+        space = " " if len(name + value) < 20 else "\n"
+        panel.set_title(f"{name} ={space}{value}", fontsize=9, pad=3, y=1)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.tick_params(labelsize=8)
+    return panels
+
+
+def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str) -> None:
+    across = short(view.rulers[0].scale.name)
+    columns = min(len(panels), 2)
+    for index, panel in enumerate(panels):
+        is_left, is_bottom = index % columns == 0, index >= len(panels) - columns
+        panel.tick_params(labelleft=is_left, labelbottom=is_bottom)
+        if is_bottom:
+            panel.set_xlabel(across, fontsize=10)
+        if is_left:
+            panel.set_ylabel(wrapped(up, 20) if len(panels) > 2 else up, fontsize=10)
+    ax.set_title(wrapped(view.title), fontsize=11, pad=0 if len(panels) > 1 else 6, y=1)
+    # Below the label of the last panel, where the layout makes room for it.
+    if notes := [f"{short(r.scale.name, 16)}: {r.left_out}" for r in view.rulers if r.left_out]:
+        panels[-1].annotate(
+            "\n".join(notes),
+            xy=(1, 0),
+            xycoords=("axes fraction", panels[-1].xaxis.label),
+            xytext=(0, -2),
+            textcoords="offset points",
+            ha="right",
+            va="top",
+            fontsize=8,
+            color="#555",
+        )
+
+
+def _legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: str) -> None:
+    ax.legend(
+        handles,
+        [short(name, 16) for name in names],
+        title=short(title, 16),
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+        fontsize=9,
+        title_fontsize=9,
+        handlelength=1.2,
+    )
+
+
+def _positions(ruler: Ruler) -> Array:
+    """Where each value stands along its axis."""
+    if ruler.is_labelled:
+        return np.arange(len(ruler), dtype=float)
+    known = ruler.values[: ruler.known]
+    return np.append(known, edges_of(known)[-1] + GAP_SLOT * np.ptp(known))[: len(ruler)]
+
+
+def _ticks(axis: Axis, ruler: Ruler, is_small: bool) -> None:
+    positions, known = _positions(ruler), ruler.values[: ruler.known]
+    if ruler.is_labelled or ruler.is_few or (ruler.scale.names and not is_small):
+        labels = [short(text, LONGEST_TICK) for text in ruler.texts]
+    else:
+        is_whole = bool((known == known.round()).all())
+        digits = max(len(f"{known[end]:.0f}") for end in (0, -1))
+        count = (5 if is_small else 8) if digits < 5 else (3 if is_small else 4)
+        ticks = MaxNLocator(count, steps=STEPS, integer=is_whole).tick_values(known[0], known[-1])
+        ticks = [tick for tick in ticks if known[0] <= tick <= known[-1]]
+        labels = [
+            ruler.scale.text(t) if ruler.scale.names else f"{t + 0:.10g}"
+            for t in np.round(ticks, 12)
+        ]
+        positions = np.append(ticks, positions[len(known) :])
+        labels += ruler.texts[len(known) :]
+    set_ticks(axis, positions, labels)
+    if ruler.is_labelled and len(labels) > 14:
+        axis.set_tick_params(labelsize=6 if is_small else 7)
+    if isinstance(axis, XAxis) and len(labels) * (max(map(len, labels)) + 1) > (
+        24 if is_small else 50
+    ):
+        upright = len(labels) > (6 if is_small else 14)
+        for label in axis.get_ticklabels():
+            label.set(rotation=90 if upright else 40, ha="right", rotation_mode="anchor")
+            label.set_verticalalignment("center" if upright else "top")
+
+
+def _series(ax: Axes, x: Ruler, values: Array, solidity: Array) -> list[Artist]:
+    """A curve, or a set of bars, for each column of `values`."""
+    positions, count = _positions(x), values.shape[1]
+    solidity = np.broadcast_to(solidity, values.shape)
+    handles: list[Artist] = []
+    for index, (y, solid) in enumerate(zip(values.T, solidity.T, strict=True)):
+        colour = COLOURS[index]
+        if x.is_labelled:
+            offset, opacities = (index - (count - 1) / 2) * 0.8 / count, FAINT + (1 - FAINT) * solid
+            bars = ax.bar(
+                positions + offset, y, 0.8 / count, color=[to_rgba(colour, a) for a in opacities]
+            )
+            handles.append(bars[int(np.argmax(solid))])
+            continue
+        at, known, marker = positions[: x.known], y[: x.known], "o" if x.is_discrete else ""
+        ax.plot(at, known, color=colour, alpha=FAINT + 0.07, marker=marker, markersize=2.5)
+        dense = np.where(solid[: x.known] >= 0.5, known, np.nan)
+        handles += ax.plot(at, dense, color=colour, marker=marker, markersize=2.5)
+        if len(x) > x.known:
+            ax.plot(
+                positions[-1:], y[-1:], "D", color=colour, alpha=max(FAINT, solid[-1]), markersize=5
+            )
+    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    _strip(ax, x)
+    _ticks(ax.xaxis, x, is_small=bool(ax.get_title()))
+    return handles
+
+
+def _cells(ruler: Ruler) -> tuple[Array, Array]:
+    """The edges of cells along an axis, and the value that each shows; −1 for the empty one."""
+    positions, indices = _positions(ruler), np.arange(len(ruler))
+    if ruler.is_labelled or len(ruler) == ruler.known:
+        return edges_of(positions), indices
+    edges = edges_of(positions[:-1])
+    slot = positions[-1] + (positions[-1] - edges[-1]) * np.array([-0.5, 0.5])
+    return np.append(edges, slot), np.insert(indices, ruler.known, -1)
+
+
+def _strip(ax: Axes, x: Ruler) -> None:
+    """A histogram of the rows along the foot of the axes."""
+    edges, shown = _cells(x)
+    density = np.where(shown < 0, 0, x.weight[shown]) / (1 if x.is_discrete else np.diff(edges))
+    heights = STRIP * 0.85 * density / density.max()
+    ax.stairs(
+        heights, edges, fill=True, color=GREY, alpha=0.3, lw=0, transform=ax.get_xaxis_transform()
+    )
+    ax.set_xlim(edges[0], edges[-1])
+
+
+def _heat_map(
+    ax: Axes, x: Ruler, y: Ruler, values: Array, solidity: Array, colours: ScalarMappable
+) -> None:
+    (across, columns), (up, rows) = _cells(x), _cells(y)
+    cells = np.ix_(columns, rows)
+    shown = np.ma.masked_where((columns < 0)[:, None] | (rows < 0), values[cells])
+    ax.set_facecolor(NO_ROWS)
+    ax.pcolormesh(
+        across,
+        up,
+        shown.T,
+        cmap=colours.cmap,
+        vmin=colours.get_clim()[0],
+        vmax=colours.get_clim()[1],
+        linewidth=0,
+        rasterized=True,
+        alpha=FAINT / 2 + (1 - FAINT / 2) * solidity[cells].T,
+    )
+    for axis, ruler in ((ax.xaxis, x), (ax.yaxis, y)):
+        _ticks(axis, ruler, is_small=bool(ax.get_title()))
