@@ -14,14 +14,16 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from rich.console import Console
 from rich.table import Table
 from sklearn.metrics import mean_squared_error, roc_auc_score
+from xgboost import XGBRegressor
 
 import tasks
-from sian_plug import SIANClassifier, SIANRegressor
+from sian_plug import SIANClassifier, SIANRegressor, decompose, load
 
 SEEDS = range(10)
 BACKENDS = ("mlp", "node", "trees")
@@ -46,6 +48,11 @@ def top(terms: list[dict], order: int) -> set[str]:
     return next((set(each["features"]) for each in terms if len(each["features"]) == order), set())
 
 
+def hour_options(folder: Path) -> list[object]:
+    dropped = "instant,dteday,casual,registered"
+    return ["--data", folder / "hour.csv", "--target", "cnt", "--drop", dropped]
+
+
 def commands(folder: Path) -> Iterator[Result]:
     seconds = statistics.median(command("--help")[1] for _ in range(5))
     yield Result("--help, median of 5", f"{seconds:.2f} s", "< 1 s", seconds < 1)
@@ -53,9 +60,7 @@ def commands(folder: Path) -> Iterator[Result]:
     _, seconds = command("run", "--detector", "archipelago", "--backend", "node", "--K", 3)
     yield Result("run on planted, node", f"{seconds:.0f} s", "≤ 60 s", seconds <= 60)
 
-    data = ["--data", folder / "hour.csv", "--target", "cnt"]
-    dropped = ["--drop", "instant,dteday,casual,registered"]
-    output, seconds = command("run", *data, *dropped, "--backend", "mlp", "--K", 3, "--json")
+    output, seconds = command("run", *hour_options(folder), "--backend", "mlp", "--K", 3, "--json")
     run = json.loads(output)
     yield Result("run on hour.csv, mlp", f"{seconds:.0f} s", "≤ 60 s", seconds <= 60)
     yield Result("  R²", f"{run['metrics']['r2']:.3f}", "> .92", run["metrics"]["r2"] > 0.92)
@@ -115,7 +120,24 @@ def accuracy(folder: Path) -> Iterator[Result]:
             yield result if backend == "trees" else result._replace(target=target, met=met)
 
 
-SECTIONS = {section.__name__: section for section in (commands, gametes, false_alarms, accuracy)}
+def reading(folder: Path) -> Iterator[Result]:
+    with TemporaryDirectory() as scratch:
+        saved, page = Path(scratch) / "bike.sian", Path(scratch) / "bike.html"
+        command("run", *hour_options(folder), "--save", saved)
+        _, seconds = command("report", saved, "--out", page)
+        what = f"report of {len(load(saved).terms_)} terms"
+        yield Result(what, f"{seconds:.0f} s; {page.stat().st_size / 1e6:.1f} MB")
+
+    task = tasks.housing(folder)
+    forest = XGBRegressor(random_state=0).fit(task.X, task.y)
+    for method in ("fanova", "generalized", "ale", "pdp"):
+        started = time.perf_counter()
+        left = decompose(forest.predict, task.X, method).unexplained
+        seconds = time.perf_counter() - started
+        yield Result(f"XGBoost on housing by {method}", f"{seconds:.1f} s; {left:.1%} unexplained")
+
+
+SECTIONS = {each.__name__: each for each in (commands, gametes, false_alarms, accuracy, reading)}
 
 
 def main() -> None:

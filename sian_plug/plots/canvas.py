@@ -52,9 +52,9 @@ def short(text: str, most: int = LONGEST_LABEL) -> str:
 
 
 def wrapped(text: str, width: int = 48) -> str:
-    return textwrap.fill(
-        visible(text), width, max_lines=3, placeholder=" …", break_on_hyphens=False
-    )
+    joined = visible(text).replace(" = ", "\0=\0")  # no break around an equals sign
+    lines = textwrap.fill(joined, width, max_lines=3, placeholder=" …", break_on_hyphens=False)
+    return lines.replace("\0", " ")
 
 
 @cache

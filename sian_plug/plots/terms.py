@@ -103,7 +103,7 @@ def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str) -> None:
     # Below the label of the last panel, where the layout makes room for it.
     if notes := [f"{short(r.scale.name, 16)}: {r.left_out}" for r in view.rulers if r.left_out]:
         panels[-1].annotate(
-            "\n".join(notes),
+            "\n".join(wrapped(note, 56 if len(panels) == 1 else 28) for note in notes),
             xy=(1, 0),
             xycoords=("axes fraction", panels[-1].xaxis.label),
             xytext=(0, -2),
