@@ -7,8 +7,10 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from sian_plug.components import Component, Histogram
-from sian_plug.errors import unknown
+from sian_plug.errors import SianError, unknown
 from sian_plug.problem import Array, Term, term_label
 
 if TYPE_CHECKING:
@@ -22,14 +24,20 @@ class Scale:
     name: str
     levels: tuple[str, ...] = ()  # a category's labels, by code
     names: tuple[str, ...] = ()  # of a number's whole values from 0 up, such as the weekdays
+    is_ordered: bool = False  # whether the levels have an order of their own
+    is_time: bool = False  # whether its values are days since 1970
 
-    def text(self, value: float) -> str:
+    def text(self, value: float, digits: int = 12) -> str:
+        """In full by default, since two values may differ only far down."""
         if value != value:
             return "(gap)"
         if labels := self.levels or self.names:
             return labels[round(value)]
-        # In full, since two values may differ only far down. Years read best without separators.
-        return f"{value + 0:.10g}"
+        if self.is_time:
+            moment = str(np.datetime64(round(value * 86_400), "s"))
+            return moment.removesuffix("T00:00:00").removesuffix(":00").replace("T", " ")
+        # Whole digits are never rounded off, and years read best without separators.
+        return f"{value + 0:.{max(digits, min(len(f'{abs(value):.0f}'), 15))}g}"
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,10 @@ class Effects:
         """The output of a class; None leaves the choice to the plot."""
         if wanted is None:
             return None
+        if not self.classes:
+            raise SianError(
+                f"class_ is for three classes or more. These plots show {self.quantities[0]}."
+            )
         if str(wanted) not in self.classes:
-            raise unknown("class with a logit of its own:", str(wanted), self.classes)
+            raise unknown("class", str(wanted), self.classes)
         return self.classes.index(str(wanted))

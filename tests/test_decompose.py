@@ -1,4 +1,5 @@
 import re
+from datetime import date
 from itertools import combinations, product
 from pathlib import Path
 
@@ -233,3 +234,32 @@ def test_an_array_stays_an_array_and_terms_can_be_named():
 def test_bad_input_names_its_cause(changes, message):
     with pytest.raises(SianError, match=message):
         decompose(**{"predict": lambda X: X.x1, "X": table(uniform(50, 3))} | changes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_of_many_levels_gets_its_own_slope(method):
+    rng = np.random.default_rng(0)
+    X, slopes = table(uniform(20_000, 1)), rng.normal(size=50)
+    X["shop"] = pd.Categorical(rng.integers(50, size=len(X)))
+    parts = decompose(lambda X: slopes[X.shop.astype(int)] * X.x1, X, method)
+    assert parts.unexplained < 0.02
+
+
+def test_notes_say_when_levels_are_pooled_or_rows_are_too_few(caplog):
+    X = table(uniform(3000, 1)).assign(a=lambda X: (X.index % 70).astype(str), b="b")
+    decompose(lambda X: X.x1, X, budget=1)
+    assert "'a' has 70 labels. In some terms all but the 64" in caplog.text
+    decompose(lambda X: X.x1 * X.x2, table(uniform(3000, 3)), "generalized")
+    assert "are few" not in caplog.text
+    decompose(lambda X: X.x1 * X.x2, table(uniform(300, 10)), "generalized")
+    assert "300 rows are few for 55 terms" in caplog.text
+
+
+def test_durations_and_dates_are_amounts_and_names_may_be_numbers():
+    days = pd.Series(pd.to_timedelta(np.random.default_rng(0).integers(3000, size=2000), "D"))
+    X = pd.DataFrame({0: days, 1: (pd.Timestamp("2020-01-01") + days[::-1].values)})
+    X[1] = X[1].dt.date
+    parts = decompose(
+        lambda X: X[0].dt.days + X[1].map(date.toordinal), X, terms=[0, 1], budget=10**5
+    )
+    assert parts.shares == pytest.approx({(0,): 0.5, (1,): 0.5}, abs=0.01)

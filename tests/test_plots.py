@@ -12,6 +12,7 @@ from matplotlib.text import Text
 
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
 from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose
+from sian_plug.plots.views import View
 
 mpl.use("agg")
 
@@ -283,3 +284,43 @@ def test_users_text_shows_as_typed():
         assert not any(t.get_parse_math() for t in ax.figure.findobj(Text) if "$" in t.get_text())
     shown = {text for ax in axes for text in texts(ax)}
     assert shown >= set(AWKWARD)
+
+
+def test_a_rare_value_with_a_large_effect_stays_in_view():
+    X = pd.DataFrame({"x": uniform(5000, 1)[:, 0], "flag": np.arange(5000) < 30})
+    parts = decompose(lambda X: X.flag * (100 + 50 * X.x) + X.x, X)
+    assert parts.plot("flag").get_ylim()[1] > 99
+    assert parts.plot(("x", "flag")).get_ylim()[1] > 40
+    (highest, place), _ = View.of(parts._effects(), (1,), False).extremes()
+    assert (highest, place) == (pytest.approx(100, abs=3), "flag = True")
+
+
+def test_the_rows_of_a_column_that_is_mostly_zeros_lie_at_zero():
+    X = pd.DataFrame({"loss": np.r_[np.zeros(4000), np.linspace(1000, 2000, 1000)]})
+    ax = decompose(lambda X: X.loss, X).plot("loss")
+    at, solid = ax.lines[1].get_data()
+    assert np.isnan(solid[(at > 0) & (at < 450)]).all()
+    assert ax.patches[-1].get_data().values[(at > 0) & (at < 450)].max() == 0
+
+
+def test_labels_keep_their_difference_their_order_and_their_scale():
+    X = pd.DataFrame(
+        {
+            "office": [
+                f"Northern regional office {n % 4} of the sales division" for n in range(99)
+            ],
+            "grade": pd.Categorical(
+                ["top", "low", "mid"] * 33, ["low", "mid", "top"], ordered=True
+            ),
+            "day": pd.date_range("2024-08-14", periods=99),
+            "tiny": np.linspace(0, 1e-13, 99),
+        }
+    )
+    parts = decompose(lambda X: 1e6 + X.tiny * 1e13, X, order=1)
+    assert all(str(n) in label for n, label in enumerate(ticks(parts.plot("office").xaxis)))
+    assert ticks(parts.plot("grade").xaxis) == ["low", "mid", "top"]
+    assert ticks(parts.plot("day").xaxis) == ["2024-09-01", "2024-10-01", "2024-11-01"]
+    assert ticks(parts.plot("tiny").xaxis)[:3] == ["0", "2e-14", "4e-14"]
+    waterfall = parts.plot_waterfall(X[:1])
+    assert "day = 2024-08-14" in ticks(waterfall.yaxis)
+    assert waterfall.get_title() == "From 1000000.5 to 1000000"

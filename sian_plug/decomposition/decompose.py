@@ -17,7 +17,7 @@ from sian_plug.decomposition.averaging import fanova, pdp
 from sian_plug.decomposition.frames import Frames, Reader, encode
 from sian_plug.decomposition.generalized import generalized
 from sian_plug.decomposition.surfaces import Parts, Subject
-from sian_plug.effects import Effects, Scale
+from sian_plug.effects import Effects
 from sian_plug.errors import SianError, unknown
 from sian_plug.options import checked
 from sian_plug.plots import Plottable
@@ -74,10 +74,7 @@ class Decomposition(Plottable):
 
     def _effects(self) -> Effects:
         return Effects(
-            scales=[
-                Scale(str(each.name), () if each.levels is None else tuple(map(str, each.levels)))
-                for each in self._readers
-            ],
+            scales=[reader.scale for reader in self._readers],
             components=self._components,
             histograms=self._histograms,
             evaluate=lambda term, X: self._functions[term](X)[:, None],
@@ -95,7 +92,7 @@ def decompose(
     method: Literal["fanova", "generalized", "ale", "pdp"] = "fanova",
     order: int = 2,
     *,
-    terms: Iterable[Sequence[Hashable]] | None = None,
+    terms: Iterable[Hashable | Sequence[Hashable]] | None = None,
     budget: int = 4_000_000,
     random_state: int | None = 0,
 ) -> Decomposition:
@@ -142,7 +139,7 @@ def _checked(predict: Callable[[Any], Any], frames: Frames) -> Predict:
 
 
 def _terms(
-    columns: list[Hashable], order: int, named: Iterable[Sequence[Hashable]] | None
+    columns: list[Hashable], order: int, named: Iterable[Hashable | Sequence[Hashable]] | None
 ) -> list[Term]:
     if named is None:
         orders = range(1, min(order, len(columns)) + 1)
@@ -152,7 +149,7 @@ def _terms(
                 f"is {MOST_TERMS:,}. Lower the order, or name the ones you want in `terms`."
             )
         return [term for k in orders for term in combinations(range(len(columns)), k)]
-    wanted = [[each] if isinstance(each, str) else list(each) for each in named]
+    wanted = [list(each) if isinstance(each, list | tuple) else [each] for each in named]
     if not wanted or not all(wanted):
         raise SianError("`terms` must hold at least one term, and each at least one column.")
     for name in (name for term in wanted for name in term if name not in columns):

@@ -5,37 +5,44 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 
+from sian_plug.effects import Scale
 from sian_plug.errors import SianError
 from sian_plug.problem import Array, Feature, Term
 from sian_plug.tables.cells import numbers
 from sian_plug.tables.schema import require_distinct
 
-YEAR = pd.Timedelta(days=365.2425)
+TIMES = ("datetime64", "datetime", "date")
+DURATIONS = ("timedelta64", "timedelta")
 
 
 class Reader:
-    """Encodes a column: numbers as they are, times in years, and all else as codes of levels."""
+    """Encodes a column: numbers as they are, times in days, durations in seconds, else as codes."""
 
     def __init__(self, cells: pd.Series) -> None:
         self.name: Hashable = cells.name
-        self._is_time = is_datetime64_any_dtype(cells)
-        is_amount = self._is_time or (is_numeric_dtype(cells) and not is_bool_dtype(cells))
-        self.levels = None if is_amount else pd.Index(cells.dropna().unique(), dtype=object)
-
-    @property
-    def feature(self) -> Feature:
-        return Feature(str(self.name), 0 if self.levels is None else len(self.levels))
+        self._kind = infer_dtype(cells)
+        is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered
+        is_number = is_numeric_dtype(cells) and not is_bool_dtype(cells)
+        self._levels = None
+        if not is_number and self._kind not in TIMES + DURATIONS:
+            levels = cells.dropna().drop_duplicates()
+            self._levels = pd.Index(levels.sort_values() if is_ordered else levels, dtype=object)
+        labels = () if self._levels is None else tuple(map(str, self._levels))
+        self.feature = Feature(str(self.name), len(labels))
+        self.scale = Scale(str(self.name), labels, (), is_ordered, is_time=self._kind in TIMES)
 
     def encode(self, cells: pd.Series) -> Array:
         """A label that is no level counts as a gap."""
-        if self._is_time:
+        if self._kind in TIMES:
             since = pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")
-            return np.asarray(1970 + since / YEAR, dtype=float)
-        if self.levels is None:
+            return np.asarray(since / pd.Timedelta(days=1), dtype=float)
+        if self._kind in DURATIONS:
+            return np.asarray(pd.to_timedelta(cells).dt.total_seconds(), dtype=float)
+        if self._levels is None:
             return numbers(cells)
-        codes = self.levels.get_indexer(cells.astype(object))
+        codes = self._levels.get_indexer(cells.astype(object))
         return np.where(codes < 0, np.nan, codes)
 
 

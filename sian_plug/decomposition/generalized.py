@@ -13,11 +13,14 @@ from scipy.sparse.linalg import lsqr
 
 from sian_plug.decomposition.purification import Purification, purify
 from sian_plug.decomposition.surfaces import Parts, Subject, Surface
+from sian_plug.errors import notes
 from sian_plug.problem import Array, Rows, Term
 
 MOST_ROWS, MOST_ENTRIES = 100_000, 20_000_000  # the second bounds the design's memory
 ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 4, 9, 1000
 HELD_OUT = 0.2
+ROWS_A_TERM = 20  # with fewer, or a held-out error that is larger by DOUBTFUL, a note says so
+DOUBTFUL = 0.03  # of the variance
 ITERATIONS = (3, 12, 48, 192)
 WORTH_IT = 0.99  # more iterations must leave less than this share of the held-out error
 
@@ -28,6 +31,13 @@ def generalized(subject: Subject) -> Parts:
     link = subject.predict(rows)
     surfaces, unexplained = _project(subject, rows, link - link.mean())
     raw = np.stack([surface(rows) for surface in surfaces], axis=1)[:, :, None]
+    doubt = unexplained - np.var(link - raw.sum(axis=(1, 2)))
+    if len(rows) < ROWS_A_TERM * len(terms) or doubt > DOUBTFUL * link.var() > 0:
+        notes.warning(
+            f"{len(rows):,} rows are few for {len(terms):,} terms by the method generalized. "
+            "It may miss interactions, and `unexplained` includes its own error. Give more rows or "
+            "fewer terms, or take ale."
+        )
     purification = purify(raw, terms, Rows.of(rows, link, np.ones(len(rows)), 1), subject.features)
     functions = {
         term: partial(_component, term, surface, purification)

@@ -1,16 +1,19 @@
 """What the methods of `decompose` are given, and what they give: functions on grids."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from sian_plug.decomposition.dependence import Predict
-from sian_plug.decomposition.grids import Axis, Grid, Gridder
+from sian_plug.decomposition.grids import MOST_KNOTS, Axis, Grid
+from sian_plug.errors import notes
 from sian_plug.problem import Array, Feature, Term
 
-SINGLE_CELLS = 256  # so many levels of a category; a number gets fewer knots
+MOST_LEVELS, MOST_CATEGORY_CELLS = 1000, 4100  # of one category, and of those in a term together
+FEWEST_KNOTS = 3
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,32 @@ class Subject:
     budget: int  # about how many predictions to spend
     rng: np.random.Generator
 
-    @cached_property
-    def _gridder(self) -> Gridder:
-        return Gridder(self.X, self.features)
-
     def grid(self, term: Term, cells: float) -> Grid:
-        return self._gridder.grid(term, SINGLE_CELLS if len(term) == 1 else cells)
+        """Levels can't be interpolated, so they come first, and numbers share what is left."""
+        categories = [j for j in term if self.features[j].is_category]
+        most = min(MOST_LEVELS, int(MOST_CATEGORY_CELLS ** (1 / max(len(categories), 1))))
+        axes = {j: self._axis(j, most) for j in categories}
+        cells /= math.prod(len(axis.knots) for axis in axes.values())
+        numbers = sorted(set(term) - axes.keys(), key=lambda j: (self._axis(j, MOST_KNOTS).size, j))
+        for done, j in enumerate(numbers):
+            share = MOST_KNOTS if len(term) == 1 else round(cells ** (1 / (len(numbers) - done)))
+            axes[j] = self._axis(j, max(share, FEWEST_KNOTS))
+            cells /= len(axes[j].knots)
+        return Grid(term, tuple(axes[j] for j in term))
+
+    @cached_property
+    def _axis(self) -> Callable[[int, int], Axis]:
+        @cache
+        def axis(j: int, most: int) -> Axis:
+            feature = self.features[j]
+            if feature.levels > most:
+                notes.warning(
+                    f"Column {feature.name!r} has {feature.levels:,} labels. In some terms all but "
+                    f"the {most:,} most common share one effect, which adds to `unexplained`."
+                )
+            return Axis.over(self.X[:, j], feature.is_category, most)
+
+        return axis
 
     def probes(self, feature: int, axis: Axis) -> Array:
         """A value that occurs for each slot of an axis. An empty spare slot gets none."""

@@ -1,9 +1,10 @@
 """The look that all plots share, and text that shows as it was typed."""
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from os.path import commonprefix
 
 import matplotlib as mpl
 from matplotlib import font_manager
@@ -49,6 +50,17 @@ def short(text: str, most: int = LONGEST_LABEL) -> str:
     """A label, with its middle left out if it would crowd out the plot."""
     text = visible(text)
     return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
+
+
+def shortened(labels: Sequence[str], most: int) -> list[str]:
+    """Labels that are short if that leaves them as distinct as they were."""
+    shared = commonprefix([label for label in labels if len(label) > most])  # noqa: RUF071
+    start = max(len(shared) - 4, 0)
+    beheaded = [f"…{label[start:]}" if len(label) > most else label for label in labels]
+    for attempt in (labels, beheaded):
+        if len(set(cut := [short(label, most) for label in attempt])) == len(set(labels)):
+            return cut
+    return [wrapped(label, 2 * most) for label in labels]
 
 
 def wrapped(text: str, width: int = 48) -> str:

@@ -1,5 +1,6 @@
 """Plots of a whole model: its importances, one row's sum, the search and the pruning."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sian_plug.effects import Effects
 from sian_plug.fis import Level
 from sian_plug.options import checked
-from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, short, wrapped
+from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, shortened, wrapped
 from sian_plug.problem import Array, Term
 from sian_plug.pruning import Step
 
@@ -52,7 +53,7 @@ def draw_waterfall(
 
     def label(term: Term) -> str:
         scales = [(effects.scales[j], row[0, j]) for j in term]
-        return ", ".join(f"{scale.name} = {scale.text(_rounded(value))}" for scale, value in scales)
+        return ", ".join(f"{scale.name} = {scale.text(value, digits=4)}" for scale, value in scales)
 
     labels = [label(terms[index]) for index in largest] + [f"{len(rest)} more"] * bool(len(rest))
     steps = np.append(parts[largest], parts[rest].sum())[: len(labels)]
@@ -69,7 +70,8 @@ def draw_waterfall(
         span = (high - low) or 1
         ax.set_xlim(low - 0.05 * span, high + 0.3 * span)
         ax.set_xlabel(wrapped(quantity, 30))
-        ax.set_title(f"From {_rounded(start):.10g} to {_rounded(end):.10g}", fontsize=11)
+        places = 3 - math.floor(math.log10(span))  # enough to show the steps
+        ax.set_title(f"From {round(start, places):.12g} to {round(end, places):.12g}", fontsize=11)
     return ax
 
 
@@ -127,7 +129,7 @@ def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
 
 
 def _rows(ax: Axes, labels: Sequence[str], most: int = 32) -> None:
-    set_ticks(ax.yaxis, range(len(labels)), [short(label, most) for label in labels])
+    set_ticks(ax.yaxis, range(len(labels)), shortened(labels, most))
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
 
@@ -145,10 +147,6 @@ def _colour(order: int) -> str:
 
 def _name(order: int) -> str:
     return ORDERS.get(order, f"{order}-way terms")
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.0f}" if abs(value) >= 1000 else f"{value:.4g}")
 
 
 def signed(value: float) -> str:

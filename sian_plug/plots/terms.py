@@ -6,22 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis, XAxis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba
-from matplotlib.ticker import MaxNLocator
 
 from sian_plug.errors import SianError
-from sian_plug.plots.canvas import COLOURS, GREY, canvas, set_ticks, short, wrapped
-from sian_plug.plots.views import Ruler, View, edges_of
+from sian_plug.plots.canvas import COLOURS, GREY, canvas, short, shortened, wrapped
+from sian_plug.plots.rulers import Ruler
+from sian_plug.plots.ticks import LONGEST_TICK, mark
+from sian_plug.plots.views import View
 from sian_plug.problem import Array
 
 FAINT = 0.18  # the opacity where there are no rows
 NO_ROWS = "#d5d7db"  # what a heat map fades to; white stands for zero
 STRIP = 0.14  # the height of the rows' histogram, as a share of the axes'
-GAP_SLOT = 0.1  # how far the gaps stand apart, as a share of the axis
-LONGEST_TICK = 24
-STEPS = (1, 2, 4, 5, 10)  # between ticks
 
 
 def height_of(view: View) -> float:
@@ -64,9 +61,9 @@ def draw_term(view: View, ax: Axes | None) -> Axes:
 
 
 def _limits(view: View) -> tuple[float, float]:
-    """Where there are no rows, a term may run wild, so those values don't set the scale."""
-    solid = view.values[view.is_solid]
-    low, high = min(solid.min(), 0), max(solid.max(), 0)
+    """A single feature's values always fit."""
+    shown = view.values[view.counts] if len(view.rulers) > 1 else view.values
+    low, high = min(shown.min(), 0), max(shown.max(), 0)
     return (low, high) if high > low else (-1, 1)
 
 
@@ -80,8 +77,8 @@ def _panels(host: Axes, ruler: Ruler) -> list[Axes]:
     host.set_subplotspec(places[0, :])
     host.set_axis_off()
     panels = [host.figure.add_subplot(places[columns + index]) for index in range(len(ruler))]
-    for panel, text in zip(panels, ruler.texts, strict=True):
-        name, value = short(ruler.scale.name, 20), short(text, 20)
+    name = short(ruler.scale.name, 20)
+    for panel, value in zip(panels, shortened(ruler.texts, 20), strict=True):
         space = " " if len(name + value) < 20 else "\n"
         panel.set_title(f"{name} ={space}{value}", fontsize=9, pad=3, y=1)
         panel.spines[["top", "right"]].set_visible(False)
@@ -118,7 +115,7 @@ def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str) -> None:
 def _legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: str) -> None:
     ax.legend(
         handles,
-        [short(name, 16) for name in names],
+        shortened(names, 16),
         title=short(title, 16),
         loc="upper left",
         bbox_to_anchor=(1, 1),
@@ -129,45 +126,9 @@ def _legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: st
     )
 
 
-def _positions(ruler: Ruler) -> Array:
-    """Where each value stands along its axis."""
-    if ruler.is_labelled:
-        return np.arange(len(ruler), dtype=float)
-    known = ruler.values[: ruler.known]
-    return np.append(known, edges_of(known)[-1] + GAP_SLOT * np.ptp(known))[: len(ruler)]
-
-
-def _ticks(axis: Axis, ruler: Ruler, is_small: bool) -> None:
-    positions, known = _positions(ruler), ruler.values[: ruler.known]
-    if ruler.is_labelled or ruler.is_few or (ruler.scale.names and not is_small):
-        labels = [short(text, LONGEST_TICK) for text in ruler.texts]
-    else:
-        is_whole = bool((known == known.round()).all())
-        digits = max(len(f"{known[end]:.0f}") for end in (0, -1))
-        count = (5 if is_small else 8) if digits < 5 else (3 if is_small else 4)
-        ticks = MaxNLocator(count, steps=STEPS, integer=is_whole).tick_values(known[0], known[-1])
-        ticks = [tick for tick in ticks if known[0] <= tick <= known[-1]]
-        labels = [
-            ruler.scale.text(t) if ruler.scale.names else f"{t + 0:.10g}"
-            for t in np.round(ticks, 12)
-        ]
-        positions = np.append(ticks, positions[len(known) :])
-        labels += ruler.texts[len(known) :]
-    set_ticks(axis, positions, labels)
-    if ruler.is_labelled and len(labels) > 14:
-        axis.set_tick_params(labelsize=6 if is_small else 7)
-    if isinstance(axis, XAxis) and len(labels) * (max(map(len, labels)) + 1) > (
-        24 if is_small else 50
-    ):
-        upright = len(labels) > (6 if is_small else 14)
-        for label in axis.get_ticklabels():
-            label.set(rotation=90 if upright else 40, ha="right", rotation_mode="anchor")
-            label.set_verticalalignment("center" if upright else "top")
-
-
 def _series(ax: Axes, x: Ruler, values: Array, solidity: Array) -> list[Artist]:
     """A curve, or a set of bars, for each column of `values`."""
-    positions, count = _positions(x), values.shape[1]
+    positions, count = x.positions, values.shape[1]
     solidity = np.broadcast_to(solidity, values.shape)
     handles: list[Artist] = []
     for index, (y, solid) in enumerate(zip(values.T, solidity.T, strict=True)):
@@ -189,23 +150,13 @@ def _series(ax: Axes, x: Ruler, values: Array, solidity: Array) -> list[Artist]:
             )
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
     _strip(ax, x)
-    _ticks(ax.xaxis, x, is_small=bool(ax.get_title()))
+    mark(ax.xaxis, x, is_small=bool(ax.get_title()))
     return handles
-
-
-def _cells(ruler: Ruler) -> tuple[Array, Array]:
-    """The edges of cells along an axis, and the value that each shows; −1 for the empty one."""
-    positions, indices = _positions(ruler), np.arange(len(ruler))
-    if ruler.is_labelled or len(ruler) == ruler.known:
-        return edges_of(positions), indices
-    edges = edges_of(positions[:-1])
-    slot = positions[-1] + (positions[-1] - edges[-1]) * np.array([-0.5, 0.5])
-    return np.append(edges, slot), np.insert(indices, ruler.known, -1)
 
 
 def _strip(ax: Axes, x: Ruler) -> None:
     """A histogram of the rows along the foot of the axes."""
-    edges, shown = _cells(x)
+    edges, shown = x.cells()
     density = np.where(shown < 0, 0, x.weight[shown]) / (1 if x.is_discrete else np.diff(edges))
     heights = STRIP * 0.85 * density / density.max()
     ax.stairs(
@@ -217,7 +168,7 @@ def _strip(ax: Axes, x: Ruler) -> None:
 def _heat_map(
     ax: Axes, x: Ruler, y: Ruler, values: Array, solidity: Array, colours: ScalarMappable
 ) -> None:
-    (across, columns), (up, rows) = _cells(x), _cells(y)
+    (across, columns), (up, rows) = x.cells(), y.cells()
     cells = np.ix_(columns, rows)
     shown = np.ma.masked_where((columns < 0)[:, None] | (rows < 0), values[cells])
     ax.set_facecolor(NO_ROWS)
@@ -233,4 +184,4 @@ def _heat_map(
         alpha=FAINT / 2 + (1 - FAINT / 2) * solidity[cells].T,
     )
     for axis, ruler in ((ax.xaxis, x), (ax.yaxis, y)):
-        _ticks(axis, ruler, is_small=bool(ax.get_title()))
+        mark(axis, ruler, is_small=bool(ax.get_title()))
