@@ -176,3 +176,10 @@ def test_out_gets_every_form_with_all_that_repeats_the_run(rig):
         assert all(each in text for each in (sha256, np.__version__, "unused = 0", "-seed 0"))
     if shutil.which("pdflatex"):
         subprocess.run(["pdflatex", "-halt-on-error", "results.tex"], cwd=out, check=True)
+
+
+def test_output_survives_an_encoding_that_lacks_its_characters(rig):
+    options, narrow = f"{TABLE} --data pair.csv --backend products", {"PYTHONIOENCODING": "ascii"}
+    assert r"\xb1" in rig.run(f"compare {options}", **narrow)
+    rig.run(f"run {options.replace('--folds 2', '')} --save m.sian", **narrow)
+    assert "b × c" in rig.run("predict m.sian --data pair.csv --contributions", **narrow)

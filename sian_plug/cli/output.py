@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -93,8 +94,10 @@ def show(
 ) -> None:
     if as_json:
         print(json.dumps(record, allow_nan=False))
-    else:
-        tables(Console(), record)
+        return
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack ± or a name
+    tables(Console(), record)
 
 
 def require_writable(path: Path, *inputs: Path | str | None) -> None:

@@ -1,6 +1,5 @@
 """`sian-plug predict`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -34,4 +33,4 @@ def predict(
         if out:
             write_text(out, text)
     if not out:
-        sys.stdout.write(text)
+        typer.echo(text.encode(), nl=False)  # UTF-8, as with --out, whatever the locale
