@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -57,3 +58,11 @@ def test_the_random_control_scores_a_half_over_many_seeds():
     spread = np.sqrt((8 + 37 + 1) / (12 * 8 * 37))
     assert np.mean(aurocs) == pytest.approx(0.5, abs=3 * spread / np.sqrt(200))
     assert np.std(aurocs) == pytest.approx(spread, rel=0.2)
+
+
+def test_the_random_control_ranks_each_table_afresh():
+    def ranking(y):
+        evidence = replace(evidence_of(None, uniform(5, 10)), y=y)
+        return search(Random().prepare(evidence), Fraction(), 10, 1)[0].terms
+
+    assert ranking(np.zeros(5)) == ranking(np.zeros(5)) != ranking(np.ones(5))

@@ -1,6 +1,9 @@
 """The floor and the ceiling of a comparison."""
 
 from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
 
 from sian_plug import Detector, Evidence, Strengths
 
@@ -13,7 +16,9 @@ class Random(Detector):
     rests_on = "chance"
 
     def prepare(self, evidence: Evidence) -> Strengths:
-        return lambda terms: evidence.rng.random(len(terms))
+        # Tables share their seeds. With one ranking for all, its luck would never average out.
+        rng = np.random.default_rng([evidence.rng.integers(2**32), crc32(evidence.y.tobytes())])
+        return lambda terms: rng.random(len(terms))
 
 
 @dataclass(frozen=True)
