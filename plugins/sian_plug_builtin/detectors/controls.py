@@ -17,7 +17,8 @@ class Random(Detector):
 
     def prepare(self, evidence: Evidence) -> Strengths:
         # Tables share their seeds. With one ranking for all, its luck would never average out.
-        rng = np.random.default_rng([evidence.rng.integers(2**32), crc32(evidence.y.tobytes())])
+        seed = int(evidence.rng.integers(2**32))
+        rng = np.random.default_rng([seed, crc32(evidence.y.tobytes())])
         return lambda terms: rng.random(len(terms))
 
 
