@@ -23,6 +23,11 @@ def term_label(names: Iterable[str]) -> str:
     return " × ".join(names)
 
 
+def order_label(order: int) -> str:
+    """What users call the terms of an order."""
+    return {1: "features", 2: "pairs", 3: "triples"}.get(order, f"{order}-way terms")
+
+
 def subsets(term: Term) -> list[Term]:
     """The proper subsets of a term, less the empty one."""
     return [subset for size in range(1, len(term)) for subset in combinations(term, size)]

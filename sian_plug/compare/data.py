@@ -12,7 +12,6 @@ import pandas as pd
 from sian_plug.compare.fingerprints import digest
 from sian_plug.compare.outcomes import Outcome
 from sian_plug.compare.workers import Workers, collect
-from sian_plug.errors import notes
 from sian_plug.folds import Fold, folds_of
 from sian_plug.guards import table_of
 from sian_plug.interfaces import Dataset, Table
@@ -60,8 +59,7 @@ class Tables:
         ]
         for source, future in futures:
             outcome = collect(future)
-            for note in outcome.notes:
-                notes.warning(note)
+            outcome.repeat_notes()
             if table := outcome.result:
                 loaded[source.name] = _data(source, table, _table_digest(table), folds, job)
             else:

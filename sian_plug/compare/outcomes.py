@@ -18,6 +18,11 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     cached: bool = False
 
+    def repeat_notes(self) -> None:
+        """Give its notes in this process, where the user sees them."""
+        for note in self.notes:
+            notes.warning(note)
+
 
 def outcome_of(work: Callable[[], Any]) -> Outcome:
     """Whatever comes of calling `work`, with the notes that it gives."""

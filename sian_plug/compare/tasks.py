@@ -11,7 +11,6 @@ from typing import Any
 from sian_plug.compare.outcomes import Outcome
 from sian_plug.compare.store import Store
 from sian_plug.compare.workers import Workers, collect
-from sian_plug.errors import notes
 
 RECOUNT_SECONDS = 5  # a cluster may gain workers while no stage ends
 
@@ -100,5 +99,4 @@ class _Board:
 
     def _record(self, task: Task, outcome: Outcome) -> None:
         self.outcomes[task.key] = outcome
-        for note in outcome.notes:
-            notes.warning(note)
+        outcome.repeat_notes()

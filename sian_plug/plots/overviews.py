@@ -13,10 +13,9 @@ from sian_plug.effects import Effects
 from sian_plug.fis import Level
 from sian_plug.options import checked
 from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, shortened, wrapped
-from sian_plug.problem import Array, Term
+from sian_plug.problem import Array, Term, order_label
 from sian_plug.pruning import Step
 
-ORDERS = {1: "features", 2: "pairs", 3: "triples"}
 NAMED = 5  # of each order's strongest terms in the search
 
 
@@ -36,7 +35,7 @@ def draw_importances(effects: Effects, most: int, ax: Axes | None) -> Axes:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.set_xlabel("importance: share of the variance")
         ax.set_title(f"The {len(shown)} largest of {len(effects.components)} terms", fontsize=11)
-        handles = [Patch(color=_colour(k), label=_name(k)) for k in sorted(set(orders))]
+        handles = [Patch(color=_colour(k), label=order_label(k)) for k in sorted(set(orders))]
         ax.legend(handles=handles, loc="lower right", frameon=False, fontsize=9)
     return ax
 
@@ -82,7 +81,7 @@ def draw_search(effects: Effects, levels: Sequence[Level], ax: Axes | None) -> A
     labels = [
         label
         for level, names in zip(levels, named, strict=True)
-        for label in (*names, f"all {len(level.terms):,} {_name(level.order)}")
+        for label in (*names, f"all {len(level.terms):,} {order_label(level.order)}")
     ]
     kinds = {"in the model": BLUE, "kept by the search": COLOURS[4], "dropped": GREY}
     with canvas(ax, labels, height_for(len(labels)) + 0.4) as ax:
@@ -116,7 +115,7 @@ def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
             steps = [step for step in before if sum(step.counts) < sum(steps[0].counts)] + steps
             sizes = [sum(step.counts) for step in steps]
             style: dict[str, Any] = {"color": _colour(order), "marker": "o", "markersize": 4}
-            ax.plot(sizes, [s.validation_loss for s in steps], label=_name(order), **style)
+            ax.plot(sizes, [s.validation_loss for s in steps], label=order_label(order), **style)
             ax.plot(sizes, [s.train_loss for s in steps], ":", markerfacecolor="white", **style)
             before = [step for step in steps if step.chosen][-1:]
         chosen = [(sum(step.counts), step.validation_loss) for step in path if step.chosen]
@@ -143,10 +142,6 @@ def _legend_below(ax: Axes, handles: Sequence[Patch]) -> None:
 
 def _colour(order: int) -> str:
     return COLOURS[(order - 1) % len(COLOURS)]
-
-
-def _name(order: int) -> str:
-    return ORDERS.get(order, f"{order}-way terms")
 
 
 def signed(value: float) -> str:

@@ -10,13 +10,13 @@ from rich.console import Console
 
 from sian_plug.compare.grid import Names
 from sian_plug.compare.summary import decisive, names_of
+from sian_plug.problem import order_label
 from sian_plug.report.records import Record
 from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.report.terminal import METRICS
 
 MARKS = {"best": "*", "tied": "≈", None: " "}
 SECOND_METRIC = {"mse": "r2", "auroc": "log_loss"}
-ORDERS = {2: "pairs", 3: "triples"}
 SHORT_HASH = 16
 MOST_RANKS_SHOWN = 5  # of single tables, beside the mean rank
 
@@ -132,7 +132,7 @@ def _recovery(dataset: str, rows: Sequence[Record], label: Label) -> Iterator[Sh
         if not any(any(scores.values()) for _, scores in scored if scores):
             continue  # none is true, and none was kept
         yield Sheet(
-            f"{dataset}: recovery of the true {ORDERS.get(order, f'{order}-way terms')}",
+            f"{dataset}: recovery of the true {order_label(order)}",
             ["method", "AUROC>", "AP>", "precision>", "recall>"],
             [
                 [
