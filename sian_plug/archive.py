@@ -2,6 +2,7 @@
 
 import io
 import json
+import lzma
 import os
 import zipfile
 import zlib
@@ -14,10 +15,14 @@ from uuid import uuid4
 import numpy as np
 
 from sian_plug.errors import SianError
+from sian_plug.limits import MOST_MODEL_BYTES, require_unpacked_size
 
 INDEX = "model.json"
 ARRAY_KEY = "$array"
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError),
+    *(KeyError, TypeError, ValueError, RuntimeError, MemoryError),
+)
 
 
 @contextmanager
@@ -73,14 +78,23 @@ def read_archive(path: Path) -> Any:
         raise SianError(f"Can't read {path}: {error.strerror}.") from None
     try:
         with file, zipfile.ZipFile(file) as archive:
+            sizes = {member.filename: member.file_size for member in archive.infolist()}
+            require_unpacked_size(path, sum(sizes.values()), MOST_MODEL_BYTES)
+
+            def read(name: str) -> bytes:
+                # No further than its stated size, and no member twice, so that the limit holds.
+                with archive.open(name) as member:
+                    return member.read(sizes.pop(name) + 1)
 
             def fetch(value: dict[str, Any]) -> Any:
                 if value.keys() != {ARRAY_KEY}:
                     return value
                 # Read whole, so that the checksum is tested before the header is believed.
-                return np.load(io.BytesIO(archive.read(value[ARRAY_KEY])), allow_pickle=False)
+                return np.load(io.BytesIO(read(value[ARRAY_KEY])), allow_pickle=False)
 
-            return json.loads(archive.read(INDEX), object_hook=fetch)
+            return json.loads(read(INDEX), object_hook=fetch)
+    except SianError:
+        raise
     except DAMAGE as error:
         raise damaged(path) from error
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from sian_plug.components import Component, Histogram
 from sian_plug.errors import SianError, unknown
+from sian_plug.objectives import LogLink
 from sian_plug.problem import Array, Term, term_label
 
 if TYPE_CHECKING:
@@ -61,8 +62,13 @@ class Effects:
         target, classes = model.target.name, tuple(map(str, model.target.classes))
         if len(classes) > 2:
             quantities = tuple(f"the logit of {target} = {each}" for each in classes)
+        elif classes:
+            quantities = (f"the log-odds of {target} = {classes[1]}",)
+        elif isinstance(model.objective, LogLink):
+            exposure = model.target.exposure
+            quantities = (f"the logarithm of {target}" + f" per {exposure}" * bool(exposure),)
         else:
-            quantities = (f"the log-odds of {target} = {classes[1]}" if classes else target,)
+            quantities = (target,)
         return cls(
             *(scales, model.components, model.histograms, model.component, model.intercept),
             quantities=quantities,

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from sian_plug import pipeline
 from sian_plug.archive import write_text
@@ -22,13 +21,19 @@ from sian_plug.errors import SianError
 from sian_plug.interfaces import KINDS, Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.method import Choices, Plugins
 from sian_plug.model import Model
-from sian_plug.options import configure
+from sian_plug.objectives import LogLink
+from sian_plug.options import checked, configure
 from sian_plug.plots import Plottable
 from sian_plug.problem import Array
 from sian_plug.registry import installed
 from sian_plug.stages import Stages
 from sian_plug.storage import load_model, save_model
-from sian_plug.tables.target import Target
+from sian_plug.tables.arguments import frame_of, has_names, labels_of, located, target_of
+from sian_plug.tables.design import Design, Labelled, exposure_of
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Reading
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.target import Answers, Target, loss_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,6 +56,11 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         beam: int = Choices.beam,
         max_candidates: int = Choices.max_candidates,
         options: Mapping[str, Any] | None = None,
+        objective: str | None = None,
+        kinds: Mapping[str, Kind] | None = None,
+        decimal: DecimalMark | None = None,
+        dates: DateOrder | None = None,
+        missing: Sequence[str | float] | None = None,
         device: str = Choices.device,
         random_state: int | np.random.RandomState | None = Choices.seed,
     ) -> None:
@@ -65,32 +75,54 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         self.beam = beam
         self.max_candidates = max_candidates
         self.options = options
+        self.objective = objective
+        self.kinds = kinds
+        self.decimal = decimal
+        self.dates = dates
+        self.missing = missing
         self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the interactions in `X`, a DataFrame or an array, and fit the additive model."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        time: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        """Find the interactions in `X`, a DataFrame or an array, and fit the additive model.
+
+        Each of the last four is a value for each row, or the name of a column of `X`.
+        """
         choices = self._choices()
         plugins = Plugins(installed(), choices.options)
         method = choices.resolve(plugins)
         plugins.note_unused()
 
-        frame = _frame(X)
+        parser = Parser(frame_of(X), self._reading())
         if y is None:
             raise SianError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        weight = np.ones(len(frame)) if sample_weight is None else _weights(sample_weight)
-        name = getattr(y, "name", None)
-        values = column_or_1d(y, warn=True)
-        check_consistent_length(frame, values, weight)
-        if pd.isna(values).any():
-            raise SianError("The target y has gaps (NaN). Leave those rows out.")
-        target, encoded = self._target("y" if name is None else str(name), values)
+        given = {"weights": sample_weight, "exposure": exposure, "groups": groups, "time": time}
+        roles = {
+            role: located(parser, role, each) for role, each in given.items() if each is not None
+        }
+        serving = {role: name for role, (owner, name) in roles.items() if owner is parser}
+        unused = {name for role, name in serving.items() if role != "time"}
+        names = [name for name in parser.frame.columns if name not in unused]
+        schema, parsed = Schema.draft(parser, names, has_names(X))
 
-        study = pipeline.prepare(frame, encoded, weight, target, method.job)
-        model, _ = pipeline.fit(study, choices, method, Stages())
-        return self._adopt(replace(model, schema=replace(model.schema, is_named=_has_names(X))))
+        answers = self._answers(target_of(y, parser))
+        design, rows = Design.read(roles, answers.present("The table"))
+        target, encoded = self._target(answers[rows], "exposure" in roles)
+        labelled = Labelled(parsed.iloc[rows], encoded, design)
+        target = replace(target, exposure=serving.get("exposure"))
+        study = pipeline.prepare(labelled, schema, target, method.job)
+        return self._adopt(pipeline.fit(study, choices, method, Stages())[0])
 
     def contributions(self, X: Any) -> pd.DataFrame:
         """A column for each of `terms_` (and class, past two). With `intercept_`, the link."""
@@ -101,9 +133,9 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
     def component(self, term: str | Sequence[str], X: Any) -> Array:
         """One term's contribution. A DataFrame needs only that term's columns."""
         found = self._effects().find(term)
-        return _squeezed(
-            self.model_.component(found, self.model_.schema.encode(self._named(X), found))
-        )
+        schema = self.model_.schema
+        encoded = schema.encode(schema.parse(self._parser(X), found))
+        return _squeezed(self.model_.component(found, encoded))
 
     def plot_search(self, *, ax: Axes | None = None) -> Axes:
         """Draw the strengths of each order's terms, and which of them were kept."""
@@ -134,11 +166,27 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return Effects.of(self.model_)
 
-    def _target(self, name: str, y: Array) -> tuple[Target, Array]:
+    def _answers(self, y: Parser) -> Answers:
         raise NotImplementedError
+
+    def _target(self, answers: Answers, has_exposure: bool) -> tuple[Target, Array]:
+        raise NotImplementedError
+
+    def _reading(self) -> Reading:
+        marks = self.missing if isinstance(self.missing, list | tuple) else [self.missing]
+        return Reading(
+            checked(
+                "kinds", {str(k): v for k, v in dict(self.kinds or {}).items()}, dict[str, Kind]
+            ),
+            checked("decimal", self.decimal, DecimalMark | None),
+            checked("dates", self.dates, DateOrder | None),
+            [str(mark) for mark in marks if mark is not None],
+        )
 
     def _choices(self) -> Choices:
         parameters = self.get_params(deep=False)
+        for name in ("objective", "kinds", "decimal", "dates", "missing"):
+            del parameters[name]
         seed = parameters.pop("random_state")
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -163,22 +211,23 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
             del self.feature_names_in_
         return self
 
-    def _named(self, X: Any) -> pd.DataFrame:
+    def _parser(self, X: Any) -> Parser:
         """Columns are matched by name where both tables have names, and else by position."""
-        frame, schema = _frame(X, fewest_rows=0), self.model_.schema
+        check_is_fitted(self)
+        frame, schema = frame_of(X, fewest_rows=0), self.model_.schema
         names = [column.name for column in schema.columns]
-        if _has_names(X) and (schema.is_named or set(frame.columns) & set(names)):
-            return frame
-        if frame.shape[1] != len(names):
-            raise SianError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{len(names)} features as input."
-            )
-        return frame.set_axis(names, axis=1)
+        if not (has_names(X) and (schema.is_named or set(frame.columns) & set(names))):
+            if frame.shape[1] != len(names):
+                raise SianError(
+                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{len(names)} features as input."
+                )
+            frame = frame.set_axis(names, axis=1)
+        return schema.parser(frame, self._reading(), *filter(None, [self.model_.target.exposure]))
 
     def _encode(self, X: Any) -> Array:
-        check_is_fitted(self)
-        return self.model_.encode(self._named(X))
+        parser = self._parser(X)
+        return self.model_.encode(parser)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -190,13 +239,24 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
 class SIANRegressor(RegressorMixin, _SIAN):  # type: ignore[misc]
     """A sparse additive model of a number, with terms of up to K features."""
 
-    def predict(self, X: Any) -> Array:
-        encoded = self._encode(X)
-        return self.model_.link(encoded)[:, 0]
+    def predict(self, X: Any, exposure: Any = None) -> Array:
+        """The expected target. `exposure` replaces the column that `fit` was given, if any.
 
-    def _target(self, name: str, y: Array) -> tuple[Target, Array]:
-        target = Target(name)
-        return target, target.encode(pd.Series(y, name=name).infer_objects())
+        With neither, a model with a log link predicts for one unit of exposure.
+        """
+        parser = self._parser(X)
+        if exposure is None:
+            return self.model_.amounts(self.model_.encode(parser), self.model_.exposure(parser))
+        loss_for(self.model_.target.loss, has_exposure=True)
+        given = exposure_of(*located(parser, "exposure", exposure))
+        return self.model_.amounts(self.model_.encode(parser), given)
+
+    def _answers(self, y: Parser) -> Answers:
+        return Answers.read(y, y.frame.columns[0], "regression")
+
+    def _target(self, answers: Answers, has_exposure: bool) -> tuple[Target, Array]:
+        target = Target(answers.texts.name, loss=loss_for(self.objective, has_exposure))
+        return target, target.encode(answers)
 
 
 class SIANClassifier(ClassifierMixin, _SIAN):  # type: ignore[misc]
@@ -215,15 +275,19 @@ class SIANClassifier(ClassifierMixin, _SIAN):  # type: ignore[misc]
         codes = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[codes])
 
-    def _target(self, name: str, y: Array) -> tuple[Target, Array]:
-        if y.dtype.kind == "f" and np.isinf(y).any():
-            raise SianError("The target y holds an infinite value.")
-        check_classification_targets(y)
+    def _answers(self, y: Parser) -> Answers:
+        return Answers(y.cells(y.frame.columns[0]), None)  # labels come back as they were given
+
+    def _target(self, answers: Answers, has_exposure: bool) -> tuple[Target, Array]:
+        if has_exposure or self.objective is not None:
+            raise SianError("An objective and an exposure are for SIANRegressor.")
+        y = labels_of(answers.texts)
         classes, codes = np.unique(y, return_inverse=True)
-        return Target(name, tuple(classes.tolist())), codes.astype(float)
+        target = Target(answers.texts.name, tuple(classes.tolist()), dtype=y.dtype.str)
+        return target, codes.astype(float)
 
     def _adopt(self, model: Model) -> Self:
-        self.classes_ = np.array(model.target.classes)
+        self.classes_ = np.array(model.target.classes, model.target.dtype)
         return super()._adopt(model)
 
 
@@ -232,41 +296,24 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
     model = load_model(Path(path), installed())
     parameters = {
         name: _rebuilt(choice) if name in KINDS else choice
-        for name, choice in model.history.choices.items()
+        for name, choice in vars(Choices(**model.history.choices)).items()
     }
     parameters["random_state"] = parameters.pop("seed")
     parameters["options"] = parameters["options"] or None
+    if isinstance(model.objective, LogLink):
+        parameters["objective"] = model.objective.name
+    parameters["missing"] = list(model.schema.missing) or None
     return (SIANClassifier if model.target.classes else SIANRegressor)(**parameters)._adopt(model)
 
 
-def _rebuilt(choice: str | dict[str, Any]) -> Any:
+def _rebuilt(choice: Any) -> Any:
     """A stored plugin instance. Predicting doesn't need it, so its name will do if it is gone."""
-    if isinstance(choice, str):
+    if not isinstance(choice, dict) or choice.keys() != {"kind", "name", "options"}:
         return choice
     try:
         return configure(installed().get(choice["kind"], choice["name"])(), choice["options"])
     except SianError:
         return choice["name"]
-
-
-def _has_names(X: Any) -> bool:
-    return hasattr(X, "columns")
-
-
-def _frame(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X.set_axis([str(name) for name in X.columns], axis=1)
-    if _has_names(X):
-        return pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
-    array = check_array(X, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows)
-    return pd.DataFrame(array).infer_objects().add_prefix("x")
-
-
-def _weights(sample_weight: Any) -> Array:
-    weight = np.asarray(sample_weight, dtype=float)
-    if weight.ndim != 1:
-        raise SianError("sample_weight must hold one number for each row.")
-    return weight
 
 
 def _squeezed(values: Array) -> Array:

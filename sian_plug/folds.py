@@ -24,10 +24,8 @@ def folds_of(sample: Sample, count: int, job: Job) -> list[Fold]:
     folds, target = [], sample.target
     for index, (train, test) in enumerate(sample.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
-        study = prepare(train.frame, train.y, train.weight, target, own_job, sample.in_time)
-        rows = Rows.of(
-            study.schema.encode(test.frame), test.y, test.weight, target.objective.outputs
-        )
+        study = prepare(train, sample.schema, target, own_job)
+        rows = test.encoded(study.schema, target.objective.outputs)
         folds.append(Fold(replace(study, truth=_true_terms(sample, study.schema)), rows, own_job))
     return folds
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, cast
 from sian_plug import fis
 from sian_plug.errors import Refusal, SianError, notes, unknown
 from sian_plug.interfaces import Backend, BestReference, Detector, Heredity, Plugin, Reference
+from sian_plug.limits import MOST_CANDIDATES, MOST_ORDER
 from sian_plug.options import checked, configure, options_of
 from sian_plug.problem import Job
 from sian_plug.registry import Registry, ambiguous
@@ -111,12 +112,14 @@ class Choices:
             heredity=self._with_tau(plugins.make("heredity", self.heredity)),
             backend=plugins.make("backend", self.backend),
             references=_accepted(plugins.make("reference", self.reference), detector, plugins),
-            K=checked("K", self.K, int, ge=1),
+            K=checked("K", self.K, int, ge=1, le=MOST_ORDER),
             # A beam would pad the truth with false terms, and it would be no ceiling.
             theta=0.0 if detector.rests_on == "truth" else theta,
             max_terms=checked("max_terms", self.max_terms, int | None, ge=0),
             beam=checked("beam", self.beam, int, ge=1),
-            max_candidates=checked("max_candidates", self.max_candidates, int, ge=1),
+            max_candidates=checked(
+                "max_candidates", self.max_candidates, int, ge=1, le=MOST_CANDIDATES
+            ),
             job=self.job,
         )
 

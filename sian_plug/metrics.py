@@ -5,7 +5,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from sian_plug.errors import SianError
 from sian_plug.model import class_probabilities
-from sian_plug.objectives import Objective, SquaredError
+from sian_plug.objectives import LogLink, Objective
 from sian_plug.problem import Array, Rows
 
 
@@ -14,9 +14,8 @@ def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | 
     loss = float(rows.mean(objective.row_losses(link, rows)))
     if not np.isfinite(loss):
         raise SianError("The predictions are so far out that their loss is infinite.")
-    if isinstance(objective, SquaredError):
-        r2 = 1 - loss / float(rows.variance(rows.y)) if np.ptp(rows.y) else None
-        return {"mse": loss, "r2": r2}
+    if not objective.has_classes:
+        return _of_amounts(link, loss, rows, objective)
 
     probabilities = class_probabilities(link, objective)
     codes = range(objective.outputs) if objective.outputs > 1 else [1]
@@ -27,3 +26,15 @@ def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | 
         each = [metric(rows.y == c, probabilities[:, c], sample_weight=rows.weight) for c in ranked]
         scores[name] = float(np.mean(each)) if each else None
     return {**scores, "log_loss": loss}
+
+
+def _of_amounts(
+    link: Array, loss: float, rows: Rows, objective: Objective
+) -> dict[str, float | None]:
+    mse = float(rows.mean((objective.mean(rows.offset + link)[:, 0] - rows.y) ** 2))
+    varies = bool(np.ptp(rows.y))
+    scores = {"mse": mse, "r2": 1 - mse / float(rows.variance(rows.y)) if varies else None}
+    if not isinstance(objective, LogLink):
+        return scores
+    null = float(rows.mean(objective.row_losses(objective.units(rows).constant, rows)))
+    return {"deviance": loss, "d2": 1 - loss / null if varies and null > 0 else None, **scores}

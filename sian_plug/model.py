@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,13 +12,16 @@ import pandas as pd
 
 from sian_plug.components import Component, Histogram
 from sian_plug.decomposition.purification import Purification
+from sian_plug.errors import SianError
 from sian_plug.fis import Level
 from sian_plug.guards import contributions_of
 from sian_plug.interfaces import Shapes
 from sian_plug.objectives import Objective
 from sian_plug.problem import Array, Term, Units, term_label
 from sian_plug.pruning import Step
-from sian_plug.tables.schema import Schema
+from sian_plug.tables.design import exposure_of
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.schema import Schema, needed
 from sian_plug.tables.target import Target
 
 BATCH_ROWS = 8192
@@ -35,6 +38,7 @@ class History:
     path: list[Step]
     # Of "model" and "reference" on any test rows, and of "tuning_model" and "tuning_reference".
     metrics: dict[str, dict[str, float | None]]
+    leaks: list[list[str]] = field(default_factory=list)  # features that give the target away
 
 
 @dataclass(frozen=True)
@@ -59,36 +63,54 @@ class Model:
         means: Array = self.purification.means.sum(axis=0)
         return self.units.constant + self.units.scale * means
 
-    def encode(self, frame: pd.DataFrame) -> Array:
+    def encode(self, parser: Parser) -> Array:
         """`X` for a table, which needs only the columns that the model's terms use."""
-        return self.schema.encode(frame, {j for each in self.components for j in each.term})
+        used = {j for each in self.components for j in each.term}
+        return self.schema.encode(self.schema.parse(parser, used))
+
+    def exposure(self, parser: Parser) -> Array | None:
+        """That of a table's rows, if the model was fitted with a column for it."""
+        name = self.target.exposure
+        return exposure_of(parser, needed(parser, name)) if name else None
 
     def link(self, X: Array) -> Array:
         """(rows, outputs). Purification leaves the sum as it was, so this skips it."""
         fit: Array = np.concatenate([self._raw(batch).sum(axis=1) for batch in _batches(X)])
         return self.units.constant + self.units.scale * fit
 
+    def amounts(self, X: Array, exposure: Array | None = None) -> Array:
+        """A regression's expected target; without an exposure, for one unit of it."""
+        rates: Array = self.objective.mean(self.link(X))[:, 0]
+        with np.errstate(over="ignore"):
+            amounts = rates if exposure is None else rates * exposure
+        if not np.isfinite(amounts).all():
+            raise SianError("An exposure is so large that its prediction is infinite.")
+        return amounts
+
     def probabilities(self, X: Array) -> Array:
         """(rows, classes)."""
         return class_probabilities(self.link(X), self.objective)
 
-    def predictions(self, X: Array) -> pd.DataFrame:
+    def predictions(self, X: Array, exposure: Array | None = None) -> pd.DataFrame:
         """A column `prediction`, and for a classifier `probability_<class>` for each class."""
         if not (classes := self.target.classes):
-            return pd.DataFrame({"prediction": self.link(X)[:, 0]})
+            return pd.DataFrame({"prediction": self.amounts(X, exposure)})
         probabilities = self.probabilities(X)
         frame = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in classes])
         frame.insert(0, "prediction", np.array(classes)[probabilities.argmax(axis=1)])
         return frame
 
-    def explained_predictions(self, X: Array) -> pd.DataFrame:
+    def explained_predictions(self, X: Array, exposure: Array | None = None) -> pd.DataFrame:
         """`predictions`, followed by the intercept and the contributions that sum to the link."""
-        predictions, parts = self.predictions(X), self.contributions(X)
+        predictions, parts = self.predictions(X, exposure), self.contributions(X)
         classes = (
             [f": {each}" for each in self.target.classes] if parts.columns.nlevels > 1 else [""]
         )
         intercepts = zip(classes, self.intercept, strict=True)
         frame = predictions.assign(**{f"intercept{name}": value for name, value in intercepts})
+        if exposure is not None:
+            with np.errstate(divide="ignore"):
+                frame["offset"] = np.log(exposure)
         terms = parts.columns.get_level_values(0)[:: len(classes)]
         names = [term + name for term in terms for name in classes]
         parts.columns = [f"{name} (term)" if name in frame else name for name in names]

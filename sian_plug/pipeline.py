@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from sian_plug import fis
 from sian_plug.components import histograms, ranked_components
@@ -14,6 +13,7 @@ from sian_plug.decomposition.purification import purify
 from sian_plug.errors import Refusal, SianError, notes
 from sian_plug.guards import contributions_of, link_of, require_consent
 from sian_plug.interfaces import BlackBox, Evidence, Reference
+from sian_plug.leaks import leak_warning, leaks
 from sian_plug.method import Choices, Method
 from sian_plug.metrics import metrics
 from sian_plug.model import History, Model
@@ -21,8 +21,9 @@ from sian_plug.options import storable
 from sian_plug.problem import Array, Job, Problem, Rows, Term
 from sian_plug.pruning import prune
 from sian_plug.stages import Stages
+from sian_plug.tables.design import Labelled
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.splits import Split, has_weight, require_rows, split_rows
+from sian_plug.tables.splits import Split, require_rows, split_rows
 from sian_plug.tables.target import Target
 
 CLEARLY = 3  # standard errors
@@ -37,6 +38,7 @@ class Study:
     target: Target
     split: Split
     truth: tuple[Term, ...] = ()  # the known terms and their subsets
+    leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
 
     @property
     def problem(self) -> Problem:
@@ -65,17 +67,26 @@ class Detection:
     levels: list[fis.Level]
 
 
-def prepare(
-    frame: pd.DataFrame, y: Array, weight: Array, target: Target, job: Job, in_time: bool = False
-) -> Study:
-    """Infer the schema, encode the rows and split them. `y` is encoded already."""
-    counted = has_weight(weight)
-    frame, y, weight = frame[counted], y[counted], weight[counted]
-    require_rows(len(frame))
-    schema = Schema.infer(frame)
-    rows = Rows.of(schema.encode(frame), y, weight, target.objective.outputs)
-    split = split_rows(rows, bool(target.classes), job.named("split").seed, in_time)
-    return Study(schema, target, split)
+def prepare(rows: Labelled, draft: Schema, target: Target, job: Job) -> Study:
+    """Complete the schema, encode the rows, split them, and look for leaks."""
+    require_rows(len(rows))
+    schema = draft.fitted(rows.frame)
+    if not schema.features:
+        raise SianError("No column is left to use as a feature.")
+    encoded = rows.encoded(schema, target.objective.outputs)
+    split = split_rows(encoded, bool(target.classes), job.named("split").seed, rows.design)
+    if target.classes and not np.ptp(split.train.y):
+        raise SianError(
+            f"The rows to train on hold only one class of {target.name!r}, "
+            f"{target.classes[int(split.train.y[0])]!r}. The others are all held out."
+        )
+    if not target.classes and not np.ptp(rows.y) and rows.design.exposure is None:
+        notes.warning(f"The target {target.name!r} is the same in every row: nothing is learnt.")
+    checked = Problem(split.train, split.tuning + split.judging, schema.features, target.objective)
+    found = [schema.names(term) for term in leaks(checked)]
+    for names in found:
+        notes.warning(f"{leak_warning(names, target.name)} --drop leaves a column out.")
+    return Study(schema, target, split, leaks=tuple(found))
 
 
 def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple[Model, Probe]:
@@ -186,6 +197,11 @@ def build(
     with stages.stage("purify"):
         rows = (full.train + full.validation)[: MOST_PURIFIED_ROWS // objective.outputs]
         raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
+        if not np.ptp(rows.y) and not np.ptp(rows.offset):
+            raw, units = (
+                0 * raw,
+                replace(units, scale=0.0),
+            )  # all that a net has is its random start
         purification = purify(raw, pruned.terms, rows, problem.features)
         return Model(
             schema=study.schema,
@@ -203,5 +219,6 @@ def build(
                 levels=detection.levels,
                 path=pruned.path,
                 metrics={},
+                leaks=[list(names) for names in study.leaks],
             ),
         )

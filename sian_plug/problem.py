@@ -103,6 +103,7 @@ class Units:
 
     constant: Array  # (outputs,)
     scale: float
+    divisor: float = 1.0  # of a target with a log link, which leaves its fit as it is
 
 
 @dataclass(frozen=True)

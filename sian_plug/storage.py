@@ -7,25 +7,28 @@ raise FORMAT_VERSION, migrate the old form in `load_model`, and keep the old fil
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
 
 from sian_plug.archive import damaged, read_archive, write_archive
 from sian_plug.components import Component, Histogram
 from sian_plug.decomposition.grids import Axis, Grid
 from sian_plug.decomposition.purification import Purification, Transfer
 from sian_plug.errors import SianError
-from sian_plug.fis import Level
 from sian_plug.interfaces import Backend
+from sian_plug.method import Choices
 from sian_plug.model import History, Model
-from sian_plug.problem import Units
-from sian_plug.pruning import Step
+from sian_plug.problem import Array, Units
 from sian_plug.registry import DISTRIBUTION, Registry
-from sian_plug.tables.columns import Column
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
 
+Stored = TypeVar("Stored")
+
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks some fields, whose defaults are what it meant
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
@@ -61,11 +64,31 @@ def load_model(path: Path, registry: Registry) -> Model:
                 f"{path} is in format version {content['version']}, which is newer than this "
                 f"sian-plug reads ({FORMAT_VERSION}). Upgrade sian-plug."
             )
-        return _model(content, _backend(content["backend"], path, registry))
-    except SianError:
-        raise
-    except (KeyError, IndexError, TypeError, ValueError) as error:
+        backend = _backend(content["backend"], path, registry)
+    except (KeyError, TypeError) as error:
         raise damaged(path) from error
+    try:
+        model = _model(content, backend)
+        _exercise(model)
+    except ImportError:
+        raise  # the file is not to blame
+    except Exception as error:  # a backend's own code reads its state, and may raise anything
+        raise damaged(path) from error
+    return model
+
+
+def _exercise(model: Model) -> None:
+    """Parts that don't fit each other must fail now, and not at some later use."""
+    X = np.zeros((1, len(model.schema.features)))
+    link = model.link(X) + model.contributions(X).to_numpy().sum()
+    if model.intercept.shape != (model.objective.outputs,) or not np.isfinite(link).all():
+        raise ValueError("it can't predict")
+    for level in model.history.levels:
+        dict(zip(map(model.schema.names, level.terms), level.strengths, strict=True))
+    for histogram in model.histograms:
+        histogram.grid.design(X) @ histogram.mass.ravel()
+    Choices(**model.history.choices)
+    np.array(model.target.classes, model.target.dtype)
 
 
 def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Backend]:
@@ -80,30 +103,30 @@ def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Bac
 
 
 def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
-    schema, purification, history = content["schema"], content["purification"], content["history"]
+    purification = content["purification"]
     return Model(
-        schema=Schema(
-            tuple(Column(**_tuples(column)) for column in schema["columns"]), schema["is_named"]
-        ),
-        target=Target(**_tuples(content["target"])),
+        schema=_checked(Schema, content["schema"]),
+        target=_checked(Target, content["target"]),
         backend=backend.name,
         shapes=backend.restore(content["backend"]["state"]),
-        units=Units(**content["units"]),
+        units=_units(**content["units"]),
         purification=Purification(
             [tuple(term) for term in purification["terms"]],
             [Transfer(**_with_grid(transfer)) for transfer in purification["transfers"]],
             purification["means"],
         ),
-        components=[Component(**_tuples(component)) for component in content["components"]],
+        components=[_checked(Component, component) for component in content["components"]],
         histograms=[Histogram(**_with_grid(histogram)) for histogram in content["histograms"]],
-        history=History(
-            **{
-                **history,
-                "levels": [Level.restore(level) for level in history["levels"]],
-                "path": [Step(**_tuples(step)) for step in history["path"]],
-            }
-        ),
+        history=_checked(History, content["history"]),
     )
+
+
+def _checked(kind: type[Stored], stored: dict[str, Any]) -> Stored:
+    return TypeAdapter(kind).validate_python(stored)
+
+
+def _units(constant: Array, **sizes: float) -> Units:
+    return Units(constant.astype(float), **{name: float(size) for name, size in sizes.items()})
 
 
 def _tuples(stored: dict[str, Any]) -> dict[str, Any]:

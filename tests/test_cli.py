@@ -6,23 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from typer.testing import CliRunner
 
+from commands import QUICK, record, sian_plug
 from helpers import mixed_table
 from sian_plug import SIANRegressor, load
-from sian_plug.cli import app
-
-QUICK = "--reference xgboost --backend trees --K 2"
-
-
-def sian_plug(arguments, status=0):
-    result = CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False)
-    assert result.exit_code == status, result.stderr
-    return result
-
-
-def record(arguments):
-    return json.loads(sian_plug(f"{arguments} --json").stdout)
 
 
 @pytest.fixture(autouse=True)
@@ -141,7 +128,7 @@ def test_tables_show_names_as_typed(table):
         ("run --data t.cvs --target y", "Did you mean 't.csv'?"),
         ("run --data t.csv", "--target"),
         ("run --data . --target y", "Can't read"),
-        ("run --data t.csv --target Y", "Did you mean 'y'?"),
+        ("run --data t.csv --target yy", "Did you mean 'y'?"),
         ("run --data t.csv --target y --drop age,color", "Did you mean 'colour'?"),
         ("run --data t.csv --target colour --task regression", "can't be read as a number"),
         ("run --data t.csv --target y --task classification", "900 classes"),

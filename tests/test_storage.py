@@ -111,7 +111,7 @@ def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "version 2, which is newer"),
+        (b'"version": 2', b'"version": 3', "version 3, which is newer"),
         (
             b'"trees", "package": "sian-plug"',
             b'"gp", "package": "sian-gp"',
@@ -124,6 +124,31 @@ def test_a_file_that_cannot_be_read_says_why(saved, old, new, message):
     rewrite(saved, "model.json", lambda text: text.replace(old, new))
     with pytest.raises(SianError, match=message):
         load(saved)
+
+
+def test_an_index_with_one_part_changed_says_so_or_still_predicts(saved):
+    whole, rng, (X, _) = saved.read_bytes(), np.random.default_rng(0), planted_pair(10)
+
+    def change(text):
+        holder = content = json.loads(text)
+        while True:
+            key = list(holder)[rng.integers(len(holder))] if isinstance(holder, dict) else 0
+            if not isinstance(holder[key], dict | list) or not holder[key] or rng.random() < 0.2:
+                holder[key] = [None, -7, 1e308, "x", [], {}, [[99]]][rng.integers(7)]
+                return json.dumps(content)
+            holder = holder[key]
+
+    refused = 0
+    for _ in range(150):
+        saved.write_bytes(whole)
+        rewrite(saved, "model.json", change)
+        try:
+            model = load(saved)
+            assert np.isfinite(model.predict(X)).all()
+            assert np.isfinite(model.contributions(X)).all(axis=None)
+        except SianError:
+            refused += 1
+    assert refused > 50
 
 
 def test_a_pickle_inside_is_refused(saved):

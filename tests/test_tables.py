@@ -1,21 +1,41 @@
-import gzip
+"""How the cells of a column are read."""
+
+from datetime import date, datetime
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from sian_plug import SianError
-from sian_plug.tables.files import as_csv, read_table
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.reading import Reading
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.splits import hold_out_test
-from sian_plug.tables.target import Target
+from sian_plug.tables.target import Answers
+from sian_plug.tables.writing import as_csv
 
 NAN = np.nan
 
 
-def encoded(train, new=None):
-    schema = Schema.infer(pd.DataFrame({"x": train}))
-    return schema.encode(pd.DataFrame({"x": train if new is None else new}))
+def schema_of(frame, **reading):
+    draft, parsed = Schema.draft(Parser(frame, Reading(**reading)), list(frame))
+    return draft.fitted(parsed)
+
+
+def encode(schema, frame, **reading):
+    return schema.encode(schema.parse(schema.parser(frame, Reading(**reading))))
+
+
+def encoded(train, new=None, **reading):
+    schema = schema_of(pd.DataFrame({"x": train}), **reading)
+    if new is None:
+        return encode(schema, pd.DataFrame({"x": train}), **reading)
+    return encode(schema, pd.DataFrame({"x": new}))
+
+
+def parsed(cells, name="x", others=None, **reading):
+    frame = pd.DataFrame({name: cells} | ({"other": others} if others else {}))
+    return Schema.draft(Parser(frame, Reading(**reading)), [name])[1][name].tolist()
 
 
 @pytest.mark.parametrize(
@@ -30,6 +50,21 @@ def encoded(train, new=None):
         (["1", "2", "3+", "2"], [1, 0, 2, 0]),
         (["1.2.3", "1.3.0"], [0, 1]),
         (["K\u00f6ln", "Bonn", "Ko\u0308ln"], [0, 1, 0]),
+        (["1,5", "2,25", "#DIV/0!"], [1.5, 2.25, NAN]),
+        (["1.234,5", "3,3-", "1\xa0000"], [1234.5, -3.3, 1000]),
+        (["1,234,567", "12,34,567", "1,000"], [1234567, 1234567, 1000]),
+        (["$3", "($1,204.50)", "-$4", "5"], [3, -1204.5, -4, 5]),
+        (["1'234.5", "\u22122", "\uff11\uff12"], [1234.5, -2, 12]),
+        (["12%", "7,5 %"], [0.12, 0.075]),
+        ([f"{n} kg" for n in range(30)], range(30)),
+        (["9th", "10th", "10th"], [1, 0, 0]),
+        (["1.234", "5.678"], [1.234, 5.678]),
+        ([1.234, "2,5", Decimal("0.1"), None], [1.234, 2.5, 0.1, NAN]),
+        (pd.to_timedelta([1, 2], unit="min"), [60, 120]),
+        (["Yes", "no", "YES", "No ", "yes", "NA"], [0, 1, 0, 1, 0, NAN]),
+        (["New York", "new  york", "Bonn", "?"], [0, 0, 1, NAN]),
+        (["AA", "Aa", "aa", "AA"], [0, 1, 2, 0]),
+        (["AABB", "aabb"], [0, 1]),
     ],
 )
 def test_cells_are_encoded(cells, expected):
@@ -38,14 +73,14 @@ def test_cells_are_encoded(cells, expected):
 
 def test_a_date_yields_the_calendar_features_that_vary():
     frame = pd.DataFrame({"at": ["2024-03-30 23:30+01:00", "2024-04-01T06:00+02:00"]})
-    schema = Schema.infer(frame)
+    schema = schema_of(frame)
     assert [each.name for each in schema.features] == [
         "at.month",
         "at.day",
         "at.weekday",
         "at.hour",
     ]
-    np.testing.assert_array_equal(schema.encode(frame), [[3, 30, 5, 23.5], [4, 1, 0, 6]])
+    np.testing.assert_array_equal(encode(schema, frame), [[3, 30, 5, 23.5], [4, 1, 0, 6]])
 
 
 def test_what_training_never_saw_gets_a_typical_value(caplog):
@@ -60,23 +95,120 @@ def test_a_category_reads_the_same_from_any_dtype_and_from_text():
     assert encoded([True, True, False], ["FALSE", "true"]).tolist() == [[1], [0]]
 
 
+def test_a_new_label_may_be_a_level_in_another_spelling():
+    assert encoded(["low", "low", "High"], ["HIGH", "high."]).tolist() == [[1], [1]]
+    assert encoded([True, True, False], [0, 1, "no"]).tolist() == [[1], [0], [1]]
+    assert encoded(pd.Categorical([1, 1, 2]), ["2.0"]).item() == 1
+    assert np.isnan(encoded(["AA", "aa", None], ["Aa"]).item())
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2024-01-31 17:05", "2023-04-03"],
+        ["2024/1/31 17:05:00", "2023/4/3"],
+        ["31/01/2024 17:05", "03/04/2023"],
+        ["1/31/24 5:05 PM", "4/3/23 12:00 AM"],
+        ["31.01.2024, 17:05", "3.4.2023"],
+        ["31-Jan-24 17:05", "03-APR-23"],
+        ["Wednesday, January 31st, 2024 5:05pm", "Apr. 3, 2023"],
+        ["Wed, 31 Jan 2024 17:05:00 +0100", "2023-04-03"],
+        [datetime(2024, 1, 31, 17, 5), date(2023, 4, 3)],
+        pd.to_datetime(["2024-01-31 17:05", "2023-04-03 00:00"]).tz_localize("Asia/Tokyo"),
+        [45322 + (17 * 60 + 5) / 1440, 45019],
+        ["45322,7118056", "45019"],
+    ],
+)
+def test_dates_are_read_in_any_spelling(cells):
+    assert parsed(cells, "OrderDate") == [datetime(2024, 1, 31, 17, 5), datetime(2023, 4, 3)]
+
+
+def test_numbers_are_dates_only_under_a_dates_name_or_kind():
+    assert parsed([45322, 45019], "price") == [45322, 45019]
+    assert parsed([20240131, 20230403], "date")[0] == datetime(2024, 1, 31)
+    assert parsed([45322, 45019], "when", kinds={"when": "date"})[0] == datetime(2024, 1, 31)
+
+
+@pytest.mark.parametrize(
+    ("cells", "option", "value", "witness", "first"),
+    [
+        (["1,234", "7"], "decimal", "point", ["0.5", "1"], 1234),
+        (["1,234", "7"], "decimal", "comma", ["0,5", "1"], 1.234),
+        (["03/04/2024", ""], "dates", "dmy", ["13/01/2020", ""], datetime(2024, 4, 3)),
+        (["03/04/2024", ""], "dates", "mdy", ["01/13/2020", ""], datetime(2024, 3, 4)),
+    ],
+)
+def test_what_is_ambiguous_needs_an_option_or_evidence(cells, option, value, witness, first):
+    with pytest.raises(SianError, match=f"{cells[0]!r} in row 0.* ambiguous.*--{option} {value}"):
+        parsed(cells)
+    assert parsed(cells, **{option: value})[0] == first
+    assert parsed(cells, others=witness)[0] == first
+    assert parsed([cells[0], witness[0]])[0] == first
+
+
+def test_a_year_of_two_digits_comes_last_unless_that_is_in_doubt():
+    assert parsed(["25/05/24", "13/06/24"])[0] == datetime(2024, 5, 25)
+    with pytest.raises(SianError, match="--dates ymd"):
+        parsed(["24/05/25", "24/06/13"])
+    assert parsed(["24/05/25", "24/06/13"], dates="ymd")[0] == datetime(2024, 5, 25)
+
+
+def test_new_rows_fall_back_on_how_training_was_written():
+    assert encoded(["1,5", "2"], ["1,234"]).item() == 1.234
+    assert encoded(["1,000.5", "2"], ["1,234"]).item() == 1234
+    assert encoded(["1,5", "2"], ["2.5"]).item() == 2.5
+    assert encoded(["13/01/2024", "14/02/2024"], ["03/04/2024"])[0, :2].tolist() == [4, 3]
+    for train, new in [("1.5", "1,234"), ("1,5", "1.234")]:
+        with pytest.raises(SianError, match="ambiguous"):
+            encoded([train, "2"], [new])
+    with pytest.raises(SianError, match=r"training's numbers had the unit '\$'"):
+        encoded(["$1", "$2"], ["3 €"])
+
+
+def test_the_users_own_gap_marks_hold_for_new_rows_too():
+    for new in (["-999.0", "refused", "4"], [-999, NAN, 4]):
+        values = encoded(["1", "2", "-999", "refused"], new, missing=["-999", "refused"])
+        np.testing.assert_array_equal(values[:, 0], [NAN, NAN, 4])
+
+
 def test_columns_that_say_nothing_are_set_aside_with_a_note(caplog):
-    ids = [f"id{row}" for row in range(30)]
-    schema = Schema.infer(pd.DataFrame({"id": ids, "one": 1, "none": "", "x": range(30)}))
-    assert [column.kind for column in schema.columns] == ["ignored"] * 3 + ["number"]
-    assert caplog.text.count("is set aside") == 3
+    mixed = np.random.default_rng(0).permutation(30)
+    useless = {
+        "name": [f"id{row}" for row in range(30)],
+        "one": 1,
+        "none": "",
+        "instant": range(1, 31),
+        "CustomerID": 1000 + 7 * mixed,
+        "tags": [[row % 2] for row in range(30)],
+    }
+    useful = {"rank": mixed, "year": range(1990, 2020), "day": range(30), "shop_id": mixed % 3}
+    schema = schema_of(pd.DataFrame(useless | useful))
+    assert [each.name for each in schema.features] == list(useful)
+    assert caplog.text.count("is set aside") == len(useless)
+
+
+def test_a_given_kind_is_taken_on_trust():
+    frame = pd.DataFrame({"n": range(30), "code": [7, 8] * 15, "c": ["Cat", "CAT"] * 15, "z": 0})
+    schema = schema_of(frame, kinds={"N": "number", "code,c": "category", "z": "ignored"})
+    assert [(each.name, each.levels) for each in schema.features] == [
+        ("n", 0),
+        ("code", 2),
+        ("c", 2),
+    ]
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["1,5", "2,25", "3"], "'1,5', which can't be read as a number"),
-        (["1.234,5", "3.3-"], "'1.234,5', which can't be read as a number"),
-        (["$3", "$4"], "'\\$3', which can't be read as a number"),
-        ([*map(str, range(50)), "5O"], "'5O', which can't be read as a number"),
-        (["03/04/2024", "05/04/2024"], "'03/04/2024', which can't be read as a date"),
-        ([1, np.inf], "infinite"),
-        ([1, 1], "No column is left"),
+        (["1,5", "2,5", "2.25"], "'2.25' in row 2, which doesn't fit how the rest"),
+        (["$3", "$4", "5 €"], "'5 €' in row 2, unlike its other numbers"),
+        ([*map(str, range(50)), "5k"], "'5k' in row 50, unlike its other numbers"),
+        ([*map(str, range(50)), *["n.d."] * 50], "'n.d.'.*can't be read as a number.*--missing"),
+        (["13/04/2024", "04/13/2024"], "doesn't fit how the rest"),
+        (["31/02/2024", "13/04/2024"], "'31/02/2024' in row 0, which can't be read as a date"),
+        (["3 Mär 2024", "3 Jan 2024"], "'3 Mär 2024' in row 0, which can't be read as a date"),
+        ([1, np.inf], "in row 1, which is infinite"),
+        (["1", "1e999"], "in row 1, which is infinite"),
     ],
 )
 def test_what_would_be_misread_is_refused(cells, message):
@@ -94,51 +226,16 @@ def test_what_would_be_misread_is_refused(cells, message):
         (["1.0", "0.0"], None, (0.0, 1.0)),
         (["+1", "-1"], None, ("-1", "+1")),
         (["b", "NA", "a"], None, ("NA", "a", "b")),
+        (["TRUE", "NA", "false", "?"], None, ("False", "True")),
+        (["1,0", "0,0"], None, (0.0, 1.0)),
     ],
 )
 def test_the_task_and_classes_of_a_target(cells, task, classes):
-    assert repr(Target.infer(pd.Series(cells, name="y"), task).classes) == repr(classes)
-
-
-def test_test_rows_hold_each_classs_share_and_training_sees_every_class():
-    y = np.repeat([0, 1, 2], [900, 99, 1])
-    for seed in range(10):
-        ((train, test),) = hold_out_test(y, stratify=True, seed=seed)
-        assert sorted([*train, *test]) == list(range(1000))
-        np.testing.assert_allclose(np.bincount(y[test], minlength=3), [180, 20, 0], atol=1)
-        assert 2 in y[train]
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("plain.csv", b"a,b c\n1,NA\n"),
-        ("windows.csv", b'\xef\xbb\xbf"a"; b c \r\n1;NA\r\n\r\n'),
-        ("indexed.csv", b",a,b c,\n0,1,NA,\n"),
-        ("packed.tsv.gz", gzip.compress(b"a\tb c\n1\tNA\n", mtime=0)),
-    ],
-)
-def test_files_are_read_as_text(tmp_path, name, content):
-    (tmp_path / name).write_bytes(content)
-    assert read_table(tmp_path / name).to_dict("list") == {"a": ["1"], "b c": ["NA"]}
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("t.csv", b"", "Can't read"),
-        ("t.csv", b"a,a\n1,2\n", "2 columns are named 'a'"),
-        ("t.csv", b"a,b\n1,2,3\n", "Expected 2 fields in line 2, saw 3"),
-        ("t.csv", b"a\ncaf\xe9\n", "not UTF-8"),
-        ("t.csv.gz", gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "Can't read"),
-    ],
-)
-def test_unreadable_files_name_the_cause(tmp_path, name, content, message):
-    (tmp_path / name).write_bytes(content)
-    with pytest.raises(SianError, match=message):
-        read_table(tmp_path / name)
+    answers = Answers.read(Parser(pd.DataFrame({"y": cells}), Reading()), "y", task)
+    assert repr(answers[answers.present("t")].classes(task)) == repr(classes)
 
 
 def test_written_text_cannot_become_a_formula():
     frame = pd.DataFrame({"=a": ["=1+1", "@x", "+1", "-a"], "b": [-1.5, 0, 1, 2]})
     assert as_csv(frame) == "'=a,b\n'=1+1,-1.5\n'@x,0.0\n+1,1.0\n'-a,2.0\n"
+    assert as_csv(pd.DataFrame({"a": [" =1", "-1+1", "-.5"]})) == "a\n' =1\n'-1+1\n-.5\n"

@@ -4,6 +4,7 @@ import typer
 
 from sian_plug.cli.compare import compare
 from sian_plug.cli.detect import detect
+from sian_plug.cli.inspect import inspect
 from sian_plug.cli.plugins import plugins
 from sian_plug.cli.predict import predict
 from sian_plug.cli.report import report
@@ -16,6 +17,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, detect, compare, predict, report):
+for command in (run, detect, compare, predict, report, inspect):
     app.command()(command)
 app.add_typer(plugins, name="plugins")

@@ -12,9 +12,10 @@ from sian_plug.registry import installed
 from sian_plug.report.terminal import show_verdicts
 
 
+@p.taking(p.PLUGIN_OPTIONS)
 def check(
+    context: typer.Context,
     address: Annotated[str, typer.Argument(help="An installed plugin.", metavar="[KIND.]NAME")],
-    options: p.Set = None,
     as_json: p.Json = False,
 ) -> None:
     """Run the conformance suite on a plugin, and say what to change."""
@@ -22,7 +23,10 @@ def check(
 
     with working(), watched_stages() as stages:
         installed().note_broken()
-        kind, plugins = installed().find(address), Plugins(installed(), p.plugin_options(options))
+        kind, plugins = (
+            installed().find(address),
+            Plugins(installed(), p.plugin_options(context.params["options"])),
+        )
         checks = checks_of(plugins.make(kind.kind, kind.name))
         plugins.note_unused()
         verdicts = []

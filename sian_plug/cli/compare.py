@@ -41,28 +41,9 @@ Timeout = Annotated[float | None, _running("Fail a stage that takes longer.", "S
 Out = Annotated[Path | None, _running("Write CSV, Markdown and LaTeX; keep the stages.", "DIR")]
 
 
+@p.taking(p.TABLES, p.COLUMNS, p.STUDY, p.GRID, p.SETTINGS, p.READING)
 def compare(
     context: typer.Context,
-    tables: p.Tables = None,
-    target: p.Target = None,
-    test: p.Test = None,
-    drop: p.Drop = None,
-    task: p.Task = None,
-    weights: p.Weights = None,
-    detectors: p.Detectors = None,
-    heredities: p.Heredities = None,
-    tau: p.Tau = None,
-    backends: p.Backends = None,
-    references: p.References = None,
-    orders: p.Orders = None,
-    baselines: p.Baselines = None,
-    theta: p.Theta = None,
-    max_terms: p.MaxTerms = None,
-    beam: p.Beam = Choices.beam,
-    max_candidates: p.MaxCandidates = Choices.max_candidates,
-    seed: p.Seed = Choices.seed,
-    device: p.Device = Choices.device,
-    options: p.Set = None,
     folds: Folds = 3,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -75,17 +56,16 @@ def compare(
     from sian_plug.compare.export import FILES, export, require_own
     from sian_plug.compare.grid import Grid
     from sian_plug.report.comparison import show_comparison
-    from sian_plug.tables.sources import Source
 
     with working():
         given = _with_default_grid(context.params)
         grid = Grid(
             **{name: _items(given[name]) for name in ("heredities", "references", *SMALL_GRID)},
             orders=[checked("K", order, int, ge=1) for order in _items(given["orders"])],
-            shared=p.from_options(Choices, context),
+            shared=p.choices(context),
         )
-        data = _items(tables or [], may_be_files=True) or (None,)
-        source, count = p.from_options(Source, context), checked("folds", folds, int, ge=1)
+        data = _items(given["tables"], may_be_files=True) or (None,)
+        source, count = p.source(context), checked("folds", folds, int, ge=1)
         comparison = Comparison(data, source, grid, count)
         running = Running(
             checked("jobs", jobs, int | None, ge=1),
@@ -96,7 +76,7 @@ def compare(
         if out:
             require_own(out)
             for name in FILES if out.exists() else ():
-                require_writable(out / name, *data, test)
+                require_writable(out / name, *data, source.test)
         with watched_tasks() as watch:
             record = comparison.run(running, watch)
         record["command"] = _command(context, given)

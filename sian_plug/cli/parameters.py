@@ -1,21 +1,30 @@
-"""The options that several commands share."""
+"""The options that several commands share, in groups that a command takes whole."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from enum import StrEnum
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from sian_plug.errors import SianError
-from sian_plug.method import Choices
+from sian_plug.method import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
+from sian_plug.options import checked
 from sian_plug.stages import Stages
+from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Reading
 
 if TYPE_CHECKING:
     from sian_plug.experiment import Experiment
     from sian_plug.tables.sources import Source
 
-Fields = TypeVar("Fields", "Source", Choices)
+Command = Callable[..., None]
+Fields = TypeVar("Fields", "Source", Choices, Reading)
+Group = dict[str, tuple[Any, Any]]  # each option's annotation and default, by its name
+Many = list[str] | None  # repeatable
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
 
 class TaskName(StrEnum):
@@ -23,79 +32,164 @@ class TaskName(StrEnum):
     classification = "classification"
 
 
-def _data(help: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Data")
+def _in_panel(panel: str) -> Callable[..., tuple[Any, Any]]:
+    def option(
+        help: str, metavar: str, *flags: str, kind: Any = str | None, default: Any = None
+    ) -> tuple[Any, Any]:
+        info = typer.Option(*flags, help=help, metavar=metavar, rich_help_panel=panel)
+        return Annotated[kind, info], default
+
+    return option
 
 
-def _model(help: str, metavar: str, *names: str) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Model")
+_data, _reading, _model = map(_in_panel, ("Data", "Reading", "Model"))
 
-
-Data = Annotated[
-    str | None, _data("A CSV or TSV file, or a dataset's name. Default: planted.", "FILE|NAME")
-]
-Target = Annotated[str | None, _data("The column to predict.", "COLUMN", "--target")]
-Test = Annotated[Path | None, _data("Test rows. Default: a random fifth of the data.", "FILE")]
-Drop = Annotated[list[str] | None, _data("Columns to leave out.", "A,B")]
-Task = Annotated[
-    TaskName | None, _data("regression or classification. Default: by the target.", "NAME")
-]
-Weights = Annotated[str | None, _data("A column of sample weights.", "COLUMN")]
-
-Detector = Annotated[str, _model("archipelago, shap, hessian, …", "NAME")]
-Heredity = Annotated[str, _model("fraction, strong, weak, none, …", "NAME")]
-Backend = Annotated[str, _model("mlp, node, trees, …", "NAME")]
-Reference = Annotated[str, _model("The black box to probe: auto, mlp, xgboost, …", "NAME")]
-Order = Annotated[int, _model("The most features in a term.", "N", "--K")]
-Tau = Annotated[float | None, _model("The fraction rule's threshold. Default: 0.5.", "X")]
-Theta = Annotated[float | None, _model("Keep terms over this strength, not a beam.", "X")]
-MaxTerms = Annotated[int | None, _model("The most interactions to select.", "N")]
-Beam = Annotated[int, _model("How many terms of each order the search keeps.", "N")]
-MaxCandidates = Annotated[int, _model("The most terms to score for each order.", "N")]
-Seed = Annotated[int, _model("Seeds the splits and every fit.", "N")]
-Device = Annotated[str, _model("auto, cpu, cuda or mps.", "NAME")]
-Set = Annotated[
-    list[str] | None,
-    _model("A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set"),
-]
-
+TABLE: Group = {
+    "data": _data("A table's file, or a dataset's name. Default: planted.", "FILE|NAME")
+}
+COLUMNS: Group = {
+    "target": _data("The column to predict.", "COLUMN", "--target"),
+    "drop": _data("Columns to leave out.", "A,B", kind=Many),
+    "weights": _data("A column of sample weights.", "COLUMN"),
+    "groups": _data("Keep the rows of a group on one side of every split.", "COLUMN"),
+    "time": _data("Test and validate on the latest rows.", "COLUMN"),
+    "exposure": _data("What a count is proportional to. Implies poisson.", "COLUMN"),
+    "kinds": _reading("number, category, date or ignored.", "A,B=KIND", "--kind", kind=Many),
+}
+STUDY: Group = {
+    "test": _data("Test rows. Default: a fifth of the data.", "FILE", kind=Path | None),
+    "task": _data(
+        "regression or classification. Default: by the target.", "NAME", kind=TaskName | None
+    ),
+    "objective": _data("Of a regression: squared_error (default), poisson or gamma.", "NAME"),
+}
+READING: Group = {
+    "decimal": _reading("The decimal mark, where 1,234 leaves it open.", "point|comma"),
+    "dates": _reading("The order of a date, where 03/04/2024 leaves it open.", "dmy|mdy|ymd"),
+    "missing": _reading("A value that means a gap, such as -999.", "TEXT", kind=Many),
+    "header": _reading("The row that names the columns; 0 for none.", "ROW", kind=int | None),
+    "sheet": _reading("A workbook's sheet. Default: the first.", "NAME"),
+    "delimiter": _reading("What parts the cells; tab for a tab.", "CHAR"),
+    "encoding": _reading("If it is not UTF-8, UTF-16 or cp1252.", "NAME"),
+}
+SEARCH: Group = {
+    "detector": _model("archipelago, shap, hessian, …", "NAME", default=DETECTOR),
+    "heredity": _model("fraction, strong, weak, none, …", "NAME", default=HEREDITY),
+    "reference": _model("The black box to probe: auto, mlp, xgboost, …", "NAME", default=REFERENCE),
+    "K": _model("The most features in a term.", "N", "--K", kind=int, default=Choices.K),
+}
+FIT: Group = {"backend": _model("mlp, node, trees, …", "NAME", default=BACKEND)}
+PLUGIN_OPTIONS: Group = {
+    "options": _model(
+        "A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set", kind=Many
+    ),
+}
+SETTINGS: Group = {
+    "tau": _model("The fraction rule's threshold. Default: 0.5.", "X", kind=float | None),
+    "theta": _model("Keep terms over this strength, not a beam.", "X", kind=float | None),
+    "max_terms": _model("The most interactions to select.", "N", kind=int | None),
+    "beam": _model(
+        "How many terms of each order the search keeps.", "N", kind=int, default=Choices.beam
+    ),
+    "max_candidates": _model(
+        "The most terms to score for each order.", "N", kind=int, default=Choices.max_candidates
+    ),
+    "seed": _model("Seeds the splits and every fit.", "N", kind=int, default=Choices.seed),
+    "device": _model("auto, cpu, cuda or mps.", "NAME", default=Choices.device),
+    **PLUGIN_OPTIONS,
+}
 # What `compare` takes lists of. Each can be repeated, and have commas.
-Many = list[str] | None
-Tables = Annotated[Many, _data("Files and datasets' names. Default: planted.", "A,B", "--data")]
-Detectors = Annotated[Many, _model("archipelago, shap, random, …", "A,B", "--detector")]
-Heredities = Annotated[Many, _model("fraction (default), strong, weak, …", "A,B", "--heredity")]
-Backends = Annotated[Many, _model("mlp, node, trees, …", "A,B", "--backend")]
-References = Annotated[Many, _model("auto (default), mlp, xgboost, node, …", "A,B", "--reference")]
-Orders = Annotated[Many, _model("The most features in a term. Default: 3.", "N,M", "--K")]
-Baselines = Annotated[Many, _model("Rivals: lasso, xgboost, dnn, …", "A,B", "--baseline")]
+TABLES: Group = {
+    "tables": _data("Files and datasets' names. Default: planted.", "A,B", "--data", kind=Many)
+}
+GRID: Group = {
+    name: _model(help, "A,B", flag, kind=Many)
+    for name, flag, help in (
+        ("detectors", "--detector", "archipelago, shap, random, …"),
+        ("heredities", "--heredity", "fraction (default), strong, weak, …"),
+        ("backends", "--backend", "mlp, node, trees, …"),
+        ("references", "--reference", "auto (default), mlp, xgboost, node, …"),
+        ("orders", "--K", "The most features in a term. Default: 3."),
+        ("baselines", "--baseline", "Rivals: lasso, xgboost, dnn, …"),
+    )
+}
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
+
+def taking(*groups: Group) -> Callable[[Command], Command]:
+    """Gives a command these options before its own. It finds their values in `context.params`."""
+    shared = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        for group in groups
+        for name, (annotation, default) in group.items()
+    ]
+
+    def decorate(command: Command) -> Command:
+        own = signature(command).parameters
+
+        @wraps(command)
+        def with_options(**given: Any) -> None:
+            command(**{name: given[name] for name in own})
+
+        every = [*shared, *(each.replace(kind=Parameter.KEYWORD_ONLY) for each in own.values())]
+        with_options.__signature__ = Signature(every)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {each.name: each.annotation for each in every}
+        return with_options
+
+    return decorate
 
 
 def experiment(context: typer.Context, stages: Stages) -> "Experiment":
     """The experiment that a command's options describe."""
     from sian_plug.experiment import Experiment
+
+    return Experiment(source(context), choices(context), stages)
+
+
+def source(context: typer.Context) -> "Source":
     from sian_plug.tables.sources import Source
 
-    return Experiment(from_options(Source, context), from_options(Choices, context), stages)
+    given = context.params
+    test = given.get("test") and Path(given["test"])
+    return _filled(Source, given, drop=given["drop"] or (), test=test, reading=reading(context))
 
 
-def from_options(kind: type[Fields], context: typer.Context) -> Fields:
-    """A dataclass, filled with those of a command's options that are named as its fields."""
-    given = {
-        **context.params,
-        "drop": context.params["drop"] or (),
-        "test": context.params["test"] and Path(context.params["test"]),
-        "options": plugin_options(context.params["options"]),
-    }
-    return kind(**{each.name: given[each.name] for each in fields(kind) if each.name in given})
+def choices(context: typer.Context) -> Choices:
+    return _filled(Choices, context.params, options=plugin_options(context.params["options"]))
+
+
+def reading(context: typer.Context) -> Reading:
+    given = context.params
+    delimiter = "\t" if given["delimiter"] in ("tab", r"\t") else given["delimiter"]
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise SianError(f"--delimiter takes one character or the word tab, not {delimiter!r}.")
+    decimal = {".": "point", ",": "comma"}.get(given["decimal"], given["decimal"])
+    kinds = (
+        _assignment(each, "--kind", "COLUMN=KIND", last=True) for each in given.get("kinds") or ()
+    )
+    return _filled(
+        Reading,
+        given,
+        kinds={name: checked(f"The kind of {name!r}", kind, Kind) for name, kind in kinds},
+        decimal=checked("--decimal", decimal, DecimalMark | None),
+        dates=checked("--dates", given["dates"], DateOrder | None),
+        missing=tuple(given["missing"] or ()),
+        header=checked("--header", given["header"], int | None, ge=0),
+        delimiter=delimiter,
+    )
 
 
 def plugin_options(settings: list[str] | None) -> dict[str, str]:
-    options = {}
-    for setting in settings or []:
-        address, equals, value = setting.partition("=")
-        if not equals:
-            raise SianError(f"--set takes [KIND.]NAME.OPTION=VALUE, not {setting!r}.")
-        options[address] = value
-    return options
+    return dict(_assignment(each, "--set", "[KIND.]NAME.OPTION=VALUE") for each in settings or [])
+
+
+def _assignment(text: str, option: str, form: str, last: bool = False) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=") if last else text.partition("=")
+    if not equals:
+        raise SianError(f"{option} takes {form}, not {text!r}.")
+    return name, value
+
+
+def _filled(kind: type[Fields], given: dict[str, Any], **converted: Any) -> Fields:
+    """A dataclass, from those of a command's options that are named as its fields."""
+    values = given | converted
+    return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})

@@ -77,8 +77,10 @@ def _data(source: Source, table: Table, sha256: str, count: int, job: Job) -> Da
         "task": sample.target.task,
         "target": sample.target.name,
         "rows": folds[0].rows,
-        "fixed_test": sample.test is not None,
+        "fixed_test": sample.has_fixed_test,
         "truth": sample.truth,
+        "objective": sample.target.objective.name,
+        "leaks": folds[0].study.leaks,
     }
     return Data(record, folds)
 

@@ -15,7 +15,7 @@ from sian_plug.report.comparison import result_sheets, setup_sheet
 from sian_plug.report.comparison_page import comparison_page
 from sian_plug.report.markup import as_latex, as_markdown
 from sian_plug.report.records import Record
-from sian_plug.tables.files import as_csv
+from sian_plug.tables.writing import as_csv
 
 FILES = (
     "results.json",

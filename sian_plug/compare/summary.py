@@ -12,8 +12,8 @@ from sian_plug.compare.inference import marks, stability, standard_error
 from sian_plug.report.records import Record
 
 PARTS = tuple(part.name for part in fields(Names))
-LOSSES = ("mse", "log_loss")  # for all other scores, larger is better
-DECISIVE = ("mse", "auroc", "log_loss")  # a table is ranked by the first that it has
+LOSSES = ("deviance", "mse", "log_loss")  # for all other scores, larger is better
+DECISIVE = ("deviance", "mse", "auroc", "log_loss")  # a table is ranked by the first that it has
 
 
 def names_of(record: Record) -> Names:

@@ -10,8 +10,8 @@ from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 from sian_plug.effects import Scale
 from sian_plug.errors import SianError
 from sian_plug.problem import Array, Feature, Term
-from sian_plug.tables.cells import numbers
-from sian_plug.tables.schema import require_distinct
+from sian_plug.tables.names import require_distinct
+from sian_plug.tables.numbers import plain_numbers
 
 TIMES = ("datetime64", "datetime", "date")
 DURATIONS = ("timedelta64", "timedelta")
@@ -41,7 +41,9 @@ class Reader:
         if self._kind in DURATIONS:
             return np.asarray(pd.to_timedelta(cells).dt.total_seconds(), dtype=float)
         if self._levels is None:
-            return numbers(cells)
+            if (values := plain_numbers(cells)) is None:
+                raise SianError(f"Column {self.name!r} must hold numbers.")
+            return values
         codes = self._levels.get_indexer(cells.astype(object))
         return np.where(codes < 0, np.nan, codes)
 

@@ -16,7 +16,7 @@ from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.report.terminal import METRICS
 
 MARKS = {"best": "*", "tied": "≈", None: " "}
-SECOND_METRIC = {"mse": "r2", "auroc": "log_loss"}
+SECOND_METRIC = {"deviance": "d2", "mse": "r2", "auroc": "log_loss"}
 SHORT_HASH = 16
 MOST_RANKS_SHOWN = 5  # of single tables, beside the mean rank
 

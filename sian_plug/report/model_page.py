@@ -11,6 +11,7 @@ from matplotlib import style
 
 from sian_plug.components import MOST_DRAWN_FEATURES
 from sian_plug.effects import Effects
+from sian_plug.leaks import leak_warning
 from sian_plug.model import Model
 from sian_plug.plots import overviews
 from sian_plug.plots.canvas import blank
@@ -44,6 +45,7 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         target=model.target.name,
         classes=[str(each) for each in model.target.classes],
         quality=_quality(model),
+        leaks=[leak_warning(names, model.target.name) for names in history.leaks],
         quantity=effects.quantities[0] if not effects.classes else "each class's logit",
         intercept=None if effects.classes else number(float(effects.intercept[0])),
         interactions=sum(len(each.term) > 1 for each in effects.components),
@@ -100,7 +102,7 @@ def _quality(model: Model) -> dict[str, Any] | None:
         [name, *map(number, scores.values())]
         for name, scores in (("this model", ours), (f"black box ({history.reference})", theirs))
     ]
-    headline = "r2" if "r2" in ours else "auroc"
+    headline = next(name for name in ("d2", "r2", "auroc") if name in ours)
     return {
         "is_test": not prefix,
         "metric": headline,

@@ -14,6 +14,8 @@ def search_record(study: Study, detection: Detection) -> Record:
     return {
         "task": study.target.task,
         "target": study.target.name,
+        "objective": study.target.objective.name,
+        "leaks": study.leaks,
         "features": [
             {"name": column.name, "kind": column.kind, "missing": column.missing}
             for column in schema.columns

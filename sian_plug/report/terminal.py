@@ -16,7 +16,10 @@ Record = dict[str, Any]
 MOST_TERMS = 25
 MOST_CANDIDATES = 8  # of each order
 BAR_WIDTH = 20
-METRICS = {"mse": "MSE", "r2": "R²", "auroc": "AUROC", "auprc": "AUPRC", "log_loss": "log loss"}
+METRICS = {
+    **{"deviance": "deviance", "d2": "D²", "mse": "MSE", "r2": "R²"},
+    **{"auroc": "AUROC", "auprc": "AUPRC", "log_loss": "log loss"},
+}
 
 
 def show_run(console: Console, record: Record) -> None:
@@ -84,8 +87,9 @@ def _is_foreign(plugin: Record) -> bool:
 
 def _show_heading(console: Console, record: Record) -> None:
     used = sum(column["kind"] != "ignored" for column in record["features"])
+    family = f"{record['objective']} " * (record["objective"] in ("poisson", "gamma"))
     lines = [
-        f"{record['data']}: {record['task']} of {record['target']} "
+        f"{record['data']}: {family}{record['task']} of {record['target']} "
         f"from {used} columns and {record['rows']['train']:,} rows",
         f"Detector {record['detector']} on reference {record['reference']}, "
         f"heredity {record['heredity']}, K = {record['K']}",
@@ -94,6 +98,8 @@ def _show_heading(console: Console, record: Record) -> None:
         lines.append(f"True interactions: {', '.join(true)}")
     for line in lines:
         console.print(plain(line))
+    for names in record["leaks"]:
+        console.print(plain(f"Possible leak: {' and '.join(names)}", "red"))
 
 
 def _show_terms(console: Console, terms: Sequence[Record]) -> None:

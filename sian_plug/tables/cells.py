@@ -1,77 +1,82 @@
-"""The cells of a column as labels, numbers or dates, whatever their dtype."""
+"""The cells of a column as text, whatever their dtype, and which of them are gaps."""
 
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_complex_dtype, is_datetime64_any_dtype, is_numeric_dtype
+import pyarrow as pa
+from pandas.api.types import is_numeric_dtype
 
 from sian_plug.errors import SianError
-from sian_plug.problem import Array
 
-GAP_MARKS = ("?", "-", "na", "n/a", "#n/a", "nan", "none", "null")  # among numbers and dates only
+TEXT = pd.StringDtype("pyarrow")
+PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff"
+NO_LABEL = ("?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
+# Gaps among numbers and dates only: NA is also a region, and None an answer.
+GAP_MARKS = (
+    *(mark.lower() for mark in NO_LABEL),
+    *("", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>"),
+    *("na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing", "unknown"),
+)
+
+
+def plain(cells: pd.Series) -> pd.Series:
+    """The cells in an everyday dtype. Whole numbers and booleans must stay so beside a gap."""
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iub":
+        return pa.array(cells).to_pandas().set_axis(cells.index).rename(cells.name)
+    return cells.sparse.to_dense() if isinstance(cells.dtype, pd.SparseDtype) else cells
 
 
 def labels(cells: pd.Series) -> pd.Series:
     """Each cell as text, or as a gap. A value reads the same from a file as from any dtype."""
-    codes, values = pd.factorize(cells.to_numpy(dtype=object))
+    try:
+        codes, values = pd.factorize(cells)
+    except (TypeError, NotImplementedError):  # lists and dicts
+        codes, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
     texts = np.array([*map(label, values), None], dtype=object)  # a gap's code is −1
-    return pd.Series(texts[codes], name=cells.name, dtype=object)
+    return pd.Series(texts[codes], cells.index, object, cells.name)
 
 
 def label(value: Any) -> str | None:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
-    text = unicodedata.normalize("NFC", str(value)).strip()
+    text = unicodedata.normalize("NFC", str(value)).strip().strip(PADDING)
     if text.casefold() in ("true", "false"):
         return text.capitalize()
     return text or None
 
 
+def folded(text: str) -> str:
+    """What is left of a text when letter case and runs of spaces don't count."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
 def unmarked(cells: pd.Series) -> pd.Series:
-    """The labels, with marks such as `?` and `n/a` as gaps."""
-    texts = labels(cells)
-    return texts.mask(texts.isin(text for text in texts.dropna().unique() if _is_mark(text)))
+    """The cells as text, with marks such as `?` and `n/a` as gaps."""
+    is_text = isinstance(cells.dtype, pd.StringDtype)
+    texts = (cells if is_text else labels(cells)).astype(TEXT).str.strip(PADDING)
+    return texts.mask(texts.str.lower().isin(GAP_MARKS))
 
 
-def _is_mark(text: str) -> bool:
-    return text.casefold() in GAP_MARKS
-
-
-def numbers(cells: pd.Series) -> Array:
-    """The cells as finite floats, with NaN for gaps."""
-    if is_complex_dtype(cells):
-        raise SianError(f"Column {cells.name!r} holds complex numbers, which are not supported.")
-    if is_numeric_dtype(cells):
-        values = cells.to_numpy(dtype=float, na_value=np.nan)
-    else:
-        texts = unmarked(cells)
-        advice = "Write numbers as 1234.5, and leave gaps empty."
-        _refuse(texts, pd.to_numeric(texts, errors="coerce").isna(), "a number", advice)
-        values = texts.to_numpy(dtype=float, na_value=np.nan)  # to_numeric may round the last digit
-    if np.isinf(values).any():
-        raise SianError(
-            f"Column {cells.name!r} holds an infinite value. Make it a number or a gap."
-        )
-    return np.asarray(values)
-
-
-def dates(cells: pd.Series) -> pd.Series:
-    """The cells as times on the clock that they were written by, with NaT for gaps."""
-    if is_datetime64_any_dtype(cells):
+def without(marks: Sequence[str], cells: pd.Series) -> pd.Series:
+    """The cells, with the user's own marks as gaps. As one, −999 stands for −999.0 too."""
+    if not marks:
         return cells
-    texts = unmarked(cells)
-    local = texts.astype("string").str.replace(
-        r"(:\d\d(?:\.\d+)?) ?(Z|[+-][\d:]+)$", r"\1", regex=True
-    )
-    times = pd.to_datetime(local, format="ISO8601", errors="coerce")
-    _refuse(texts, times.isna(), "a date", "Write dates as 2024-12-31 or 2024-12-31 23:59.")
-    return times
+    texts = labels(cells)
+    gaps = texts.isin([label(mark) for mark in marks])
+    for mark in marks:
+        with suppress(ValueError):
+            value = float(mark)
+            numbers = cells if is_numeric_dtype(cells) else texts.str.replace(",", ".")
+            gaps |= (pd.to_numeric(numbers, errors="coerce") == value).fillna(False)
+    return cells.mask(gaps)
 
 
-def _refuse(texts: pd.Series, unread: pd.Series, what: str, advice: str) -> None:
-    if len(bad := texts[unread & texts.notna()]):
-        raise SianError(
-            f"Column {texts.name!r} holds {bad.iloc[0]!r}, which can't be read as {what}. {advice}"
-        )
+def refusal(cells: pd.Series, bad: Any, complaint: str) -> SianError:
+    """The error for the first of some bad cells. A file's frame is indexed by its row numbers."""
+    first = cells[np.asarray(bad, dtype=bool)].iloc[:1]
+    value = "a gap" if first.isna().all() or not label(first.item()) else repr(first.tolist()[0])
+    return SianError(f"Column {cells.name!r} holds {value} in row {first.index[0]}, {complaint}")

@@ -1,34 +1,26 @@
-"""What kind of thing a column holds, and the features that it yields."""
+"""How one column is read, and the features that it yields."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
 from sian_plug.errors import notes
+from sian_plug.limits import LARGEST_FEATURE, MOST_LEVELS
 from sian_plug.problem import Array, Feature
-from sian_plug.tables import cells as read
-
-Kind = Literal["number", "category", "date", "ignored"]
-
-MOST_LEVELS = 255
-FEW_LEVELS = 20
-NEARLY_ALL = 0.9
-# Wider than what is read, so that 1,5 or $3 or 03/04/2024 is refused and not taken for a label.
-DIGITS = r"(?:\d+(?:[.,'\s]\d{3})*(?:[.,]\d+)?|[.,]\d+)(?:[eE][-+]?\d+)?"
-NUMBER_LIKE = rf"[-+−(]?[$€£]?\s?[-−]?(?:{DIGITS}|[iI]nf)\s?[-%$€£)]?"
-DATE_LIKE = (
-    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[ T].*)?"
-)
+from sian_plug.tables import kinds
+from sian_plug.tables.cells import labels, refusal
+from sian_plug.tables.dates import calendar
+from sian_plug.tables.levels import codes_of, tidy_labels
+from sian_plug.tables.parsing import UNKNOWN, Parser, Spelling
+from sian_plug.tables.reading import Kind
 
 
 @dataclass(frozen=True)
 class Column:
-    """How one column of a table is read."""
+    """A draft has its kind and spelling from the whole table. Training rows give the rest."""
 
     name: str
     kind: Kind
@@ -37,6 +29,31 @@ class Column:
     parts: tuple[str, ...] = ()  # the calendar features of a date
     # For each feature, what a gap becomes. Empty where the model has learnt what gaps mean.
     fills: tuple[float, ...] = ()
+    spelling: Spelling = UNKNOWN
+    reason: str = ""  # why it is ignored
+
+    @classmethod
+    def draft(
+        cls, parser: Parser, name: str, kind: Kind | None, may_identify: bool
+    ) -> tuple[Column, pd.Series]:
+        """A draft, and its cells as the draft takes them. A given `kind` is taken on trust."""
+        if kind == "ignored":
+            return cls(name, kind, reason="it was given the kind ignored"), parser.cells(name)
+        found = kind or kinds.kind_of(parser.cells(name))
+        cells, spelling = parser.read(name, found)
+        reason = None
+        if kind is None and found == "number":
+            if kinds.is_serial_date(cells):
+                notes.warning(f"Column {name!r} holds numbers that are read as dates.")
+                return cls.draft(parser, name, "date", may_identify)
+            reason = kinds.why_numbers_say_nothing(cells) if may_identify else None
+        elif kind is None and found == "category":
+            reason = kinds.why_labels_say_nothing(cells)
+            cells = cells if reason else tidy_labels(cells)
+        if reason:
+            notes.warning(f"Column {name!r} is set aside: {reason}. Give it a kind to keep it.")
+            return cls(name, "ignored", reason=reason), cells
+        return cls(name, found, spelling=spelling), cells
 
     @property
     def features(self) -> list[Feature]:
@@ -44,75 +61,48 @@ class Column:
             return [Feature(f"{self.name}.{part}") for part in self.parts]
         return [] if self.kind == "ignored" else [Feature(self.name, len(self.levels))]
 
-    def encode(self, cells: pd.Series) -> Array:
-        """(rows, this column's features). A label that is no level counts as a gap."""
-        if self.kind == "number":
-            values = read.numbers(cells)[:, None]
+    def fitted(self, cells: pd.Series) -> Column:
+        """This draft, completed by its training rows."""
+        column = self
+        if self.kind == "ignored":
+            return replace(self, missing=int(labels(cells).isna().sum()))
+        if self.kind == "category":
+            column = replace(self, levels=_levels(cells))
         elif self.kind == "date":
-            values = _calendar(read.dates(cells))[list(self.parts)].to_numpy(dtype=float)
+            # A part that differs only in having gaps would repeat what the others say.
+            parts = calendar(cells)
+            column = replace(self, parts=tuple(parts.columns[parts.nunique() > 1]) or ("year",))
+
+        values = column.encode(cells)
+        if (vast := np.abs(values[:, 0]) > LARGEST_FEATURE).any():
+            raise refusal(cells, vast, f"and the limit is {LARGEST_FEATURE:g}. Rescale it.")
+        missing = int(np.isnan(values[:, 0]).sum())
+        if len(np.unique(values[:, 0])) < 2:
+            reason = "it is empty" if missing else "it is the same in every training row"
+            notes.warning(f"Column {self.name!r} is set aside: {reason}.")
+            return Column(self.name, "ignored", missing, reason=reason)
+        if missing:
+            return replace(column, missing=missing)
+        fills = [0.0] if self.kind == "category" else np.median(values, axis=0).tolist()
+        return replace(column, fills=tuple(fills))
+
+    def encode(self, cells: pd.Series) -> Array:
+        """Parsed cells as (rows, this column's features). A label that is no level is a gap."""
+        if self.kind == "number":
+            values = cells.to_numpy(dtype=float)[:, None]
+        elif self.kind == "date":
+            values = calendar(cells)[list(self.parts)].to_numpy(dtype=float)
         else:
-            codes = pd.Index(self.levels, dtype=object).get_indexer(read.labels(cells))
-            values = np.where(codes < 0, np.nan, codes)[:, None]
+            values = codes_of(labels(cells), self.levels)[:, None]
         return np.where(np.isnan(values), self.fills, values) if self.fills else values
 
 
-def infer_column(cells: pd.Series) -> Column:
-    """How to read a column, judged by its training rows."""
-    name, kind = str(cells.name), kind_of(cells)
-    if kind == "category":
-        counts = read.labels(cells).value_counts(sort=False)
-        if _is_text(cells) and len(counts) > max(FEW_LEVELS, counts.sum() / 2):
-            return _ignored(cells, "most of its values differ, as identifiers and free text do")
-        if len(counts) > MOST_LEVELS:
-            notes.warning(
-                f"Column {name!r} has {len(counts):,} labels. "
-                f"All but the {MOST_LEVELS} most common count as gaps."
-            )
-        # By frequency and then by first appearance, so that spelling can't matter.
-        common = counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS]
-        column = Column(name, kind, levels=tuple(common))
-    elif kind == "date":
-        calendar = _calendar(read.dates(cells))
-        column = Column(name, kind, parts=tuple(calendar.columns[calendar.nunique() > 1]))
-    else:
-        column = Column(name, kind)
-
-    values = column.encode(cells)
-    if len(np.unique(values)) < 2:
-        return _ignored(cells, "it is the same in every training row")
-    if missing := int(np.isnan(values[:, 0]).sum()):
-        return replace(column, missing=missing)
-    fills = [0.0] if kind == "category" else np.median(values, axis=0).tolist()
-    return replace(column, fills=tuple(fills))
-
-
-def kind_of(cells: pd.Series) -> Kind:
-    if is_datetime64_any_dtype(cells):
-        return "date"
-    if not _is_text(cells):
-        return "number" if is_numeric_dtype(cells) and not is_bool_dtype(cells) else "category"
-    texts = read.unmarked(cells).dropna().astype("string")
-    if texts.empty:
-        return "category"
-    # A stray word among many different numbers is a slip; among a few, such as 1, 2, 3+, a label.
-    needed = NEARLY_ALL if texts.nunique() > FEW_LEVELS else 1
-    if pd.to_numeric(texts, errors="coerce").notna().all():
-        return "number"
-    if texts.str.fullmatch(DATE_LIKE).mean() >= needed:
-        return "date"
-    return "number" if texts.str.fullmatch(NUMBER_LIKE).mean() >= needed else "category"
-
-
-def _is_text(cells: pd.Series) -> bool:
-    return not (is_numeric_dtype(cells) or isinstance(cells.dtype, pd.CategoricalDtype))
-
-
-def _ignored(cells: pd.Series, reason: str) -> Column:
-    notes.warning(f"Column {cells.name!r} is set aside: {reason}.")
-    return Column(str(cells.name), "ignored", int(read.labels(cells).isna().sum()))
-
-
-def _calendar(times: pd.Series) -> pd.DataFrame:
-    at = times.dt
-    parts = {"year": at.year, "month": at.month, "day": at.day, "weekday": at.day_of_week}
-    return pd.DataFrame({**parts, "hour": at.hour + at.minute / 60}).astype(float)
+def _levels(cells: pd.Series) -> tuple[str, ...]:
+    """By frequency and then by first appearance, so that spelling can't matter."""
+    counts = labels(cells).value_counts(sort=False)
+    if len(counts) > MOST_LEVELS:
+        notes.warning(
+            f"Column {cells.name!r} has {len(counts):,} labels, and the limit is {MOST_LEVELS:,}. "
+            "The rarest count as gaps."
+        )
+    return tuple(counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])

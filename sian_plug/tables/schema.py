@@ -2,32 +2,55 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.errors import SianError, nearest, notes
+from sian_plug.limits import MOST_LEVELS, require_shape
 from sian_plug.problem import Array, Feature, Term
-from sian_plug.tables.cells import labels
-from sian_plug.tables.columns import MOST_LEVELS, Column, infer_column
+from sian_plug.tables.cells import GAP_MARKS, labels
+from sian_plug.tables.columns import Column
+from sian_plug.tables.levels import codes_of
+from sian_plug.tables.names import columns_of, matches, require_distinct
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.reading import Reading
 
 
 @dataclass(frozen=True)
 class Schema:
     columns: tuple[Column, ...]
     is_named: bool = True  # false for an array, whose columns are called x0, x1, …
+    missing: tuple[str, ...] = ()  # the user's own marks for a gap
+    width: int = 0  # of a training file without a header, the target and all
 
     @classmethod
-    def infer(cls, frame: pd.DataFrame) -> Schema:
-        """The schema of some training rows."""
+    def draft(
+        cls, parser: Parser, names: Sequence[str], is_named: bool = True
+    ) -> tuple[Schema, pd.DataFrame]:
+        """The kinds of some columns of a whole table, and those columns parsed."""
+        frame, origin, reading = parser.frame, parser.origin, parser.reading
         require_distinct(frame.columns)
-        schema = cls(tuple(infer_column(frame[name]) for name in frame.columns))
-        if not schema.features:
-            raise SianError("No column is left to use as a feature.")
+        require_shape(origin.name, *frame.shape)
+        kinds = {
+            name: kind
+            for given, kind in reading.kinds.items()
+            for name in columns_of(origin.name, given, frame.columns)
+        }
+        # An array holds what its maker put there on purpose, as does a table of one feature.
+        may_identify = is_named and len(names) > 1
+        drafts = [Column.draft(parser, name, kinds.get(name), may_identify) for name in names]
+        columns = tuple(column for column, _ in drafts)
+        width = 0 if origin.has_header else frame.shape[1]
+        parsed = _frame({column.name: cells for column, cells in drafts}, frame.index)
+        return cls(columns, is_named, tuple(reading.missing), width), parsed
+
+    def fitted(self, parsed: pd.DataFrame) -> Schema:
+        """This draft, completed by its training rows."""
+        schema = replace(self, columns=tuple(c.fitted(parsed[c.name]) for c in self.columns))
         require_distinct(feature.name for feature in schema.features)
         return schema
 
@@ -38,40 +61,56 @@ class Schema:
     def names(self, term: Term) -> tuple[str, ...]:
         return tuple(self.features[j].name for j in term)
 
-    def encode(self, frame: pd.DataFrame, only: Iterable[int] | None = None) -> Array:
-        """`X`, from columns matched by name. Given `only`, other features may be left as gaps."""
+    def parser(self, frame: pd.DataFrame, reading: Reading, *others: str) -> Parser:
+        """For a new table, with its columns and some `others` under their names in training."""
         require_distinct(frame.columns)
-        wanted = set(range(len(self.features)) if only is None else only)
-        X = np.full((len(frame), len(self.features)), np.nan)
+        found = matches([*(column.name for column in self.columns), *others], frame.columns)
+        renamed = frame.rename(columns={theirs: ours for ours, theirs in found.items()})
+        return Parser(renamed, replace(reading, missing=(*self.missing, *reading.missing)))
+
+    def parse(self, parser: Parser, only: Iterable[int] | None = None) -> pd.DataFrame:
+        """A new table's columns; given `only`, just those that yield these features."""
+        owners = [column for column in self.columns for _ in column.features]
+        used = (c for c in self.columns if c.kind != "ignored")
+        wanted = used if only is None else (owners[j] for j in sorted(only))
+        parsed = {
+            column.name: parser.read(needed(parser, column.name), column.kind, column.spelling)[0]
+            for column in dict.fromkeys(wanted)
+        }
+        return _frame(parsed, parser.frame.index)
+
+    def encode(self, parsed: pd.DataFrame) -> Array:
+        """`X`, with gaps for the columns that weren't parsed."""
+        X = np.full((len(parsed), len(self.features)), np.nan)
         stop = 0
         for column in self.columns:
             start, stop = stop, stop + len(column.features)
-            if wanted.isdisjoint(range(start, stop)):
-                continue
-            cells = column_named(frame, column.name)
-            X[:, start:stop] = column.encode(cells)
-            if column.kind == "category" and len(column.levels) < MOST_LEVELS:
-                _note_new_labels(column, cells)
+            if start < stop and column.name in parsed:
+                X[:, start:stop] = column.encode(parsed[column.name])
+                if column.kind == "category" and len(column.levels) < MOST_LEVELS:
+                    _note_new_labels(column, parsed[column.name])
         return X
 
 
-def column_named(frame: pd.DataFrame, name: str) -> pd.Series:
-    if name not in frame.columns:
-        meant = nearest(name, frame.columns)
-        hint = f" The nearest that it has is {meant!r}." if meant else ""
-        raise SianError(f"The table has no column {name!r}, which the model needs.{hint}")
-    return frame[name]
+def needed(parser: Parser, name: str) -> str:
+    """The column of a new table that a model knows as `name`."""
+    present = parser.frame.columns
+    if name in present:
+        return name
+    meant = nearest(name, present)
+    hint = f" The nearest that it has is {meant!r}." if meant else ""
+    raise SianError(f"{parser.origin.name} has no column {name!r}, which the model needs.{hint}")
 
 
-def require_distinct(names: Iterable[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            raise SianError(f"{count} columns are named {name!r}. Give each a name of its own.")
+def _frame(columns: dict[str, pd.Series], index: pd.Index) -> pd.DataFrame:
+    # By position, since a user's index may repeat itself.
+    return pd.DataFrame({name: cells.array for name, cells in columns.items()}, index, copy=False)
 
 
 def _note_new_labels(column: Column, cells: pd.Series) -> None:
     texts = labels(cells).dropna()
-    if len(new := texts[~texts.isin(column.levels)]):
+    new = texts[np.isnan(codes_of(texts, column.levels))]
+    if len(new := new[~new.str.lower().isin(GAP_MARKS)]):
         stand_in = f"its most common one, {column.levels[0]!r}" if column.fills else "a gap"
         notes.warning(
             f"Column {column.name!r} has a label that training never saw, such as "

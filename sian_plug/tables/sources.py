@@ -2,56 +2,50 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from pathlib import Path
-
-import numpy as np
-import pandas as pd
 
 from sian_plug.errors import SianError, notes, unknown
 from sian_plug.interfaces import Dataset, Table
 from sian_plug.method import Plugins
 from sian_plug.problem import Array
-from sian_plug.tables.cells import numbers
+from sian_plug.tables.design import ROLES, Design, Labelled
 from sian_plug.tables.files import read_table
-from sian_plug.tables.splits import FEWEST_ROWS, TEST_SHARE, has_weight, hold_out_test, require_rows
-from sian_plug.tables.target import Target, has_value
+from sian_plug.tables.names import column_of, columns_of
+from sian_plug.tables.new_rows import read_new
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.reading import Origin, Reading
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.splits import FEWEST_ROWS, hold_out_test, require_apart, require_rows
+from sian_plug.tables.target import Answers, Target, loss_for
 
 DEFAULT_DATASET = "planted"
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """Rows whose features are not encoded yet."""
-
-    frame: pd.DataFrame
-    y: Array
-    weight: Array
-
-    def __getitem__(self, rows: Array) -> Labelled:
-        return Labelled(self.frame.iloc[rows], self.y[rows], self.weight[rows])
 
 
 @dataclass(frozen=True)
 class Sample:
     name: str
     target: Target
+    schema: Schema  # a draft
     rows: Labelled
     test: Labelled | None  # rows apart from `rows` that every fold tests on
     truth: tuple[tuple[str, ...], ...]
-    in_time: bool
+
+    @property
+    def has_fixed_test(self) -> bool:
+        return self.test is not None or self.rows.design.time is not None
 
     def splits(self, folds: int, seed: int) -> Iterator[tuple[Labelled, Labelled]]:
         """For each fold, the rows to learn from and the test rows."""
+        rows = self.rows
         if self.test is not None:
-            return repeat((self.rows, self.test), folds)
-        if folds > len(self.rows.y):
-            raise SianError(f"{self.name} has too few rows for {folds} folds: {len(self.rows.y)}.")
-        parts = hold_out_test(self.rows.y, bool(self.target.classes), seed, folds)
-        return ((self.rows[train], self.rows[test]) for train, test in parts)
+            return repeat((rows, self.test), folds)
+        if folds > len(rows):
+            raise SianError(f"{self.name} has too few rows for {folds} folds: {len(rows)}.")
+        parts = hold_out_test(rows.y, bool(self.target.classes), seed, folds, rows.design)
+        return ((rows[train], rows[test]) for train, test in parts)
 
 
 @dataclass(frozen=True)
@@ -61,7 +55,12 @@ class Source:
     test: Path | None = None
     drop: Sequence[str] = ()  # each a column, or several with commas between
     task: str | None = None
+    objective: str | None = None
     weights: str | None = None
+    exposure: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    reading: Reading = field(default_factory=Reading)
 
     @property
     def name(self) -> str:
@@ -82,7 +81,7 @@ class Source:
 
     def read(self) -> Table:
         """The table in the file that `data` names."""
-        frame = read_table(Path(self.name))
+        frame = read_table(Path(self.name), self.reading, [self.target] if self.target else [])
         if self.target is None:
             raise SianError(
                 f"Name the column to predict with --target; the last one is {frame.columns[-1]!r}."
@@ -91,52 +90,65 @@ class Source:
 
     def sample(self, table: Table) -> Sample:
         """A table under these options."""
-        if self.target not in (None, table.target):
-            table = replace(table, target=self.target, task=None, truth=())
-        table = replace(table, task=self.task or table.task)
-        frame, test = self._apart(table)
-        require_rows(len(frame), FEWEST_ROWS + (test is None))
-        target = Target.infer(frame[table.target], table.task)
-        unused = [table.target, *filter(None, [self.weights]), *self._dropped(frame)]
+        name = column_of(self.name, self.target or table.target, table.frame.columns)
+        if name != table.target:
+            table = replace(table, target=name, task=None, truth=())
+        parser, task = Parser(table.frame, self.reading), self._task(table)
+        roles = self.roles(parser)
+        if name in roles.values():
+            raise SianError(f"The target {name!r} can't be a weight, exposure, group or time too.")
+        answers = Answers.read(parser, name, task)
+        schema, parsed = Schema.draft(parser, self.features(parser, name))
 
-        def labelled(frame: pd.DataFrame) -> Labelled:
-            features = frame.drop(columns=unused, errors="ignore")
-            return Labelled(features, target.encode(frame[table.target]), self._weight(frame))
+        design, rows = self._counted(parser, answers)
+        if table.in_time and design.time is None:
+            design = replace(design, time=rows)
+        is_test = rows >= len(parsed) - (0 if self.test else table.test_rows)
+        require_rows(int((~is_test).sum()), FEWEST_ROWS + (not self.test and not is_test.any()))
+        loss = loss_for(self.objective, "exposure" in roles)
+        target = Target(name, answers[rows[~is_test]].classes(task), loss, roles.get("exposure"))
+        every = Labelled(parsed.iloc[rows], target.encode(answers[rows]), design)
 
-        own_test = None if test is None else labelled(test)
-        return Sample(self.name, target, labelled(frame), own_test, table.truth, table.in_time)
-
-    def _apart(self, table: Table) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-        """The rows that count, and apart from them any test rows that are not ours to choose."""
-        frame = table.frame
+        train, test = (every[~is_test], every[is_test]) if is_test.any() else (every, None)
         if self.test:
-            frame = self._counted(frame, table, self.name)
-            return frame, self._counted(read_table(self.test), table, self.test)
-        if not (table.test_rows or table.in_time):
-            return self._counted(frame, table, self.name), None
-        cut = len(frame) - (table.test_rows or math.ceil(len(frame) * TEST_SHARE))
-        early, late = frame.iloc[:cut], frame.iloc[cut:]
-        return self._counted(early, table, self.name), self._counted(late, table, self.name)
+            test = self._test_rows(self.test, schema, target, answers)
+        if test is not None:
+            require_apart(train.design, test.design)
+        return Sample(self.name, target, schema, train, test, table.truth)
 
-    def _counted(self, frame: pd.DataFrame, table: Table, name: Path | str) -> pd.DataFrame:
-        """The rows that have a target and a weight."""
-        for column in filter(None, (table.target, self.weights)):
-            if column not in frame.columns:
-                raise unknown(f"column of {name}:", column, frame.columns)
-        labelled = has_value(frame[table.target], table.task)
-        if not labelled.any():
-            raise SianError(f"{name} has no row with a value of {table.target!r}.")
-        if gaps := int((~labelled).sum()):
-            notes.warning(f"Rows of {name} without a target are left out: {gaps:,}.")
-        return frame[labelled][has_weight(self._weight(frame[labelled]))]
+    def roles(self, parser: Parser) -> dict[str, str]:
+        """The column of each role that has one."""
+        given = {role: name for role in ROLES if (name := getattr(self, role))}
+        table = parser.origin.name if parser.origin != Origin() else self.name
+        return {role: column_of(table, name, parser.frame.columns) for role, name in given.items()}
 
-    def _weight(self, frame: pd.DataFrame) -> Array:
-        return numbers(frame[self.weights]) if self.weights else np.ones(len(frame))
+    def features(self, parser: Parser, target: str | None) -> list[str]:
+        """The columns that may yield features. That of the time may: a date has its weekday."""
+        columns = parser.frame.columns
+        dropped = (name for names in self.drop for name in columns_of(self.name, names, columns))
+        serving = (name for role, name in self.roles(parser).items() if role != "time")
+        unused = {target, *dropped, *serving}
+        return [name for name in columns if name not in unused]
 
-    def _dropped(self, frame: pd.DataFrame) -> list[str]:
-        lists = ([entry] if entry in frame.columns else entry.split(",") for entry in self.drop)
-        names = [name.strip() for names in lists for name in names if name.strip()]
-        for name in names:
-            if name not in frame.columns:
-                raise unknown("column", name, frame.columns)
-        return names
+    def _task(self, table: Table) -> str | None:
+        if not (self.objective or self.exposure):
+            return self.task or table.task
+        if self.task == "classification":
+            raise SianError("--objective and --exposure are for regression, not classification.")
+        return "regression"
+
+    def _counted(self, parser: Parser, answers: Answers) -> tuple[Design, Array]:
+        """The design and the positions of the rows that have a target and a weight."""
+        columns = {role: (parser, name) for role, name in self.roles(parser).items()}
+        return Design.read(columns, answers.present(parser.origin.name))
+
+    def _test_rows(self, path: Path, schema: Schema, target: Target, learnt: Answers) -> Labelled:
+        parser = read_new(path, self.reading, schema, target)
+        name = column_of(path, target.name, parser.frame.columns)
+        # Classes that were written as 0,5 and 1,5 are numbers here too.
+        task = "regression" if learnt.spelling.notation else target.task
+        answers = Answers.read(parser, name, task, learnt.spelling)
+        design, rows = self._counted(parser, answers)
+        if not len(rows):
+            raise SianError(f"{path} has no rows.")
+        return Labelled(schema.parse(parser).iloc[rows], target.encode(answers[rows]), design)

@@ -1,18 +1,23 @@
 """Which rows serve which purpose."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
-from sian_plug.errors import SianError
+from sian_plug.errors import SianError, notes
 from sian_plug.problem import Array, Rows
+from sian_plug.tables.design import Design
 
 TEST_SHARE = 0.2
 TUNING_SHARE, MOST_TUNING = 0.1, 10_000
 SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a small table gives more, up to enough
 JUDGING_SHARE, MOST_JUDGING = 0.2, 20_000
 FEWEST_ROWS = 4
+MOST_PURGED = 0.5  # of the earlier rows
+PLAIN = Design()
 
 
 @dataclass(frozen=True)
@@ -37,39 +42,112 @@ def shuffled(y: Array, stratify: bool, seed: int) -> Array:
     return order[np.argsort(along, kind="stable")]
 
 
-def hold_out_test(y: Array, stratify: bool, seed: int, folds: int = 1) -> list[tuple[Array, Array]]:
+def hold_out_test(
+    y: Array, stratify: bool, seed: int, folds: int = 1, design: Design = PLAIN
+) -> list[tuple[Array, Array]]:
     """For each fold, the positions of the rows to learn from and of the test rows.
 
-    Several folds test every row once. A single one tests a fifth.
+    Several folds test every row once, and a single one tests a fifth. In time, every fold tests
+    the latest fifth.
     """
-    order = shuffled(y, stratify, seed)
-    if folds == 1:
-        cut = int(len(y) * (1 - TEST_SHARE))
-        return [(order[:cut], order[cut:])]
-    parts = np.array_split(np.arange(len(y)), folds)
-    return [(np.delete(order, part), order[part]) for part in parts]
+    if design.time is not None:
+        return [_latest(np.arange(len(y)), math.ceil(len(y) * TEST_SHARE), design, 3)] * folds
+    order, cut = shuffled(y, stratify, seed), int(len(y) * (1 - TEST_SHARE))
+    sizes = [cut, len(y) - cut] if folds == 1 else list(map(len, np.array_split(order, folds)))
+    part = _parts(order, sizes, y * stratify, design.groups, seed)
+    tested = [1] if folds == 1 else range(folds)
+    return [(order[part != each], order[part == each]) for each in tested]
 
 
-def split_rows(rows: Rows, stratify: bool, seed: int, in_time: bool = False) -> Split:
+def split_rows(rows: Rows, stratify: bool, seed: int, design: Design = PLAIN) -> Split:
     order = shuffled(rows.y, stratify, seed)
     fewest = min(len(rows) * SMALL_TUNING_SHARE, ENOUGH_TUNING)
     tuning = math.ceil(np.clip(len(rows) * TUNING_SHARE, fewest, MOST_TUNING))
     judging = min(math.ceil(len(rows) * JUDGING_SHARE), MOST_JUDGING)
-    training = len(rows) - tuning - judging
-    if in_time:
+    if design.time is not None:
         # The tuning rows come last, since they stop the full fit, which has the judging rows too.
-        age = np.digitize(order, [training, training + judging])
-        return Split(rows[order[age == 0]], rows[order[age == 2]], rows[order[age == 1]])
-    return Split(*(rows[part] for part in np.split(order, [training, training + tuning])))
+        earlier, last = _latest(order, tuning, design, 2)
+        first, middle = _latest(earlier, judging, design, 1)
+        return Split(rows[first], rows[last], rows[middle])
+    sizes = [len(rows) - tuning - judging, tuning, judging]
+    part = _parts(order, sizes, rows.y * stratify, design.groups, seed)
+    return Split(*(rows[order[part == each]] for each in range(3)))
 
 
-def has_weight(weight: Array) -> Array:
-    """Which rows count. One of zero weight is as good as absent."""
-    if not np.isfinite(weight).all() or (weight < 0).any():
-        raise SianError("Weights must be finite numbers, with no gaps and none negative.")
-    if len(weight) and not weight.any():
-        raise SianError("All weights are zero. Some must be above zero.")
-    return weight > 0
+def _parts(
+    order: Array, sizes: Sequence[int], strata: Array, groups: Array | None, seed: int
+) -> Array:
+    """The part of each row of `order`, for parts of about these sizes that share no group."""
+    if groups is None:
+        return np.repeat(np.arange(len(sizes)), sizes)
+    codes, names = pd.factorize(groups)
+    if len(names) < len(sizes):
+        raise SianError(
+            f"There are too few groups: a split into {len(sizes)} parts has only {len(names)}. "
+            "Fitting needs 3 besides those of the test rows."
+        )
+    members = np.bincount(codes)
+    _, stratum, counts = np.unique(strata, return_inverse=True, return_counts=True)
+    commonness = pd.Series(counts[stratum] + stratum / len(counts)).groupby(codes).min()
+    # Dealt in turn to the part that stays emptiest: first those that would burst a part, then
+    # class by class, so that each part gets its share of a rare one.
+    chance = np.random.default_rng(seed).random(len(names))
+    turns = np.lexsort((chance, commonness, -members * (members > min(sizes) / 2)))
+    part, filled = np.empty(len(names), int), [0] * len(sizes)
+    for group, count in zip(turns, members[turns].tolist(), strict=True):
+        part[group] = min(range(len(sizes)), key=lambda to: (filled[to] + count / 2) / sizes[to])
+        filled[part[group]] += count
+    for empty in np.flatnonzero(np.equal(filled, 0)):
+        spare = np.flatnonzero(part == np.bincount(part).argmax())
+        part[spare[members[spare].argmin()]] = empty
+    return np.asarray(part[codes[order]])
+
+
+def _latest(rows: Array, count: int, design: Design, spared: int) -> tuple[Array, Array]:
+    """The earlier ones among `rows`, with at least `spared` times, and about `count` later ones."""
+    assert design.time is not None
+    time = design.time[rows]
+    moments, counts = np.unique(time, return_counts=True)
+    if len(moments) <= spared:
+        raise SianError(
+            f"There are too few different times: {len(moments)}, where {spared + 1} are needed "
+            "for rows of one time to stay on one side of every split."
+        )
+    from_each_on = np.cumsum(counts[::-1])[::-1]
+    is_late = time >= moments[spared + np.abs(from_each_on[spared:] - count).argmin()]
+    earlier, later = rows[~is_late], rows[is_late]
+    if design.groups is None:
+        return earlier, later
+    straddles = _among(design.groups[earlier], design.groups[later])
+    if straddles.mean() > MOST_PURGED:
+        raise SianError(
+            f"The groups run through the whole time: {straddles.mean():.0%} of the earlier rows "
+            "share a group with the latest. To predict the future of the same groups, give only "
+            "the time; to predict new groups, only the groups."
+        )
+    if straddles.any():
+        notes.warning(f"Rows whose group goes on past a split are left out: {straddles.sum():,}.")
+    return earlier[~straddles], later
+
+
+def require_apart(train: Design, test: Design) -> None:
+    """Test rows that were given must keep to the design too."""
+    if train.groups is not None and test.groups is not None:
+        shared = test.groups[_among(test.groups, train.groups)]
+        if len(shared):
+            raise SianError(f"The group {shared[0]!r} has both training rows and test rows.")
+    if train.time is not None and test.time is not None:
+        if train.time.dtype != test.time.dtype:
+            raise SianError("The time is a date in one table and a number in the other.")
+        if test.time.min() < train.time.max():
+            raise SianError(
+                f"The test rows must be the latest, but they start at {test.time.min()} and "
+                f"the training rows end at {train.time.max()}."
+            )
+
+
+def _among(groups: Array, others: Array) -> Array:
+    return np.asarray(pd.Series(groups).isin(others))
 
 
 def require_rows(count: int, fewest: int = FEWEST_ROWS) -> None:

@@ -9,19 +9,23 @@ import numpy as np
 import pandas as pd
 
 from sian_plug.errors import SianError, notes
-from sian_plug.objectives import Logistic, Objective, Softmax, SquaredError
+from sian_plug.limits import LARGEST_TARGET, MOST_CLASSES
+from sian_plug.objectives import AMOUNTS, Logistic, Objective, Softmax, SquaredError
 from sian_plug.problem import Array
-from sian_plug.tables import cells as read
-from sian_plug.tables.columns import FEW_LEVELS, kind_of
-
-MOST_CLASSES = 100
-LARGEST = 1e100  # squared errors must stay finite
+from sian_plug.tables.cells import label, labels, refusal
+from sian_plug.tables.kinds import FEW_LEVELS, kind_of
+from sian_plug.tables.levels import codes_of, tidy_labels
+from sian_plug.tables.numbers import plain_numbers
+from sian_plug.tables.parsing import UNKNOWN, Parser, Spelling
 
 
 @dataclass(frozen=True)
 class Target:
     name: str
     classes: tuple[Any, ...] = ()  # sorted labels; none for regression
+    loss: str = SquaredError.name  # the objective of a regression
+    exposure: str | None = None  # the column that a prediction is proportional to
+    dtype: str | None = None  # of the labels, if they came as an array
 
     def __post_init__(self) -> None:
         if len(self.classes) == 1:
@@ -32,27 +36,8 @@ class Target:
         if len(self.classes) > MOST_CLASSES:
             raise SianError(
                 f"The target {self.name!r} has {len(self.classes):,} classes, "
-                f"and the most that are supported is {MOST_CLASSES}."
+                f"and the limit is {MOST_CLASSES}."
             )
-
-    @classmethod
-    def infer(cls, cells: pd.Series, task: str | None) -> Target:
-        """Unless `task` says otherwise, labels and two-valued numbers are classes."""
-        name, is_number = str(cells.name), kind_of(cells) == "number"
-        if task == "regression":
-            return cls(name)
-        if not is_number:
-            return cls(name, tuple(sorted(read.labels(cells).unique())))
-        values = read.numbers(cells)
-        distinct = np.unique(values)
-        if task is None and len(distinct) != 2:
-            if 2 < len(distinct) <= FEW_LEVELS and (distinct == distinct.round()).all():
-                notes.warning(
-                    f"The target {name!r} holds {len(distinct)} whole numbers, taken as amounts. "
-                    "If they are classes, add --task classification."
-                )
-            return cls(name)
-        return cls(name, _numbered_classes(read.labels(cells), values))
 
     @property
     def task(self) -> str:
@@ -62,25 +47,80 @@ class Target:
     def objective(self) -> Objective:
         if len(self.classes) > 2:
             return Softmax(len(self.classes))
-        return Logistic() if self.classes else SquaredError()
+        return Logistic() if self.classes else AMOUNTS[self.loss]
 
-    def encode(self, cells: pd.Series) -> Array:
+    def encode(self, answers: Answers) -> Array:
         """Numbers, or the codes of classes."""
         if not self.classes:
-            y = read.numbers(cells)
-            if (np.abs(y) > LARGEST).any():
-                raise SianError(f"The target {self.name!r} exceeds {LARGEST:g}. Rescale it.")
-            return y
-        if all(type(label) in (int, float) for label in self.classes):
-            codes = pd.Index(self.classes, dtype=float).get_indexer(read.numbers(cells))
+            return self._amounts(answers.numbers)
+        if answers.numbers is not None and all(type(c) in (int, float) for c in self.classes):
+            codes = pd.Index(self.classes, dtype=float).get_indexer(answers.numbers)
+            codes = np.where(codes < 0, np.nan, codes)
         else:
-            codes = pd.Index(map(read.label, self.classes)).get_indexer(read.labels(cells))
-        if (codes < 0).any():
-            raise SianError(
-                f"The target {self.name!r} holds the class {cells[codes < 0].iloc[0]!r}, "
-                "which no training row has."
-            )
+            codes = codes_of(answers.texts, [label(each) or "" for each in self.classes])
+        if np.isnan(codes).any():
+            raise refusal(answers.texts, np.isnan(codes), "a class that no training row has.")
         return np.asarray(codes, dtype=float)
+
+    def _amounts(self, numbers: pd.Series) -> Array:
+        if (numbers.abs() > LARGEST_TARGET).any():
+            raise SianError(f"The target {self.name!r} exceeds {LARGEST_TARGET:g}. Rescale it.")
+        admitted, rule = self.objective.domain(numbers.to_numpy())
+        if not admitted.all():
+            raise refusal(numbers, ~admitted, f"but a {self.loss} target must be {rule}.")
+        return np.array(numbers)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A target's cells, before it is known whether they are amounts or classes."""
+
+    texts: pd.Series
+    numbers: pd.Series | None  # if they are all numbers
+    spelling: Spelling = UNKNOWN
+
+    @classmethod
+    def read(
+        cls, parser: Parser, name: str, task: str | None, learnt: Spelling = UNKNOWN
+    ) -> Answers:
+        cells = parser.cells(name)
+        if task == "regression" or (task is None and kind_of(cells) == "number"):
+            return cls(cells, *parser.read(name, "number", learnt))
+        # As a class, 1,2 is a label and needs no notation.
+        values = plain_numbers(cells) if kind_of(cells) == "number" else None
+        if values is None:
+            return cls(tidy_labels(cells), None)
+        return cls(cells, pd.Series(values, cells.index, name=name))
+
+    def present(self, table: str) -> Array:
+        """The positions of the rows that have a target. The others are counted in a note."""
+        cells = self.texts if self.numbers is None else self.numbers
+        rows = np.flatnonzero(cells.notna())
+        if len(cells) and not len(rows):
+            raise SianError(f"{table} has no row with a value of {cells.name!r}: all are NaN.")
+        if gaps := len(cells) - len(rows):
+            notes.warning(f"Rows without a target are left out: {gaps:,} of {len(cells):,}.")
+        return rows
+
+    def __getitem__(self, rows: Array) -> Answers:
+        numbers = None if self.numbers is None else self.numbers.iloc[rows]
+        return Answers(self.texts.iloc[rows], numbers, self.spelling)
+
+    def classes(self, task: str | None) -> tuple[Any, ...]:
+        """Unless `task` says otherwise, labels and two-valued numbers are classes."""
+        if task == "regression":
+            return ()
+        if self.numbers is None:
+            return tuple(sorted(self.texts.unique()))
+        distinct = self.numbers.unique()
+        if task is None and len(distinct) != 2:
+            if 2 < len(distinct) <= FEW_LEVELS and (distinct == distinct.round()).all():
+                notes.warning(
+                    f"The target {self.texts.name!r} holds {len(distinct)} whole numbers, taken as "
+                    "amounts. If they are classes, add --task classification."
+                )
+            return ()
+        return _numbered_classes(labels(self.texts), self.numbers.to_numpy())
 
 
 def _numbered_classes(texts: pd.Series, values: Array) -> tuple[Any, ...]:
@@ -92,11 +132,15 @@ def _numbered_classes(texts: pd.Series, values: Array) -> tuple[Any, ...]:
                 return tuple(dict.fromkeys(number(text) for text in typed))
         except ValueError:
             continue
-    return tuple(typed)
+    # 1,0 and 1,00 are one class, whatever else the spelling says.
+    is_respelt = len(typed) > len(np.unique(values)) or any("," in text for text in typed)
+    return tuple(np.unique(values).tolist()) if is_respelt else tuple(typed)
 
 
-def has_value(cells: pd.Series, task: str | None) -> Array:
-    """Which rows have a target."""
-    if task == "regression" or kind_of(cells) == "number":
-        return np.asarray(~np.isnan(read.numbers(cells)))
-    return np.asarray(read.labels(cells).notna())
+def loss_for(objective: str | None, has_exposure: bool) -> str:
+    """The objective of a regression. An exposure alone means counts."""
+    if objective is not None and objective not in AMOUNTS:
+        raise SianError(f"Unknown objective {objective!r}. Choose from {', '.join(AMOUNTS)}.")
+    if has_exposure and objective == SquaredError.name:
+        raise SianError("An exposure needs the objective poisson or gamma.")
+    return objective or ("poisson" if has_exposure else SquaredError.name)

@@ -50,6 +50,8 @@ class Wrapped(Baseline):
         return classifier
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
+        if not (is_regression(problem) or problem.objective.has_classes):
+            return f"it has no {problem.objective.name} objective"
         return "it takes no offset" if problem.train.offset.any() else None
 
     def fit(self, problem: Problem, job: Job) -> BlackBox:

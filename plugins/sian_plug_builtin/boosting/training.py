@@ -64,6 +64,7 @@ def boost(
             "objective": "multi:softmax" if objective.outputs > 1 else "reg:squarederror",
             "base_score": 0,
             "max_bin": BINS,
+            "max_delta_step": objective.longest_step or 0,
             "max_depth": recipe.depth,
             "learning_rate": min(1, recipe.learning_rate / haste),
             "subsample": recipe.row_share,

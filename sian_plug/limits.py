@@ -1,0 +1,41 @@
+"""The largest inputs that are taken; docs/tables.md lists them. Each is tested before the work."""
+
+from pathlib import Path
+
+from sian_plug.errors import SianError
+
+MIB = 1 << 20
+
+MOST_COLUMNS = 20_000
+MOST_CELLS = 400_000_000
+MOST_LEVELS = 1000  # of a category; rarer labels count as gaps
+MOST_CLASSES = 100
+MOST_ORDER = 12  # a term of K features takes 2^K probes, and brings as many subsets
+MOST_CANDIDATES = 1_000_000  # of each order
+LARGEST_FEATURE = 1e305  # sums and differences of a few must stay finite
+LARGEST_TARGET = 1e100  # and squared errors too
+MOST_TABLE_BYTES = 4096 * MIB
+MOST_MODEL_BYTES = 1024 * MIB
+# A small file may not unpack into a vast one. Real tables shrink to a third or a twentieth.
+MOST_PACKING, ALWAYS_UNPACKED = 200, 128 * MIB
+
+
+def require_shape(name: object, rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise SianError(f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}.")
+    if rows * columns > MOST_CELLS:
+        raise SianError(
+            f"{name} has {rows:,} rows × {columns:,} columns or more, and the limit is "
+            f"{MOST_CELLS:,} cells. Take a sample of the rows, or fewer columns."
+        )
+
+
+def require_unpacked_size(path: Path, size: int, most: int) -> None:
+    """`size` is what `path` has unpacked to so far, or says that it will."""
+    if size > most:
+        raise SianError(f"{path} is too large: the limit is {most // MIB:,} MiB, unpacked.")
+    if size > max(ALWAYS_UNPACKED, MOST_PACKING * path.stat().st_size):
+        raise SianError(
+            f"{path} is too large when unpacked: the limit is {ALWAYS_UNPACKED // MIB} MiB or "
+            f"{MOST_PACKING} times its own size, whichever is more."
+        )

@@ -1,0 +1,103 @@
+"""What `inspect` finds and prints."""
+
+from pathlib import Path
+
+import pandas as pd
+from rich.console import Console
+
+from sian_plug.guards import table_of
+from sian_plug.method import Plugins
+from sian_plug.registry import installed
+from sian_plug.report.records import Record
+from sian_plug.report.sheets import Sheet, Styled, show_sheet
+from sian_plug.tables.columns import Column
+from sian_plug.tables.files import read_table
+from sian_plug.tables.names import column_of
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.sources import Source
+
+MOST_LEVELS_SHOWN, LONGEST_LABEL = 4, 20
+NOTATIONS = {
+    "comma": "decimal comma",
+    "dmy": "day first",
+    "mdy": "month first",
+    "ymd": "year first",
+}
+
+
+def inspection(source: Source) -> Record:
+    """Every column as `run` would read it if all rows were training rows."""
+    target = source.target
+    if dataset := source.dataset(Plugins(installed(), {})):
+        table = table_of(dataset)
+        frame, target = table.frame, target or table.target
+    else:
+        frame = read_table(Path(source.name), source.reading, [target] if target else [])
+    target = target and column_of(source.name, target, frame.columns)
+    parser = Parser(frame, source.reading)
+    roles = {name: role for role, name in source.roles(parser).items()} | {target: "target"}
+    features = source.features(parser, target)
+    # A dropped column is not read at all, since it may be one that can't be.
+    draft, parsed = Schema.draft(
+        parser, [name for name in frame if name in features or name in roles]
+    )
+    columns = {column.name: column for column in draft.fitted(parsed).columns}
+    records = []
+    for name in frame.columns:
+        cells = parsed[name] if name in columns else parser.cells(name)
+        column = columns.get(name) or Column(name, "ignored", reason="it is dropped").fitted(cells)
+        records.append(_record(column, cells, roles.get(name)))
+    return {"data": source.name, "rows": len(frame), "features": records}
+
+
+def _record(column: Column, cells: pd.Series, role: str | None) -> Record:
+    ends = [cells.min(), cells.max()] if column.kind in ("number", "date") else []
+    return {
+        "name": column.name,
+        "kind": column.kind,
+        "missing": column.missing,
+        "role": role,
+        "reason": column.reason or None,
+        "range": [str(end) if column.kind == "date" else float(end) for end in ends] or None,
+        "levels": list(column.levels) or None,
+        "parts": list(column.parts) or None,
+        "notation": column.spelling.notation or None,
+        "unit": column.spelling.unit or None,
+    }
+
+
+def show_inspection(console: Console, record: Record) -> None:
+    columns = record["features"]
+    rows: list[list[str | Styled]] = [
+        [
+            each["name"] + f" ({each['role']})" * bool(each["role"]),
+            Styled(each["kind"], "dim" if each["kind"] == "ignored" else ""),
+            f"{each['missing']:,}" if each["missing"] else "",
+            _summary(each),
+        ]
+        for each in columns
+    ]
+    title = f"{record['data']}: {record['rows']:,} rows, {len(columns):,} columns"
+    advice = "To read a column otherwise, add --kind COLUMN=number, category, date or ignored."
+    show_sheet(console, Sheet(title, ["column", "kind", "gaps>", ""], rows, [advice]))
+
+
+def _summary(column: Record) -> str:
+    if column["reason"]:
+        return str(column["reason"])
+    if levels := column["levels"]:
+        shown = [
+            each if len(each) <= LONGEST_LABEL else f"{each[:LONGEST_LABEL]}…" for each in levels
+        ]
+        more = [f"… ({len(levels):,} in all)"] * (len(levels) > MOST_LEVELS_SHOWN)
+        return ", ".join([*shown[:MOST_LEVELS_SHOWN], *more])
+    ends = (
+        end.removesuffix(" 00:00:00") if isinstance(end, str) else f"{end:.8g}"
+        for end in column["range"]
+    )
+    unit = "written in percent" if column["unit"] == "%" else column["unit"]
+    parts = column["parts"] and f"gives {', '.join(column['parts'])}"
+    return "; ".join(
+        filter(None, [" to ".join(ends), unit, NOTATIONS.get(column["notation"]), parts])
+    )

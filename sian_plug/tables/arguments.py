@@ -1,0 +1,96 @@
+"""What the estimators are handed, be it from pandas, Polars, Arrow or NumPy, as pandas."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from sian_plug.errors import SianError
+from sian_plug.problem import Array
+from sian_plug.tables.names import column_of, positional
+from sian_plug.tables.parsing import Parser
+
+
+def has_names(X: Any) -> bool:
+    return hasattr(X, "columns")
+
+
+def frame_of(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
+    if not has_names(X):
+        # NumPy would turn every cell of a list with one word in it into text.
+        values = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+        array = check_array(
+            values, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows
+        )
+        return pd.DataFrame(array, columns=positional(array.shape[1])).infer_objects()
+    if isinstance(X, pd.DataFrame):
+        frame = X
+    elif hasattr(X, "to_pandas"):
+        frame = X.to_pandas()
+    else:
+        frame = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
+    return frame.set_axis([str(name) for name in frame.columns], axis=1)
+
+
+def located(table: Parser, role: str, given: Any) -> tuple[Parser, str]:
+    """Where to read a role that is given as a column's name, or as a value for each row."""
+    if isinstance(given, str):
+        return table, column_of("X", given, table.frame.columns)
+    name = "sample_weight" if role == "weights" else role
+    cells = _series(given)
+    if cells is None:
+        if (values := np.asarray(given)).ndim != 1:
+            raise SianError(f"{name} must hold one value for each row, or name a column of X.")
+        cells = pd.Series(values).infer_objects()
+    return _beside(table, cells, name, name), name
+
+
+def target_of(y: Any, table: Parser) -> Parser:
+    """A table whose one column is `y`."""
+    if (cells := _series(y)) is None:
+        values = column_or_1d(y, warn=True)
+        # A list of labels with a gap in it would hold the label "nan".
+        cells = pd.Series(np.array(y, object).ravel() if values.dtype.kind == "U" else values)
+    name = getattr(y, "name", None)
+    return _beside(table, cells, "y", "y" if name in (None, "") else str(name))
+
+
+def labels_of(cells: pd.Series) -> Array:
+    """A classifier's targets, none of them a gap, in the NumPy type that is nearest their own."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(cells.dtype.categories.dtype)
+    kind = infer_dtype(cells)
+    if kind not in ("string", "boolean", "integer", "floating", "mixed-integer-float", "empty"):
+        raise SianError(
+            f"Unknown label type: {kind}. The labels must be all text, all booleans or all numbers."
+        )
+    y = cells.infer_objects().to_numpy(getattr(cells.dtype, "numpy_dtype", None))
+    if kind == "string":
+        return y.astype(str)
+    if not np.isfinite(y).all():
+        raise SianError("The target y holds an infinite value.")
+    try:
+        check_classification_targets(y)
+    except ValueError as error:
+        raise SianError(str(error)) from None
+    return np.asarray(y)
+
+
+def _series(values: Any) -> pd.Series | None:
+    if hasattr(values, "to_pandas") and not has_names(values):
+        # Through Arrow's types, whole numbers and booleans stay so beside a gap.
+        arrow = values.to_arrow() if hasattr(values, "to_arrow") else values
+        return pd.Series(pd.arrays.ArrowExtensionArray(arrow))
+    is_pandas = isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray)
+    return pd.Series(values) if is_pandas else None
+
+
+def _beside(table: Parser, cells: pd.Series, argument: str, name: str) -> Parser:
+    if len(cells) != len(table.frame):
+        raise SianError(f"X has {len(table.frame):,} rows, but {argument} has {len(cells):,}.")
+    frame = cells.set_axis(table.frame.index).to_frame(name)
+    return Parser(frame, table.reading)

@@ -1,0 +1,96 @@
+"""Dates as people write them: `2024-12-31`, `31.12.2024 23:59`, `Dec 31, 2024 11:59 PM`."""
+
+import re
+
+import pandas as pd
+
+from sian_plug.tables.cells import TEXT
+
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+PART, APART = r"(?:\d{1,4}(?:st|nd|rd|th)?|[^\W\d_]{3,9})", r"(?:[-/.,] ?|\., | )"
+WRITTEN = re.compile(
+    rf"{WEEKDAY}(?P<first>{PART}){APART}(?P<second>{PART}){APART}(?P<third>\d{{1,4}})\.?"
+    r"(?:(?:,? +|T)(?P<hour>\d\d?)(?:[:.](?P<minute>\d\d)(?:[:.](?P<rest>\d\d(?:[.,]\d+)?))?)?"
+    r"\s?(?P<half>[ap]m)? ?(?:Z|[a-z]{3,4})? ?(?:[-+][\d:]+)?)?",
+    re.IGNORECASE,
+)
+# Wider than what is read, so that 31/02/2024 is refused and not taken for a label.
+DATE_LIKE = (
+    rf"(?i){WEEKDAY}(?:\d{{4}}[-/.] ?(?:\d\d?|[a-z]{{3}})[-/.] ?\d\d?"
+    r"|\d\d?[-/.] ?\d\d?[-/.] ?(?:\d\d|\d{4})"
+    r"|\d\d?(?:st|nd|rd|th|\.)?[-/. ][^\d\s,./-]{3,9}[.,]?[-/. ](?:\d\d|\d{4})"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?[-/ ]\d\d?(?:st|nd|rd|th)?"
+    r",?[-/ ](?:\d\d|\d{4}))\.?(?:,?[ T]+\d.*)?"
+)
+ISO_OFFSET = r"(:\d\d(?:\.\d+)?) ?(Z|[+-][\d:]+)$"
+# The formats of the three parts. Four digits or a month's name leave no doubt.
+CERTAIN = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y")
+BY_ORDER = {
+    "dmy": ("%d %m %Y", "%d %m %y"),
+    "mdy": ("%m %d %Y", "%m %d %y"),
+    "ymd": ("%y %m %d",),
+}
+SERIAL_EPOCH = "1899-12-30"  # of spreadsheets
+SERIALS = 1000, 110_000  # that are taken for a date: 1902 to 2201
+COMPACT = 1000_01_01, 2999_12_31
+UNIT = "datetime64[us]"
+
+
+def readings(texts: pd.Series) -> dict[str, pd.Series]:
+    """The times under each order of day, month and year, with gaps where a text doesn't fit it."""
+    is_iso = texts.str.fullmatch(r"\d{4}(?:[-/.]\d.*|\d{4}T.*)?").fillna(False)
+    local = texts.where(is_iso).str.replace(ISO_OFFSET, r"\1", regex=True)
+    iso = on_own_clock(pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True))
+    if (rest := texts.mask(iso.notna())).isna().all():
+        return dict.fromkeys(BY_ORDER, iso)
+
+    parts = rest.astype(object).str.extract(f"^{WRITTEN.pattern}$", WRITTEN.flags).astype(TEXT)
+    # 1st is 1, and September is Sep.
+    first, second = (
+        parts[name].str.extract(r"(\d+|\D{3})", expand=False) for name in ("first", "second")
+    )
+    day, clock = first + " " + second + " " + parts["third"], _clock(parts)
+
+    def read(times: pd.Series, formats: tuple[str, ...]) -> pd.Series:
+        for each in formats:
+            found = pd.to_datetime(day.mask(times.notna()), format=each, errors="coerce")
+            times = times.fillna((found + clock).astype(UNIT))
+        return times
+
+    certain = read(iso, CERTAIN)
+    return {order: read(certain, formats) for order, formats in BY_ORDER.items()}
+
+
+def _clock(parts: pd.DataFrame) -> pd.Series:
+    hour, minute, seconds = (
+        parts[name].str.replace(",", ".").astype(float).fillna(0)
+        for name in ("hour", "minute", "rest")
+    )
+    is_pm = (parts["half"].str.lower() == "pm").fillna(False).astype(bool)
+    hour = hour.where(parts["half"].isna(), hour % 12 + 12 * is_pm)
+    total = (3600 * hour + 60 * minute + seconds).where((hour <= 24) & (minute < 60))
+    return pd.to_timedelta(total, unit="s")
+
+
+def is_far_fetched(year_first: pd.Series, other: pd.Series) -> bool:
+    """Whether a reading of 25/05/24 as 2025 scatters over more years than another one does."""
+    return bool(year_first.dt.year.nunique() > other.dt.year.nunique())
+
+
+def from_numbers(values: pd.Series) -> pd.Series:
+    """A spreadsheet's serial numbers, or dates such as 20241231. Any other number is a gap."""
+    days = pd.to_timedelta(values.where(values.between(*SERIALS)), unit="D").dt.round("s")
+    digits = values.where(values.between(*COMPACT) & (values % 1 == 0)).astype("Int64").astype(TEXT)
+    compact = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
+    return (pd.Timestamp(SERIAL_EPOCH) + days).astype(UNIT).fillna(compact.astype(UNIT))
+
+
+def on_own_clock(times: pd.Series) -> pd.Series:
+    """Times as they were written, less any zone."""
+    return times.dt.tz_localize(None).astype(UNIT)
+
+
+def calendar(times: pd.Series) -> pd.DataFrame:
+    at = times.dt
+    parts = {"year": at.year, "month": at.month, "day": at.day, "weekday": at.day_of_week}
+    return pd.DataFrame({**parts, "hour": at.hour + at.minute / 60}).astype(float)

@@ -1,0 +1,89 @@
+"""How rows were gathered: their weights, exposures, groups and times."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.errors import SianError
+from sian_plug.problem import Array, Rows
+from sian_plug.tables.cells import folded, labels, refusal
+from sian_plug.tables.kinds import kind_of
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.schema import Schema
+
+ROLES = ("weights", "exposure", "groups", "time")
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each has a value for each row, or is None."""
+
+    weights: Array | None = None
+    exposure: Array | None = None
+    groups: Array | None = None  # labels
+    time: Array | None = None  # numbers or datetimes
+
+    @classmethod
+    def read(cls, columns: Mapping[str, tuple[Parser, str]], rows: Array) -> tuple[Design, Array]:
+        """The design of those `rows` that count, and their positions, from each role's column.
+
+        A row of zero weight is as good as absent.
+        """
+        cells = {role: _parsed(role, *column) for role, column in columns.items()}
+        if "weights" in cells:
+            weights = cells["weights"].iloc[rows]
+            if (bad := ~(weights >= 0)).any():
+                raise refusal(weights, bad, "but weights must be numbers, and none negative.")
+            if len(rows) and not weights.any():
+                raise SianError("All weights are zero. Some must be above zero.")
+            rows = rows[weights > 0]
+        cells = {role: each.iloc[rows] for role, each in cells.items()}
+        for role, what in (("groups", "a group"), ("time", "a time")):
+            if role in cells and (gaps := cells[role].isna()).any():
+                raise refusal(cells[role], gaps, f"but every row needs {what}.")
+        if "exposure" in cells and (bad := ~(cells["exposure"] > 0)).any():
+            raise refusal(cells["exposure"], bad, "but an exposure must be above zero.")
+        return cls(**{role: each.to_numpy() for role, each in cells.items()}), rows
+
+    def __getitem__(self, rows: Array) -> Design:
+        return Design(*(None if each is None else each[rows] for each in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Rows whose features are parsed, but not encoded yet."""
+
+    frame: pd.DataFrame
+    y: Array
+    design: Design
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Array) -> Labelled:
+        return Labelled(self.frame.iloc[rows], self.y[rows], self.design[rows])
+
+    def encoded(self, schema: Schema, outputs: int) -> Rows:
+        weights, exposure = self.design.weights, self.design.exposure
+        weight = np.ones(len(self)) if weights is None else weights / weights.max()
+        offset = np.zeros((len(self), outputs)) if exposure is None else np.log(exposure)[:, None]
+        return Rows(schema.encode(self.frame), self.y, weight / weight.mean(), offset)
+
+
+def exposure_of(parser: Parser, name: str) -> Array:
+    """Of rows to predict, where it may be zero."""
+    cells = _parsed("exposure", parser, name)
+    if (bad := ~(cells >= 0)).any():
+        raise refusal(cells, bad, "but an exposure must be a number, and not negative.")
+    return np.asarray(cells)
+
+
+def _parsed(role: str, parser: Parser, name: str) -> pd.Series:
+    if role == "groups":
+        return labels(parser.cells(name)).map(folded, na_action="ignore")
+    is_date = role == "time" and kind_of(parser.cells(name)) != "number"
+    return parser.read(name, "date" if is_date else "number")[0]

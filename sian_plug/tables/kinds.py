@@ -1,0 +1,98 @@
+"""What kind of thing a column holds, judged by its cells and its name."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
+
+from sian_plug.problem import Array
+from sian_plug.tables.cells import TEXT, labels, unmarked
+from sian_plug.tables.dates import DATE_LIKE, from_numbers
+from sian_plug.tables.numbers import Undressed, has_number_dtype, is_currency
+from sian_plug.tables.reading import Kind
+
+FEW_LEVELS = 20
+NEARLY_ALL = 0.9
+FEW_STRAYS = 3  # different words among numbers
+SAMPLE = 5000  # cells
+FEWEST_NUMBERED = 5  # rows, for counting up to mean a row number
+
+# Words in a column's name.
+IDENTIFIER = {"id", "uid", "uuid", "guid", "rowid", "unnamed"}
+DATE = {"date", "datetime", "datum", "fecha", "timestamp"}
+TIME = {"t", "time", "year", "quarter", "month", "week", "day", "hour", "minute", "second", "age"}
+LIKELY_YEARS = 1970, 2100  # a count of days since 1970 or 1960 would come out earlier
+
+
+def kind_of(cells: pd.Series) -> Kind:
+    """Number, date or category, by how the cells are written."""
+    if is_datetime64_any_dtype(cells):
+        return "date"
+    if is_bool_dtype(cells) or isinstance(cells.dtype, pd.CategoricalDtype):
+        return "category"
+    if has_number_dtype(cells):
+        return "number"
+    counts = unmarked(cells.iloc[:: len(cells) // SAMPLE + 1]).value_counts()
+    if len(counts) <= FEW_LEVELS:
+        counts = unmarked(cells).value_counts()
+    if counts.empty:
+        return "category"
+    texts, are_many = pd.Series(counts.index, dtype=TEXT), len(counts) > FEW_LEVELS
+
+    def nearly_all(fits: Array) -> bool:
+        # A stray word among many different numbers is a slip; among 1, 2 and 3+, a label.
+        share = np.average(fits, weights=counts.to_numpy(float))
+        return bool(fits.all() or (are_many and (share >= NEARLY_ALL or sum(~fits) <= FEW_STRAYS)))
+
+    if nearly_all(texts.str.fullmatch(DATE_LIKE).to_numpy(bool)):
+        return "date"
+    numbers = Undressed.of(texts)
+    units = numbers.units.dropna()
+    # Letters are a unit only on many different numbers: 9th, 10th and 11th are labels.
+    signs = [unit for unit in units.unique() if unit in ("", "%") or is_currency(unit)]
+    taken = [*signs, *units.mode()[: int(are_many)]]
+    fits = numbers.is_number() & numbers.units.isin(taken).to_numpy(bool)
+    return "number" if nearly_all(fits) else "category"
+
+
+def is_serial_date(numbers: pd.Series) -> bool:
+    """Whether a column of numbers is a date that has lost its format."""
+    if not DATE & _words(numbers) or (values := numbers.dropna()).empty:
+        return False
+    return bool(from_numbers(values).dt.year.between(*LIKELY_YEARS).all())
+
+
+def why_numbers_say_nothing(numbers: pd.Series) -> str | None:
+    values, words = numbers.dropna().to_numpy(), _words(numbers)
+    if len(values) < FEWEST_NUMBERED or (values % 1).any():
+        return None
+    if values[0] in (0, 1) and (np.diff(values) == 1).all() and not TIME & words:
+        return "it only numbers the rows"
+    if IDENTIFIER & words and len(np.unique(values)) > _most_labels(len(values), len(values) - 1):
+        return "it is an identifier"
+    return None
+
+
+def why_labels_say_nothing(cells: pd.Series) -> str | None:
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return None
+    if cells.dtype == object and not cells.map(_is_single).all():
+        return "its cells hold lists or other collections"
+    texts = labels(cells)
+    if texts.nunique() > _most_labels(texts.count()):
+        return "most of its values differ, as identifiers and free text do"
+    return None
+
+
+def _most_labels(cells: int, few: int = FEW_LEVELS) -> float:
+    return max(min(few, FEW_LEVELS), cells / 2)
+
+
+def _is_single(value: object) -> bool:
+    return bool(is_scalar(value) or not isinstance(value, list | dict | set | np.ndarray))
+
+
+def _words(cells: pd.Series) -> set[str]:
+    """Those of a name such as `order_date`, `Order Date` or `OrderDate`."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(cells.name))}

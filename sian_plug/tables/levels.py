@@ -1,0 +1,74 @@
+"""Which labels are one level, though they are typed differently."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.errors import notes
+from sian_plug.problem import Array
+from sian_plug.tables.cells import GAP_MARKS, NO_LABEL, folded, labels
+
+TRUTHS = ({"true", "yes", "y", "t", "1"}, {"false", "no", "n", "f", "0"})
+ANSWERS = ({"true", "false"}, {"yes", "no"})
+GENOTYPE = r"(?:(\w)\1)+"  # AABB and aabb are not one label
+
+
+def tidy_labels(cells: pd.Series) -> pd.Series:
+    """The labels, less marks for gaps, with each word in its most common spelling."""
+    texts = labels(cells)
+    spellings = defaultdict(list)
+    for text in texts.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
+        spellings[folded(text)].append(text)
+    # Beside true and false, NA can only be a gap.
+    marks = GAP_MARKS if spellings.keys() - set(GAP_MARKS) in ANSWERS else map(folded, NO_LABEL)
+    gaps = [text for mark in marks for text in spellings.pop(mark, [])]
+    texts = texts.mask(texts.isin(gaps))
+
+    varied = [each for each in spellings.values() if len(each) > 1]
+    if not varied or not all(map(_are_one_word, varied)):
+        return texts
+    notes.warning(
+        f"In column {cells.name!r}, spellings such as {varied[0][0]!r} and {varied[0][1]!r} count "
+        "as one label. Give it the kind category to keep them apart."
+    )
+    usual = {text: each[0] for each in spellings.values() for text in each}
+    return texts.map(usual).astype(object)
+
+
+def _are_one_word(spellings: Sequence[str]) -> bool:
+    """In a short code or a jumble of cases, the case may be what tells labels apart."""
+    texts, key = {" ".join(text.split()) for text in spellings}, folded(spellings[0])
+    if len(texts) == 1:
+        return True
+    is_word = (len(key) > 2 or key in ("no", "ok")) and not re.fullmatch(GENOTYPE, key)
+    unusual = [text for text in texts if text not in (text.lower(), text.upper(), text.title())]
+    return is_word and len(unusual) <= 1  # such as McDonald
+
+
+def codes_of(texts: pd.Series, levels: Sequence[str]) -> Array:
+    """Each label's position among the levels, or NaN. A new label may be a level misspelt."""
+    alike = defaultdict(list)
+    for code, level in enumerate(levels):
+        for key in _spellings(level, is_answer=len(levels) == 2 and _are_answers(levels)):
+            alike[key].append(code)
+    known = {level: code for code, level in enumerate(levels)}
+    for text in texts.dropna().unique():
+        if text not in known and len(codes := alike[_loose(text)]) == 1:
+            known[text] = codes[0]
+    return np.asarray(texts.map(known), dtype=float)
+
+
+def _loose(text: str) -> str:
+    """A full stop at the end doesn't count, nor the .0 of a code that was saved as a float."""
+    return re.sub(r"(?<=\d)[.,]0+$|\.$", "", folded(text))
+
+
+def _are_answers(levels: Sequence[str]) -> bool:
+    return all(any(_loose(level) in truth for level in levels) for truth in TRUTHS)
+
+
+def _spellings(level: str, is_answer: bool) -> Iterable[str]:
+    return next(t for t in TRUTHS if _loose(level) in t) if is_answer else [_loose(level)]

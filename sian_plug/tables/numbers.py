@@ -1,0 +1,110 @@
+"""Numbers as people write them: `1.234,5`, `$1,234.50`, `(12)`, `7 %`, `3 kg`."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_timedelta64_dtype
+
+from sian_plug.errors import SianError
+from sian_plug.problem import Array
+from sian_plug.tables.cells import TEXT, refusal, unmarked
+
+MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and that of thousands
+BARE = r"[-+]?[.,0-9]+(?:[eE][-+]?[0-9]+)?"
+CURRENCY = r"(?:R\$|US\$|[$€£¥₹₩₽]|CHF|EUR|USD|GBP)"
+DRESSED = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
+    r"(?P<digits>(?:\d+(?:[.,' ]\d{2,3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
+    rf"(?P<last>-)? ?(?P<after>{CURRENCY}|%|°?[^\W\d_]{{1,5}}[23]?(?:/[^\W\d_]{{1,3}}[23]?)?|°)?"
+    r"(?(open)\))"
+)
+TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+
+
+@dataclass(frozen=True)
+class Undressed:
+    """Texts parted into a signed run of digits and a unit. One that is no number has neither."""
+
+    digits: pd.Series
+    units: pd.Series  # empty for a number without one
+
+    @classmethod
+    def of(cls, texts: pd.Series) -> "Undressed":
+        digits, units = texts.copy(), pd.Series("", texts.index, TEXT).mask(texts.isna())
+        if (odd := ~texts.str.fullmatch(BARE).to_numpy(bool, na_value=True)).any():
+            codes, distinct = pd.factorize(texts[odd])
+            digits[odd], units[odd] = np.array([*map(_parts, distinct)], dtype=object)[codes].T
+        return cls(digits, units)
+
+    def values(self, notation: str) -> pd.Series:
+        """The numbers under one decimal mark, with gaps where a text doesn't fit it."""
+        mark, thousands = MARKS[notation]
+        gap = f"[{thousands}' ]"
+        # Thousands come in threes, or in twos before the last three as in India.
+        grouped = f"[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+"
+        grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" * (thousands == ",")
+        size = f"(?:[0-9]+|{grouped})(?:[{mark}][0-9]*)?|[{mark}][0-9]+"
+        number = f"[-+]?(?:(?:{size})(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
+        digits = self.digits.where(self.digits.str.fullmatch(number))
+        for old, new in ((thousands, ""), ("'", ""), (" ", ""), (",", ".")):
+            digits = digits.str.replace(old, new, regex=False)
+        values = digits.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+        shares = (self.units == "%").to_numpy(bool, na_value=False)
+        return pd.Series(np.where(shares, values / 100, values), digits.index)
+
+    def is_number(self) -> Array:
+        return np.asarray(self.values("point").notna() | self.values("comma").notna())
+
+    def unit(self) -> str | None:
+        """The one unit of all the numbers. Only a currency may be left off some: 5k is not 5."""
+        units = set(self.units.dropna().unique())
+        if len(units) == 2 and "" in units and is_currency(max(units)):
+            return str(max(units))
+        return None if len(units) > 1 else str(min(units, default=""))
+
+
+def dressed(text: str) -> re.Match[str] | None:
+    """The parts of a text that looks like a number."""
+    return DRESSED.fullmatch(unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY))
+
+
+def _parts(text: str) -> tuple[str | None, str | None]:
+    if not (found := dressed(text)):
+        return None, None
+    is_negative = found["open"] or found["sign"] == "-" or found["inner"] or found["last"]
+    return "-" * bool(is_negative) + found["digits"], (found["before"] or "") + (
+        found["after"] or ""
+    )
+
+
+def is_currency(unit: str) -> bool:
+    return bool(re.fullmatch(CURRENCY, unit))
+
+
+def has_number_dtype(cells: pd.Series) -> bool:
+    return bool(is_numeric_dtype(cells) or is_timedelta64_dtype(cells))
+
+
+def floats(cells: pd.Series) -> Array:
+    """Cells that are numbers already, as finite floats with NaN for gaps. A duration is seconds."""
+    if is_complex_dtype(cells):
+        raise SianError(f"Column {cells.name!r} holds complex numbers, which are not supported.")
+    numbers = cells.dt.total_seconds() if is_timedelta64_dtype(cells) else cells
+    values: Array = numbers.to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise refusal(cells, np.isinf(values), "which is infinite. Make it a number or a gap.")
+    return values
+
+
+def plain_numbers(cells: pd.Series) -> Array | None:
+    """The cells as floats, if each is a gap or is written as Python would write a number."""
+    if has_number_dtype(cells):
+        return floats(cells)
+    try:
+        values = unmarked(cells).astype("float64[pyarrow]")
+    except ValueError:
+        return None
+    return floats(values)

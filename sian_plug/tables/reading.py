@@ -1,0 +1,32 @@
+"""The user's say in how a table is read. Whatever they leave open, the table itself settles."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+Kind = Literal["number", "category", "date", "ignored"]
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    # Of any table's cells.
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    decimal: DecimalMark | None = None
+    dates: DateOrder | None = None
+    missing: Sequence[str] = ()  # more spellings of a gap
+    # Of a file.
+    header: int | None = None  # the row that names the columns, from 1; 0 if none does
+    sheet: str | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a file shows beyond its cells. Its frame carries this as `attrs["origin"]`."""
+
+    name: str = "The table"
+    delimiter: str | None = None
+    has_header: bool = True
