@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -112,6 +114,8 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
             role: located(parser, role, each) for role, each in given.items() if each is not None
         }
         serving = {role: name for role, (owner, name) in roles.items() if owner is parser}
+        if serving and not has_names(X):
+            raise SianError(f"An array's columns have no names, so give {min(serving)} as values.")
         unused = {name for role, name in serving.items() if role != "time"}
         names = [name for name in parser.frame.columns if name not in unused]
         schema, parsed = Schema.draft(parser, names, has_names(X))
@@ -121,6 +125,7 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         target, encoded = self._target(answers[rows], "exposure" in roles)
         labelled = Labelled(parsed.iloc[rows], encoded, design)
         target = replace(target, exposure=serving.get("exposure"))
+        schema = replace(schema, is_named=has_names(X))
         study = pipeline.prepare(labelled, schema, target, method.job)
         return self._adopt(pipeline.fit(study, choices, method, Stages())[0])
 
@@ -173,11 +178,10 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _reading(self) -> Reading:
-        marks = self.missing if isinstance(self.missing, list | tuple) else [self.missing]
+        marks: Any = self.missing if is_list_like(self.missing) else [self.missing]
+        kinds = checked("kinds", self.kinds, dict[Any, Kind] | None) or {}
         return Reading(
-            checked(
-                "kinds", {str(k): v for k, v in dict(self.kinds or {}).items()}, dict[str, Kind]
-            ),
+            {str(name): kind for name, kind in kinds.items()},
             checked("decimal", self.decimal, DecimalMark | None),
             checked("dates", self.dates, DateOrder | None),
             [str(mark) for mark in marks if mark is not None],
@@ -250,6 +254,10 @@ class SIANRegressor(RegressorMixin, _SIAN):  # type: ignore[misc]
         loss_for(self.model_.target.loss, has_exposure=True)
         given = exposure_of(*located(parser, "exposure", exposure))
         return self.model_.amounts(self.model_.encode(parser), given)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R², as in scikit-learn."""
+        return float(r2_score(y, self.predict(X, exposure), sample_weight=sample_weight))
 
     def _answers(self, y: Parser) -> Answers:
         return Answers.read(y, y.frame.columns[0], "regression")

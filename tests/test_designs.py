@@ -75,6 +75,16 @@ def test_test_and_validation_rows_are_the_latest_and_no_day_is_cut():
         assert len(parts[-1]) == pytest.approx(120, abs=5)
 
 
+def test_what_is_later_goes_by_the_instant_and_not_the_local_clock():
+    frame = visits(200).assign(day=pd.date_range("2024-01-01", periods=200, freq="5min", tz="UTC"))
+    zones = ["Asia/Tokyo", "America/St_Johns"] * 100
+    frame["local"] = [
+        day.tz_convert(zone).isoformat() for day, zone in zip(frame.day, zones, strict=True)
+    ]
+    (parts,) = parts_of(frame, time="local")
+    assert run_from_early_to_late(parts)
+
+
 def test_groups_and_time_hold_together_or_are_refused(caplog):
     frame = visits()
     (parts,) = parts_of(frame, groups="patient", time="day")

@@ -14,7 +14,7 @@ from sian_plug import SianError
 from sian_plug.tables.cells import labels
 from sian_plug.tables.files import read_table
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.reading import Reading
+from sian_plug.tables.reading import Expected, Reading
 from sian_plug.tables.schema import Schema
 
 BODY = "a,1,2\nb,3,4.5\na,5,6\n"
@@ -30,7 +30,7 @@ def in_a_folder(tmp_path, monkeypatch):
 def read(tmp_path):
     def read(content, name="t.csv", expected=(), **reading):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(tmp_path / name, Reading(**reading), expected).to_dict("list")
+        return read_table(tmp_path / name, Reading(**reading), Expected(expected)).to_dict("list")
 
     return read
 
@@ -60,6 +60,8 @@ def test_a_random_table_in_a_random_form_reads_back_equal(tmp_path, seeds):
         f"k,x,y\n,kg,-\n{BODY}",
         f"k,x,y\n{BODY}k,x,y\n",
         f"k,x,y\n{BODY}Total,9,12.5\n",
+        f"k,x,y\n{BODY}All regions,9,12.5\nAverage,3,4.17\nSource: us, 2024\n",
+        f"k,x,y\n{BODY}Average,3,4.17\n",
         f"k,x,y\n{BODY},,\nSource: our survey,,\n",
         ",k,x,y,\n0,a,1,2,\n1,b,3,4.5,\n2,a,5,6,\n",
         "k,x,y\n" + BODY.replace("\n", ",\n"),
@@ -96,6 +98,8 @@ def test_whether_there_is_a_header(read, content, names):
 
 def test_options_and_known_names_overrule_the_guesses(read):
     assert list(read("7,3\n1,2\n", expected=["3"])) == ["7", "3"]
+    assert read(f"Exported,2024-01-31,Bob\nk,x,y\n{BODY}", expected=["y"]) == CLEAN
+    assert read("x\n1,5\n2,5\n", decimal="comma") == {"x": ["1,5", "2,5"]}
     assert list(read("7,3\n1,2\n", header=1)) == ["7", "3"]
     assert read("a,b\n\nc,d\n1,2\n", header=3) == {"c": ["1"], "d": ["2"]}
     assert read("a\n1\n", header=0) == {"x0": ["a", "1"]}
@@ -119,6 +123,7 @@ def test_a_gap_in_a_table_of_one_column_is_a_row(read):
         ("t.csv", f"k,x,y\n{BODY}c, d,1,2\n", "Row 5 .* has 4 cells, where the table has 3"),
         ("t.csv", b"a,b\n1,2,3\n", "names 2 columns, but its rows have 3 cells"),
         ("t.csv", 'a,b\n"x,1\ny,2\n"z,3\n', "line 2 .* quote left open"),
+        ("t.csv", f'k,x,y\n",1,2\n{BODY}",3,4\n', "line 2 .* holds whole rows"),
         ("t.csv", b"a\n\x81\x8d\n", "not text in UTF-8.*--encoding"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "Can't read"),
         ("t.xlsx", b"a,b\n1,2\n", "Can't read"),
@@ -178,7 +183,28 @@ def test_rows_without_a_header_are_predicted_with_or_without_their_target():
     predicted = predictions("m.sian --data features.csv")
     assert predicted.equals(predictions("m.sian --data all.csv"))
     assert np.corrcoef(predicted.prediction, y)[0, 1] > 0.9
+    X[:1].assign(colour="pink").to_csv("one.csv", header=False, index=False)
+    assert len(predictions("m.sian --data one.csv")) == 1
     assert "3 columns, where training had 5" in refusal("predict m.sian --data fewer.csv")
+
+
+def test_a_row_of_known_labels_is_predicted_however_odd_it_looks(tmp_path):
+    X, y = mixed_table(300)
+    X.assign(y=y).to_csv("t.csv", index=False)
+    sian_plug(f"run --data t.csv --target y {QUICK} --save m.sian")
+    (tmp_path / "new.csv").write_text("colour,size,age,member\nred,1,0,True\n\nblue\n")
+    assert len(predictions("m.sian --data new.csv")) == 2
+
+
+def test_the_targets_kind_sets_the_task_and_keeps_its_labels():
+    X, y = mixed_table(300)
+    X.assign(
+        y=np.digitize(y, [0, 1]), said=np.where(y > 1, "Yes", np.where(y > 0, "NA", "No"))
+    ).to_csv("t.csv")
+    command = f"run --data t.csv {QUICK}"
+    assert record(f"{command} --target y --kind y=category")["task"] == "classification"
+    assert record(f"{command} --target said --kind said=category")["objective"] == "softmax"
+    assert record(f"{command} --target said")["objective"] == "logistic"
 
 
 def test_inspect_shows_every_column(tmp_path):

@@ -88,6 +88,7 @@ def test_every_reference_and_backend_learns_the_rate(objective, detector, refere
     assert interactions(model)[0] == ("b", "c")
     assert model.model_.history.metrics["tuning_reference"]["d2"] > 0.2
     assert np.sqrt(np.mean(np.log(model.predict(new) / (rate * new.years)) ** 2)) < 0.2
+    assert model.score(new, rate * new.years, exposure=new.years) > 0.85
     link = model.contributions(new).sum(axis=1) + model.intercept_
     np.testing.assert_allclose(np.exp(link), model.predict(new, exposure=np.ones(500)))
 

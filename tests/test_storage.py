@@ -48,6 +48,15 @@ def test_models_in_format_1_still_open_whole(backend):
     assert len(model.model_.histograms) == len(model.terms_)
 
 
+def test_a_model_in_format_2_still_opens_whole():
+    rows = pd.read_csv(STORED / "format2.csv", sep=";", dtype=str)
+    expected, model = rows.pop("expected").astype(float), load(STORED / "format2.sian")
+    np.testing.assert_allclose(model.predict(rows), expected, rtol=1e-6)
+    # Alone, its first row can be read only by the notation that the model stores.
+    np.testing.assert_allclose(model.predict(rows[:1]), expected[:1], rtol=1e-6)
+    assert (model.objective, model.missing) == ("poisson", ["-999"])
+
+
 @pytest.fixture(scope="module")
 def fitted():
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])

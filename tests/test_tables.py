@@ -65,6 +65,9 @@ def parsed(cells, name="x", others=None, **reading):
         (["New York", "new  york", "Bonn", "?"], [0, 0, 1, NAN]),
         (["AA", "Aa", "aa", "AA"], [0, 1, 2, 0]),
         (["AABB", "aabb"], [0, 1]),
+        (["male", "Male", "M", "m"], [0, 0, 1, 2]),
+        (["Yes", "No", "Unknown"], [0, 1, 2]),
+        (["1", "1-", "2"], [0, 1, 2]),
     ],
 )
 def test_cells_are_encoded(cells, expected):
@@ -124,7 +127,8 @@ def test_dates_are_read_in_any_spelling(cells):
 
 
 def test_numbers_are_dates_only_under_a_dates_name_or_kind():
-    assert parsed([45322, 45019], "price") == [45322, 45019]
+    for name in ("price", "sales_to_date"):
+        assert parsed([45322, 45019], name) == [45322, 45019]
     assert parsed([20240131, 20230403], "date")[0] == datetime(2024, 1, 31)
     assert parsed([45322, 45019], "when", kinds={"when": "date"})[0] == datetime(2024, 1, 31)
 
@@ -203,12 +207,14 @@ def test_a_given_kind_is_taken_on_trust():
         (["1,5", "2,5", "2.25"], "'2.25' in row 2, which doesn't fit how the rest"),
         (["$3", "$4", "5 €"], "'5 €' in row 2, unlike its other numbers"),
         ([*map(str, range(50)), "5k"], "'5k' in row 50, unlike its other numbers"),
+        (["1.071 €", "973 €"], "ambiguous"),
+        (["20-01-01", "24-12-01"], "ambiguous"),
         ([*map(str, range(50)), *["n.d."] * 50], "'n.d.'.*can't be read as a number.*--missing"),
         (["13/04/2024", "04/13/2024"], "doesn't fit how the rest"),
         (["31/02/2024", "13/04/2024"], "'31/02/2024' in row 0, which can't be read as a date"),
         (["3 Mär 2024", "3 Jan 2024"], "'3 Mär 2024' in row 0, which can't be read as a date"),
-        ([1, np.inf], "in row 1, which is infinite"),
-        (["1", "1e999"], "in row 1, which is infinite"),
+        ([1, np.inf], "in row 1, an infinite value"),
+        (["1", "1e999"], "in row 1, an infinite value"),
     ],
 )
 def test_what_would_be_misread_is_refused(cells, message):

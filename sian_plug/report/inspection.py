@@ -1,7 +1,5 @@
 """What `inspect` finds and prints."""
 
-from pathlib import Path
-
 import pandas as pd
 from rich.console import Console
 
@@ -11,7 +9,6 @@ from sian_plug.registry import installed
 from sian_plug.report.records import Record
 from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.tables.columns import Column
-from sian_plug.tables.files import read_table
 from sian_plug.tables.names import column_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.schema import Schema
@@ -33,15 +30,14 @@ def inspection(source: Source) -> Record:
         table = table_of(dataset)
         frame, target = table.frame, target or table.target
     else:
-        frame = read_table(Path(source.name), source.reading, [target] if target else [])
+        frame = source.frame()
     target = target and column_of(source.name, target, frame.columns)
     parser = Parser(frame, source.reading)
     roles = {name: role for role, name in source.roles(parser).items()} | {target: "target"}
     features = source.features(parser, target)
     # A dropped column is not read at all, since it may be one that can't be.
-    draft, parsed = Schema.draft(
-        parser, [name for name in frame if name in features or name in roles]
-    )
+    names = [name for name in frame if name in features or name in roles]
+    draft, parsed = Schema.draft(parser, names, parser.origin.is_file)
     columns = {column.name: column for column in draft.fitted(parsed).columns}
     records = []
     for name in frame.columns:

@@ -1,5 +1,8 @@
 """What the estimators are handed, be it from pandas, Polars, Arrow or NumPy, as pandas."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,9 +26,10 @@ def frame_of(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
     if not has_names(X):
         # NumPy would turn every cell of a list with one word in it into text.
         values = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-        array = check_array(
-            values, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows
-        )
+        with _as_our_own():
+            array = check_array(
+                values, dtype=None, ensure_all_finite=False, ensure_min_samples=fewest_rows
+            )
         return pd.DataFrame(array, columns=positional(array.shape[1])).infer_objects()
     if isinstance(X, pd.DataFrame):
         frame = X
@@ -52,7 +56,8 @@ def located(table: Parser, role: str, given: Any) -> tuple[Parser, str]:
 def target_of(y: Any, table: Parser) -> Parser:
     """A table whose one column is `y`."""
     if (cells := _series(y)) is None:
-        values = column_or_1d(y, warn=True)
+        with _as_our_own():
+            values = column_or_1d(y, warn=True)
         # A list of labels with a gap in it would hold the label "nan".
         cells = pd.Series(np.array(y, object).ravel() if values.dtype.kind == "U" else values)
     name = getattr(y, "name", None)
@@ -73,11 +78,18 @@ def labels_of(cells: pd.Series) -> Array:
         return y.astype(str)
     if not np.isfinite(y).all():
         raise SianError("The target y holds an infinite value.")
-    try:
+    with _as_our_own():
         check_classification_targets(y)
+    return np.asarray(y)
+
+
+@contextmanager
+def _as_our_own() -> Iterator[None]:
+    """scikit-learn's checks word their errors well, and its own tests expect those words."""
+    try:
+        yield
     except ValueError as error:
         raise SianError(str(error)) from None
-    return np.asarray(y)
 
 
 def _series(values: Any) -> pd.Series | None:
@@ -93,4 +105,4 @@ def _beside(table: Parser, cells: pd.Series, argument: str, name: str) -> Parser
     if len(cells) != len(table.frame):
         raise SianError(f"X has {len(table.frame):,} rows, but {argument} has {len(cells):,}.")
     frame = cells.set_axis(table.frame.index).to_frame(name)
-    return Parser(frame, table.reading)
+    return Parser(frame, replace(table.reading, kinds={}))

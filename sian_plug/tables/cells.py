@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.types import is_numeric_dtype
+from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from sian_plug.errors import SianError
 
@@ -27,6 +27,8 @@ def plain(cells: pd.Series) -> pd.Series:
     """The cells in an everyday dtype. Whole numbers and booleans must stay so beside a gap."""
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iub":
         return pa.array(cells).to_pandas().set_axis(cells.index).rename(cells.name)
+    if cells.dtype == object and infer_dtype(cells) == "timedelta":
+        return pd.to_timedelta(cells)
     return cells.sparse.to_dense() if isinstance(cells.dtype, pd.SparseDtype) else cells
 
 

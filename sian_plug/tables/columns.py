@@ -34,9 +34,10 @@ class Column:
 
     @classmethod
     def draft(
-        cls, parser: Parser, name: str, kind: Kind | None, may_identify: bool
+        cls, parser: Parser, name: str, may_identify: bool, kind: Kind | None = None
     ) -> tuple[Column, pd.Series]:
-        """A draft, and its cells as the draft takes them. A given `kind` is taken on trust."""
+        """A draft, and its cells as the draft takes them. A given kind is taken on trust."""
+        kind = kind or parser.kinds.get(name)
         if kind == "ignored":
             return cls(name, kind, reason="it was given the kind ignored"), parser.cells(name)
         found = kind or kinds.kind_of(parser.cells(name))
@@ -45,7 +46,7 @@ class Column:
         if kind is None and found == "number":
             if kinds.is_serial_date(cells):
                 notes.warning(f"Column {name!r} holds numbers that are read as dates.")
-                return cls.draft(parser, name, "date", may_identify)
+                return cls.draft(parser, name, may_identify, "date")
             reason = kinds.why_numbers_say_nothing(cells) if may_identify else None
         elif kind is None and found == "category":
             reason = kinds.why_labels_say_nothing(cells)

@@ -73,8 +73,9 @@ def _clock(parts: pd.DataFrame) -> pd.Series:
 
 
 def is_far_fetched(year_first: pd.Series, other: pd.Series) -> bool:
-    """Whether a reading of 25/05/24 as 2025 scatters over more years than another one does."""
-    return bool(year_first.dt.year.nunique() > other.dt.year.nunique())
+    """Whether reading 25/05/24 as 2025 scatters a column over decades, and the other does not."""
+    first, second = (times.dt.year.max() - times.dt.year.min() for times in (year_first, other))
+    return bool(first >= 10 and first > second)
 
 
 def from_numbers(values: pd.Series) -> pd.Series:
@@ -88,6 +89,17 @@ def from_numbers(values: pd.Series) -> pd.Series:
 def on_own_clock(times: pd.Series) -> pd.Series:
     """Times as they were written, less any zone."""
     return times.dt.tz_localize(None).astype(UNIT)
+
+
+def offsets(cells: pd.Series) -> pd.Series:
+    """How far ahead of UTC each cell says that its clock is."""
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        return on_own_clock(cells) - cells.dt.tz_convert(None)
+    zones = cells.astype(str).str.extract(
+        r":\d\d(?:\.\d+)? ?(?:UTC|GMT)?([-+])(\d\d?):?(\d\d)?\s*$"
+    )
+    minutes = 60 * zones[1].astype(float).fillna(0) + zones[2].astype(float).fillna(0)
+    return pd.to_timedelta(minutes.mask(zones[0] == "-", -minutes), unit="min")
 
 
 def calendar(times: pd.Series) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import csv
 import gzip
 import io
 import lzma
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ DELIMITERS = ",\t;|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left to choose among all, it garbles cp1252
 SAMPLE_LINES, SAMPLE_SIZE = 100, 200_000
 LONGEST_CELL = 16 * MIB
+COINCIDENCE = 3  # delimiters in a cell of several lines that may fall just as those of rows do
 
 
 def delimited_rows(path: Path, reading: Reading) -> tuple[Iterator[list[str]], str]:
@@ -42,7 +44,7 @@ def delimited_rows(path: Path, reading: Reading) -> tuple[Iterator[list[str]], s
     ]
     csv.field_size_limit(LONGEST_CELL)
     text.seek(0)
-    delimiter = reading.delimiter or _delimiter(sample)
+    delimiter = reading.delimiter or _delimiter(sample, reading.decimal == "comma")
     widths = sorted(len(row) for row in csv.reader(sample, delimiter=delimiter)) or [0]
     require_shape(path, lines, widths[len(widths) // 2])
     return _rows(text, delimiter, path), delimiter
@@ -96,11 +98,15 @@ def _encoding(content: bytes, path: Path) -> str:
     return best.encoding
 
 
-def _delimiter(lines: list[str]) -> str:
-    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in DELIMITERS]
+def _delimiter(lines: list[str], has_decimal_commas: bool) -> str:
+    # One column with decimal commas would look like two.
+    barred = "," if has_decimal_commas and not re.search(r'"|\D,|,\D', "\n".join(lines)) else ""
+    dialects = [SimpleDialect(each, '"', "") for each in DELIMITERS if each != barred]
     sample = "\n".join(lines).replace("\0", "")
     scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    best = max(dialects, key=lambda each: (_is_even(lines, each.delimiter), scores[each].Q or 0))
+    best = max(
+        dialects, key=lambda each: (_is_even(lines, str(each.delimiter)), scores[each].Q or 0)
+    )
     return str(best.delimiter)
 
 
@@ -125,6 +131,9 @@ def _rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[list[str
             # A stray quote does no harm in its own line, but must not swallow the next ones.
             if len(taken) > 1:
                 next(csv.reader(taken, strict=True, **dialect))
+                parts = {line.count(delimiter) for line in taken}
+                if parts == {len(row) - 1} and (len(row) - 1) * (len(taken) - 1) > COINCIDENCE:
+                    raise csv.Error("a quoted cell holds whole rows")
             taken.clear()
             yield row
     except csv.Error as error:

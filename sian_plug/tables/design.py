@@ -10,8 +10,10 @@ import pandas as pd
 
 from sian_plug.errors import SianError
 from sian_plug.problem import Array, Rows
-from sian_plug.tables.cells import folded, labels, refusal
+from sian_plug.tables.cells import labels, refusal
+from sian_plug.tables.dates import UNIT, offsets
 from sian_plug.tables.kinds import kind_of
+from sian_plug.tables.levels import loose
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.schema import Schema
 
@@ -84,6 +86,8 @@ def exposure_of(parser: Parser, name: str) -> Array:
 
 def _parsed(role: str, parser: Parser, name: str) -> pd.Series:
     if role == "groups":
-        return labels(parser.cells(name)).map(folded, na_action="ignore")
-    is_date = role == "time" and kind_of(parser.cells(name)) != "number"
-    return parser.read(name, "date" if is_date else "number")[0]
+        return labels(parser.cells(name)).map(loose, na_action="ignore")
+    if role != "time" or kind_of(parser.cells(name)) == "number":
+        return parser.read(name, "number")[0]
+    # Features go by the local clock, but what is later goes by the instant.
+    return (parser.read(name, "date")[0] - offsets(parser.cells(name)).to_numpy()).astype(UNIT)

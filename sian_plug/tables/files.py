@@ -5,8 +5,9 @@ import lzma
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from sian_plug.tables.cells import TEXT
 from sian_plug.tables.delimited import delimited_rows
 from sian_plug.tables.layout import table_in
 from sian_plug.tables.names import require_distinct
-from sian_plug.tables.reading import Origin, Reading
+from sian_plug.tables.reading import NOTHING, Expected, Origin, Reading
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
 OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".feather", ".zst", ".7z", ".tar")
@@ -31,8 +32,8 @@ UNREADABLE = (
 )
 
 
-def read_table(path: Path, reading: Reading, expected: Collection[str] = ()) -> pd.DataFrame:
-    """The table in a file, indexed by row number. `expected` names help to find its header."""
+def read_table(path: Path, reading: Reading, expected: Expected = NOTHING) -> pd.DataFrame:
+    """The table in a file, indexed by row number."""
     suffix, origin = path.suffix.lower(), Origin(str(path))
     if suffix in OTHER_FORMATS:
         raise SianError(f"Can't read {path}: save it as CSV, xlsx or Parquet.")
@@ -96,7 +97,11 @@ def _workbook_rows(path: Path, sheet: str | None) -> Iterator[list[Any]]:
         if sheet is None and len(sheets) > 1:
             notes.warning(f"The sheet {each.title!r} of {path} is read; --sheet picks another.")
         for row in each.iter_rows(values_only=True):
-            yield ["" if cell is None else cell for cell in row]
+            yield [*map(_value, row)]
+
+
+def _value(cell: Any) -> Any:
+    return "" if cell is None else cell.total_seconds() if isinstance(cell, timedelta) else cell
 
 
 def _is_empty(row: tuple[Any, ...]) -> bool:

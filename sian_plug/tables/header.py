@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise, zip_longest
+from typing import Any
 
-from sian_plug.tables.cells import GAP_MARKS, folded
+from sian_plug.tables.cells import GAP_MARKS, folded, label
 from sian_plug.tables.dates import DATE_LIKE
 from sian_plug.tables.numbers import dressed
+from sian_plug.tables.reading import Expected
 
 Row = Sequence[str]
 
@@ -22,6 +24,10 @@ def is_word(cell: str) -> bool:
     return cell.lower() not in GAP_MARKS and not is_value(cell)
 
 
+def texts_of(row: Iterable[Any]) -> list[str]:
+    return [label(cell) or "" for cell in row]
+
+
 def filled(row: Row) -> int:
     return sum(map(bool, row))
 
@@ -29,7 +35,8 @@ def filled(row: Row) -> int:
 class Body:
     """What the columns hold, in some rows that are surely data."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[Row], labels: Collection[str] = ()) -> None:
+        self._labels = labels
         self._columns = [Counter(filter(None, each)) for each in zip_longest(*rows, fillvalue="")]
         self._valued = [
             sum(counts[c] for c in counts if is_value(c))
@@ -44,15 +51,15 @@ class Body:
     def recurring(self, row: Row) -> list[bool]:
         """For each word of a row, whether its column has it again."""
         pairs = zip_longest(row, self._columns[: len(row)], fillvalue="")
-        return [cell in column for cell, column in pairs if is_word(cell)]
+        return [cell in column or cell in self._labels for cell, column in pairs if is_word(cell)]
 
 
-def find_header(head: Sequence[Row], expected: Collection[str]) -> tuple[int, bool]:
+def find_header(head: Sequence[Row], expected: Expected) -> tuple[int, bool]:
     """Where the table starts among rows that aren't blank, and whether with a header."""
     counts = [filled(row) for row in head]
     usual = sorted(counts)[len(counts) // 2]
     wide = [at for at, count in enumerate(counts) if count > usual / 2]
-    wanted = set(map(folded, expected))
+    wanted = set(map(folded, expected.names))
 
     def names(at: int) -> list[str]:
         """The words of a row that their columns don't have again."""
@@ -66,12 +73,14 @@ def find_header(head: Sequence[Row], expected: Collection[str]) -> tuple[int, bo
     last = next((at for at in wide if len(names(at)) < counts[at] >= usual), len(head))
     candidates = [at for at in wide if at <= last]
     best = max(candidates, key=merit)
-    if merit(best)[0] or _is_header(head[best], Body(head[best + 1 :])):
+    if merit(best)[0]:
         return best, True
-    # A header that names only some columns, such as one that leaves out the index.
-    for at in range(candidates[0]):
-        if wanted.intersection(map(folded, head[at])):
+    # It may be narrower than a title should be, or stand under a line as wide as the data.
+    for at, row in enumerate(head):
+        if len(names(at)) == counts[at] and wanted.intersection(map(folded, row)):
             return at, True
+    if expected.has_header and _is_header(head[best], Body(head[best + 1 :], expected.labels)):
+        return best, True
     return next(at for at, row in enumerate(head) if at in wide or any(map(is_value, row))), False
 
 
@@ -84,7 +93,10 @@ def _is_header(row: Row, body: Body) -> bool:
     """Unless it looks just like the rows below, a first row is a header."""
     values, recurring = body.over_values(row), body.recurring(row)
     if any(map(is_word, values)):
-        return True
+        # Among several numbers, a cell such as 3+ is no name.
+        return not all(cell[0].isdigit() for cell in values if is_word(cell)) or not any(
+            map(is_value, values)
+        )
     if not any(map(is_value, values)):
         return not recurring or sum(recurring) <= len(recurring) / 2
     # Names such as 0, 1, 2 or 2019, 2020, 2021 rise in even steps.
@@ -97,5 +109,6 @@ def _is_header(row: Row, body: Body) -> bool:
 def is_units_row(row: Row, body: Body) -> bool:
     """Whether the row under the header has only such things as `kg` and `-`."""
     cells = body.over_values(row)
-    has_units = any(map(is_word, cells)) and not any(map(is_value, row))
-    return len(cells) > 1 and has_units and not any(body.recurring(row))
+    has_units = any(map(is_word, cells)) and not any(cell[:1].isdigit() for cell in row)
+    is_alone = len(cells) > 1 or filled(cells) == filled(row) < len(row)
+    return has_units and is_alone and not any(map(is_value, row)) and not any(body.recurring(row))

@@ -15,6 +15,7 @@ from sian_plug.tables.reading import Kind
 FEW_LEVELS = 20
 NEARLY_ALL = 0.9
 FEW_STRAYS = 3  # different words among numbers
+MANY_CODES = 200  # more different numbers than this are no codes, however many gaps they have
 SAMPLE = 5000  # cells
 FEWEST_NUMBERED = 5  # rows, for counting up to mean a row number
 
@@ -43,22 +44,26 @@ def kind_of(cells: pd.Series) -> Kind:
     def nearly_all(fits: Array) -> bool:
         # A stray word among many different numbers is a slip; among 1, 2 and 3+, a label.
         share = np.average(fits, weights=counts.to_numpy(float))
-        return bool(fits.all() or (are_many and (share >= NEARLY_ALL or sum(~fits) <= FEW_STRAYS)))
+        has_few_strays = sum(~fits) <= FEW_STRAYS and (share >= 0.5 or len(counts) > MANY_CODES)
+        return bool(fits.all() or (are_many and (share >= NEARLY_ALL or has_few_strays)))
 
     if nearly_all(texts.str.fullmatch(DATE_LIKE).to_numpy(bool)):
         return "date"
     numbers = Undressed.of(texts)
-    units = numbers.units.dropna()
-    # Letters are a unit only on many different numbers: 9th, 10th and 11th are labels.
-    signs = [unit for unit in units.unique() if unit in ("", "%") or is_currency(unit)]
-    taken = [*signs, *units.mode()[: int(are_many)]]
+    units = set(numbers.units.dropna().unique())
+    signs = {unit for unit in units if unit in ("", "%") or is_currency(unit)}
+    # Among few values, 9th, 2- and (3) are labels. So are 1A and 1B among any number.
+    taken = units if are_many and len(units) == 1 else signs
     fits = numbers.is_number() & numbers.units.isin(taken).to_numpy(bool)
+    if not are_many:
+        fits &= ~texts.str.fullmatch(r"[0-9]+-|\([0-9]+\)").to_numpy(bool)
     return "number" if nearly_all(fits) else "category"
 
 
 def is_serial_date(numbers: pd.Series) -> bool:
-    """Whether a column of numbers is a date that has lost its format."""
-    if not DATE & _words(numbers) or (values := numbers.dropna()).empty:
+    """Whether a column of numbers is a date that has lost its format. A sum to date is not."""
+    words = _words(numbers)
+    if not DATE & words or "to" in words or (values := numbers.dropna()).empty:
         return False
     return bool(from_numbers(values).dt.year.between(*LIKELY_YEARS).all())
 

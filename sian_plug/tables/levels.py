@@ -9,10 +9,11 @@ import pandas as pd
 
 from sian_plug.errors import notes
 from sian_plug.problem import Array
-from sian_plug.tables.cells import GAP_MARKS, NO_LABEL, folded, labels
+from sian_plug.tables.cells import NO_LABEL, folded, labels
 
 TRUTHS = ({"true", "yes", "y", "t", "1"}, {"false", "no", "n", "f", "0"})
 ANSWERS = ({"true", "false"}, {"yes", "no"})
+NO_ANSWER = {"na", "n/a", "nan", "null", "<na>"}
 GENOTYPE = r"(?:(\w)\1)+"  # AABB and aabb are not one label
 
 
@@ -23,19 +24,21 @@ def tidy_labels(cells: pd.Series) -> pd.Series:
     for text in texts.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
         spellings[folded(text)].append(text)
     # Beside true and false, NA can only be a gap.
-    marks = GAP_MARKS if spellings.keys() - set(GAP_MARKS) in ANSWERS else map(folded, NO_LABEL)
+    marks = {*map(folded, NO_LABEL)}
+    if spellings.keys() - marks - NO_ANSWER in ANSWERS:
+        marks |= NO_ANSWER
     gaps = [text for mark in marks for text in spellings.pop(mark, [])]
     texts = texts.mask(texts.isin(gaps))
 
-    varied = [each for each in spellings.values() if len(each) > 1]
-    if not varied or not all(map(_are_one_word, varied)):
+    varied = [each for each in spellings.values() if len(each) > 1 and _are_one_word(each)]
+    if not varied:
         return texts
     notes.warning(
         f"In column {cells.name!r}, spellings such as {varied[0][0]!r} and {varied[0][1]!r} count "
         "as one label. Give it the kind category to keep them apart."
     )
-    usual = {text: each[0] for each in spellings.values() for text in each}
-    return texts.map(usual).astype(object)
+    usual = {text: each[0] for each in varied for text in each}
+    return texts.mask(texts.isin(usual), texts.map(usual))
 
 
 def _are_one_word(spellings: Sequence[str]) -> bool:
@@ -56,19 +59,19 @@ def codes_of(texts: pd.Series, levels: Sequence[str]) -> Array:
             alike[key].append(code)
     known = {level: code for code, level in enumerate(levels)}
     for text in texts.dropna().unique():
-        if text not in known and len(codes := alike[_loose(text)]) == 1:
+        if text not in known and len(codes := alike[loose(text)]) == 1:
             known[text] = codes[0]
     return np.asarray(texts.map(known), dtype=float)
 
 
-def _loose(text: str) -> str:
+def loose(text: str) -> str:
     """A full stop at the end doesn't count, nor the .0 of a code that was saved as a float."""
     return re.sub(r"(?<=\d)[.,]0+$|\.$", "", folded(text))
 
 
 def _are_answers(levels: Sequence[str]) -> bool:
-    return all(any(_loose(level) in truth for level in levels) for truth in TRUTHS)
+    return all(any(loose(level) in truth for level in levels) for truth in TRUTHS)
 
 
 def _spellings(level: str, is_answer: bool) -> Iterable[str]:
-    return next(t for t in TRUTHS if _loose(level) in t) if is_answer else [_loose(level)]
+    return next(t for t in TRUTHS if loose(level) in t) if is_answer else [loose(level)]

@@ -6,14 +6,15 @@ from sian_plug.errors import SianError
 from sian_plug.tables.files import read_table
 from sian_plug.tables.names import positional
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.reading import Reading
+from sian_plug.tables.reading import Expected, Reading
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
 
 
 def read_new(path: Path, reading: Reading, schema: Schema, target: Target) -> Parser:
-    names = [column.name for column in schema.columns]
-    frame = read_table(path, reading, [*names, target.name])
+    names = [target.name, *(column.name for column in schema.columns)]
+    labels = {level for column in schema.columns for level in column.levels}
+    frame = read_table(path, reading, Expected(names, labels, has_header=not schema.width))
     if not frame.attrs["origin"].has_header:
         frame = frame.set_axis(_by_position(path, frame.shape[1], schema, target), axis=1)
     return schema.parser(frame, reading, *filter(None, [target.exposure]))

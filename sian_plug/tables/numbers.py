@@ -95,7 +95,7 @@ def floats(cells: pd.Series) -> Array:
     numbers = cells.dt.total_seconds() if is_timedelta64_dtype(cells) else cells
     values: Array = numbers.to_numpy(dtype=float, na_value=np.nan)
     if np.isinf(values).any():
-        raise refusal(cells, np.isinf(values), "which is infinite. Make it a number or a gap.")
+        raise refusal(cells, np.isinf(values), "an infinite value. Make it a number or a gap.")
     return values
 
 

@@ -6,7 +6,7 @@ of the column; else the other columns; else how a model's training table was wri
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from sian_plug.errors import SianError
 from sian_plug.tables import dates
 from sian_plug.tables.cells import plain, refusal, unmarked, without
 from sian_plug.tables.kinds import kind_of
+from sian_plug.tables.names import columns_of
 from sian_plug.tables.numbers import MARKS, Undressed, floats, has_number_dtype, plain_numbers
 from sian_plug.tables.reading import Kind, Origin, Reading
 
@@ -45,6 +46,15 @@ class Parser:
         self.origin: Origin = frame.attrs.get("origin", Origin())
         self._shown = cache(partial(_notations_shown, frame))
 
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """Those that the user gave, by column."""
+        return {
+            name: kind
+            for given, kind in self.reading.kinds.items()
+            for name in columns_of(self.origin.name, given, self.frame.columns)
+        }
+
     def cells(self, name: str) -> pd.Series:
         return without(self.reading.missing, plain(self.frame[name]))
 
@@ -61,7 +71,10 @@ class Parser:
         numbers = Undressed.of(texts)
         marks = "".join(m for m in ".," if numbers.digits.str.contains(m, regex=False).any())
         values, notation = self._settle(
-            texts, "number", _number_readings(numbers), self._decimal_hints(marks, learnt)
+            texts,
+            "number",
+            _number_readings(numbers),
+            self._decimal_hints(marks, numbers.unit(), learnt),
         )
         if (unit := numbers.unit()) is None:
             usual = numbers.units.mode()[0]
@@ -73,12 +86,13 @@ class Parser:
         floats(values)  # refuses what is infinite
         return values, Spelling(notation, marks, unit)
 
-    def _decimal_hints(self, marks: str, learnt: Spelling) -> Iterator[str]:
+    def _decimal_hints(self, marks: str, unit: str | None, learnt: Spelling) -> Iterator[str]:
         yield from self._others("number")
         if marks in learnt.marks:
             yield learnt.notation
         # 1.234 is a plain number, except where decimal commas are at home.
-        if marks == "." and self.origin.delimiter != ";" and learnt.notation != "comma":
+        at_home = self.origin.delimiter == ";" or learnt.notation == "comma" or unit == "€"
+        if marks == "." and not at_home:
             yield "point"
 
     def _dates(self, cells: pd.Series, learnt: Spelling) -> tuple[pd.Series, Spelling]:

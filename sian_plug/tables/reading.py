@@ -1,6 +1,6 @@
 """The user's say in how a table is read. Whatever they leave open, the table itself settles."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -30,3 +30,19 @@ class Origin:
     name: str = "The table"
     delimiter: str | None = None
     has_header: bool = True
+
+    @property
+    def is_file(self) -> bool:
+        return self != Origin()
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a file before it is read, which helps to find its table."""
+
+    names: Collection[str] = ()  # of some columns
+    labels: Collection[str] = ()  # a row with one of these is data
+    has_header: bool = True  # false where only one of the names would prove a header
+
+
+NOTHING = Expected()

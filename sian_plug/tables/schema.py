@@ -15,7 +15,7 @@ from sian_plug.problem import Array, Feature, Term
 from sian_plug.tables.cells import GAP_MARKS, labels
 from sian_plug.tables.columns import Column
 from sian_plug.tables.levels import codes_of
-from sian_plug.tables.names import columns_of, matches, require_distinct
+from sian_plug.tables.names import matches, require_distinct
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import Reading
 
@@ -29,24 +29,21 @@ class Schema:
 
     @classmethod
     def draft(
-        cls, parser: Parser, names: Sequence[str], is_named: bool = True
+        cls, parser: Parser, names: Sequence[str], may_identify: bool = True
     ) -> tuple[Schema, pd.DataFrame]:
-        """The kinds of some columns of a whole table, and those columns parsed."""
+        """The kinds of some columns of a whole table, and those columns parsed.
+
+        `may_identify` is false where each number is there on purpose: in an array or a dataset.
+        """
         frame, origin, reading = parser.frame, parser.origin, parser.reading
         require_distinct(frame.columns)
         require_shape(origin.name, *frame.shape)
-        kinds = {
-            name: kind
-            for given, kind in reading.kinds.items()
-            for name in columns_of(origin.name, given, frame.columns)
-        }
-        # An array holds what its maker put there on purpose, as does a table of one feature.
-        may_identify = is_named and len(names) > 1
-        drafts = [Column.draft(parser, name, kinds.get(name), may_identify) for name in names]
+        may_identify &= len(names) > 1
+        drafts = [Column.draft(parser, name, may_identify) for name in names]
         columns = tuple(column for column, _ in drafts)
         width = 0 if origin.has_header else frame.shape[1]
         parsed = _frame({column.name: cells for column, cells in drafts}, frame.index)
-        return cls(columns, is_named, tuple(reading.missing), width), parsed
+        return cls(columns, missing=tuple(reading.missing), width=width), parsed
 
     def fitted(self, parsed: pd.DataFrame) -> Schema:
         """This draft, completed by its training rows."""
@@ -66,7 +63,8 @@ class Schema:
         require_distinct(frame.columns)
         found = matches([*(column.name for column in self.columns), *others], frame.columns)
         renamed = frame.rename(columns={theirs: ours for ours, theirs in found.items()})
-        return Parser(renamed, replace(reading, missing=(*self.missing, *reading.missing)))
+        missing = (*self.missing, *reading.missing)
+        return Parser(renamed, replace(reading, kinds={}, missing=missing))
 
     def parse(self, parser: Parser, only: Iterable[int] | None = None) -> pd.DataFrame:
         """A new table's columns; given `only`, just those that yield these features."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import repeat
 from pathlib import Path
 
+import pandas as pd
+
 from sian_plug.errors import SianError, notes, unknown
 from sian_plug.interfaces import Dataset, Table
 from sian_plug.method import Plugins
@@ -16,12 +18,13 @@ from sian_plug.tables.files import read_table
 from sian_plug.tables.names import column_of, columns_of
 from sian_plug.tables.new_rows import read_new
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.reading import Origin, Reading
+from sian_plug.tables.reading import Expected, Kind, Reading
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.splits import FEWEST_ROWS, hold_out_test, require_apart, require_rows
 from sian_plug.tables.target import Answers, Target, loss_for
 
 DEFAULT_DATASET = "planted"
+TASKS: dict[Kind | None, str] = {"number": "regression", "category": "classification"}
 
 
 @dataclass(frozen=True)
@@ -79,9 +82,13 @@ class Source:
             raise unknown("file or dataset", self.name, [*datasets, *neighbours])
         return None
 
+    def frame(self) -> pd.DataFrame:
+        expected = Expected([self.target] if self.target else [])
+        return read_table(Path(self.name), self.reading, expected)
+
     def read(self) -> Table:
         """The table in the file that `data` names."""
-        frame = read_table(Path(self.name), self.reading, [self.target] if self.target else [])
+        frame = self.frame()
         if self.target is None:
             raise SianError(
                 f"Name the column to predict with --target; the last one is {frame.columns[-1]!r}."
@@ -93,12 +100,12 @@ class Source:
         name = column_of(self.name, self.target or table.target, table.frame.columns)
         if name != table.target:
             table = replace(table, target=name, task=None, truth=())
-        parser, task = Parser(table.frame, self.reading), self._task(table)
-        roles = self.roles(parser)
+        parser = Parser(table.frame, self.reading)
+        roles, task = self.roles(parser), self._task(table, parser.kinds.get(name))
         if name in roles.values():
             raise SianError(f"The target {name!r} can't be a weight, exposure, group or time too.")
         answers = Answers.read(parser, name, task)
-        schema, parsed = Schema.draft(parser, self.features(parser, name))
+        schema, parsed = Schema.draft(parser, self.features(parser, name), parser.origin.is_file)
 
         design, rows = self._counted(parser, answers)
         if table.in_time and design.time is None:
@@ -119,7 +126,7 @@ class Source:
     def roles(self, parser: Parser) -> dict[str, str]:
         """The column of each role that has one."""
         given = {role: name for role in ROLES if (name := getattr(self, role))}
-        table = parser.origin.name if parser.origin != Origin() else self.name
+        table = parser.origin.name if parser.origin.is_file else self.name
         return {role: column_of(table, name, parser.frame.columns) for role, name in given.items()}
 
     def features(self, parser: Parser, target: str | None) -> list[str]:
@@ -130,9 +137,9 @@ class Source:
         unused = {target, *dropped, *serving}
         return [name for name in columns if name not in unused]
 
-    def _task(self, table: Table) -> str | None:
+    def _task(self, table: Table, kind: Kind | None) -> str | None:
         if not (self.objective or self.exposure):
-            return self.task or table.task
+            return self.task or TASKS.get(kind) or table.task
         if self.task == "classification":
             raise SianError("--objective and --exposure are for regression, not classification.")
         return "regression"
@@ -147,7 +154,7 @@ class Source:
         name = column_of(path, target.name, parser.frame.columns)
         # Classes that were written as 0,5 and 1,5 are numbers here too.
         task = "regression" if learnt.spelling.notation else target.task
-        answers = Answers.read(parser, name, task, learnt.spelling)
+        answers = Answers.read(parser, name, task, learnt)
         design, rows = self._counted(parser, answers)
         if not len(rows):
             raise SianError(f"{path} has no rows.")

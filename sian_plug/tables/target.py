@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -78,18 +78,22 @@ class Answers:
     texts: pd.Series
     numbers: pd.Series | None  # if they are all numbers
     spelling: Spelling = UNKNOWN
+    is_literal: bool = False  # whether its labels stay as they are typed
 
     @classmethod
     def read(
-        cls, parser: Parser, name: str, task: str | None, learnt: Spelling = UNKNOWN
+        cls, parser: Parser, name: str, task: str | None, learnt: Answers | None = None
     ) -> Answers:
+        """`learnt` are those of training, if these are of test rows."""
         cells = parser.cells(name)
+        is_literal = learnt.is_literal if learnt else parser.kinds.get(name) == "category"
         if task == "regression" or (task is None and kind_of(cells) == "number"):
-            return cls(cells, *parser.read(name, "number", learnt))
+            return cls(cells, *parser.read(name, "number", learnt.spelling if learnt else UNKNOWN))
         # As a class, 1,2 is a label and needs no notation.
         values = plain_numbers(cells) if kind_of(cells) == "number" else None
         if values is None:
-            return cls(tidy_labels(cells), None)
+            texts = labels(cells) if is_literal else tidy_labels(cells)
+            return cls(texts, None, is_literal=is_literal)
         return cls(cells, pd.Series(values, cells.index, name=name))
 
     def present(self, table: str) -> Array:
@@ -104,7 +108,7 @@ class Answers:
 
     def __getitem__(self, rows: Array) -> Answers:
         numbers = None if self.numbers is None else self.numbers.iloc[rows]
-        return Answers(self.texts.iloc[rows], numbers, self.spelling)
+        return replace(self, texts=self.texts.iloc[rows], numbers=numbers)
 
     def classes(self, task: str | None) -> tuple[Any, ...]:
         """Unless `task` says otherwise, labels and two-valued numbers are classes."""
