@@ -49,7 +49,7 @@ def test_models_in_format_1_still_open_whole(backend):
 
 
 def test_a_model_in_format_2_still_opens_whole():
-    rows = pd.read_csv(STORED / "format2.csv", sep=";", dtype=str)
+    rows = pd.read_csv(STORED / "format2.csv", sep=";", dtype=str, na_filter=False)
     expected, model = rows.pop("expected").astype(float), load(STORED / "format2.sian")
     np.testing.assert_allclose(model.predict(rows), expected, rtol=1e-6)
     # Alone, its first row can be read only by the notation that the model stores.
