@@ -1,10 +1,14 @@
 """The benchmark tasks: public tables with their preparation and split, and generated ones."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import mean_squared_error, roc_auc_score
+
+from sian_plug import SIANClassifier, SIANRegressor
 
 
 @dataclass(frozen=True)
@@ -12,15 +16,29 @@ class Task:
     X: pd.DataFrame
     y: pd.Series
     is_classification: bool = False
+    in_time: bool = False
+    test_rows: int = 0  # so many of the last rows, where the table comes with its own
 
     def split(self) -> tuple["Task", "Task"]:
-        """Training and test rows: the last fifth of one fixed shuffle is the test."""
-        order = np.random.default_rng(0).permutation(len(self.y))
-        train, test = np.split(order, [int(0.8 * len(order))])
-        return self._rows(train), self._rows(test)
+        """Training and test rows. The test is the last fifth, in time or of one fixed shuffle."""
+        count = len(self.y)
+        in_order = self.in_time or self.test_rows
+        order = np.arange(count) if in_order else np.random.default_rng(0).permutation(count)
+        cut = count - self.test_rows if self.test_rows else int(0.8 * count)
+        return self[order[:cut]], self[order[cut:]]
 
-    def _rows(self, rows: np.ndarray) -> "Task":
-        return Task(self.X.iloc[rows], self.y.iloc[rows], self.is_classification)
+    def __getitem__(self, rows: np.ndarray | slice) -> "Task":
+        return replace(self, X=self.X.iloc[rows], y=self.y.iloc[rows], test_rows=0)
+
+    def fit(self, **parameters: object) -> SIANRegressor | SIANClassifier:
+        model = (SIANClassifier if self.is_classification else SIANRegressor)(**parameters)
+        return model.fit(self.X, self.y, time=np.arange(len(self.y)) if self.in_time else None)
+
+    def score(self, model: object) -> float:
+        """AUROC or MSE."""
+        if self.is_classification:
+            return roc_auc_score(self.y, model.predict_proba(self.X)[:, 1])
+        return mean_squared_error(self.y, model.predict(self.X))
 
 
 def housing(folder: Path) -> Task:
@@ -28,22 +46,47 @@ def housing(folder: Path) -> Task:
     return Task(frame.drop(columns="MedHouseVal"), frame["MedHouseVal"])
 
 
-def hour(folder: Path) -> Task:
-    frame = pd.read_csv(folder / "hour.csv")
-    dropped = ["instant", "dteday", "casual", "registered", "cnt"]
-    return Task(frame.drop(columns=dropped), frame["cnt"])
-
-
 def bike(folder: Path) -> Task:
     """The hourly counts on a log scale, with the day of the month."""
-    days = pd.read_csv(folder / "hour.csv", parse_dates=["dteday"])["dteday"].dt.day
-    counts = hour(folder)
-    return Task(counts.X.assign(day=days), np.log1p(counts.y))
+    frame = pd.read_csv(folder / "hour.csv", parse_dates=["dteday"])
+    X = frame.drop(columns=["instant", "dteday", "casual", "registered", "cnt"])
+    return Task(X.assign(day=frame["dteday"].dt.day), np.log1p(frame["cnt"]))
 
 
-def pmlb(folder: Path, name: str) -> Task:
-    frame = pd.read_csv(folder / f"{name}.tsv.gz", sep="\t")
+def wine(folder: Path) -> Task:
+    colours = [
+        pd.read_csv(folder / f"winequality-{colour}.csv", sep=";").assign(red=red)
+        for red, colour in enumerate(("white", "red"))
+    ]
+    frame = pd.concat(colours, ignore_index=True)
+    return Task(frame.drop(columns="quality"), frame["quality"].astype(float))
+
+
+def energy(folder: Path) -> Task:
+    frame = pd.read_csv(folder / "energydata_complete.csv.gz", parse_dates=["date"])
+    at = frame.pop("date").dt
+    y = (frame.pop("Appliances") - 100) / 100
+    clock = {"seconds": 3600 * at.hour + 60 * at.minute, "weekday": at.day_of_week}
+    return Task(frame.assign(**clock, weekend=(at.day_of_week > 4) * 1), y, in_time=True)
+
+
+def magic(folder: Path) -> Task:
+    frame = pd.read_csv(folder / "magic.tsv.gz", sep="\t")
     return Task(frame.drop(columns="class"), frame["class"], is_classification=True)
+
+
+def adult(folder: Path) -> Task:
+    options = {"header": None, "na_values": "?", "skipinitialspace": True, "comment": "|"}
+    train, test = (pd.read_csv(folder / f"adult.{part}.gz", **options) for part in ("data", "test"))
+    frame = pd.concat([train, test], ignore_index=True).add_prefix("x")
+    y = frame.pop("x14").str.startswith(">") * 1
+    X = frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category"))
+    return Task(X, y, is_classification=True, test_rows=len(test))
+
+
+PUBLIC: dict[str, Callable[[Path], Task]] = {
+    load.__name__: load for load in (housing, bike, wine, magic, adult, energy)
+}
 
 
 def without_interactions(kind: str, seed: int, rows: int = 2000) -> Task:
@@ -52,3 +95,31 @@ def without_interactions(kind: str, seed: int, rows: int = 2000) -> Task:
     X = pd.DataFrame(rng.uniform(-1, 1, (rows, 8))).add_prefix("x")
     signal = X.x0 + np.sin(3 * X.x1) + 2 * X.x2**2 + X.x3.abs() + (X.x4 > 0.3)
     return Task(X, (kind == "additive") * signal + rng.normal(0, 0.3, rows))
+
+
+PLANTED = [("x1", "x2"), ("x3", "x4", "x5")]
+
+
+def planted(rows: int, features: int) -> Task:
+    """Uniform features. The pair has main effects beside it, and the triple pairs."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-1, 1, (rows, features))).add_prefix("x")
+    signal = (
+        np.sin(3 * X.x0)
+        + (1 + X.x1) * (1 + 2 * X.x2) / 2
+        + (X.x3 + 0.5) * (X.x4 + 0.5) * (2 * X.x5 + 1)
+    )
+    return Task(X, signal + rng.normal(0, 0.3, rows))
+
+
+def pure_triple(seed: int, rows: int) -> Task:
+    """x3 · x11 · x17 among 20 features, with no pair or main effect to lead to it."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(-1, 1, (rows, 20))).add_prefix("x")
+    return Task(X, X.x3 * X.x11 * X.x17 + rng.normal(0, 0.05, rows))
+
+
+def interactions(model: SIANRegressor | SIANClassifier) -> int:
+    """How many were selected."""
+    selected = zip(model.terms_, model.implied_, strict=True)
+    return sum(len(term) > 1 and not implied for term, implied in selected)

@@ -26,7 +26,7 @@ from sian_plug.knots import knot_rank, knots_of
 from sian_plug.objectives import Objective
 from sian_plug.options import bounded
 from sian_plug.problem import Array, Feature, Job, Problem, Rows, Term, Units
-from sian_plug.registry import Registry
+from sian_plug.registry import Registry, installed
 
 if TYPE_CHECKING:
     from sian_plug.decomposition.decompose import Decomposition, decompose
@@ -65,6 +65,7 @@ __all__ = [
     "bounded",
     "decompose",
     "hookimpl",
+    "installed",
     "knot_rank",
     "knots_of",
     "load",

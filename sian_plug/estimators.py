@@ -316,10 +316,13 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
 
 def _rebuilt(choice: Any) -> Any:
     """A stored plugin instance. Predicting doesn't need it, so its name will do if it is gone."""
+    if isinstance(choice, list):
+        return [_rebuilt(each) for each in choice]
     if not isinstance(choice, dict) or choice.keys() != {"kind", "name", "options"}:
         return choice
     try:
-        return configure(installed().get(choice["kind"], choice["name"])(), choice["options"])
+        options = {name: _rebuilt(value) for name, value in choice["options"].items()}
+        return configure(installed().get(choice["kind"], choice["name"])(), options)
     except SianError:
         return choice["name"]
 

@@ -33,6 +33,12 @@ def contributions_of(shapes: Shapes, X: Array, terms: int, objective: Objective)
     return objective.identified(_checked(parts, shape, what, axes))
 
 
+def total_of(shapes: Shapes, X: Array, objective: Objective) -> Array:
+    shape = (len(X), objective.outputs)
+    total = shapes.total_contribution(X) if len(X) else np.zeros(shape)
+    return objective.identified(_checked(total, shape, "The backend's totals", "(rows, outputs)"))
+
+
 def table_of(dataset: Dataset) -> Table:
     table, what = dataset.load(), f"The dataset {dataset.name}"
     if not isinstance(table, Table) or not isinstance(table.frame, pd.DataFrame):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -32,6 +32,17 @@ class Plugin:
     def refusal(self, problem: Problem, job: Job) -> str | None:
         """Why this plugin can't serve the case, if it can't. Asked before any work starts."""
         return None
+
+    def with_plugins(self, make: Callable[[str, str | Plugin], Any]) -> Self:
+        """For a plugin that is made of others: itself, with `make(kind, name)` for their names.
+
+        That is how the user's options reach them.
+        """
+        return self
+
+    def made_of(self) -> Sequence[Plugin]:
+        """The plugins that it is made of."""
+        return ()
 
 
 @dataclass(frozen=True)
@@ -68,10 +79,12 @@ class BestReference(Plugin):
     """Stands for the named reference with the lowest validation loss that the detector accepts.
 
     Where even that one is not clearly better than a constant, it stands for the first.
+    Those in `then` join only if the last of `among` has clearly beaten the others.
     """
 
     kind = "reference"
     among: tuple[str, ...] = ()
+    then: tuple[str, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -140,6 +153,10 @@ class Shapes(ABC):
     def contribution(self, X: Array, index: int) -> Array:
         """One term alone, as (rows, outputs). Override it where that is cheaper."""
         return self.contributions(X)[:, index]
+
+    def total_contribution(self, X: Array) -> Array:
+        """The sum of all terms, as (rows, outputs). Override it where that is cheaper."""
+        return np.asarray(np.sum(self.contributions(X), axis=1, dtype=float))
 
     @abstractmethod
     def state(self) -> State:

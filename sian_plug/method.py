@@ -14,7 +14,7 @@ from sian_plug.options import checked, configure, options_of
 from sian_plug.problem import Job
 from sian_plug.registry import Registry, ambiguous
 
-DETECTOR, HEREDITY, BACKEND, REFERENCE = "archipelago", "fraction", "mlp", "auto"  # the defaults
+DETECTOR, HEREDITY, BACKEND, REFERENCE = "archipelago", "fraction", "blend", "auto"  # the defaults
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -30,19 +30,22 @@ class Plugins:
         self.registry = registry
         self._settings = [self._setting(address, value) for address, value in options.items()]
         self._made: set[tuple[str, str]] = set()
+        self._reserves: set[tuple[str, str]] = set()
 
-    def make(self, kind: str, choice: str | Plugin) -> Any:
+    def make(self, kind: str, choice: str | Plugin, in_reserve: bool = False) -> Any:
+        """One `in_reserve` may never be used, so it takes no option that could be another's."""
         plugin = self.registry.get(kind, choice)() if isinstance(choice, str) else choice
         if not isinstance(plugin, Plugin) or plugin.kind != kind:
             raise SianError(f"{kind} must be the name or an instance of a {kind}, not {choice!r}.")
-        self._made.add((kind, plugin.name))
+        (self._reserves if in_reserve else self._made).add((kind, plugin.name))
         changes = {}
         for setting in self._settings:
             if len(takers := self._takers(setting)) > 1:
                 raise ambiguous(takers)
-            if takers and (takers[0].kind, takers[0].name) == (kind, plugin.name):
+            is_its_own = takers and (takers[0].kind, takers[0].name) == (kind, plugin.name)
+            if is_its_own and not (in_reserve and len(setting.owners) > 1):
                 changes[setting.option] = setting.value
-        return configure(plugin, changes)
+        return configure(plugin, changes).with_plugins(self.make)
 
     def note_unused(self) -> None:
         idle = [setting.owners for setting in self._settings if not self._takers(setting)]
@@ -65,7 +68,8 @@ class Plugins:
         return _Setting(owners, option, value)
 
     def _takers(self, setting: _Setting) -> list[type[Plugin]]:
-        return [each for each in setting.owners if (each.kind, each.name) in self._made]
+        in_use = self._made | self._reserves if len(setting.owners) == 1 else self._made
+        return [each for each in setting.owners if (each.kind, each.name) in in_use]
 
 
 @dataclass(frozen=True)
@@ -107,11 +111,15 @@ class Choices:
     def resolve(self, plugins: Plugins) -> Method:
         detector = plugins.make("detector", self.detector)
         theta = checked("theta", self.theta, float | None)
+        heredity = self._with_tau(plugins.make("heredity", self.heredity))
+        backend = plugins.make("backend", self.backend)
+        reference = plugins.make("reference", self.reference)
         return Method(
             detector=detector,
-            heredity=self._with_tau(plugins.make("heredity", self.heredity)),
-            backend=plugins.make("backend", self.backend),
-            references=_accepted(plugins.make("reference", self.reference), detector, plugins),
+            heredity=heredity,
+            backend=backend,
+            references=_accepted(reference, detector, plugins),
+            reserves=_reserves(reference, detector, plugins),
             K=checked("K", self.K, int, ge=1, le=MOST_ORDER),
             # A beam would pad the truth with false terms, and it would be no ceiling.
             theta=0.0 if detector.rests_on == "truth" else theta,
@@ -140,6 +148,7 @@ class Method:
     heredity: Heredity
     backend: Backend
     references: tuple[Reference, ...]  # the one with the lowest validation loss is probed
+    reserves: tuple[Reference, ...]  # join them if the last has clearly beaten the others
     K: int
     theta: float | None
     max_terms: int | None
@@ -149,7 +158,23 @@ class Method:
 
     @property
     def plugins(self) -> tuple[Plugin, ...]:
-        return (*self.references, self.detector, self.heredity, self.backend)
+        return with_parts(
+            *self.references, *self.reserves, self.detector, self.heredity, self.backend
+        )
+
+
+def with_parts(*plugins: Plugin) -> tuple[Plugin, ...]:
+    return tuple(each for plugin in plugins for each in (plugin, *with_parts(*plugin.made_of())))
+
+
+def _reserves(
+    choice: Reference | BestReference, detector: Detector, plugins: Plugins
+) -> tuple[Reference, ...]:
+    names = choice.then if isinstance(choice, BestReference) else ()
+    made = (plugins.make("reference", name, in_reserve=True) for name in names if name)
+    return tuple(
+        each for each in made if isinstance(each, Reference) and detector.needs() <= each.offers
+    )
 
 
 def _accepted(

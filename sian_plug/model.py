@@ -14,7 +14,7 @@ from sian_plug.components import Component, Histogram
 from sian_plug.decomposition.purification import Purification
 from sian_plug.errors import SianError
 from sian_plug.fis import Level
-from sian_plug.guards import contributions_of
+from sian_plug.guards import contributions_of, total_of
 from sian_plug.interfaces import Shapes
 from sian_plug.objectives import Objective
 from sian_plug.problem import Array, Term, Units, term_label
@@ -75,7 +75,9 @@ class Model:
 
     def link(self, X: Array) -> Array:
         """(rows, outputs). Purification leaves the sum as it was, so this skips it."""
-        fit: Array = np.concatenate([self._raw(batch).sum(axis=1) for batch in _batches(X)])
+        fit: Array = np.concatenate(
+            [total_of(self.shapes, batch, self.objective) for batch in _batches(X)]
+        )
         return self.units.constant + self.units.scale * fit
 
     def amounts(self, X: Array, exposure: Array | None = None) -> Array:

@@ -27,6 +27,7 @@ from sian_plug.tables.splits import Split, require_rows, split_rows
 from sian_plug.tables.target import Target
 
 CLEARLY = 3  # standard errors
+MOST_CHOOSING_ROWS = 100_000
 MOST_PURIFIED_ROWS = 100_000  # over the outputs, which bounds the memory
 
 
@@ -108,13 +109,15 @@ def scored(model: Model, probe: Probe, rows: Rows, prefix: str = "") -> Model:
 def detect(study: Study, method: Method, stages: Stages) -> tuple[Detection, Probe]:
     """Fit the references and search the best."""
     require_search_consent(study, method)
-    for reference in method.references:
+    for reference in (*method.references, *method.reserves):
         require_consent(reference, study.problem, method.job)
     with stages.stage("reference", method.job) as job:
-        probes = [
-            fit_reference(study, reference, job.part(index, len(method.references)))
-            for index, reference in enumerate(method.references)
-        ]
+        count, probes = len(method.references) + len(method.reserves), list[Probe]()
+        for index, reference in enumerate((*method.references, *method.reserves)):
+            if index == len(method.references) and not calls_for_reserves(study, probes):
+                break
+            probes.append(fit_reference(study, reference, job.part(index, count)))
+        job.progress(1)
     probe = best_probe(study, probes)
     with stages.stage("search", method.job) as job:
         return Detection(probe.name, search(study, probe.black_box, method, job)), probe
@@ -128,18 +131,33 @@ def require_search_consent(study: Study, method: Method) -> None:
 
 
 def fit_reference(study: Study, reference: Reference, job: Job) -> Probe:
-    problem, rows = study.problem, study.split.tuning
+    problem, rows = _bounded(study.problem), study.split.tuning
     black_box = reference.fit(problem, job.named(reference.name))
     link = link_of(black_box, rows.X, problem.objective)
     return Probe(reference.name, black_box, problem.objective.row_losses(link, rows))
 
 
+def _bounded(problem: Problem) -> Problem:
+    """With as many training rows as choosing terms needs. Only the full fit takes them all."""
+    return replace(problem, train=problem.train[:MOST_CHOOSING_ROWS])
+
+
 def best_probe(study: Study, probes: Sequence[Probe]) -> Probe:
-    rows, objective = study.split.tuning, study.target.objective
-    best = min(probes, key=lambda probe: float(rows.mean(probe.losses)))
+    best = min(probes, key=lambda probe: float(study.split.tuning.mean(probe.losses)))
     # Among references that are all as good as a constant, the lowest loss is luck.
-    gain = objective.row_losses(objective.units(study.split.train).constant, rows) - best.losses
-    return best if rows.mean(gain) > CLEARLY * rows.standard_error(gain) else probes[0]
+    return best if _clearly_beats(study, best, []) else probes[0]
+
+
+def calls_for_reserves(study: Study, probes: Sequence[Probe]) -> bool:
+    return _clearly_beats(study, probes[-1], probes[:-1])
+
+
+def _clearly_beats(study: Study, probe: Probe, others: Sequence[Probe]) -> bool:
+    """Whether it beats a constant, and each of the others."""
+    rows, objective = study.split.tuning, study.target.objective
+    constant = objective.row_losses(objective.units(study.split.train).constant, rows)
+    gains = (losses - probe.losses for losses in (constant, *(each.losses for each in others)))
+    return all(rows.mean(gain) > CLEARLY * rows.standard_error(gain) for gain in gains)
 
 
 def search(study: Study, black_box: BlackBox, method: Method, job: Job) -> list[fis.Level]:
@@ -190,12 +208,15 @@ def build(
     judging = objective.standardize(study.split.judging, units)
 
     with stages.stage("prune", method.job) as job:
-        pruned = prune(mains, higher, method.backend, problem, judging, method.max_terms, job)
+        pruned = prune(
+            mains, higher, method.backend, _bounded(problem), judging, method.max_terms, job
+        )
     with stages.stage("fit", method.job) as job:
         full = Problem(problem.train + judging, problem.validation, problem.features, objective)
         shapes = method.backend.fit(full, pruned.terms, job)
     with stages.stage("purify"):
-        rows = (full.train + full.validation)[: MOST_PURIFIED_ROWS // objective.outputs]
+        most = MOST_PURIFIED_ROWS // objective.outputs
+        rows = (full.train[:most] + full.validation)[:most]
         raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
         if not np.ptp(rows.y) and not np.ptp(rows.offset):
             raw, units = (

@@ -16,7 +16,7 @@ from sian_plug.archive import damaged, read_archive, write_archive
 from sian_plug.components import Component, Histogram
 from sian_plug.decomposition.grids import Axis, Grid
 from sian_plug.decomposition.purification import Purification, Transfer
-from sian_plug.errors import SianError
+from sian_plug.errors import Refusal, SianError
 from sian_plug.interfaces import Backend
 from sian_plug.method import Choices
 from sian_plug.model import History, Model
@@ -70,7 +70,7 @@ def load_model(path: Path, registry: Registry) -> Model:
     try:
         model = _model(content, backend)
         _exercise(model)
-    except ImportError:
+    except (ImportError, Refusal):
         raise  # the file is not to blame
     except Exception as error:  # a backend's own code reads its state, and may raise anything
         raise damaged(path) from error

@@ -12,7 +12,12 @@ from helpers import BACKENDS, interactions, light, mixed_table, planted_pair
 from sian_plug import SIANClassifier, SianError, SIANRegressor
 
 REPEATS = {"check_sample_weight_equivalence_on_dense_data": "repeated rows are split differently"}
-FEWER_STEPS = {"backend.mlp.steps": 120, "reference.mlp.steps": 30}
+FEWER_STEPS = {
+    "backend.mlp.steps": 120,
+    "reference.mlp.steps": 30,
+    "reference.node.steps": 30,
+    "trees.rounds": 100,
+}
 
 
 @parametrize_with_checks(

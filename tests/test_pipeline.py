@@ -145,7 +145,8 @@ def test_a_detector_sees_neither_the_references_rows_nor_the_judging_rows():
 @pytest.mark.parametrize("among", [("mlp", "xgboost"), ("xgboost", "mlp")])
 def test_auto_takes_the_better_reference(function, winner, among):
     X = uniform(1000, 4)
-    model = SIANRegressor(**light(reference="auto", K=1, options={"auto.among": among}))
+    options = {"auto.among": among, "auto.then": ()}
+    model = SIANRegressor(**light(reference="auto", K=1, options=options))
     assert model.fit(X, function(X)).model_.history.reference == winner
 
 

@@ -1,6 +1,7 @@
 """The built-in plugins. Each imports its heavy library only when it is used."""
 
 from sian_plug import Registry, hookimpl
+from sian_plug_builtin.backends.blend import BlendBackend
 from sian_plug_builtin.backends.mlp import MLPBackend, PaperMLPBackend
 from sian_plug_builtin.backends.node import NodeBackend
 from sian_plug_builtin.backends.trees import TreesBackend
@@ -45,6 +46,7 @@ __all__ = [
     "Archipelago",
     "AutoReference",
     "Bike",
+    "BlendBackend",
     "BooleanFourier",
     "Energy",
     "Fourier",

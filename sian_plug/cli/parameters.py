@@ -78,7 +78,7 @@ SEARCH: Group = {
     "reference": _model("The black box to probe: auto, mlp, xgboost, …", "NAME", default=REFERENCE),
     "K": _model("The most features in a term.", "N", "--K", kind=int, default=Choices.K),
 }
-FIT: Group = {"backend": _model("mlp, node, trees, …", "NAME", default=BACKEND)}
+FIT: Group = {"backend": _model("blend, mlp, node, trees, …", "NAME", default=BACKEND)}
 PLUGIN_OPTIONS: Group = {
     "options": _model(
         "A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set", kind=Many
@@ -107,7 +107,7 @@ GRID: Group = {
     for name, flag, help in (
         ("detectors", "--detector", "archipelago, shap, random, …"),
         ("heredities", "--heredity", "fraction (default), strong, weak, …"),
-        ("backends", "--backend", "mlp, node, trees, …"),
+        ("backends", "--backend", "blend, mlp, node, trees, …"),
         ("references", "--reference", "auto (default), mlp, xgboost, node, …"),
         ("orders", "--K", "The most features in a term. Default: 3."),
         ("baselines", "--baseline", "Rivals: lasso, xgboost, dnn, …"),

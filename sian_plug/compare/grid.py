@@ -60,7 +60,10 @@ class Grid:
                 yield names, Outcome("failed", reason=explained(error))
             else:
                 if method.detector.rests_on != "reference":
-                    names, method = replace(names, reference=None), replace(method, references=())
+                    names, method = (
+                        replace(names, reference=None),
+                        replace(method, references=(), reserves=()),
+                    )
                 yield names, Additive(choices, method)
 
 

@@ -10,6 +10,7 @@ from sian_plug.compare.grid import Additive
 from sian_plug.compare.tasks import Task
 from sian_plug.folds import Fold
 from sian_plug.interfaces import Baseline, Plugin
+from sian_plug.method import with_parts
 
 
 class Plan:
@@ -32,12 +33,21 @@ class Plan:
             )
             for each in method.references
         ]
+        reserves = [
+            self._task(
+                f"reference {each.name}, if called for",
+                partial(work.reserve, study, each, fold.job),
+                [each],
+                needs=references,
+            )
+            for each in method.reserves
+        ]
         search = self._task(
             f"search by {method.detector.name}",
             partial(work.search, study, method),
             [method.detector, method.heredity],
             (method.K, method.theta, method.beam, method.max_candidates),
-            references,
+            references + reserves,
         )
         return self._task(
             f"backend {method.backend.name} after {method.detector.name}",
@@ -55,6 +65,7 @@ class Plan:
         settings: tuple[float | None, ...] = (),
         needs: Sequence[Task] = (),
     ) -> Task:
+        plugins = with_parts(*plugins)
         key = digest(self._digest, settings, *map(plugin_digest, plugins), *(n.key for n in needs))
         sources = [(plugin, source_digest(plugin)) for plugin in plugins]
         return Task(key, stage, self._place, partial(work.verified, sources, call), tuple(needs))

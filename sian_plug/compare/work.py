@@ -49,7 +49,8 @@ def verified(
     result = stage(*inputs)
     seconds = Counter[str]()
     libraries = versions(module for plugin, _ in sources for module in plugin.imports)
-    for each in (*inputs, result):
+    # What needs a reserve also needs the references before it, whose time must count once.
+    for each in (result,) if result.get("is_aside") else (*inputs, result):
         seconds.update(each["seconds"])
         libraries |= each.get("versions", {})
     return result | {"seconds": dict(seconds), "versions": libraries}
@@ -64,9 +65,19 @@ def reference(study: Study, plugin: Reference, job: Job) -> Result:
     return {"pickle": pickled, "seconds": stages.each}
 
 
+def reserve(study: Study, plugin: Reference, job: Job, *references: Result) -> Result:
+    is_called_for = pipeline.calls_for_reserves(study, _probes(references))
+    result = reference(study, plugin, job) if is_called_for else {"seconds": {}}
+    return result | {"is_aside": True}
+
+
+def _probes(references: Sequence[Result]) -> list[Probe]:
+    return [pickle.loads(each["pickle"].tobytes()) for each in references if "pickle" in each]
+
+
 def search(study: Study, method: Method, *references: Result) -> Result:
     pipeline.require_search_consent(study, method)
-    probes: list[Probe] = [pickle.loads(each["pickle"].tobytes()) for each in references]
+    probes = _probes(references)
     probe = pipeline.best_probe(study, probes) if probes else None
     black_box: BlackBox = probe.black_box if probe else NoReference()
     stages = Stages()

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from sian_plug.archive import read_archive, write_archive
-from sian_plug.guards import contributions_of
+from sian_plug.guards import contributions_of, total_of
 from sian_plug.interfaces import Backend, Shapes
 from sian_plug.problem import Array, Job, Problem
 from sian_plug.testing.cases import (
@@ -69,6 +69,10 @@ class BackendSuite(FittingSuite[Backend, Shapes]):
                     ),
                     f"Make `contribution(X, {index})` equal `contributions(X)[:, {index}]`.",
                 )
+            require(
+                is_close(total_of(shapes, X, case.objective), parts.sum(axis=1)),
+                "Make `total_contribution(X)` equal the sum of the contributions.",
+            )
             require(
                 is_close(_parts(shapes, X[:1], problem), parts[:1]),
                 "A row's contributions change with the rows that come with it. Centre and scale "

@@ -86,7 +86,7 @@ class ReferenceSuite(BlackBoxSuite[Reference]):
 class BestReferenceSuite(Suite[BestReference]):
     def check_members(self) -> None:
         require(self.plugin.among, "Name at least one reference in `among`.")
-        for name in self.plugin.among:
+        for name in (*self.plugin.among, *self.plugin.then):
             require(
                 issubclass(installed().get("reference", name), Reference),
                 f"`among` must name references that fit a model, and {name} doesn't.",

@@ -14,7 +14,9 @@ class MLPBackend(ShapeRecipe, Backend):
 
     name = "mlp"
     hidden: tuple[int, ...] = bounded((24, 16), ge=1)
-    learning_rate: float = bounded(0.015, gt=0)
+    learning_rate: float = bounded(0.025, gt=0)
+    steps: int = bounded(1250, ge=1)
+    batch: int = bounded(512, ge=1)
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
         from sian_plug_builtin.neural.blocks import Blocks
@@ -45,3 +47,4 @@ class PaperMLPBackend(MLPBackend):
     # Adagrad's steps shrink, so it needs more of them.
     steps: int = bounded(10_000, ge=1)
     epochs: int = bounded(400, ge=1)
+    batch: int = bounded(256, ge=1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sian_plug import Backend, Job, Problem, Shapes, State, Term
+from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded
 from sian_plug_builtin.boosting.recipe import Recipe
 
 
@@ -12,6 +12,11 @@ class TreesBackend(Recipe, Backend):
     """XGBoost under interaction constraints, its leaves regrouped into terms."""
 
     name = "trees"
+    rounds: int = bounded(1500, ge=1)
+    depth: int = bounded(8, ge=1)
+    learning_rate: float = bounded(0.06, gt=0, le=1)
+    patience: int = bounded(100, ge=1)
+    leaf_penalty: float = bounded(15.0, ge=0)
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
         from sian_plug_builtin.boosting.shapes import fit_shapes

@@ -24,6 +24,7 @@ class NodeGAM(Wrapped):
     steps: int = bounded(10_000, ge=100)  # at most; it keeps a checkpoint every 100
     trees: int = bounded(200, ge=1)  # in each of two layers
     batch: int = bounded(2048, ge=1)
+    seconds: float = bounded(72_000.0, gt=0)  # of training, at most
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
         if reason := missing_extra("nodegam", "nodegam", "node-gam"):
@@ -54,6 +55,7 @@ class NodeGAM(Wrapped):
             "num_trees": self.trees,
             "batch_size": self.batch,
             "max_steps": self.steps,
+            "max_time": self.seconds,
             "anneal_steps": round(ANNEALED * self.steps),
             "seed": job.seed,
             "device": str(device_named(job.device)),

@@ -18,3 +18,4 @@ class Recipe:
     patience: int = bounded(60, ge=1)  # rounds without a better validation loss
     row_share: float = bounded(0.8, gt=0, le=1)  # of the rows, for each tree
     feature_share: float = bounded(0.7, gt=0, le=1)  # of the features, for each split
+    leaf_penalty: float = bounded(1.0, ge=0)  # L2, in units of the loss's curvature

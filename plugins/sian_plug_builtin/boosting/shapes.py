@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,10 @@ from sian_plug_builtin.boosting.recipe import Recipe
 from sian_plug_builtin.boosting.training import Columns, boost
 
 BATCH_LEAVES = 1 << 22
+SHORT_DEPTH = 5  # of the trees of a short fit
+# XGBoost adds in float32. Whole multiples of this add up exactly, to as much as 16, so its quick
+# prediction equals the sum of the contributions.
+LEAF_UNIT = 2.0**-20
 
 
 class TreeShapes(Shapes):
@@ -37,8 +41,11 @@ class TreeShapes(Shapes):
                 nodes.append(first_node + node)
                 slots.append(owners[path] * outputs + output)
                 values.append(tree["split_conditions"][node])  # a leaf keeps its value there
+        stored = np.array(values, np.float32)
+        self._sums_exactly = not np.any(stored % LEAF_UNIT)
         self._leaf_values = sparse.csr_array(
-            (values, (nodes, slots)), shape=(sum(sizes), len(terms) * outputs)
+            (stored if self._sums_exactly else values, (nodes, slots)),
+            shape=(sum(sizes), len(terms) * outputs),
         )
 
     def _owner(self, path: frozenset[int]) -> int:
@@ -61,6 +68,12 @@ class TreeShapes(Shapes):
             )
             parts[start : start + batch] = (reached @ self._leaf_values).toarray()
         return parts.reshape(len(X), len(self._terms), self._outputs)
+
+    def total_contribution(self, X: Array) -> Array:
+        if not self._sums_exactly:  # as in models of format 1
+            return super().total_contribution(X)
+        margins = self._booster.inplace_predict(self._columns.values(X), predict_type="margin")
+        return np.asarray(margins, dtype=float).reshape(len(X), -1)
 
     def state(self) -> State:
         return {
@@ -94,6 +107,23 @@ def fit_shapes(problem: Problem, terms: Sequence[Term], recipe: Recipe, job: Job
     positions = sorted({feature for term in terms for feature in term})
     columns = Columns.of(problem, positions)
     constraints = [[positions.index(feature) for feature in term] for term in terms]
+    recipe = (
+        replace(recipe, depth=min(recipe.depth, max(SHORT_DEPTH, *map(len, terms))))
+        if job.effort < 1
+        else recipe
+    )
     # Always on the CPU: XGBoost's GPU code takes the union of constraints that overlap.
     booster = boost(problem, columns, recipe, job, interaction_constraints=json.dumps(constraints))
-    return TreeShapes(booster, columns, terms, problem.objective.outputs)
+    return TreeShapes(_with_round_leaves(booster), columns, terms, problem.objective.outputs)
+
+
+def _with_round_leaves(booster: xgb.Booster) -> xgb.Booster:
+    model = json.loads(booster.save_raw("json"))
+    for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
+        values, is_leaf = (
+            np.array(tree["split_conditions"], float),
+            np.less(tree["left_children"], 0),
+        )
+        values[is_leaf] = np.rint(values[is_leaf] / LEAF_UNIT) * LEAF_UNIT
+        tree["split_conditions"] = values.tolist()
+    return xgb.Booster(model_file=bytearray(json.dumps(model).encode()))

@@ -69,6 +69,7 @@ def boost(
             "learning_rate": min(1, recipe.learning_rate / haste),
             "subsample": recipe.row_share,
             "colsample_bynode": recipe.feature_share,
+            "lambda": recipe.leaf_penalty * haste,
             "seed": job.seed,
             **parameters,
         },

@@ -92,6 +92,15 @@ class NeuralShapes(Shapes):
         weights = {name: weight[block] for name, weight in group.own(self._weights).items()}
         return self._evaluate(Group([index], group.features[block]), weights, X)[:, 0]
 
+    def total_contribution(self, X: Array) -> Array:
+        own = [(group, group.own(self._weights)) for group in self._groups]
+        fits = []
+        for positions in torch.from_numpy(self._slots.positions(X)).split(PREDICT_BATCH):
+            embedded = embed(self._weights["table"], positions)
+            each = [self._nets(weights, group.inputs(embedded)) for group, weights in own]
+            fits.append(torch.cat(each).sum(dim=0))
+        return torch.cat(fits, dim=1).T.numpy()
+
     def _evaluate(self, group: Group, weights: Weights, X: Array) -> Array:
         batches = torch.from_numpy(self._slots.positions(X)).split(PREDICT_BATCH)
         embedded = (embed(self._weights["table"], positions) for positions in batches)

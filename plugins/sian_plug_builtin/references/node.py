@@ -17,7 +17,7 @@ class NodeReference(Recipe, Reference):
     layers: int = bounded(2, ge=1)
     trees: int = bounded(32, ge=1)  # in each layer
     depth: int = bounded(3, ge=1, le=10)
-    leaf_penalty: float = bounded(0.3, ge=0)
+    leaf_penalty: float = bounded(0.08, ge=0)
 
     def fit(self, problem: Problem, job: Job) -> BlackBox:
         from sian_plug_builtin.neural.black_box import fit_black_box

@@ -1,0 +1,59 @@
+"""What the benchmark scripts share: their arguments, and a table of figures against targets."""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+Value = TypeVar("Value")
+
+
+class Result(NamedTuple):
+    what: str
+    measured: str
+    target: str = ""
+    met: bool = True
+
+
+@dataclass(frozen=True)
+class Setting:
+    folder: Path  # of the public tables
+    quick: bool  # small sizes, to see that a script works; its figures mean nothing
+
+
+def timed(work: Callable[..., Value], *arguments: object, **options: object) -> tuple[Value, float]:
+    started = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - started
+
+
+def command(*arguments: object) -> tuple[str, float]:
+    """The output and the seconds of one whole `sian-plug` process."""
+    call = [sys.executable, "-m", "sian_plug", *map(str, arguments)]
+    done, seconds = timed(subprocess.run, call, check=True, capture_output=True, text=True)
+    return done.stdout, seconds
+
+
+def main(description: str, *sections: Callable[[Setting], Iterable[Result]]) -> None:
+    """Run the sections that are asked for. The exit status is 1 if a full run misses a target."""
+    named = {section.__name__: section for section in sections}
+    parser = argparse.ArgumentParser(description=description.partition("\n")[0])
+    parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
+    parser.add_argument("--quick", action="store_true", help="small sizes, and no targets")
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(named)}; default: all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - named.keys():
+        parser.error(f"unknown section: {', '.join(unknown)}")
+
+    setting, missed = Setting(arguments.data, arguments.quick), False
+    for name in arguments.sections or named:
+        for what, measured, target, met in named[name](setting):
+            verdict = (
+                f"{target}: {'met' if met else 'MISSED'}" if target and not setting.quick else ""
+            )
+            print(f"{what:52}{measured:40} {verdict}".rstrip(), flush=True)
+            missed |= bool(verdict) and not met
+    sys.exit(missed)

@@ -1,0 +1,94 @@
+"""Set our figures beside Table 3 of the SIAN paper (Enouen and Liu, 2022)."""
+
+import json
+import os
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator
+from importlib.util import find_spec
+from tempfile import TemporaryDirectory
+
+from harness import Result, Setting, command, main
+
+SEEDS = 3
+FILES = {
+    "energy": "energydata_complete.csv*",
+    "bike": "hour.csv*",
+    "housing": "california_housing.csv*",
+    "wine": "winequality-red.csv*",
+    "song": "[Yy]ear[Pp]rediction*",
+    "higgs": "[Hh][Ii][Gg][Gg][Ss].*",
+}
+# Its name in the paper and its figures, in the order of FILES, for a backend and K of ours.
+PAPER = {
+    ("blend", 1): ("SIAN-1", [0.718, 0.387, 0.378, 0.551, 0.860, 0.771]),
+    ("blend", 2): ("SIAN-2", [0.763, 0.127, 0.302, 0.497, 0.842, 0.795]),
+    ("blend", 3): ("SIAN-3", [0.808, 0.125, 0.278, 0.497, 0.831, 0.798]),
+    ("blend", 5): ("SIAN-5", [0.801, 0.149, 0.272, 0.484, 0.821, 0.802]),
+    ("node", 2): ("NODE-GA²M", [1.064, 0.111, 0.222, 0.521, 0.806, 0.811]),
+    ("node", 3): ("NODE-GA³M", [None, None, 0.175, None, None, None]),  # from its section 5.2
+}
+QUICK = [
+    "--reference",
+    "xgboost",
+    "--set",
+    "backend.mlp.steps=20",
+    "--set",
+    "backend.node.steps=20",
+]
+
+
+def compared(setting: Setting, *options: object) -> list[dict]:
+    os.environ["SIAN_PLUG_DATA"] = str(setting.folder)
+    output, _ = command("compare", "--folds", 1, "--json", *options, *QUICK * setting.quick)
+    return json.loads(output)["cells"]
+
+
+def score(cell: dict) -> float:
+    """The paper's song figures are near 1 for a linear model, so ours are over the variance."""
+    metrics = cell["metrics"]
+    return (
+        1 - metrics["r2"] if cell["dataset"] == "song" else metrics.get("mse") or metrics["auroc"]
+    )
+
+
+def table(setting: Setting) -> Iterator[Result]:
+    present = [name for name, files in FILES.items() if any(setting.folder.glob(files))]
+    names, scores = ["wine"] if setting.quick else present, defaultdict(list)
+    seeds = 1 if setting.quick else int(os.environ.get("SEEDS", SEEDS))
+    with TemporaryDirectory() as stages:  # so that the two backends share references and searches
+        for seed in range(seeds):
+            for backend in ("blend", "node"):
+                orders = ",".join(str(K) for each, K in PAPER if each == backend)
+                grid = ["--data", ",".join(names), "--backend", backend, "--K", orders]
+                for cell in compared(setting, *grid, "--seed", seed, "--out", stages):
+                    scores[cell["dataset"], backend, cell["K"]].append(score(cell))
+    for name in names:
+        for (backend, K), (theirs, figures) in PAPER.items():
+            ours, figure = scores[name, backend, K], figures[list(FILES).index(name)]
+            spread = f" ± {statistics.stdev(ours):.3f}" if seeds > 1 else ""
+            beside = f"; {theirs} {figure:.3f}" if figure else ""
+            yield Result(
+                f"{name}, {backend}, K = {K}", f"{statistics.mean(ours):.3f}{spread}{beside}"
+            )
+
+
+def node(setting: Setting) -> Iterator[Result]:
+    (ours,) = compared(setting, "--data", "housing", "--backend", "node", "--K", 2)
+    mse, seconds = score(ours), ours["seconds"]["total"]
+    is_met = mse < 0.222 and seconds < 60
+    yield Result(
+        "housing, node, K = 2", f"{mse:.3f}; {seconds:.0f} s", "< .222 in a minute", is_met
+    )
+    if not find_spec("nodegam"):
+        yield Result("  nodegam", "not installed")
+        return
+    limit = f"node-gam.seconds={seconds}"
+    (theirs,) = compared(setting, "--data", "housing", "--baseline", "node-gam", "--set", limit)
+    yield Result(
+        "  nodegam, given that time", f"{score(theirs):.3f}; {theirs['seconds']['total']:.0f} s"
+    )
+
+
+if __name__ == "__main__":
+    main(__doc__, table, node)

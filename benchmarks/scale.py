@@ -1,0 +1,81 @@
+"""Measure how time and memory grow with rows, features and terms, each fit in its own process."""
+
+import resource
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import combinations, islice
+from multiprocessing import get_context
+
+import numpy as np
+
+import tasks
+from harness import Result, Setting, main, timed
+from sian_plug import Feature, Job, Problem, Rows
+from sian_plug.objectives import SquaredError
+from sian_plug_builtin import BlendBackend
+
+Cost = tuple[float, float, bool]  # seconds, gigabytes, and whether the planted terms were found
+
+
+def whole_fit(rows: int, features: int) -> Cost:
+    model, seconds = timed(tasks.planted(rows, features).fit)
+    return seconds, _peak(), set(tasks.PLANTED) <= set(model.terms_)
+
+
+def backend_fit(terms: int, count: int) -> Cost:
+    task = tasks.planted(count, 30)
+    rows = Rows.of(np.array(task.X), np.array(task.y), np.ones(count), 1)
+    cut, features = count * 9 // 10, tuple(map(Feature, task.X.columns))
+    problem = Problem(rows[:cut], rows[cut:], features, SquaredError()).standardized()[0]
+    pairs = list(islice(combinations(range(30), 2), terms))
+    return timed(BlendBackend().fit, problem, pairs, Job())[1], _peak(), True
+
+
+def _peak() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # Linux counts KiB
+
+
+def apart(fit: Callable[[int, int], Cost], *sizes: int) -> Cost:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(fit, *sizes).result()
+
+
+def _shown(cost: Cost) -> str:
+    return f"{cost[0]:.0f} s; {cost[1]:.1f} GB" + "; terms not found" * (not cost[2])
+
+
+def _within_limits(what: str, cost: Cost) -> Result:
+    is_met = cost[0] < 600 and cost[1] < 4 and cost[2]
+    return Result(what, _shown(cost), "< 600 s, < 4 GB, terms found", is_met)
+
+
+def _growth(what: str, small: Cost, large: Cost) -> Result:
+    time, memory = large[0] / small[0], large[1] / small[1]
+    measured = f"{time:.1f}× the time; {memory:.1f}× the memory"
+    return Result(f"  ten times the {what}", measured, "≤ 12×", max(time, memory) <= 12)
+
+
+def long(setting: Setting) -> Iterator[Result]:
+    rows, features = (3000, 8) if setting.quick else (500_000, 90)
+    small, large = apart(whole_fit, rows // 10, features), apart(whole_fit, rows, features)
+    yield Result(f"{rows // 10:,} rows × {features}", _shown(small))
+    yield _within_limits(f"{rows:,} rows × {features}", large)
+    yield _growth("rows", small, large)
+
+
+def wide(setting: Setting) -> Iterator[Result]:
+    rows, features = (500, 20) if setting.quick else (10_000, 500)
+    yield _within_limits(f"{rows:,} rows × {features}", apart(whole_fit, rows, features))
+
+
+def terms(setting: Setting) -> Iterator[Result]:
+    count, rows = (20, 300) if setting.quick else (400, 10_000)
+    small, large = apart(backend_fit, count // 10, rows), apart(backend_fit, count, rows)
+    yield Result(
+        f"blend on {count // 10} and {count} pairs", f"{_shown(small)}, and {_shown(large)}"
+    )
+    yield _growth("terms", small, large)
+
+
+if __name__ == "__main__":
+    main(__doc__, long, wide, terms)
