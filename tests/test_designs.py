@@ -135,7 +135,8 @@ def test_groups_take_away_the_skill_that_is_only_memory():
     code = frame.patient.str[1:].astype(int)
     height, luck = np.random.default_rng(0).normal(size=(2, 60))
     frame.assign(a=height[code], y=luck[code])[["a", "b", "patient", "y"]].to_csv("t.csv")
-    command = f"--data t.csv --target y {QUICK} --drop patient"
+    # With a light penalty, the trees learn each patient by heart.
+    command = f"--data t.csv --target y {QUICK} --drop patient --set trees.leaf_penalty=1"
     assert record(f"run {command}")["metrics"]["r2"] > 0.9
     assert record(f"run {command} --groups patient")["metrics"]["r2"] < 0.2
     cells = record(f"compare {command} --groups patient --folds 2")["cells"]
