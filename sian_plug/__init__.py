@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from sian_plug.decomposition.dependence import Dependences, predict_each
 from sian_plug.errors import Refusal, SianError, notes
-from sian_plug.hookspecs import hookimpl
 from sian_plug.interfaces import (
     Backend,
     Baseline,
@@ -26,11 +25,12 @@ from sian_plug.knots import knot_rank, knots_of
 from sian_plug.objectives import Objective
 from sian_plug.options import bounded
 from sian_plug.problem import Array, Feature, Job, Problem, Rows, Term, Units
-from sian_plug.registry import Registry, installed
 
 if TYPE_CHECKING:
     from sian_plug.decomposition.decompose import Decomposition, decompose
     from sian_plug.estimators import SIANClassifier, SIANRegressor, load
+    from sian_plug.hookspecs import hookimpl
+    from sian_plug.registry import Registry, installed
 
 __all__ = [
     "Array",
@@ -74,10 +74,13 @@ __all__ = [
 ]
 
 
-# These import pandas and scikit-learn, which would add a second to every command.
 _LAZY = {
+    # These import pandas and scikit-learn, which would add a second to every command.
     **dict.fromkeys(("SIANClassifier", "SIANRegressor", "load"), "estimators"),
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),
+    # These import pluggy, which a bare checkout on a GPU machine does without.
+    **dict.fromkeys(("Registry", "installed"), "registry"),
+    "hookimpl": "hookspecs",
 }
 
 

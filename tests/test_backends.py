@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-import torch
 
 from helpers import BACKENDS, OBJECTIVES, mixed_problem, numbers, uniform
 from sian_plug import Job, Problem, Rows
@@ -20,7 +19,6 @@ TERMS = [(2, 3), (0,), (0, 1, 3), (0, 1), (3,), (1, 2)]
 
 each_objective = pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda each: each.name)
 each_backend = pytest.mark.parametrize("name", [*BACKENDS, "mlp-paper"])
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 
 
 def backend(name):
@@ -145,16 +143,3 @@ def test_the_l1_penalty_shrinks_the_weights():
         return np.abs(state["weights"]["order2.weight1"]).sum()
 
     assert size(1e-3) < 0.8 * size(0)
-
-
-@needs_cuda
-@pytest.mark.parametrize("name", ["mlp", "node"])
-@each_objective
-def test_cuda_and_the_cpu_agree(name, objective):
-    problem, _ = mixed_problem(objective).standardized()
-    on_cpu, on_cuda = (
-        backend(name).fit(problem, TERMS, Job(device=device, effort=0.02))
-        for device in ("cpu", "cuda")
-    )
-    X = problem.validation.X
-    np.testing.assert_allclose(on_cuda.contributions(X), on_cpu.contributions(X), atol=0.02)

@@ -1,6 +1,5 @@
 """The built-in plugins. Each imports its heavy library only when it is used."""
 
-from sian_plug import Registry, hookimpl
 from sian_plug_builtin.backends.blend import BlendBackend
 from sian_plug_builtin.backends.mlp import MLPBackend, PaperMLPBackend
 from sian_plug_builtin.backends.node import NodeBackend
@@ -77,9 +76,3 @@ __all__ = [
     "XGBoostBaseline",
     "XGBoostReference",
 ]
-
-
-@hookimpl
-def sian_plug_register(registry: Registry) -> None:
-    for name in __all__:
-        registry.add(globals()[name])

@@ -17,7 +17,6 @@ from sian_plug import (
     State,
     Term,
     bounded,
-    installed,
 )
 
 PULL = 20.0  # towards equal shares, in validation rows' worth of loss
@@ -53,7 +52,7 @@ class BlendBackend(Backend):
 
     name = "blend"
     members: tuple[Any, ...] = ("trees", "mlp")  # backends, or their names
-    short_members: int = bounded(1, ge=1)  # how many of the first ones make pruning's short fits
+    short_members: int = bounded(2, ge=1)  # how many of the first ones make pruning's short fits
 
     def with_plugins(self, make: Callable[[str, Any], Any]) -> Self:
         if not self.members or self.name in self.members:
@@ -83,6 +82,8 @@ class BlendBackend(Backend):
 
 
 def _backend(name: str) -> Any:
+    from sian_plug import installed
+
     try:
         return installed().get("backend", name)
     except SianError:

@@ -15,11 +15,11 @@ Weights = dict[str, Tensor]
 Net = Callable[[Weights, Tensor], Tensor]  # inputs (rows, …) to a fit (rows, outputs)
 
 FEWEST_STEPS = 600  # of a full fit, however small the table
-CHECKS = 20  # of the validation loss
+CHECKS = 20  # of the validation loss, in a full fit
 PATIENCE = 6  # checks
 WARM_UP = 0.15  # share of the steps
 AVERAGED = 0.03  # share of the steps that the weight average remembers
-CHECK_BATCH = 1024
+CHECK_BATCH = 512
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ def train(
     average = vector.detach().clone()
     best, best_loss, stale = average, math.inf, 0
     batches = _batches(len(problem.train), recipe.batch, job.seed, device)
+    checks = math.ceil(CHECKS * math.sqrt(job.effort))
     for step in range(1, steps + 1):
         rows, weights = next(batches), named(vector)
         fit = net(weights, data.inputs[rows])
@@ -89,7 +90,7 @@ def train(
         optimizer.step()
         average.lerp_(vector.detach(), 1 / max(1, min(step, AVERAGED * steps)))
 
-        if step * CHECKS // steps > (step - 1) * CHECKS // steps:
+        if step * checks // steps > (step - 1) * checks // steps:
             job.progress(step / steps)
             if (loss := validation_loss(average)) < best_loss:
                 best, best_loss, stale = average.clone(), loss, 0
@@ -119,8 +120,10 @@ def _one_cycle(done: float) -> float:
 
 
 def _batches(rows: int, size: int, seed: int, device: torch.device) -> Iterator[Tensor]:
-    # Shuffled on the CPU, so that every device sees the same batches.
-    generator = torch.Generator().manual_seed(seed)
+    # Shuffled on the CPU, so that every device sees the same batches. From pinned memory, the
+    # copy doesn't wait for the steps that CUDA has queued.
+    generator, is_cuda = torch.Generator().manual_seed(seed), device.type == "cuda"
     while True:
-        order = torch.randperm(rows, generator=generator).to(device)
+        order = torch.randperm(rows, generator=generator)
+        order = (order.pin_memory() if is_cuda else order).to(device, non_blocking=is_cuda)
         yield from order.tensor_split(math.ceil(rows / size))
