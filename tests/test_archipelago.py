@@ -6,6 +6,7 @@ import pytest
 from helpers import Function, all_terms, evidence_of, strengths_of, uniform
 from sian_plug import Feature
 from sian_plug_builtin import Archipelago
+from sian_plug_builtin.detectors.probing import Differences
 
 
 def polynomial(coefficients):
@@ -71,5 +72,28 @@ def test_the_zero_baseline_of_a_category_is_a_level():
 
 def test_each_corner_is_predicted_once_in_few_calls():
     reference, terms = Function(polynomial({(0, 1): 1.0})), all_terms(6, 3)
-    strengths_of(Archipelago(pairs=100), evidence_of(reference, uniform(50, 6)), terms)
-    assert [len(X) for X in reference.rows_seen] == [50, 100 * 7, 100 * 15, 100 * 20]
+    differences = Differences(
+        evidence_of(reference, uniform(50, 6)), *uniform(200, 6).reshape(2, -1, 6)
+    )
+    for order in (1, 2, 3):
+        list(differences.of([term for term in terms if len(term) == order]))
+    assert [len(X) for X in reference.rows_seen] == [100, 100 * 6, 100 * 15, 100 * 20]
+
+
+def test_rows_that_a_donor_leaves_as_they_are_get_no_new_prediction():
+    rows, donors = np.random.default_rng(0).choice([0, 1, np.nan], (2, 400, 4), p=[0.7, 0.2, 0.1])
+    rows[:, 3] = donors[:, 3]
+
+    def function(X):
+        return np.sin(np.nan_to_num(X, nan=3) @ [1, 2, 3, 4])
+
+    reference, terms = Function(function), all_terms(4, 4)
+    found = Differences(evidence_of(reference, rows), rows, donors).of(terms)
+    for term, difference in zip(terms, found, strict=True):
+        expected = sum(
+            (-1) ** len(corner) * function(np.where(np.isin(range(4), corner), donors, rows))
+            for corner in [(), *terms]
+            if set(corner) <= set(term)
+        )
+        np.testing.assert_allclose(difference[:, 0], expected, atol=1e-12)
+    assert sum(map(len, reference.rows_seen)) < 400 * 16 / 4

@@ -40,15 +40,36 @@ class Differences:
 
     def __init__(self, evidence: Evidence, rows: Array, donors: Array) -> None:
         self._evidence, self._rows, self._donors = evidence, rows, donors
-        self._links: dict[Term, Array] = {}
+        self._links: dict[Term, Array] = {(): link_at(evidence, rows)}
+        self._is_same = (rows == donors) | (np.isnan(rows) & np.isnan(donors))
 
     def of(self, terms: Sequence[Term]) -> Iterator[Array]:
         """Each term's difference, as (rows, outputs)."""
-        new = sorted({corner for term in terms for corner in corners(term)} - self._links.keys())
-        tables = (swapped(self._rows, self._donors, corner) for corner in new)
-        self._links.update(zip(new, links_at(self._evidence, tables), strict=True))
+        new = {corner for term in terms for corner in corners(term)} - self._links.keys()
+        self._probe(sorted(new, key=lambda corner: (len(corner), corner)))
         for term in terms:
             yield mixed_difference(term, (self._links[corner] for corner in corners(term)))
+
+    def _probe(self, new: Sequence[Term]) -> None:
+        """Keep the links of corners, the smaller first.
+
+        Where a donor has the row's own value, a corner is one of its subsets over again. With
+        categories and sparse columns, that leaves few rows to predict.
+        """
+        moves = {corner: ~self._is_same[:, corner].any(axis=1) for corner in new}
+        tables = (
+            swapped(self._rows[rows], self._donors[rows], corner)
+            for corner, rows in moves.items()
+            if rows.any()
+        )
+        predicted = links_at(self._evidence, tables)
+        for corner, rows in moves.items():
+            link = self._links[corner] = np.empty_like(self._links[()])
+            if rows.any():
+                link[rows] = next(predicted)
+            for feature in corner:
+                same = self._is_same[:, feature]
+                link[same] = self._links[tuple(j for j in corner if j != feature)][same]
 
     def squares(self, terms: Sequence[Term]) -> Iterator[Array]:
         """Each term's squared difference, summed over the outputs."""
