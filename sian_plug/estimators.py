@@ -35,7 +35,7 @@ from sian_plug.tables.design import Design, Labelled, exposure_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Reading
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.target import Answers, Target, loss_for
+from sian_plug.tables.target import Answers, Target, loss_for, require_log_link
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -251,7 +251,7 @@ class SIANRegressor(RegressorMixin, _SIAN):  # type: ignore[misc]
         parser = self._parser(X)
         if exposure is None:
             return self.model_.amounts(self.model_.encode(parser), self.model_.exposure(parser))
-        loss_for(self.model_.target.loss, has_exposure=True)
+        require_log_link(self.model_.target.loss)
         given = exposure_of(*located(parser, "exposure", exposure))
         return self.model_.amounts(self.model_.encode(parser), given)
 

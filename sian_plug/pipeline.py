@@ -219,10 +219,8 @@ def build(
         rows = (full.train[:most] + full.validation)[:most]
         raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
         if not np.ptp(rows.y) and not np.ptp(rows.offset):
-            raw, units = (
-                0 * raw,
-                replace(units, scale=0.0),
-            )  # all that a net has is its random start
+            # The target is constant, and all that a net has is its random start.
+            raw, units = 0 * raw, replace(units, scale=0.0)
         purification = purify(raw, pruned.terms, rows, problem.features)
         return Model(
             schema=study.schema,

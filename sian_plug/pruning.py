@@ -2,7 +2,8 @@
 
 The search keeps a generous beam, stepping stones and all. Order by order, short fits add the
 strongest few, more and many terms to those chosen so far. The fit with the lowest loss wins, and
-those of its new terms stay that predict something of their own.
+those of its new terms stay that predict something of their own. Where many do, a last fit asks
+whether the terms that are too weak to show alone are worth having all together.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from sian_plug.decomposition.purification import Projector, moved
 from sian_plug.fis import Level
 from sian_plug.guards import contributions_of
 from sian_plug.interfaces import Backend
-from sian_plug.problem import Array, Job, Problem, Rows, Term
+from sian_plug.problem import Array, Job, Problem, Rows, Term, closure, subsets
 
 EFFORT = 0.16  # of a full fit, for each short one
 MOST_PAIRS, FEWEST_MOST = 40, 5  # each higher order gets half as many, down to the second figure
@@ -27,6 +28,9 @@ FALSE_DISCOVERY = 0.05  # the level for each of them after that
 # A saving counts as none below this share of the constant model's loss, or below that of this
 # many training rows: what purifying on few rows leaves in a term looks like a small effect.
 NEGLIGIBLE_SHARE, NEGLIGIBLE_ROWS = 5e-5, 0.5
+# With so many earned interactions, the wide model is tried, and is spared the test of its terms.
+MANY, DENSE = 8, 25
+MOST_INTERACTIONS, WIDE_ORDER = 60, 3  # of the wide model, and the order that fills it up
 MOST_TRAIN_ROWS = 4000  # for the training loss and for purifying
 
 
@@ -83,10 +87,10 @@ class _Judge:
     def loss(self, trial: _Trial) -> float:
         return float(self._rows.mean(trial.losses))
 
-    def is_near(self, trial: _Trial, best: _Trial) -> bool:
-        """Whether `trial` is within one standard error of `best`, pairing the rows' losses."""
+    def is_near(self, trial: _Trial, best: _Trial, errors: int = 1) -> bool:
+        """Whether `trial` is within so many standard errors of `best`, pairing the rows' losses."""
         excess = trial.losses - best.losses
-        return bool(self._rows.mean(excess) <= self._rows.standard_error(excess))
+        return bool(self._rows.mean(excess) <= errors * self._rows.standard_error(excess))
 
     def gains(self, trial: _Trial, new: Sequence[Term]) -> dict[Term, float]:
         """Those of a fit's new terms that earn their place, with the loss that each saves.
@@ -104,20 +108,27 @@ class _Judge:
             stays = gains > 0
         return dict(compress(zip(new, gains.tolist(), strict=True), stays))
 
-    def _test(self, trial: _Trial, part: Array) -> tuple[float, float]:
-        """The loss that a part of a fit saves, and a p-value for its having no effect.
+    def adds_to(self, best: _Trial, wide: _Trial, added: Sequence[Term]) -> bool:
+        """Whether the terms added to `wide`, all together, find something that `best` misses."""
+        together = np.sum([self._pure_part(wide, term) for term in added], axis=0)
+        return self._p_value(together, best.judged.sum(axis=1)) <= FALSE_DISCOVERY
 
-        This is a score test: does the part point along what the rest of the fit gets wrong?
+    def _test(self, trial: _Trial, part: Array) -> tuple[float, float]:
+        """The loss that a part of a fit saves, and a p-value, which is 1 if that is negligible."""
+        rest = trial.judged.sum(axis=1) - part
+        gain = self._loss(rest, self._rows) - self.loss(trial)
+        return gain, self._p_value(part, rest) if gain > self._negligible else 1.0
+
+    def _p_value(self, part: Array, fit: Array) -> float:
+        """A score test: does `part` point along what `fit` gets wrong?
+
         For a well-fitted part, its z is twice that of a test on the losses.
         """
         rows, objective = self._rows, self._objective
-        rest = trial.judged.sum(axis=1) - part
-        residual = -objective.gradient(rows.offset + rest, objective.targets(rows.y))
+        residual = -objective.gradient(rows.offset + fit, objective.targets(rows.y))
         scores = (part * (residual - rows.mean(residual))).sum(axis=1)
-        gain, error = self._loss(rest, rows) - self.loss(trial), rows.standard_error(scores)
-        if gain <= self._negligible or not error:
-            return gain, 1.0
-        return gain, float(stats.norm.sf(rows.mean(scores) / error))
+        error = rows.standard_error(scores)
+        return float(stats.norm.sf(rows.mean(scores) / error)) if error else 1.0
 
     def _pure_part(self, trial: _Trial, term: Term) -> Array:
         index = trial.terms.index(term)
@@ -143,7 +154,7 @@ def prune(
     judge = _Judge(backend, problem, judging)
     ladders = [_ladder(level, max_terms) for level in levels if level.kept and max_terms != 0]
     main_sizes = [size for size in (4, 16, 64, 256) if 2 * size < len(mains)] + [len(mains)]
-    count = len(main_sizes) + sum(map(len, ladders))
+    count = len(main_sizes) + sum(map(len, ladders)) + 1
     jobs = (job.part(index, count) for index in range(count))
 
     # A main effect costs a reader little, so they go only where fewer are clearly better.
@@ -153,7 +164,9 @@ def prune(
     path = [judge.step(trial, trial is current) for trial in trials]
 
     kept_mains, gains = current.terms, dict[Term, float]()
-    for ladder in ladders:
+    for whole in ladders:
+        # The more terms have earned a place, the less likely it is that a few more are all.
+        ladder = whole[min(len(gains) // MANY, len(whole) - 1) :]
         trials = [judge.trial([*kept_mains, *gains, *rung], next(jobs)) for rung in ladder]
         earned = zip(trials, map(judge.gains, trials, ladder), strict=True)
         contenders = [(current, {}), *((trial, found) for trial, found in earned if found)]
@@ -162,7 +175,31 @@ def prune(
         path += [judge.step(trial, trial is current) for trial in trials]
 
     interactions = sorted(gains, key=lambda term: -gains[term])[:max_terms]
+    most = MOST_INTERACTIONS if max_terms is None else max_terms
+    if len(interactions) >= MANY and most >= MOST_INTERACTIONS:
+        widened = _widened(interactions, levels[: WIDE_ORDER - 1][-1].kept_terms, most)
+        if added := sorted(set(widened) - set(closure(interactions))):
+            wide = judge.trial([*kept_mains, *widened], next(jobs))
+            is_called_for = len(interactions) >= DENSE or judge.adds_to(current, wide, added)
+            # Its loss gets the benefit of the doubt, since short fits sell a larger model short.
+            is_chosen = is_called_for and judge.is_near(wide, current, errors=2)
+            path.append(judge.step(wide, is_chosen))
+            interactions = widened if is_chosen else interactions
+    job.progress(1)
     return Pruned([*kept_mains, *interactions], path)
+
+
+def _widened(earned: list[Term], ranked: list[Term], most: int) -> list[Term]:
+    """The `earned` terms and as many of the `ranked` ones as `most` leaves room for.
+
+    An earned term inside a larger one may give up its place, since that one fits it too.
+    """
+    for count in range(len(ranked), 0, -1):
+        terms = list(dict.fromkeys([*earned, *ranked[:count]]))
+        inside = {subset for term in terms for subset in subsets(term)}
+        if len(set(terms) - inside) <= most:
+            return sorted(terms, key=inside.__contains__)[:most]
+    return earned
 
 
 def _ladder(level: Level, max_terms: int | None) -> list[list[Term]]:

@@ -1,8 +1,12 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
 from helpers import BACKENDS, Known, interactions, light, uniform
 from sian_plug import SIANRegressor
+from sian_plug.problem import closure
+from sian_plug.pruning import _widened
 
 
 def fit(function, rows=2000, columns=6, noise=0.2, seed=0, **parameters):
@@ -48,6 +52,47 @@ def test_a_term_of_five_features_is_fitted():
 def test_max_terms_keeps_the_most_useful_interactions_of_any_order(max_terms):
     model = fit(graded, rows=6000, K=3, max_terms=max_terms)
     assert interactions(model) == [("x3", "x4", "x5"), ("x0", "x1"), ("x2", "x3")][:max_terms]
+
+
+def products(terms):
+    """Each term's product, with main effects and lower orders that lead to it."""
+    return lambda X: sum(
+        (-1) ** index * (X[:, t] + 0.5).prod(axis=1) for index, t in enumerate(terms)
+    )
+
+
+def test_a_table_of_many_weak_interactions_gets_the_wide_model():
+    function = products(list(combinations(range(8), 3))[::-1][:45])
+    wide, tested = (fit(function, 5000, 8, K=3, max_terms=most) for most in (None, 59))
+    assert len(interactions(wide)) == 60
+    assert wide.model_.history.path[-1].chosen
+    assert len(wide.model_.history.path) == len(tested.model_.history.path) + 1
+    X = uniform(2000, 8, seed=1)
+    assert wide.score(X, function(X)) > tested.score(X, function(X))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_true_pairs_bring_no_wide_model(seed):
+    pairs = [*list(combinations(range(10), 2))[::5], (8, 9)]
+    model = fit(products(pairs), 4000, 10, seed=seed, K=3)
+    assert model.model_.history.path[-1].counts[2] > 20  # it was tried
+    assert not model.model_.history.path[-1].chosen
+    assert {(f"x{a}", f"x{b}") for a, b in pairs} <= set(interactions(model))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_widening_keeps_to_its_limit_and_loses_no_earned_term(seed):
+    rng = np.random.default_rng(seed)
+    pairs, triples = (
+        list(map(tuple, rng.permutation(list(combinations(range(10 + seed), order))).tolist()))
+        for order in (2, 3)
+    )
+    earned = pairs[: rng.integers(8, 41)] + triples[:20:2]
+    terms = _widened(earned, triples[:50], 60)
+    assert len(terms) == len(set(terms)) == min(60, len({*earned, *triples[:50]}))
+    assert set(earned) <= set(closure(terms))
+    added = [term for term in triples if term in terms and term not in earned]
+    assert added == [term for term in triples if term not in earned][: len(added)]
 
 
 def test_the_path_records_each_short_fit_and_the_choice():

@@ -57,6 +57,17 @@ def test_a_model_in_format_2_still_opens_whole():
     assert (model.objective, model.missing) == ("poisson", ["-999"])
 
 
+def test_a_blend_of_release_0_3_still_opens_whole():
+    model, expected = (
+        load(STORED / "format2-blend.sian"),
+        pd.read_csv(STORED / "format2-blend.csv", keep_default_na=False, na_values=""),
+    )
+    rows = expected[model.feature_names_in_]
+    np.testing.assert_allclose(model.predict(rows), expected["prediction"], atol=1e-6)
+    parts = model.contributions(rows)
+    np.testing.assert_allclose(parts, expected["term " + parts.columns], atol=1e-6)
+
+
 @pytest.fixture(scope="module")
 def fitted():
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])

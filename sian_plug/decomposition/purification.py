@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import linalg, sparse
@@ -19,6 +20,7 @@ from sian_plug.problem import Array, Feature, Rows, Term, closure, subsets
 ROWS_A_KNOT, ROWS_A_CELL = 40, 100  # for one feature, and for several
 FEWEST_CELLS, MOST_CELLS = 9, 256
 RIDGE, RIDGE_PASSES = 0.03, 6
+KEPT_BASES = 48  # terms share subsets, but a basis takes up to 10 MB
 
 
 @dataclass(frozen=True)
@@ -35,23 +37,32 @@ class Projector:
 
     def __init__(self, rows: Rows, features: Sequence[Feature]) -> None:
         self._rows = rows
-        self._gridder = Gridder(rows.X, features)
+        gridder = Gridder(rows.X, features)
+
+        @lru_cache(KEPT_BASES)
+        def basis(subset: Term, subset_count: int) -> tuple[Grid, sparse.csr_array]:
+            # Past three features, the subsets are many and share the cells of a triple's six.
+            cells = len(rows) / (ROWS_A_KNOT if len(subset) == 1 else ROWS_A_CELL)
+            cells = 6 / subset_count * min(cells, MOST_CELLS)
+            grid = gridder.grid(subset, max(FEWEST_CELLS, cells))
+            return grid, grid.design(rows.X)
+
+        self._basis = lambda subset, term: basis(subset, max(6, len(subsets(term))))
 
     def transfers(self, term: Term, values: Array) -> list[Transfer]:
         """What centred `values` (rows, outputs) of `term` share with its subsets."""
         if len(term) == 1:
             return []
-        # Past three features, the subsets are many and share the cells of a triple's six.
-        share = min(1, 6 / len(subsets(term)))
-        grids = [self._grid(subset, share) for subset in subsets(term)]
-        designs = [grid.design(self._rows.X) for grid in grids]
+        grids, designs = zip(*(self._basis(subset, term) for subset in subsets(term)), strict=True)
         solution = _least_squares(sparse.hstack(designs, format="csr"), values, self._rows.weight)
         parts = np.split(solution, np.cumsum([design.shape[1] for design in designs])[:-1])
         return [Transfer(term, grid, part) for grid, part in zip(grids, parts, strict=True)]
 
-    def _grid(self, subset: Term, share: float) -> Grid:
-        cells = len(self._rows) / (ROWS_A_KNOT if len(subset) == 1 else ROWS_A_CELL)
-        return self._gridder.grid(subset, max(FEWEST_CELLS, share * min(cells, MOST_CELLS)))
+    def moved(self, transfers: Iterable[Transfer]) -> Iterable[tuple[Transfer, Array]]:
+        """Each of its own transfers with its values at its own rows."""
+        for transfer in transfers:
+            _, design = self._basis(transfer.grid.term, transfer.source)
+            yield transfer, design @ transfer.coefficients
 
 
 def _least_squares(design: sparse.csr_array, values: Array, weight: Array) -> Array:
@@ -87,8 +98,9 @@ class Purification:
 
     def apply(self, raw: Array, X: Array) -> Array:
         """The components (rows, terms, outputs), from the backend's contributions at `X`."""
-        parts = _padded(raw, len(self.terms)) - self.means
-        _move(self.transfers, X, parts, self.terms)
+        parts = _padded(raw, len(self.terms))
+        parts -= self.means
+        _move(moved(self.transfers, X), parts, self.terms)
         return parts
 
     def correction(self, term: Term, X: Array) -> Array:
@@ -112,17 +124,20 @@ def purify(
     # Largest first: a pair passes on what it got from a triple.
     for index, term in sorted(enumerate(closed), key=lambda item: -len(item[1])):
         found = projector.transfers(term, parts[:, index] - rows.mean(parts[:, index]))
-        _move(found, rows.X, parts, closed)
+        _move(projector.moved(found), parts, closed)
         transfers += found
         means[index] = rows.mean(parts[:, index])
     return Purification(closed, transfers, means)
 
 
 def _padded(raw: Array, terms: int) -> Array:
-    return np.pad(raw.astype(float), [(0, 0), (0, terms - raw.shape[1]), (0, 0)])
+    """With room for the implied terms. In Fortran's order, one term's values lie together."""
+    parts = np.zeros((len(raw), terms, raw.shape[2]), order="F")
+    parts[:, : raw.shape[1]] = raw
+    return parts
 
 
-def _move(transfers: Iterable[Transfer], X: Array, parts: Array, terms: list[Term]) -> None:
-    for transfer, values in moved(transfers, X):
+def _move(moves: Iterable[tuple[Transfer, Array]], parts: Array, terms: list[Term]) -> None:
+    for transfer, values in moves:
         parts[:, terms.index(transfer.source)] -= values
         parts[:, terms.index(transfer.grid.term)] += values

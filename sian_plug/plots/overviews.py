@@ -111,6 +111,7 @@ def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
         before: list[Step] = []
         for order in sorted({len(step.counts) for step in path}):
             steps = [step for step in path if len(step.counts) == order]
+            steps.sort(key=lambda step: sum(step.counts))
             # The chosen fit's weaker terms were dropped after it, so it may be the larger one.
             steps = [step for step in before if sum(step.counts) < sum(steps[0].counts)] + steps
             sizes = [sum(step.counts) for step in steps]

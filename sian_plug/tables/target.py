@@ -145,6 +145,12 @@ def loss_for(objective: str | None, has_exposure: bool) -> str:
     """The objective of a regression. An exposure alone means counts."""
     if objective is not None and objective not in AMOUNTS:
         raise SianError(f"Unknown objective {objective!r}. Choose from {', '.join(AMOUNTS)}.")
-    if has_exposure and objective == SquaredError.name:
+    loss = objective or ("poisson" if has_exposure else SquaredError.name)
+    if has_exposure:
+        require_log_link(loss)
+    return loss
+
+
+def require_log_link(loss: str) -> None:
+    if loss == SquaredError.name:
         raise SianError("An exposure needs the objective poisson or gamma.")
-    return objective or ("poisson" if has_exposure else SquaredError.name)

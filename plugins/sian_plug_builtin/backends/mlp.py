@@ -13,7 +13,8 @@ class MLPBackend(ShapeRecipe, Backend):
     """A small net for each term, trained as one block-sparse net."""
 
     name = "mlp"
-    hidden: tuple[int, ...] = bounded((24, 16), ge=1)
+    hidden: tuple[int, ...] = bounded((16, 12), ge=1)
+    channels: int = bounded(4, ge=2)
     learning_rate: float = bounded(0.025, gt=0)
     steps: int = bounded(1250, ge=1)
     batch: int = bounded(512, ge=1)
@@ -38,6 +39,7 @@ class PaperMLPBackend(MLPBackend):
 
     name = "mlp-paper"
     hidden: tuple[int, ...] = bounded((16, 12, 8), ge=1)
+    channels: int = bounded(6, ge=2)
     numbers: Literal["learned", "standardized"] = "standardized"
     embedding_penalty: float = bounded(0.0, ge=0)
     optimizer: Literal["adamw", "adagrad"] = "adagrad"

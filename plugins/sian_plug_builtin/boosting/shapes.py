@@ -70,7 +70,7 @@ class TreeShapes(Shapes):
         return parts.reshape(len(X), len(self._terms), self._outputs)
 
     def total_contribution(self, X: Array) -> Array:
-        if not self._sums_exactly:  # as in models of format 1
+        if not self._sums_exactly:  # as in short fits, and models of format 1
             return super().total_contribution(X)
         margins = self._booster.inplace_predict(self._columns.values(X), predict_type="margin")
         return np.asarray(margins, dtype=float).reshape(len(X), -1)
@@ -107,23 +107,20 @@ def fit_shapes(problem: Problem, terms: Sequence[Term], recipe: Recipe, job: Job
     positions = sorted({feature for term in terms for feature in term})
     columns = Columns.of(problem, positions)
     constraints = [[positions.index(feature) for feature in term] for term in terms]
-    recipe = (
-        replace(recipe, depth=min(recipe.depth, max(SHORT_DEPTH, *map(len, terms))))
-        if job.effort < 1
-        else recipe
-    )
+    is_short = job.effort < 1
+    if is_short:
+        recipe = replace(recipe, depth=min(recipe.depth, max(SHORT_DEPTH, *map(len, terms))))
     # Always on the CPU: XGBoost's GPU code takes the union of constraints that overlap.
     booster = boost(problem, columns, recipe, job, interaction_constraints=json.dumps(constraints))
-    return TreeShapes(_with_round_leaves(booster), columns, terms, problem.objective.outputs)
+    booster = booster if is_short else _with_round_leaves(booster)
+    return TreeShapes(booster, columns, terms, problem.objective.outputs)
 
 
 def _with_round_leaves(booster: xgb.Booster) -> xgb.Booster:
     model = json.loads(booster.save_raw("json"))
     for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
-        values, is_leaf = (
-            np.array(tree["split_conditions"], float),
-            np.less(tree["left_children"], 0),
-        )
+        values = np.array(tree["split_conditions"], float)
+        is_leaf = np.less(tree["left_children"], 0)
         values[is_leaf] = np.rint(values[is_leaf] / LEAF_UNIT) * LEAF_UNIT
         tree["split_conditions"] = values.tolist()
     return xgb.Booster(model_file=bytearray(json.dumps(model).encode()))
