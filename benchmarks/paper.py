@@ -83,11 +83,15 @@ def node(setting: Setting) -> Iterator[Result]:
     if not find_spec("nodegam"):
         yield Result("  nodegam", "not installed")
         return
-    limit = f"node-gam.seconds={seconds}"
-    (theirs,) = compared(setting, "--data", "housing", "--baseline", "node-gam", "--set", limit)
-    yield Result(
-        "  nodegam, given that time", f"{score(theirs):.3f}; {theirs['seconds']['total']:.0f} s"
-    )
+    # `compare` always has a cell of ours; this is the cheapest, and it runs apart.
+    grid = ["--data", "housing", "--detector", "random", "--backend", "trees", "--K", 1]
+    grid += ["--jobs", 1, "--baseline", "node-gam", "--set", f"node-gam.seconds={seconds}"]
+    # With its defaults, its trees are far from settled on their features when the time is up.
+    hurried = ["--set", "node-gam.batch=256", "--set", "node-gam.steps=300"]
+    for what, options in (("defaults", []), ("300 steps of 256 rows", hurried)):
+        (theirs,) = (cell for cell in compared(setting, *grid, *options) if cell["baseline"])
+        measured = f"{score(theirs):.3f}; {theirs['seconds']['total']:.0f} s"
+        yield Result(f"  nodegam in that time, {what}", measured)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class Step:
     counts: tuple[int, ...]  # of the terms of each order
     train_loss: float
     validation_loss: float
-    chosen: bool  # whether it won among the fits of its order
+    chosen: bool  # whether it won among the fits of its order or, for the wide model, was taken
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def _widened(earned: list[Term], ranked: list[Term], most: int) -> list[Term]:
 
     An earned term inside a larger one may give up its place, since that one fits it too.
     """
-    for count in range(len(ranked), 0, -1):
+    for count in range(min(len(ranked), most + len(closure(earned))), 0, -1):
         terms = list(dict.fromkeys([*earned, *ranked[:count]]))
         inside = {subset for term in terms for subset in subsets(term)}
         if len(set(terms) - inside) <= most:

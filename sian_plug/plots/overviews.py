@@ -118,7 +118,7 @@ def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
             style: dict[str, Any] = {"color": _colour(order), "marker": "o", "markersize": 4}
             ax.plot(sizes, [s.validation_loss for s in steps], label=order_label(order), **style)
             ax.plot(sizes, [s.train_loss for s in steps], ":", markerfacecolor="white", **style)
-            before = [step for step in steps if step.chosen][-1:]
+            before = [step for step in steps if step.chosen][:1]
         chosen = [(sum(step.counts), step.validation_loss) for step in path if step.chosen]
         ax.plot(*np.array(chosen).T, "ko", markersize=11, markerfacecolor="none", label="chosen")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

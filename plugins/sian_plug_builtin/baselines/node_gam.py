@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sian_plug import Array, Job, Problem, bounded
+from sian_plug import Array, Job, Problem, SianError, bounded
 from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, is_regression, missing_extra
 from sian_plug_builtin.inputs import Inputs
 
@@ -56,6 +56,8 @@ class NodeGAM(Wrapped):
             "batch_size": self.batch,
             "max_steps": self.steps,
             "max_time": self.seconds,
+            # The steps between checkpoints. It returns the best one, so one must come in time.
+            "report_frequency": int(np.clip(self.seconds / 4, 1, 100)),
             "anneal_steps": round(ANNEALED * self.steps),
             "seed": job.seed,
             "device": str(device_named(job.device)),
@@ -68,7 +70,10 @@ class NodeGAM(Wrapped):
         torch.manual_seed(job.seed)
         np.random.seed(job.seed)  # noqa: NPY002
         with TemporaryDirectory() as folder, chdir(folder), redirect_stdout(StringIO()):
-            model.fit(inputs, rows.y.astype(np.int64 if outputs > 1 else np.float32))
+            try:
+                model.fit(inputs, rows.y.astype(np.int64 if outputs > 1 else np.float32))
+            except FileNotFoundError as error:
+                raise SianError("It reached no checkpoint. Raise node-gam.seconds.") from error
         return [model]
 
     def logits(self, classifier: Any, inputs: Any) -> Array:

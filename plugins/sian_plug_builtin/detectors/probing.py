@@ -40,7 +40,7 @@ class Differences:
 
     def __init__(self, evidence: Evidence, rows: Array, donors: Array) -> None:
         self._evidence, self._rows, self._donors = evidence, rows, donors
-        self._links: dict[Term, Array] = {(): link_at(evidence, rows)}
+        self._links: dict[Term, Array] = {(): link_at(evidence, rows.copy())}
         self._is_same = (rows == donors) | (np.isnan(rows) & np.isnan(donors))
 
     def of(self, terms: Sequence[Term]) -> Iterator[Array]:
@@ -57,11 +57,7 @@ class Differences:
         categories and sparse columns, that leaves few rows to predict.
         """
         moves = {corner: ~self._is_same[:, corner].any(axis=1) for corner in new}
-        tables = (
-            swapped(self._rows[rows], self._donors[rows], corner)
-            for corner, rows in moves.items()
-            if rows.any()
-        )
+        tables = (self._table(corner, rows) for corner, rows in moves.items() if rows.any())
         predicted = links_at(self._evidence, tables)
         for corner, rows in moves.items():
             link = self._links[corner] = np.empty_like(self._links[()])
@@ -70,6 +66,11 @@ class Differences:
             for feature in corner:
                 same = self._is_same[:, feature]
                 link[same] = self._links[tuple(j for j in corner if j != feature)][same]
+
+    def _table(self, corner: Term, rows: Array) -> Array:
+        table = self._rows[rows]
+        table[:, corner] = self._donors[:, corner][rows]
+        return table
 
     def squares(self, terms: Sequence[Term]) -> Iterator[Array]:
         """Each term's squared difference, summed over the outputs."""

@@ -1,0 +1,32 @@
+"""One section of each benchmark script, in its quick mode, so that the scripts keep working."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPTS = Path(__file__).parents[1] / "benchmarks"
+
+
+def quick(script, section, folder):
+    call = [sys.executable, SCRIPTS / script, "--quick", "--data", folder, section]
+    done = subprocess.run(call, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize(
+    ("script", "section", "line"),
+    [("scale.py", "terms", "ten times the terms"), ("main_job.py", "triple", "of 1 seeds")],
+)
+def test_a_section_on_generated_tables(script, section, line, tmp_path):
+    assert line in quick(script, section, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("script", "section", "line"),
+    [("paper.py", "node", "housing, node, K = 2"), ("peers.py", "prediction", "MB of arrays")],
+)
+def test_a_section_on_public_tables(script, section, line, public_tables):
+    assert line in quick(script, section, public_tables)
