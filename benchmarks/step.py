@@ -97,21 +97,6 @@ def step_seconds(built: Built, rows: int, device: str, budget: float) -> float:
     return median_seconds(step, device, budget)
 
 
-def products_seconds(terms: int, rows: int, device: str, budget: float) -> float:
-    """A step's batched matmuls and nothing else: the floor for a step that is made of them."""
-    factors = []
-    for layer, (fan_in, fan_out) in enumerate(pairwise(WIDTHS)):
-        weight, inputs, slope = (
-            torch.randn(terms, *shape, device=device)
-            for shape in ((fan_out, fan_in), (fan_in, rows), (fan_out, rows))
-        )
-        factors += [(weight, inputs), (slope, inputs.mT)] + [(weight.mT, slope)] * bool(layer)
-    products = [(left, right, left @ right) for left, right in factors]
-    return median_seconds(
-        lambda: [torch.bmm(a, b, out=out) for a, b, out in products], device, budget
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -127,7 +112,6 @@ def main() -> None:
     if options.compile:
         ways["compiled"] = lambda pairs: blocks(pairs, is_compiled=True)
     seconds = {name: step_seconds(way(pairs), rows, device, budget) for name, way in ways.items()}
-    seconds["its matmuls alone"] = products_seconds(terms, rows, device, budget)
 
     print(f"{terms} nets, {rows} rows, on {device}")
     for name, each in seconds.items():
