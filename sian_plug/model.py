@@ -16,9 +16,9 @@ from sian_plug.errors import SianError
 from sian_plug.fis import Level
 from sian_plug.guards import contributions_of, total_of
 from sian_plug.interfaces import Shapes
+from sian_plug.judging import Step
 from sian_plug.objectives import Objective
 from sian_plug.problem import Array, Term, Units, term_label
-from sian_plug.pruning import Step
 from sian_plug.tables.design import exposure_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.schema import Schema, needed

@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from sian_plug.effects import Effects
 from sian_plug.fis import Level
+from sian_plug.judging import Step
 from sian_plug.options import checked
 from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, shortened, wrapped
 from sian_plug.problem import Array, Term, order_label
-from sian_plug.pruning import Step
 
 NAMED = 5  # of each order's strongest terms in the search
 

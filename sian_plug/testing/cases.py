@@ -13,9 +13,9 @@ import numpy as np
 from sian_plug.errors import Refusal
 from sian_plug.guards import require_consent
 from sian_plug.interfaces import BlackBox
+from sian_plug.judging import EFFORT
 from sian_plug.objectives import Logistic, Objective, Softmax, SquaredError
 from sian_plug.problem import Array, Feature, Job, Problem, Rows
-from sian_plug.pruning import EFFORT
 from sian_plug.testing.suite import Kind, Suite, blamed, require
 
 PAIR = (1, 2)
