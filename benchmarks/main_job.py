@@ -3,6 +3,7 @@
 import json
 import statistics
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,6 +42,14 @@ def commands(setting: Setting) -> Iterator[Result]:
         pair = top(run[key], 2)
         is_known = pair in ({"hr", "workingday"}, {"hr", "weekday"})
         yield Result(f"  top pair of {key}", " × ".join(sorted(pair)), "hr × a day", is_known)
+
+
+def together(setting: Setting) -> Iterator[Result]:
+    run = ["run", *hour_options(setting.folder)]
+    _, alone = command(*run)
+    with ThreadPoolExecutor(2) as pool:
+        _, both = timed(lambda: list(pool.map(lambda _: command(*run), range(2))))
+    yield Result("run on hour.csv alone, and two at once", f"{alone:.0f} s, and {both:.0f} s")
 
 
 def gametes(setting: Setting) -> Iterator[Result]:
@@ -114,4 +123,4 @@ def reading(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    main(__doc__, commands, gametes, false_alarms, functions, triple, reading)
+    main(__doc__, commands, together, gametes, false_alarms, functions, triple, reading)

@@ -1,5 +1,6 @@
 """Find feature interactions and fit readable additive models on them."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,11 @@ __all__ = [
     "predict_each",
 ]
 
+# GNU OpenMP's idle threads spin 300,000 times before they sleep. A fit is many short parallel
+# steps, so two fits on the same cores would spend nearly all their time spinning. The runtime reads
+# this when torch or XGBoost loads it, which the imports above don't.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 _LAZY = {
     # These import pandas and scikit-learn, which would add a second to every command.
