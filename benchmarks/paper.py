@@ -6,6 +6,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import product
 from tempfile import TemporaryDirectory
 
 from harness import Result, Setting, command, main
@@ -52,25 +53,29 @@ def score(cell: dict) -> float:
     )
 
 
-def table(setting: Setting) -> Iterator[Result]:
-    present = [name for name, files in FILES.items() if any(setting.folder.glob(files))]
-    names, scores = ["wine"] if setting.quick else present, defaultdict(list)
+def over_seeds(setting: Setting, name: str) -> dict[tuple[str, int], list[float]]:
+    scores = defaultdict(list)
     seeds = 1 if setting.quick else int(os.environ.get("SEEDS", SEEDS))
     with TemporaryDirectory() as stages:  # so that the two backends share references and searches
-        for seed in range(seeds):
-            for backend in ("blend", "node"):
-                orders = ",".join(str(K) for each, K in PAPER if each == backend)
-                grid = ["--data", ",".join(names), "--backend", backend, "--K", orders]
-                for cell in compared(setting, *grid, "--seed", seed, "--out", stages):
-                    scores[cell["dataset"], backend, cell["K"]].append(score(cell))
-    for name in names:
+        for seed, backend in product(range(seeds), ("blend", "node")):
+            orders = ",".join(str(K) for each, K in PAPER if each == backend)
+            grid = ["--data", name, "--backend", backend, "--K", orders]
+            for cell in compared(setting, *grid, "--seed", seed, "--out", stages):
+                scores[backend, cell["K"]].append(score(cell))
+    return scores
+
+
+def table(setting: Setting) -> Iterator[Result]:
+    present = [name for name, files in FILES.items() if any(setting.folder.glob(files))]
+    yield Result("The paper's test rows are not known. It splits bike in time; we shuffle it.", "")
+    for name in ["wine"] if setting.quick else present:
+        scores = over_seeds(setting, name)
         for (backend, K), (theirs, figures) in PAPER.items():
-            ours, figure = scores[name, backend, K], figures[list(FILES).index(name)]
-            spread = f" ± {statistics.stdev(ours):.3f}" if seeds > 1 else ""
+            ours, figure = scores[backend, K], figures[list(FILES).index(name)]
+            spread = f" ± {statistics.stdev(ours):.3f}" if len(ours) > 1 else ""
             beside = f"; {theirs} {figure:.3f}" if figure else ""
-            yield Result(
-                f"{name}, {backend}, K = {K}", f"{statistics.mean(ours):.3f}{spread}{beside}"
-            )
+            measured = f"{statistics.mean(ours):.3f}{spread}{beside}"
+            yield Result(f"{name}, {backend}, K = {K}", measured)
 
 
 def node(setting: Setting) -> Iterator[Result]:
