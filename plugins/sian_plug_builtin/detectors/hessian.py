@@ -6,13 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import (
-    corners,
-    link_variance,
-    links_at,
-    mixed_difference,
-    swapped,
-)
+from sian_plug_builtin.detectors.probing import corners, link_variance, links_at, mixed_difference
 from sian_plug_builtin.inputs import spreads
 
 NARROW_STEP = 0.1
@@ -40,8 +34,8 @@ class Hessian(Detector):
 
         def tables(terms: Sequence[Term]) -> Iterator[Array]:
             for term in terms:
-                top = swapped(x, high, term)
-                yield from (swapped(top, low, corner) for corner in corners(term))
+                top = _swapped(x, high, term)
+                yield from (_swapped(top, low, corner) for corner in corners(term))
 
         def strengths(terms: Sequence[Term]) -> Iterator[float]:
             links = links_at(evidence, tables(terms))
@@ -75,3 +69,10 @@ def _around(x: Array, values: Array, step: float) -> tuple[Array, Array]:
     below = np.searchsorted(values, x - step, side="right") - 1
     above = np.searchsorted(values, x + step)
     return values[np.maximum(below, 0)], values[np.minimum(above, len(values) - 1)]
+
+
+def _swapped(rows: Array, donors: Array, features: Term) -> Array:
+    """`rows` with the given features taken from `donors`."""
+    mixed = rows.copy()
+    mixed[:, features] = donors[:, features]
+    return mixed

@@ -14,13 +14,6 @@ def corners(term: Term) -> list[Term]:
     return [subset for size in range(len(term) + 1) for subset in combinations(term, size)]
 
 
-def swapped(rows: Array, donors: Array, features: Term) -> Array:
-    """`rows` with the given features taken from `donors`."""
-    mixed = rows.copy()
-    mixed[:, features] = donors[:, features]
-    return mixed
-
-
 def link_at(evidence: Evidence, X: Array) -> Array:
     return evidence.objective.identified(np.asarray(evidence.reference.predict(X), dtype=float))
 
