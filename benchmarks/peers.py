@@ -25,6 +25,7 @@ TARGETS = {
 }
 MOST_INTERACTIONS = 60
 QUICK_ROWS = 400
+TURNS = 3
 
 
 def ebm(task: tasks.Task, quick: bool) -> object:
@@ -78,17 +79,21 @@ def prediction(setting: Setting) -> Iterator[Result]:
     reference = XGBoostReference().fit(
         Problem(rows[:cut], rows[cut:], features, SquaredError()), Job()
     )
-    _, unit = timed(reference.predict, X.to_numpy())
-    yield Result(f"predicting {len(X):,} rows, XGBoost reference", f"{unit:.1f} s")
+    yield Result(f"predicting {len(X):,} rows, against the XGBoost reference", "")
     for backend in ("blend", "trees", "mlp"):
         model = train.fit(backend=backend)
-        _, seconds = timed(model.predict, X)
+        # In turns, since a shared machine's speed drifts within a minute.
+        turns = [
+            (timed(reference.predict, X.to_numpy())[1], timed(model.predict, X)[1])
+            for _ in range(TURNS)
+        ]
+        unit, seconds = np.sum(turns, axis=0) / TURNS
         tracemalloc.start()
         model.predict(X)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        measured = f"{seconds:.1f} s; {seconds / unit:.1f}×; {peak:.0f} MB of arrays"
-        yield Result(f"  {backend}", measured, "≤ 3×", seconds <= 3 * unit)
+        measured = f"{seconds:.1f} s, {seconds / unit:.1f}×; {peak:.0f} MB of arrays"
+        yield Result(f"  {backend}", measured, "≤ 3×", bool(seconds <= 3 * unit))
 
 
 if __name__ == "__main__":
