@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from sian_plug_builtin.boosting.recipe import Recipe
 from sian_plug_builtin.boosting.training import Columns, boost
 
 BATCH_LEAVES = 1 << 22
+# XGBoost takes a few rows at a time through all its trees, and deep ones overflow the CPU's cache.
+PASS_ROUNDS = 100
 SHORT_DEPTH = 5  # of the trees of a short fit
 # XGBoost adds in float32. Whole multiples of this add up exactly, to as much as 16, so its quick
 # prediction equals the sum of the contributions.
@@ -72,8 +75,14 @@ class TreeShapes(Shapes):
     def total_contribution(self, X: Array) -> Array:
         if not self._sums_exactly:  # as in short fits, and models of format 1
             return super().total_contribution(X)
-        margins = self._booster.inplace_predict(self._columns.values(X), predict_type="margin")
-        return np.asarray(margins, dtype=float).reshape(len(X), -1)
+        values, rounds = self._columns.values(X), self._booster.num_boosted_rounds()
+        total = np.zeros((len(X), self._outputs))
+        for passed in pairwise([*range(0, rounds, PASS_ROUNDS), rounds]):
+            margins = self._booster.inplace_predict(
+                values, iteration_range=passed, predict_type="margin"
+            )
+            total += margins.reshape(total.shape)
+        return total
 
     def state(self) -> State:
         return {
