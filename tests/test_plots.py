@@ -12,6 +12,8 @@ from matplotlib.text import Text
 
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
 from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose
+from sian_plug.judging import Step
+from sian_plug.plots.overviews import draw_pruning
 from sian_plug.plots.views import View
 
 mpl.use("agg")
@@ -228,6 +230,14 @@ def test_importances_the_search_and_the_pruning_path(mixed):
             tuple(xy) for line in lines if line.get_linestyle() == style for xy in line.get_xydata()
         }
         assert points == {(sum(step.counts), getattr(step, loss)) for step in path}
+
+
+def test_each_order_of_the_pruning_path_starts_from_the_fit_that_it_builds_on():
+    chosen = [(5,), (5, 10), (5, 10, 5), (5, 2, 20)]  # the last is the wide model
+    fits = [(5,), (5, 2), (5, 10), (5, 10, 5), (5, 10, 5, 9), (5, 2, 20)]
+    ax = draw_pruning([Step(counts, 0.5, 0.5, counts in chosen) for counts in fits], None)
+    drawn = [line.get_xdata().tolist() for line in ax.lines[:-1:2]]
+    assert drawn == [[5], [5, 7, 15], [15, 20, 27], [20, 29]]
 
 
 def test_plots_go_into_the_users_axes_and_save_in_every_format(triple, tmp_path):

@@ -110,15 +110,16 @@ def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
     with canvas(ax, []) as ax:
         before: list[Step] = []
         for order in sorted({len(step.counts) for step in path}):
-            steps = [step for step in path if len(step.counts) == order]
-            steps.sort(key=lambda step: sum(step.counts))
+            own = [step for step in path if len(step.counts) == order]
+            steps = sorted(own, key=lambda step: sum(step.counts))
             # The chosen fit's weaker terms were dropped after it, so it may be the larger one.
             steps = [step for step in before if sum(step.counts) < sum(steps[0].counts)] + steps
             sizes = [sum(step.counts) for step in steps]
             style: dict[str, Any] = {"color": _colour(order), "marker": "o", "markersize": 4}
             ax.plot(sizes, [s.validation_loss for s in steps], label=order_label(order), **style)
             ax.plot(sizes, [s.train_loss for s in steps], ":", markerfacecolor="white", **style)
-            before = [step for step in steps if step.chosen][:1]
+            # A second chosen fit is the wide model, on which no higher order builds.
+            before = [step for step in own if step.chosen][:1] or before
         chosen = [(sum(step.counts), step.validation_loss) for step in path if step.chosen]
         ax.plot(*np.array(chosen).T, "ko", markersize=11, markerfacecolor="none", label="chosen")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
