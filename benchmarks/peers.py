@@ -87,13 +87,13 @@ def prediction(setting: Setting) -> Iterator[Result]:
             (timed(reference.predict, X.to_numpy())[1], timed(model.predict, X)[1])
             for _ in range(TURNS)
         ]
-        unit, seconds = np.sum(turns, axis=0) / TURNS
+        unit, seconds = np.mean(turns, axis=0).tolist()
         tracemalloc.start()
         model.predict(X)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         measured = f"{seconds:.1f} s, {seconds / unit:.1f}×; {peak:.0f} MB of arrays"
-        yield Result(f"  {backend}", measured, "≤ 3×", bool(seconds <= 3 * unit))
+        yield Result(f"  {backend}", measured, "≤ 3×", seconds <= 3 * unit)
 
 
 if __name__ == "__main__":
