@@ -4,6 +4,7 @@ import typer
 
 from sian_plug.cli.compare import compare
 from sian_plug.cli.detect import detect
+from sian_plug.cli.help import Command, Group
 from sian_plug.cli.inspect import inspect
 from sian_plug.cli.plugins import plugins
 from sian_plug.cli.predict import predict
@@ -12,11 +13,12 @@ from sian_plug.cli.run import run
 
 app = typer.Typer(
     help="Find feature interactions and fit readable additive models on them.",
+    cls=Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
 for command in (run, detect, compare, predict, report, inspect):
-    app.command()(command)
+    app.command(cls=Command)(command)
 app.add_typer(plugins, name="plugins")

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import typer
 
 from sian_plug.cli.check import check
+from sian_plug.cli.help import Command, Group
 from sian_plug.cli.output import show, working
 from sian_plug.cli.parameters import Json
 from sian_plug.interfaces import KINDS
@@ -12,8 +13,8 @@ from sian_plug.options import options_of, storable
 from sian_plug.registry import installed
 from sian_plug.report.terminal import show_plugins
 
-plugins = typer.Typer()
-plugins.command()(check)
+plugins = typer.Typer(cls=Group)
+plugins.command(cls=Command)(check)
 
 
 @plugins.callback(invoke_without_command=True)

@@ -26,7 +26,9 @@ ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "PYTHONSAFEPATH": "1",  # or a shap.py in the current folder would be preloaded
 }
-CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
+# The fork server has loaded torch when it forks, which Apple's Metal (MPS) doesn't survive.
+START_METHOD = "spawn" if sys.platform in ("darwin", "win32") else "forkserver"
+HAS_PROCESS_GROUPS = hasattr(os, "killpg")
 
 # Starting a process polls all the others, which is not safe from several threads.
 _lock = threading.Lock()
@@ -35,7 +37,7 @@ _children: set[BaseProcess] = set()
 
 def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outcome:
     """The outcome of a pickled call. Only the child unpickles it, and so only it loads plugins."""
-    context: Any = multiprocessing.get_context("forkserver" if CAN_FORK else "spawn")
+    context: Any = multiprocessing.get_context(START_METHOD)
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_serve, args=(call, sender))
     with receiver:
@@ -74,7 +76,7 @@ def _kill(child: BaseProcess) -> None:
 
 def _kill_group(leader: int | None) -> None:
     """Kill a child along with the processes that its plugin started."""
-    if CAN_FORK and leader:
+    if HAS_PROCESS_GROUPS and leader:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(leader, signal.SIGKILL)
 
@@ -99,7 +101,7 @@ def _environment(changes: Mapping[str, str]) -> Iterator[None]:
 
 
 def _serve(call: bytes, sender: Connection) -> None:
-    if CAN_FORK:
+    if HAS_PROCESS_GROUPS:
         os.setsid()
     os.dup2(2, 1)  # stdout is for results, whatever a plugin prints
     threading.Thread(target=_end_with_parent, daemon=True).start()

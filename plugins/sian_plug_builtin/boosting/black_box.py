@@ -1,9 +1,9 @@
 """Unconstrained boosted trees."""
 
 import numpy as np
-import xgboost as xgb
 
 from sian_plug import Array, BlackBox, Job, Problem, TreeEnsemble, Units
+from sian_plug_builtin.boosting.library import Booster
 from sian_plug_builtin.boosting.recipe import Recipe
 from sian_plug_builtin.boosting.training import Columns, boost
 
@@ -11,7 +11,7 @@ SHRINKAGES = np.linspace(1, 0.05, 20).tolist()
 
 
 class BoostedTrees(BlackBox):
-    def __init__(self, booster: xgb.Booster, columns: Columns, units: Units) -> None:
+    def __init__(self, booster: Booster, columns: Columns, units: Units) -> None:
         self._booster, self._columns, self._units = booster, columns, units
         self.trees = TreeEnsemble(booster, columns.matrix, units.scale)
 

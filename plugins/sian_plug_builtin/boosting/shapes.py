@@ -7,10 +7,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import xgboost as xgb
 from scipy import sparse
 
 from sian_plug import Array, Job, Problem, Shapes, State, Term
+from sian_plug_builtin.boosting.library import Booster
 from sian_plug_builtin.boosting.recipe import Recipe
 from sian_plug_builtin.boosting.training import Columns, boost
 
@@ -27,7 +27,7 @@ class TreeShapes(Shapes):
     """Each leaf counts towards the smallest term that holds all the features on its path."""
 
     def __init__(
-        self, booster: xgb.Booster, columns: Columns, terms: Sequence[Term], outputs: int
+        self, booster: Booster, columns: Columns, terms: Sequence[Term], outputs: int
     ) -> None:
         self._booster, self._columns = booster, columns
         self._terms, self._outputs = list(terms), outputs
@@ -94,7 +94,7 @@ class TreeShapes(Shapes):
 
     @classmethod
     def restore(cls, state: State) -> "TreeShapes":
-        booster = xgb.Booster(model_file=bytearray(state["booster"]))
+        booster = Booster(model_file=bytearray(state["booster"]))
         terms = [tuple(term) for term in state["terms"]]
         return cls(booster, Columns(**state["columns"]), terms, state["outputs"])
 
@@ -125,11 +125,11 @@ def fit_shapes(problem: Problem, terms: Sequence[Term], recipe: Recipe, job: Job
     return TreeShapes(booster, columns, terms, problem.objective.outputs)
 
 
-def _with_round_leaves(booster: xgb.Booster) -> xgb.Booster:
+def _with_round_leaves(booster: Booster) -> Booster:
     model = json.loads(booster.save_raw("json"))
     for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
         values = np.array(tree["split_conditions"], float)
         is_leaf = np.less(tree["left_children"], 0)
         values[is_leaf] = np.rint(values[is_leaf] / LEAF_UNIT) * LEAF_UNIT
         tree["split_conditions"] = values.tolist()
-    return xgb.Booster(model_file=bytearray(json.dumps(model).encode()))
+    return Booster(model_file=bytearray(json.dumps(model).encode()))

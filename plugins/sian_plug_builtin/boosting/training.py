@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import xgboost as xgb
 
 from sian_plug import Array, Job, Problem, Rows, knot_rank, knots_of
+from sian_plug_builtin.boosting.library import Booster, DMatrix
 from sian_plug_builtin.boosting.recipe import Recipe
 
 BINS = 256
+# XGBoost wants a curvature of 1 in each leaf, which is more than a small table's classes have.
+LEAF_SHARE = 0.01  # of the rows' count, where that is less
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,9 @@ class Columns:
             values[:, column] = X[:, j] if knots is None else np.rint(knot_rank(X[:, j], knots))
         return values
 
-    def matrix(self, X: Array) -> xgb.DMatrix:
+    def matrix(self, X: Array) -> DMatrix:
         kinds = ["c" if knots is None else "q" for knots in self.knots]
-        return xgb.DMatrix(self.values(X), feature_types=kinds, enable_categorical=True)
+        return DMatrix(self.values(X), feature_types=kinds, enable_categorical=True)
 
 
 def boost(
@@ -51,20 +53,21 @@ def boost(
     job: Job,
     fewest_rounds: int = 1,
     **parameters: Any,
-) -> xgb.Booster:
+) -> Booster:
     """The booster with the lowest validation loss on a standardized problem."""
     objective, train, validation = problem.objective, problem.train, problem.validation
     train_matrix, validation_matrix = columns.matrix(train.X), columns.matrix(validation.X)
     # A short fit takes fewer and longer steps.
     haste = math.sqrt(job.effort)
     rounds, patience = math.ceil(recipe.rounds * job.effort), math.ceil(recipe.patience * haste)
-    booster = xgb.Booster(
+    booster = Booster(
         {
             "num_class": objective.outputs if objective.outputs > 1 else 0,
             "objective": "multi:softmax" if objective.outputs > 1 else "reg:squarederror",
             "base_score": 0,
             "max_bin": BINS,
             "max_delta_step": objective.longest_step or 0,
+            "min_child_weight": min(1, LEAF_SHARE * len(train)),
             "max_depth": recipe.depth,
             "learning_rate": min(1, recipe.learning_rate / haste),
             "subsample": recipe.row_share,
@@ -76,7 +79,7 @@ def boost(
         [train_matrix, validation_matrix],
     )
 
-    def fit_at(matrix: xgb.DMatrix, rows: Rows) -> Array:
+    def fit_at(matrix: DMatrix, rows: Rows) -> Array:
         return booster.predict(matrix, output_margin=True).reshape(rows.offset.shape)
 
     targets, weight = objective.targets(train.y), train.weight[:, None]

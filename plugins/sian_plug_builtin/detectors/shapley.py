@@ -14,8 +14,9 @@ class Shap(Detector):
     """Mean absolute Shapley values and Shapley interaction indices.
 
     Singles and pairs of a tree reference come from exact TreeSHAP, where a feature that is left
-    out follows the trees' own row counts. All else is sampled from the interventional game,
-    where it is taken from another row. Strengths are in standard deviations of the link.
+    out follows the trees' node weights, which are sums of Hessians. All else is sampled from the
+    interventional game, where it is taken from another row. Strengths are in standard deviations
+    of the link.
     """
 
     name = "shap"
