@@ -3,19 +3,16 @@
 import io
 import json
 import lzma
-import os
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
-from uuid import uuid4
+from typing import Any
 
 import numpy as np
 
 from sian_plug.errors import SianError
 from sian_plug.limits import MOST_MODEL_BYTES, require_unpacked_size
+from sian_plug.outputs import writing
 
 INDEX = "model.json"
 ARRAY_KEY = "$array"
@@ -25,33 +22,9 @@ DAMAGE = (
 )
 
 
-@contextmanager
-def atomically(path: Path) -> Iterator[IO[bytes]]:
-    """A file that replaces `path` only once it is whole."""
-    destination = path.resolve()
-    draft = destination.with_name(f".{uuid4().hex}.part")
-    try:
-        with draft.open("xb") as file:
-            if destination.exists():
-                draft.chmod(destination.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(destination)
-    except OSError as error:
-        raise SianError(f"Can't write {path}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomically(path) as file:
-        file.write(text.encode(errors="backslashreplace"))
-
-
 def write_archive(path: Path, content: dict[str, Any]) -> None:
     """Store JSON values and arrays, nested at will."""
-    with atomically(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+    with writing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
 
         def store(value: Any) -> Any:
             if isinstance(value, np.generic):

@@ -25,7 +25,7 @@ class Scale:
     name: str
     levels: tuple[str, ...] = ()  # a category's labels, by code
     names: tuple[str, ...] = ()  # of a number's whole values from 0 up, such as the weekdays
-    is_ordered: bool = False  # whether the levels have an order of their own
+    order: tuple[str, ...] = ()  # the levels from first to last, if they have an order of their own
     is_time: bool = False  # whether its values are days since 1970
 
     def text(self, value: float, digits: int = 12) -> str:
@@ -55,7 +55,7 @@ class Effects:
     def of(cls, model: Model) -> Effects:
         names = {"weekday": tuple(calendar.day_abbr), "month": tuple(calendar.month_abbr)}
         scales = [
-            Scale(feature.name, column.levels, names.get(part, ()))
+            Scale(feature.name, column.levels, names.get(part, ()), column.order)
             for column in model.schema.columns
             for feature, part in zip(column.features, column.parts or [""], strict=False)
         ]

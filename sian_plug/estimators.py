@@ -12,28 +12,30 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import r2_score
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sian_plug import pipeline
-from sian_plug.archive import write_text
 from sian_plug.effects import Effects
 from sian_plug.errors import SianError
 from sian_plug.interfaces import KINDS, Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.method import Choices, Plugins
 from sian_plug.model import Model
+from sian_plug.model_selection import require_scorable
 from sian_plug.objectives import LogLink
 from sian_plug.options import checked, configure
+from sian_plug.outputs import write_text
 from sian_plug.plots import Plottable
 from sian_plug.problem import Array
 from sian_plug.registry import installed
 from sian_plug.stages import Stages
 from sian_plug.storage import load_model, save_model
 from sian_plug.tables.arguments import frame_of, has_names, labels_of, located, target_of
+from sian_plug.tables.copies import with_copies_together
 from sian_plug.tables.design import Design, Labelled, exposure_of
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Reading
+from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, Reading
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Answers, Target, loss_for, require_log_link
 
@@ -62,6 +64,7 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         kinds: Mapping[str, Kind] | None = None,
         decimal: DecimalMark | None = None,
         dates: DateOrder | None = None,
+        percent: Percent | None = None,
         missing: Sequence[str | float] | None = None,
         device: str = Choices.device,
         random_state: int | np.random.RandomState | None = Choices.seed,
@@ -81,6 +84,7 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         self.kinds = kinds
         self.decimal = decimal
         self.dates = dates
+        self.percent = percent
         self.missing = missing
         self.device = device
         self.random_state = random_state
@@ -99,6 +103,7 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
 
         Each of the last four is a value for each row, or the name of a column of `X`.
         """
+        require_scorable(sample_weight, exposure)
         choices = self._choices()
         plugins = Plugins(installed(), choices.options)
         method = choices.resolve(plugins)
@@ -123,23 +128,25 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
         answers = self._answers(target_of(y, parser))
         design, rows = Design.read(roles, answers.present("The table"))
         target, encoded = self._target(answers[rows], "exposure" in roles)
-        labelled = Labelled(parsed.iloc[rows], encoded, design)
-        target = replace(target, exposure=serving.get("exposure"))
+        labelled = with_copies_together(Labelled(parsed.iloc[rows], encoded, design), schema)
+        if "exposure" in roles:
+            owner, name = roles["exposure"]
+            spelling = owner.spellings[name]
+            target = replace(target, exposure=serving.get("exposure"), exposure_spelling=spelling)
         schema = replace(schema, is_named=has_names(X))
         study = pipeline.prepare(labelled, schema, target, method.job)
         return self._adopt(pipeline.fit(study, choices, method, Stages())[0])
 
-    def contributions(self, X: Any) -> pd.DataFrame:
+    def contributions(self, X: Any, *, strict: bool = False) -> pd.DataFrame:
         """A column for each of `terms_` (and class, past two). With `intercept_`, the link."""
-        encoded = self._encode(X)
+        encoded = self._encode(X, strict)
         parts = self.model_.contributions(encoded)
         return parts.set_axis(X.index) if isinstance(X, pd.DataFrame) else parts
 
     def component(self, term: str | Sequence[str], X: Any) -> Array:
         """One term's contribution. A DataFrame needs only that term's columns."""
         found = self._effects().find(term)
-        schema = self.model_.schema
-        encoded = schema.encode(schema.parse(self._parser(X), found))
+        encoded = self.model_.encode(self._parser(X), only=found)
         return _squeezed(self.model_.component(found, encoded))
 
     def plot_search(self, *, ax: Axes | None = None) -> Axes:
@@ -184,12 +191,13 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
             {str(name): kind for name, kind in kinds.items()},
             checked("decimal", self.decimal, DecimalMark | None),
             checked("dates", self.dates, DateOrder | None),
+            checked("percent", self.percent, Percent | None),
             [str(mark) for mark in marks if mark is not None],
         )
 
     def _choices(self) -> Choices:
         parameters = self.get_params(deep=False)
-        for name in ("objective", "kinds", "decimal", "dates", "missing"):
+        for name in ("objective", "kinds", "decimal", "dates", "percent", "missing"):
             del parameters[name]
         seed = parameters.pop("random_state")
         if not isinstance(seed, int | np.integer):
@@ -227,37 +235,57 @@ class _SIAN(Plottable, BaseEstimator):  # type: ignore[misc]
                     f"{len(names)} features as input."
                 )
             frame = frame.set_axis(names, axis=1)
-        return schema.parser(frame, self._reading(), *filter(None, [self.model_.target.exposure]))
+        return self.model_.parser(frame, self._reading())
 
-    def _encode(self, X: Any) -> Array:
+    def _encode(self, X: Any, strict: bool = False) -> Array:
         parser = self._parser(X)
-        return self.model_.encode(parser)
+        return self.model_.encode(parser, strict)
+
+    def _to_score(self, X: Any, y: Any, sample_weight: Any) -> tuple[Answers, Array, Array | None]:
+        """The targets that are no gap, with their rows and weights, read as in `fit`."""
+        parser = self._parser(X)
+        answers = self._answers(target_of(y, parser))
+        given = (
+            {} if sample_weight is None else {"weights": located(parser, "weights", sample_weight)}
+        )
+        design, rows = Design.read(given, answers.present("The table"))
+        return answers[rows], rows, design.weights
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
+        tags.input_tags.sparse = True
         return tags
 
 
 class SIANRegressor(RegressorMixin, _SIAN):  # type: ignore[misc]
     """A sparse additive model of a number, with terms of up to K features."""
 
-    def predict(self, X: Any, exposure: Any = None) -> Array:
+    def predict(self, X: Any, exposure: Any = None, *, strict: bool = False) -> Array:
         """The expected target. `exposure` replaces the column that `fit` was given, if any.
 
-        With neither, a model with a log link predicts for one unit of exposure.
+        With neither, a model with a log link predicts for one unit of exposure. `strict` refuses
+        gaps, labels and numbers that are unlike any in training.
         """
         parser = self._parser(X)
+        encoded = self.model_.encode(parser, strict)
         if exposure is None:
-            return self.model_.amounts(self.model_.encode(parser), self.model_.exposure(parser))
+            return self.model_.amounts(encoded, self.model_.exposure(parser))
         require_log_link(self.model_.target.loss)
-        given = exposure_of(*located(parser, "exposure", exposure))
-        return self.model_.amounts(self.model_.encode(parser), given)
+        return self.model_.amounts(encoded, exposure_of(*located(parser, "exposure", exposure)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
-        """R², as in scikit-learn."""
-        return float(r2_score(y, self.predict(X, exposure), sample_weight=sample_weight))
+        """R², as in scikit-learn. The arguments are read as those of `fit` are."""
+        answers, rows, weights = self._to_score(X, y, sample_weight)
+        target = self.model_.target
+        if exposure is None and target.exposure_spelling and not target.exposure:
+            raise SianError(
+                "This model was fitted with an exposure for each row, so score needs `exposure` "
+                "too. Without it, rates would be compared with amounts."
+            )
+        predicted = self.predict(X, exposure)[rows]
+        return float(r2_score(answers.numbers, predicted, sample_weight=weights))
 
     def _answers(self, y: Parser) -> Answers:
         return Answers.read(y, y.frame.columns[0], "regression")
@@ -270,18 +298,25 @@ class SIANRegressor(RegressorMixin, _SIAN):  # type: ignore[misc]
 class SIANClassifier(ClassifierMixin, _SIAN):  # type: ignore[misc]
     """A sparse additive model of a class's log-odds, with terms of up to K features."""
 
-    def decision_function(self, X: Any) -> Array:
+    def decision_function(self, X: Any, *, strict: bool = False) -> Array:
         """The link: the second class's log-odds or, past two classes, a logit for each."""
-        encoded = self._encode(X)
+        encoded = self._encode(X, strict)
         return _squeezed(self.model_.link(encoded))
 
-    def predict_proba(self, X: Any) -> Array:
-        encoded = self._encode(X)
+    def predict_proba(self, X: Any, *, strict: bool = False) -> Array:
+        encoded = self._encode(X, strict)
         return self.model_.probabilities(encoded)
 
-    def predict(self, X: Any) -> Array:
-        codes = self.predict_proba(X).argmax(axis=1)
+    def predict(self, X: Any, *, strict: bool = False) -> Array:
+        """The likeliest class. `strict` refuses gaps, labels and numbers unlike any in training."""
+        codes = self.predict_proba(X, strict=strict).argmax(axis=1)
         return np.asarray(self.classes_[codes])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, as in scikit-learn. The arguments are read as those of `fit` are."""
+        answers, rows, weights = self._to_score(X, y, sample_weight)
+        predicted = self.predict(X)[rows]
+        return float(accuracy_score(labels_of(answers.texts), predicted, sample_weight=weights))
 
     def _answers(self, y: Parser) -> Answers:
         return Answers(y.cells(y.frame.columns[0]), None)  # labels come back as they were given

@@ -6,6 +6,7 @@ from sian_plug.pipeline import Study, prepare
 from sian_plug.problem import Job, Rows, Term, closure
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.sources import Sample
+from sian_plug.tables.unfamiliar import note_unfamiliar
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ def folds_of(sample: Sample, count: int, job: Job) -> list[Fold]:
     for index, (train, test) in enumerate(sample.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
         study = prepare(train, sample.schema, target, own_job)
+        note_unfamiliar(study.schema, test.frame)
         rows = test.encoded(study.schema, target.objective.outputs)
         folds.append(Fold(replace(study, truth=_true_terms(sample, study.schema)), rows, own_job))
     return folds

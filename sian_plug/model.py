@@ -21,8 +21,10 @@ from sian_plug.objectives import Objective
 from sian_plug.problem import Array, Term, Units, term_label
 from sian_plug.tables.design import exposure_of
 from sian_plug.tables.parsing import Parser
+from sian_plug.tables.reading import Reading
 from sian_plug.tables.schema import Schema, needed
 from sian_plug.tables.target import Target
+from sian_plug.tables.unfamiliar import note_unfamiliar
 
 BATCH_ROWS = 8192
 
@@ -63,10 +65,19 @@ class Model:
         means: Array = self.purification.means.sum(axis=0)
         return self.units.constant + self.units.scale * means
 
-    def encode(self, parser: Parser) -> Array:
-        """`X` for a table, which needs only the columns that the model's terms use."""
-        used = {j for each in self.components for j in each.term}
-        return self.schema.encode(self.schema.parse(parser, used))
+    def parser(self, frame: pd.DataFrame, reading: Reading) -> Parser:
+        """For new rows, which are read as those of training were."""
+        return self.schema.parser(frame, reading, self.target.spellings)
+
+    def encode(self, parser: Parser, strict: bool = False, only: Term | None = None) -> Array:
+        """`X` for a table, which needs only the columns of the model's terms, or of `only` one.
+
+        Cells unlike any in training get a note or, if `strict`, an error.
+        """
+        used = only or {j for each in self.components for j in each.term}
+        parsed = self.schema.parse(parser, used)
+        note_unfamiliar(self.schema, parsed, strict)
+        return self.schema.encode(parsed)
 
     def exposure(self, parser: Parser) -> Array | None:
         """That of a table's rows, if the model was fitted with a column for it."""

@@ -12,18 +12,19 @@ from sian_plug.components import histograms, ranked_components
 from sian_plug.decomposition.purification import purify
 from sian_plug.errors import Refusal, SianError, notes
 from sian_plug.guards import contributions_of, link_of, require_consent
-from sian_plug.interfaces import BlackBox, Evidence, Reference
+from sian_plug.interfaces import BlackBox, Evidence, Reference, Shapes
 from sian_plug.leaks import leak_warning, leaks
 from sian_plug.method import Choices, Method
 from sian_plug.metrics import metrics
 from sian_plug.model import History, Model
 from sian_plug.options import storable
-from sian_plug.problem import Array, Job, Problem, Rows, Term
-from sian_plug.pruning import prune
+from sian_plug.problem import Array, Job, Problem, Rows, Term, Units
+from sian_plug.pruning import Pruned, prune
+from sian_plug.small_tables import fit_on_every_row
 from sian_plug.stages import Stages
 from sian_plug.tables.design import Labelled
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.splits import Split, require_rows, split_rows
+from sian_plug.tables.splits import FEWEST_SPLIT, Split, require_rows, small_folds, split_rows
 from sian_plug.tables.target import Target
 
 CLEARLY = 3  # standard errors
@@ -40,6 +41,8 @@ class Study:
     split: Split
     truth: tuple[Term, ...] = ()  # the known terms and their subsets
     leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
+    # Where the rows are too few to set any aside: all of them, and each one's fold.
+    small: tuple[Rows, Array] | None = None
 
     @property
     def problem(self) -> Problem:
@@ -87,7 +90,11 @@ def prepare(rows: Labelled, draft: Schema, target: Target, job: Job) -> Study:
     found = [schema.names(term) for term in leaks(checked)]
     for names in found:
         notes.warning(f"{leak_warning(names, target.name)} --drop leaves a column out.")
-    return Study(schema, target, split, leaks=tuple(found))
+    study = Study(schema, target, split, leaks=tuple(found))
+    if len(rows) >= FEWEST_SPLIT:
+        return study
+    folds = small_folds(rows.y, bool(target.classes), job.named("folds").seed, rows.design.groups)
+    return replace(study, small=(encoded, folds))
 
 
 def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple[Model, Probe]:
@@ -95,7 +102,8 @@ def fit(study: Study, choices: Choices, method: Method, stages: Stages) -> tuple
     require_consent(method.backend, study.problem, method.job)
     detection, probe = detect(study, method, stages)
     model = build(study, detection, choices, method, stages)
-    return scored(model, probe, study.split.tuning, "tuning_"), probe
+    # The model of a small table has learnt the tuning rows too.
+    return model if study.small else scored(model, probe, study.split.tuning, "tuning_"), probe
 
 
 def scored(model: Model, probe: Probe, rows: Rows, prefix: str = "") -> Model:
@@ -203,25 +211,17 @@ def build(
             f"No feature is stronger than theta = {method.theta:g}; "
             f"the strongest has {singles.strengths[0]:.3g}."
         )
-    problem, units = study.problem.standardized()
-    objective = problem.objective
-    judging = objective.standardize(study.split.judging, units)
-
-    with stages.stage("prune", method.job) as job:
-        pruned = prune(
-            mains, higher, method.backend, _bounded(problem), judging, method.max_terms, job
-        )
-    with stages.stage("fit", method.job) as job:
-        full = Problem(problem.train + judging, problem.validation, problem.features, objective)
-        shapes = method.backend.fit(full, pruned.terms, job)
+    if study.small:
+        pruned, shapes, units, rows = _fit_small(study, *study.small, mains, method, stages)
+    else:
+        pruned, shapes, units, rows = _prune_and_fit(study, mains, higher, method, stages)
+    objective, features = study.target.objective, study.schema.features
     with stages.stage("purify"):
-        most = MOST_PURIFIED_ROWS // objective.outputs
-        rows = (full.train[:most] + full.validation)[:most]
         raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
         if not np.ptp(rows.y) and not np.ptp(rows.offset):
             # The target is constant, and all that a net has is its random start.
             raw, units = 0 * raw, replace(units, scale=0.0)
-        purification = purify(raw, pruned.terms, rows, problem.features)
+        purification = purify(raw, pruned.terms, rows, features)
         return Model(
             schema=study.schema,
             target=study.target,
@@ -230,7 +230,7 @@ def build(
             units=units,
             purification=purification,
             components=ranked_components(raw, purification, rows),
-            histograms=histograms(purification.terms, rows, problem.features),
+            histograms=histograms(purification.terms, rows, features),
             history=History(
                 choices=storable(vars(choices)),
                 plugins=storable(method.plugins),
@@ -241,3 +241,33 @@ def build(
                 leaks=[list(names) for names in study.leaks],
             ),
         )
+
+
+def _prune_and_fit(
+    study: Study, mains: list[Term], higher: list[fis.Level], method: Method, stages: Stages
+) -> tuple[Pruned, Shapes, Units, Rows]:
+    """The terms, their shapes and units, and the standardized rows to purify on."""
+    problem, units = study.problem.standardized()
+    judging = problem.objective.standardize(study.split.judging, units)
+    with stages.stage("prune", method.job) as job:
+        pruned = prune(
+            mains, higher, method.backend, _bounded(problem), judging, method.max_terms, job
+        )
+    with stages.stage("fit", method.job) as job:
+        full = replace(problem, train=problem.train + judging)
+        shapes = method.backend.fit(full, pruned.terms, job)
+    most = MOST_PURIFIED_ROWS // problem.objective.outputs
+    return pruned, shapes, units, (full.train[:most] + full.validation)[:most]
+
+
+def _fit_small(
+    study: Study, rows: Rows, folds: Array, mains: list[Term], method: Method, stages: Stages
+) -> tuple[Pruned, Shapes, Units, Rows]:
+    notes.warning(
+        f"{len(rows)} rows are too few to set any aside for testing interactions. The model has "
+        "main effects only, fitted on all of them."
+    )
+    problem, units = replace(study.problem, train=rows, validation=rows).standardized()
+    with stages.stage("fit", method.job) as job:
+        terms, shapes, factor = fit_on_every_row(method.backend, problem, mains, folds, job)
+    return Pruned(terms, []), shapes, replace(units, scale=factor * units.scale), problem.train

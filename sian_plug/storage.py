@@ -4,9 +4,10 @@ Fields are written under their dataclasses' names. Renaming or removing one chan
 raise FORMAT_VERSION, migrate the old form in `load_model`, and keep the old files in the tests.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,19 +17,23 @@ from sian_plug.archive import damaged, read_archive, write_archive
 from sian_plug.components import Component, Histogram
 from sian_plug.decomposition.grids import Axis, Grid
 from sian_plug.decomposition.purification import Purification, Transfer
-from sian_plug.errors import Refusal, SianError
+from sian_plug.errors import Refusal, SianError, explained
 from sian_plug.interfaces import Backend
 from sian_plug.method import Choices
 from sian_plug.model import History, Model
 from sian_plug.problem import Array, Units
 from sian_plug.registry import DISTRIBUTION, Registry
+from sian_plug.tables.columns import Column
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
+from sian_plug.witnesses import Witnesses
 
 Stored = TypeVar("Stored")
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 2  # format 1 lacks some fields, whose defaults are what it meant
+FORMAT_VERSION = (
+    3  # earlier ones lack fields: `_migrated` fills some in, and the rest have defaults
+)
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
@@ -50,6 +55,7 @@ def save_model(model: Model, path: Path, registry: Registry) -> None:
         "components": [asdict(component) for component in model.components],
         "histograms": [asdict(histogram) for histogram in model.histograms],
         "history": asdict(model.history),
+        "witnesses": asdict(Witnesses.of(model)),
     }
     write_archive(path, content)
 
@@ -70,11 +76,50 @@ def load_model(path: Path, registry: Registry) -> Model:
     try:
         model = _model(content, backend)
         _exercise(model)
-    except (ImportError, Refusal):
+        if content["version"] < 3:
+            return _migrated(model)
+        change = Witnesses(**content["witnesses"]).largest_change(model)
+    except Refusal:
         raise  # the file is not to blame
     except Exception as error:  # a backend's own code reads its state, and may raise anything
+        if _arose_in_import(error):
+            raise SianError(
+                f"{path} needs a library that is missing or broken: {explained(error)}"
+            ) from error
         raise damaged(path) from error
+    if change:
+        raise SianError(
+            f"{path} no longer predicts what it did when it was saved: a check row is off by "
+            f"{change:.3g}. The backend {backend.name}, or a library that it uses, differs from "
+            f"that of then. Install the versions that saved it (sian-plug "
+            f"{content.get('written_by')}), or fit the model again."
+        )
     return model
+
+
+def _arose_in_import(error: Exception) -> bool:
+    frames = (frame for frame, _ in walk_tb(error.__traceback__))
+    return isinstance(error, ImportError) or any(f.f_code.co_name == "<module>" for f in frames)
+
+
+def _migrated(model: Model) -> Model:
+    """A model of format 1 or 2, with what format 3 stores of each column worked out."""
+    grids = (each.grid for each in model.histograms if len(each.grid.term) == 1)
+    knots = {model.schema.features[grid.term[0]].name: grid.axes[0].knots for grid in grids}
+
+    def completed(column: Column) -> Column:
+        spelling, span = column.spelling, None
+        if column.has_span and (own := knots.get(column.features[0].name)) is not None:
+            span = float(own[0]), float(own[-1])
+            if column.kind == "number":
+                spelling = replace(spelling, largest=max(map(abs, span)))
+        if column.parts and not spelling.notation and not {"day", "hour"} & {*column.parts}:
+            # Its dates may have been written as 2020-01, and the model needs no more.
+            spelling = replace(spelling, unit="month" if "month" in column.parts else "year")
+        return replace(column, spelling=spelling, span=span)
+
+    columns = tuple(map(completed, model.schema.columns))
+    return replace(model, schema=replace(model.schema, columns=columns))
 
 
 def _exercise(model: Model) -> None:

@@ -69,7 +69,9 @@ def write_in_a_random_form(frame, folder, rng):
             return value.strftime(date)
         return case(str(value)) if isinstance(value, bool) else value
 
-    gaps = ["" if dtype.kind == "O" else pick("", "n/a", "?", "NA") for dtype in frame.dtypes]
+    # A file that writes its gaps as NA can't have that label too.
+    gap_marks = "", "n/a", "?", "-" if frame.isin(["NA"]).any(axis=None) else "NA"
+    gaps = ["" if dtype.kind == "O" else pick(*gap_marks) for dtype in frame.dtypes]
     rows = [[*map(text, row, gaps)] for row in frame.astype(object).itertuples(index=False)]
     rows = [[pad + cell + pad for cell in row] for row in [list(frame), *rows]]
     blank = pick([], [""] * frame.shape[1])

@@ -121,6 +121,11 @@ def interactions(model):
     return [term for term, implied in pairs if len(term) > 1 and not implied]
 
 
+def read_workbook(path, **options):
+    """By another library than the one that sian-plug reads with."""
+    return pd.read_excel(path, engine="openpyxl", **options)
+
+
 def install(site, name, source):
     """Lay a module with an entry point out in `site`, as pip would."""
     (site / f"{name}.py").write_text(source)

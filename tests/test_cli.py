@@ -154,6 +154,12 @@ def test_a_mistake_exits_2_with_one_message(arguments, message):
     assert message in line
 
 
+@pytest.mark.parametrize("command", ["", "run", "predict", "plugins", "plugins check"])
+def test_the_help_shows_no_value_for_a_flag(command):
+    shown = sian_plug(f"{command} --help").stdout
+    assert "--help" in shown and "bool" not in shown.lower()
+
+
 @pytest.mark.parametrize("order", [2, 3])
 def test_gametes_interactions_are_ranked_first(public_tables, order):
     data = shlex.quote(str(public_tables / f"gametes_{order}way.tsv.gz"))

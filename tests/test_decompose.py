@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from scipy import sparse
 from sklearn.inspection import partial_dependence
 from sklearn.neural_network import MLPRegressor
 
@@ -263,3 +265,53 @@ def test_durations_and_dates_are_amounts_and_names_may_be_numbers():
         lambda X: X[0].dt.days + X[1].map(date.toordinal), X, terms=[0, 1], budget=10**5
     )
     assert parts.shares == pytest.approx({(0,): 0.5, (1,): 0.5}, abs=0.01)
+
+
+@pytest.mark.parametrize("method", ["fanova", "generalized", "ale", "pdp"])
+@pytest.mark.parametrize("library", ["polars", "arrow"])
+def test_the_function_gets_rows_in_the_form_of_x(method, library):
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame(
+        {
+            "size": pl.Series(rng.uniform(-1, 1, 400), dtype=pl.Float32),
+            "visits": pl.Series([None, 1, 2, 3] * 100, dtype=pl.Int8),
+            "grade": pl.Series(rng.choice(["low", "high"], 400), dtype=pl.Enum(["low", "high"])),
+            "day": pl.Series(rng.integers(19_000, 19_100, 400)).cast(pl.Date),
+        }
+    )
+    given = X if library == "polars" else X.to_arrow()
+
+    def predict(rows):
+        assert type(rows) is type(given) and rows.schema == given.schema
+        high, size = pl.col("grade").cast(pl.String) == "high", pl.col("size")
+        return pl.DataFrame(rows).select(size * high + pl.col("visits").is_null()).to_series()
+
+    def in_pandas(rows):
+        return rows["size"] * (rows.grade == "high") + rows.visits.isna()
+
+    parts, same = (
+        decompose(f, rows, method, budget=50_000)
+        for f, rows in ((predict, given), (in_pandas, X.to_pandas()))
+    )
+    assert parts.shares[("size", "grade")] > 0.1
+    assert parts.shares == pytest.approx(same.shares, abs=1e-6)
+    np.testing.assert_allclose(
+        parts.contributions(given).sum(axis=1),
+        same.contributions(X.to_pandas()).sum(axis=1),
+        atol=1e-6,
+    )
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csr_array])
+def test_the_function_may_change_its_rows(form):
+    X = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+
+    def predict(rows):
+        assert type(rows) is type(form(X))
+        rows *= 2
+        values = rows.toarray() if sparse.issparse(rows) else np.asarray(rows)
+        return values[:, 0] * values[:, 1]
+
+    expected = decompose(lambda rows: 4 * rows[:, 0] * rows[:, 1], X, budget=50_000).variances
+    variances = decompose(predict, form(X), budget=50_000).variances
+    assert list(variances.values()) == pytest.approx(list(expected.values()))

@@ -144,13 +144,14 @@ def test_groups_take_away_the_skill_that_is_only_memory():
 
 
 def test_a_design_that_cannot_hold_is_refused():
-    frame = visits(100)
+    frame = visits(100).assign(clock=[f"{row % 24}:30" for row in range(100)])
     frame.assign(few=frame.index % 3, gappy=frame.a.mask(frame.index == 7)).to_csv("t.csv")
     for options, message in [
         ("--groups few", "too few groups"),
         ("--time few", "too few different times"),
         ("--groups gappy", "a gap in row 9, but every row needs a group"),
         ("--time patient", "can't be read as a date"),
+        ("--time clock", "holds times of day"),
         ("--weights a", "none negative"),
         ("--groups y", "can't be a weight"),
         ("--groups patient --test t.csv", "both training rows and test rows"),

@@ -3,15 +3,20 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.model_selection import GridSearchCV
+from sklearn import config_context
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from helpers import BACKENDS, interactions, light, mixed_table, planted_pair
 from sian_plug import SIANClassifier, SianError, SIANRegressor
 
-REPEATS = {"check_sample_weight_equivalence_on_dense_data": "repeated rows are split differently"}
+REPEATS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows are split differently"
+    for kind in ("dense", "sparse")
+}
 FEWER_STEPS = {
     "backend.mlp.steps": 120,
     "reference.mlp.steps": 30,
@@ -33,6 +38,77 @@ def test_a_grid_search_over_a_pipeline_prefers_the_pair():
     search = GridSearchCV(steps, {"sianregressor__K": [1, 2]}, cv=2).fit(*planted_pair())
     assert search.best_params_ == {"sianregressor__K": 2}
     assert interactions(search.best_estimator_[-1])[0] == ("x1", "x2")
+
+
+def test_sparse_input_fits_as_dense_input_does():
+    X = np.random.default_rng(0).integers(4, size=(300, 3))
+    y = (X[:, 0] == 1) * 2.0 + (X[:, 1] == 2) + np.random.default_rng(1).normal(0, 0.1, 300)
+    sparse, dense = (
+        make_pipeline(OneHotEncoder(sparse_output=each), SIANRegressor(**light())).fit(X, y)
+        for each in (True, False)
+    )
+    np.testing.assert_array_equal(sparse.predict(X), dense.predict(X))
+    assert sparse.score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("kind", [SIANRegressor, SIANClassifier])
+def test_a_search_scores_weights_by_name_as_it_does_by_value(kind):
+    X, y = planted_pair(600)
+    y, weights = y > 0 if kind is SIANClassifier else y, np.exp(2 * X.d)
+    search = GridSearchCV(kind(**light()), {"K": [1, 2]}, cv=2, refit=False)
+    by_value = search.fit(X, y, sample_weight=weights).cv_results_["mean_test_score"]
+    by_name = search.fit(X.assign(w=weights), y, sample_weight="w").cv_results_["mean_test_score"]
+    np.testing.assert_allclose(by_name, by_value)
+    assert search.best_params_ == {"K": 2}
+    with pytest.raises(ValueError, match="can't look up the column 'w'"):
+        search.set_params(scoring="r2").fit(X.assign(w=weights), y, sample_weight="w")
+
+
+def test_a_score_leaves_out_rows_without_a_target_as_a_fit_does(model):
+    X, y = mixed_table(50, seed=1)
+    expected = r2_score(y[5:], model.predict(X[5:]), sample_weight=X["size"][5:] ** 2)
+    assert model.score(X, y.mask(y.index < 5), X["size"] ** 2) == pytest.approx(expected)
+
+
+def test_an_exposure_is_scored_rightly_or_refused():
+    X, _ = planted_pair(600)
+    years = np.exp(2 * X.d)
+    y, X = np.random.default_rng(0).poisson(50 * np.exp(X.a) * years), X[["a", "b"]]
+    model = SIANRegressor(**light(K=1))
+
+    def score(X, exposure, **options):
+        return cross_val_score(model, X, y, cv=2, params={"exposure": exposure}, **options).min()
+
+    for scoring in (None, "r2"):
+        assert score(X.assign(years=years), "years", scoring=scoring) > 0.95
+        with pytest.raises(ValueError, match="would compare rates with amounts"):
+            score(X, years, scoring=scoring)
+    assert score(X, years, scoring=lambda m, X, y: m.score(X, y, exposure=years[X.index])) > 0.95
+    with config_context(enable_metadata_routing=True):
+        model.set_fit_request(exposure=True).set_score_request(exposure=True)
+        assert score(X, years) > 0.95
+    with pytest.raises(SianError, match="score needs `exposure`"):
+        model.fit(X, y, exposure=years).score(X, y)
+
+
+@pytest.mark.parametrize("backend", ["blend", *BACKENDS])
+def test_a_table_too_small_to_split_gets_its_main_effects(backend, caplog, tmp_path):
+    def table(rows, seed):
+        X, y = np.random.default_rng(seed).normal(0, 0.3, (rows, 2)), np.arange(rows) % 4
+        return X + np.column_stack([5 * y, 0 * y]), y
+
+    model = SIANClassifier(backend=backend, reference="xgboost").fit(*table(12, 0))
+    assert model.score(*table(12, 0)) == 1 and model.score(*table(400, 1)) > 0.9
+    assert model.terms_[0] == ("x0",) and "12 rows are too few" in caplog.text
+    model.report(tmp_path / "m.html")
+    assert "too few rows to test any interaction" in (tmp_path / "m.html").read_text()
+
+
+def test_a_small_table_of_noise_is_not_learnt_by_heart():
+    rngs = map(np.random.default_rng, range(5))
+    tables = [(rng.normal(size=(1020, 4)), rng.normal(size=1020)) for rng in rngs]
+    spreads = [SIANRegressor(**light()).fit(X[:20], y[:20]).predict(X).std() for X, y in tables]
+    assert np.mean(spreads) < 0.25
 
 
 @pytest.fixture(scope="module")

@@ -58,6 +58,7 @@ def test_a_random_table_in_a_random_form_reads_back_equal(tmp_path, seeds):
         f"Exported:,2024-01-05\nBy:,me\n\nk,x,y\n{BODY}",
         f"Who,Measures,Measures\nk,x,y\n{BODY}",
         f"k,x,y\n,kg,-\n{BODY}",
+        f"k,x,y\nWhich one?,1. How many?,2. How much?\n{{k}},{{x}},{{y}}\n{BODY}",
         f"k,x,y\n{BODY}k,x,y\n",
         f"k,x,y\n{BODY}Total,9,12.5\n",
         f"k,x,y\n{BODY}All regions,9,12.5\nAverage,3,4.17\nSource: us, 2024\n",
@@ -71,7 +72,7 @@ def test_what_surrounds_a_table_is_left_out(read, content):
     assert read(content) == CLEAN
 
 
-@pytest.mark.parametrize("last", ["Total,2,3", "c,,", "a,9,12.5", ",9,"])
+@pytest.mark.parametrize("last", ["Total,2,3", "c,,", "a,9,12.5", ",9,", "All Saints,9,1"])
 def test_a_last_row_that_only_resembles_a_total_or_a_footnote_stays(read, last):
     assert [cells[-1] for cells in read(f"k,x,y\n{BODY}{last}\n").values()] == last.split(",")
 
@@ -111,6 +112,49 @@ def test_a_short_row_has_gaps_and_a_note(read, caplog):
     assert "too few cells have gaps in the rest: 1, starting with row 5" in caplog.text
 
 
+@pytest.mark.parametrize("cell", ["\nsome text\n", ",", "12 Main St, Flat 2\nLeeds", 'a "b"'])
+def test_a_quoted_cell_that_only_resembles_ditto_marks_is_read(read, cell):
+    assert read(pd.DataFrame({"k": ["p", cell], "x": [1, 2]}).to_csv(index=False))["k"][1] == cell
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("id,Liked?,Gender\n,Response,Response\n901,Yes,Male\n", ["901", "Yes", "Male"]),
+        ("id,Liked?\n,Response\n901,Yes\n902,No\n903,No\n904,Yes\n", ["901", "Yes"]),
+        ("Liked?,Why?\nResponse,Open-Ended\n" + "Yes,cheap\nNo,slow\n" * 2, ["Yes", "cheap"]),
+        ("name,age\nBob,\nAnn,3\nEve,4\n", ["Bob", ""]),
+        ("id,Liked?,Gender\n,Yes,Other\n901,Yes,Male\n902,No,Male\n", ["", "Yes", "Other"]),
+    ],
+)
+def test_a_surveys_captions_are_left_out_and_a_first_row_with_gaps_is_not(read, content, first):
+    assert [cells[0] for cells in read(content).values()] == first
+
+
+def test_a_last_row_that_sums_up_without_saying_so_stays_with_a_note(read, caplog):
+    assert read("a,b\n0,1\n1,0\n0,0\n1,1\n0,0\n2,2\n")["a"][-1] == "2"
+    assert "Row 7 of" in caplog.text and "is the sum of those above it" in caplog.text
+
+
+def test_rows_with_gaps_under_a_subtotal_stay(read):
+    assert read(f"k,x,y\n{BODY}Total,9,12.5\nc,7,\n")["k"][-1] == "c"
+
+
+@pytest.mark.parametrize("size", [131_100, 16 * 2**20 - 8])
+@pytest.mark.parametrize(("text", "delimiter"), [("x", ","), ("7", ","), ("a, b; ", "\t")])
+def test_a_long_cell_is_read(tmp_path, size, text, delimiter):
+    cell = (text * size)[: size - 1] + "."
+    frame = pd.DataFrame({"a": [1, 2, 3], "note": [cell, "short", "brief"]})
+    frame.to_csv("t.csv", sep=delimiter, index=False)
+    assert read_table(tmp_path / "t.csv", Reading()).note.iloc[0] == cell
+    assert record("inspect --data t.csv")["rows"] == 3
+
+
+def test_a_cell_past_the_limit_is_refused(read):
+    with pytest.raises(SianError, match=r"line 2 .*a cell is longer than the limit of 16 MiB"):
+        read("a,b\n1," + "x" * (16 * 2**20 + 1) + "\n")
+
+
 def test_a_gap_in_a_table_of_one_column_is_a_row(read):
     assert read('x\n1\n""\n2\n\n') == {"x": ["1", "", "2"]}
 
@@ -124,6 +168,11 @@ def test_a_gap_in_a_table_of_one_column_is_a_row(read):
         ("t.csv", b"a,b\n1,2,3\n", "names 2 columns, but its rows have 3 cells"),
         ("t.csv", 'a,b\n"x,1\ny,2\n"z,3\n', "line 2 .* quote left open"),
         ("t.csv", f'k,x,y\n",1,2\n{BODY}",3,4\n', "line 2 .* holds whole rows"),
+        ("t.csv", 'name,a\np,1\n",5\n",19\nz,3\n', "line 3 .* ditto mark"),
+        ("t.csv", 'a,name\n1,p\n5,"\n19,"\n3,z\n', "line 3 .* ditto mark"),
+        ("t.csv", 'a;k;b\r\n1;p;2\r\n5; " ;1\r\n6; ";2\r\n3;z;4\r\n', "line 3 .* ditto mark"),
+        ("t.csv", 'k,j,a\np,q,1\n",",5\nz,y,3\n', "line 3 .* ditto mark"),
+        ("t.csv", 'name,a\np,1\nq,2\n",5', "line 4 .* ditto mark"),
         ("t.csv", b"a\n\x81\x8d\n", "not text in UTF-8.*--encoding"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "Can't read"),
         ("t.xlsx", b"a,b\n1,2\n", "Can't read"),
@@ -162,7 +211,7 @@ def test_the_first_sheet_with_cells_is_read_unless_another_is_named(read):
 def test_any_form_of_a_file_gives_the_same_model_and_predictions(tmp_path):
     X, y = mixed_table(300)
     days = pd.date_range("2024-01-20", periods=300)
-    table = X.assign(member=X.member.astype(object), when=days, y=y + days.day_of_week).round(4)
+    table = X.assign(y=y + days.day_of_week).round(4).astype({"member": object}).assign(when=days)
     table.to_csv("clean.csv", index=False)
     clean = record(f"run --data clean.csv --target y {QUICK} --save clean.sian")
     expected = predictions("clean.sian --data clean.csv")
@@ -193,7 +242,7 @@ def test_a_row_of_known_labels_is_predicted_however_odd_it_looks(tmp_path):
     X.assign(y=y).to_csv("t.csv", index=False)
     sian_plug(f"run --data t.csv --target y {QUICK} --save m.sian")
     (tmp_path / "new.csv").write_text("colour,size,age,member\nred,1,0,True\n\nblue\n")
-    assert len(predictions("m.sian --data new.csv")) == 2
+    assert predictions("m.sian --data new.csv").prediction.notna().tolist() == [True, False, True]
 
 
 def test_the_targets_kind_sets_the_task_and_keeps_its_labels():
@@ -205,6 +254,17 @@ def test_the_targets_kind_sets_the_task_and_keeps_its_labels():
     assert record(f"{command} --target y --kind y=category")["task"] == "classification"
     assert record(f"{command} --target said --kind said=category")["objective"] == "softmax"
     assert record(f"{command} --target said")["objective"] == "logistic"
+
+
+def test_in_a_file_from_r_na_is_a_gap_in_the_target_and_in_a_test_file_too():
+    X, y = mixed_table(300)
+    table = X.drop(columns="colour").assign(sex=np.where(y > 1, "M", "F"))
+    table.loc[::10, "sex"] = None
+    table[:200].to_csv("t.csv", index=False, na_rep="NA")
+    table[200:].assign(age=0.5).to_csv("test.csv", index=False, na_rep="NA")
+    run = record(f"run --data t.csv --test test.csv --target sex {QUICK} --save m.sian")
+    assert run["rows"] == {"train": 180, "test": 90}
+    assert list(predictions("m.sian --data t.csv"))[1:] == ["probability_F", "probability_M"]
 
 
 def test_inspect_shows_every_column(tmp_path):

@@ -11,7 +11,7 @@ from matplotlib import font_manager, pyplot
 from matplotlib.text import Text
 
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
-from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose
+from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
 from sian_plug.judging import Step
 from sian_plug.plots.overviews import draw_pruning
 from sian_plug.plots.views import View
@@ -334,3 +334,17 @@ def test_labels_keep_their_difference_their_order_and_their_scale():
     waterfall = parts.plot_waterfall(X[:1])
     assert "day = 2024-08-14" in ticks(waterfall.yaxis)
     assert waterfall.get_title() == "From 1000000.5 to 1000000"
+
+
+def test_an_ordered_category_keeps_its_order_in_every_plot_and_after_saving(tmp_path):
+    order, rng = ["low", "middle", "high"], np.random.default_rng(0)
+    codes = rng.choice(3, 1500, p=[0.2, 0.3, 0.5])
+    grade = pd.Categorical.from_codes(codes, [*order, "unused"], ordered=True)
+    X = pd.DataFrame(rng.uniform(-1, 1, (1500, 2)), columns=["a", "b"]).assign(grade=grade)
+    model = SIANRegressor(**light(K=3)).fit(X, codes * (1 + X.a) * (1 + X.b))
+    model.save(tmp_path / "m.sian")
+    for each in (model, load(tmp_path / "m.sian")):
+        for term in ("grade", ("a", "grade"), ("a", "b", "grade")):
+            figure = each.plot(term).get_figure(root=True)
+            texts = [text.get_text().removeprefix("grade = ") for text in figure.findobj(Text)]
+            assert list(dict.fromkeys(text for text in texts if text in order)) == order

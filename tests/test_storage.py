@@ -1,5 +1,7 @@
 import io
 import json
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
@@ -9,8 +11,9 @@ import pytest
 
 from helpers import BACKENDS, Known, light, mixed_table, planted_pair
 from sian_plug import SIANClassifier, SianError, SIANRegressor, load
-from sian_plug.archive import write_archive
+from sian_plug.archive import read_archive, write_archive
 from sian_plug_builtin import Archipelago
+from sian_plug_builtin.boosting.shapes import TreeShapes
 
 STORED = Path(__file__).parent / "data"
 
@@ -68,6 +71,29 @@ def test_a_blend_of_release_0_3_still_opens_whole():
     np.testing.assert_allclose(parts, expected["term " + parts.columns], atol=1e-6)
 
 
+def test_a_model_in_format_2_knows_its_ranges_and_can_be_saved_again(tmp_path):
+    rows = pd.read_csv(STORED / "format2-blend.csv", keep_default_na=False, na_values="")
+    load(STORED / "format2-blend.sian").save(tmp_path / "new.sian")
+    for path in (STORED / "format2-blend.sian", tmp_path / "new.sian"):
+        np.testing.assert_allclose(load(path).predict(rows), rows.prediction, atol=1e-6)
+        with pytest.raises(SianError, match=r"'size' holds 99.0 .* well outside"):
+            load(path).predict(rows.assign(size=99.0), strict=True)
+
+
+def test_a_model_in_format_3_still_opens_whole():
+    rows = pd.read_csv(STORED / "format3.csv", dtype=str, na_filter=False)
+    expected, model = rows.pop("expected").astype(float), load(STORED / "format3.sian")
+    np.testing.assert_allclose(model.predict(rows, strict=True), expected, rtol=1e-6)
+    columns = {column.name: column for column in model.model_.schema.columns}
+    assert columns["grade"].order == ("low", "middle", "high")
+    assert [columns[name].spelling.unit for name in ("month", "at", "rate")] == [
+        "month",
+        "time",
+        "%",
+    ]
+    assert columns["sex"].spelling.gaps == ("NA",)
+
+
 @pytest.fixture(scope="module")
 def fitted():
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])
@@ -108,6 +134,40 @@ def test_histograms_hold_the_training_distribution(saved):
     assert b @ pair.mass[:-1, :-1] @ c == pytest.approx((X.b * X.c).mean(), abs=1e-6)
 
 
+@pytest.mark.parametrize("method", ["total_contribution", "contributions"])
+def test_a_model_that_no_longer_predicts_the_same_is_refused(saved, monkeypatch, method):
+    right = getattr(TreeShapes, method)
+    monkeypatch.setattr(TreeShapes, method, lambda self, X: right(self, X) * (1 + 1e-6))
+    load(saved)
+    monkeypatch.setattr(TreeShapes, method, lambda self, X: right(self, X) + 0.01)
+    with pytest.raises(SianError, match=r"no longer predicts what it did .* backend trees"):
+        load(saved)
+
+
+def test_the_check_rows_are_made_up_and_reach_over_the_range(saved):
+    X, witnesses = planted_pair()[0].to_numpy(), read_archive(saved)["witnesses"]["X"]
+    assert not np.isin(witnesses, X).any()
+    assert (np.ptp(witnesses, axis=0) > 1.5).all()
+
+
+@pytest.mark.parametrize(
+    ("package", "source", "message"),
+    [
+        ("xgboost", "raise ValueError('libxgboost.so')", "XGBoost is missing or broken (libxg"),
+        ("xgboost", "", "XGBoost is missing or broken (cannot import"),
+        ("xgboost", "Booster = DMatrix = None; __version__ = '3.0.5'", "XGBoost 3.0.5 is too old"),
+        ("torch", "raise OSError('libtorch.so')", "missing or broken: OSError: libtorch.so"),
+    ],
+)
+def test_a_broken_library_is_not_taken_for_a_damaged_model(tmp_path, package, source, message):
+    (tmp_path / f"{package}.py").write_text(source)
+    command = "predict", STORED / "format2-blend.sian", "--data", STORED / "format2-blend.csv"
+    done = subprocess.run(
+        [sys.executable, "-m", "sian_plug", *command], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 2 and message in done.stderr
+
+
 def test_only_the_backend_is_needed_to_load(saved):
     assert load(saved).reference == "known"
 
@@ -131,7 +191,7 @@ def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 2', b'"version": 3', "version 3, which is newer"),
+        (b'"version": 3', b'"version": 4', "version 4, which is newer"),
         (
             b'"trees", "package": "sian-plug"',
             b'"gp", "package": "sian-gp"',

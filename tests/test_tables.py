@@ -1,6 +1,6 @@
 """How the cells of a column are read."""
 
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 
 import numpy as np
@@ -86,10 +86,9 @@ def test_a_date_yields_the_calendar_features_that_vary():
     np.testing.assert_array_equal(encode(schema, frame), [[3, 30, 5, 23.5], [4, 1, 0, 6]])
 
 
-def test_what_training_never_saw_gets_a_typical_value(caplog):
+def test_what_training_never_saw_gets_a_typical_value():
     assert encoded([1, 2, 9], [NAN]).item() == 2
     assert encoded(["a", "b", "b"], ["c", None]).tolist() == [[0], [0]]
-    assert "such as 'c', in 1 of 2 rows. It counts as its most common one, 'b'" in caplog.text
     assert np.isnan(encoded(["a", "b", None], ["c"]).item())
 
 
@@ -124,6 +123,77 @@ def test_a_new_label_may_be_a_level_in_another_spelling():
 )
 def test_dates_are_read_in_any_spelling(cells):
     assert parsed(cells, "OrderDate") == [datetime(2024, 1, 31, 17, 5), datetime(2023, 4, 3)]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1939-05", "2020-10"],
+        ["1939/5", "2020/10"],
+        ["05/1939", "10/2020"],
+        ["1939, May", "2020, October"],
+        ["May 1939", "Oct. 2020"],
+        ["1939M05", "2020M10"],
+        ["1939-MAY", "Oct-20"],
+        pd.PeriodIndex(["1939-05", "2020-10"], freq="M"),
+    ],
+    ids=lambda cells: str(cells[1]),
+)
+def test_a_month_is_a_date_without_a_day_or_a_weekday(cells):
+    np.testing.assert_array_equal(encoded(cells), [[1939, 5], [2020, 10]])
+
+
+def test_quarters_and_years_are_dates_too():
+    for cells in (["1999-Q2", "2020Q4"], ["Q2 1999", "Q4/2020"]):
+        np.testing.assert_array_equal(encoded(cells), [[1999, 4], [2020, 10]])
+    np.testing.assert_array_equal(encoded([1999, 2020], kinds={"x": "date"}), [[1999], [2020]])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["18:05", "0:30", "12:00"],
+        ["18:05:00", "00:30:00.000", "12:00:00Z"],
+        ["18.05.00", "00.30.00", "12.00.00"],
+        ["6:05 PM", "12:30 a.m.", "12pm"],
+        ["18h05", "0h30", "12h00"],
+        [time(18, 5), time(0, 30), time(12)],
+    ],
+    ids=lambda cells: str(cells[1]),
+)
+def test_a_time_of_day_is_a_date_with_only_an_hour(cells):
+    (column,) = schema_of(pd.DataFrame({"x": cells})).columns
+    assert (column.kind, column.parts) == ("date", ("hour",))
+    np.testing.assert_allclose(encoded(cells)[:, 0], [18 + 5 / 60, 0.5, 12])
+
+
+def test_dots_make_a_time_only_where_they_make_no_date():
+    assert parsed(["13.01.24", "23.02.24"])[0] == datetime(2024, 1, 13)
+    with pytest.raises(SianError, match=r"--dates mdy .* or --dates time \(08:15:00\)"):
+        parsed(["08.15.00", "09.30.00"])
+    assert parsed(["08.15.00", "09.30.00"], dates="time")[0].time() == time(8, 15)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["2012-13", "2011-12"], ["Marketing 2020", "May 2020"], ["45:30", "12:10"], ["2:1", "0:3"]],
+)
+def test_what_only_resembles_months_or_times_stays_a_category(cells):
+    assert schema_of(pd.DataFrame({"x": cells})).columns[0].kind == "category"
+
+
+@pytest.mark.parametrize("mark", ["NA", "N/A", "NULL", "nan", "None", "\\N", "."])
+def test_a_mark_for_gaps_among_numbers_is_one_among_labels_too(mark):
+    def levels(other, **reading):
+        frame = pd.DataFrame({"sex": ["M", mark, "F"], "other": other})
+        return schema_of(frame, **reading).columns[0].levels
+
+    assert levels(["3.1", mark, "2.9"]) == ("M", "F")
+    assert levels([mark, "2024-01-31", "2024-02-01"]) == ("M", "F")
+    assert mark in levels(["3.1", "", "2.9"])
+    assert mark in levels(["3.1", "?", "2.9"])
+    assert mark in levels(["EU", mark, "US"])
+    assert mark in levels(["3.1", mark, "2.9"], kinds={"sex": "category"})
 
 
 def test_numbers_are_dates_only_under_a_dates_name_or_kind():
@@ -213,6 +283,7 @@ def test_a_given_kind_is_taken_on_trust():
         (["13/04/2024", "04/13/2024"], "doesn't fit how the rest"),
         (["31/02/2024", "13/04/2024"], "'31/02/2024' in row 0, which can't be read as a date"),
         (["3 Mär 2024", "3 Jan 2024"], "'3 Mär 2024' in row 0, which can't be read as a date"),
+        (["2024-01-31", "2024-02-01", "18:05"], "'18:05' in row 2, .* either dates or times"),
         ([1, np.inf], "in row 1, an infinite value"),
         (["1", "1e999"], "in row 1, an infinite value"),
     ],

@@ -9,10 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from sian_plug.cli import parameters as p
-from sian_plug.cli.output import PLUGIN_FAILED, require_writable, show, watched_tasks, working
+from sian_plug.cli.output import PLUGIN_FAILED, show, watched_tasks, working
 from sian_plug.errors import SianError, notes
 from sian_plug.method import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
 from sian_plug.options import checked
+from sian_plug.outputs import require_writable
 
 # For a command that names no detector, backend or baseline.
 SMALL_GRID = {

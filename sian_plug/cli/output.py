@@ -5,9 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from io import TextIOWrapper
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 from rich.console import Console
@@ -44,8 +42,7 @@ def working() -> Iterator[None]:
         with redirect_stdout(sys.stderr):
             yield
     except SianError as error:
-        stderr.print(plain("Error: ", "red") + plain(str(error)), soft_wrap=True)
-        raise typer.Exit(USER_MISTAKE) from None
+        _fail(str(error))
     finally:
         notes.removeHandler(handler)
 
@@ -93,20 +90,28 @@ def show(
     record: dict[str, Any], as_json: bool, tables: Callable[[Console, dict[str, Any]], None]
 ) -> None:
     if as_json:
-        print(json.dumps(record, allow_nan=False))
+        print_whole(json.dumps(record, allow_nan=False).encode() + b"\n")
         return
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack ± or a name
-    tables(Console(), record)
+    console = Console()
+    with console.capture() as captured:
+        tables(console, record)
+    print_whole(captured.get().encode(console.encoding, "backslashreplace"))  # it may lack ±
 
 
-def require_writable(path: Path, *inputs: Path | str | None) -> None:
-    """Refuse an output path before the work, not after it."""
-    if path.is_dir():
-        raise SianError(f"Can't write {path}: it is a folder.")
-    if not path.parent.is_dir():
-        raise SianError(f"Can't write {path}: there is no folder {path.parent}.")
-    if path.exists() and any(
-        each and Path(each).exists() and path.samefile(each) for each in inputs
-    ):
-        raise SianError(f"Writing {path} would overwrite an input. Choose another name.")
+def print_whole(content: bytes) -> None:
+    """Write to stdout, and fail unless all of it arrives."""
+    # Past the buffer, which would try a failed write again at exit. A raw write may be partial.
+    stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(content)
+    try:
+        sys.stdout.flush()
+        while rest:
+            rest = rest[stream.write(rest) or 0 :]
+    except BrokenPipeError:
+        raise  # the reader has had enough, as `head` has; Typer exits quietly
+    except OSError as error:
+        _fail(f"Can't write the output: {error.strerror}.")
+
+
+def _fail(message: str) -> NoReturn:
+    stderr.print(plain("Error: ", "red") + plain(message), soft_wrap=True)
+    raise typer.Exit(USER_MISTAKE) from None

@@ -14,7 +14,7 @@ from sian_plug.errors import SianError
 from sian_plug.method import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
 from sian_plug.options import checked
 from sian_plug.stages import Stages
-from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Reading
+from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, Reading
 
 if TYPE_CHECKING:
     from sian_plug.experiment import Experiment
@@ -65,7 +65,8 @@ STUDY: Group = {
 }
 READING: Group = {
     "decimal": _reading("The decimal mark, where 1,234 leaves it open.", "point|comma"),
-    "dates": _reading("The order of a date, where 03/04/2024 leaves it open.", "dmy|mdy|ymd"),
+    "dates": _reading("dmy, mdy or ymd, where 03/04/2024 leaves it open; serial; time.", "FORM"),
+    "percent": _reading("points if 12 means 12% in new rows, fraction if 0.12 does.", "FORM"),
     "missing": _reading("A value that means a gap, such as -999.", "TEXT", kind=Many),
     "header": _reading("The row that names the columns; 0 for none.", "ROW", kind=int | None),
     "sheet": _reading("A workbook's sheet. Default: the first.", "NAME"),
@@ -172,6 +173,7 @@ def reading(context: typer.Context) -> Reading:
         kinds={name: checked(f"The kind of {name!r}", kind, Kind) for name, kind in kinds},
         decimal=checked("--decimal", decimal, DecimalMark | None),
         dates=checked("--dates", given["dates"], DateOrder | None),
+        percent=checked("--percent", given["percent"], Percent | None),
         missing=tuple(given["missing"] or ()),
         header=checked("--header", given["header"], int | None, ge=0),
         delimiter=delimiter,

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sian_plug.cli.output import require_writable, watched_stages, working
+from sian_plug.cli.output import watched_stages, working
+from sian_plug.outputs import require_writable, write_text
 from sian_plug.registry import installed
 from sian_plug.stages import Stages
 
@@ -26,7 +27,6 @@ def report(
 
 
 def write_report(model: "Model", path: Path, stages: Stages) -> None:
-    from sian_plug.archive import write_text
     from sian_plug.report.model_page import model_page
 
     with stages.stage("report") as job:

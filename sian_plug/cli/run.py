@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from sian_plug.cli import parameters as p
-from sian_plug.cli.output import require_writable, show, watched_stages, working
+from sian_plug.cli.output import show, watched_stages, working
 from sian_plug.cli.report import write_report
 from sian_plug.errors import SianError
+from sian_plug.outputs import require_writable
 from sian_plug.registry import installed
 from sian_plug.report.terminal import show_run
 
@@ -31,8 +32,11 @@ def run(
         if save and report and save.resolve() == report.resolve():
             raise SianError("--save and --report name the same file.")
         model, record = p.experiment(context, stages).run()
-        if save:
-            save_model(model, save, installed())
-        if report:
-            write_report(model, report, stages)
-    show(record, as_json, show_run)
+    try:
+        with working(), watched_stages() as stages:
+            if save:
+                save_model(model, save, installed())
+            if report:
+                write_report(model, report, stages)
+    finally:
+        show(record, as_json, show_run)  # a disk that has filled up meanwhile needn't cost these

@@ -53,6 +53,7 @@ class Comparison:
 
     def run(self, running: Running, watch: Watch) -> Record:
         imports = [name for plugin in self._plugins for name in plugin.imports]
+        store = Store(running.stages)
         with (
             workers.local(running.jobs, imports, running.timeout) as local,
             workers.cluster(running.scheduler, imports, running.timeout)
@@ -62,7 +63,6 @@ class Comparison:
             data = self._tables.load(self._folds, self._job, local)
             goals = {place: goal for each in data for place, goal in self._goals(each)}
             tasks = [goal for goal in goals.values() if isinstance(goal, Task)]
-            store = Store(running.stages)
             settled = settle(tasks, store, pool, watch)
 
         outcomes = {

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from sian_plug.archive import write_text
 from sian_plug.compare.comparison import FORMAT
 from sian_plug.errors import SianError
+from sian_plug.outputs import write_text
 from sian_plug.problem import term_label
 from sian_plug.report.comparison import result_sheets, setup_sheet
 from sian_plug.report.comparison_page import comparison_page

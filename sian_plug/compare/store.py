@@ -10,9 +10,10 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from sian_plug.archive import atomically, read_archive, write_archive
+from sian_plug.archive import read_archive, write_archive
 from sian_plug.compare.outcomes import Outcome
 from sian_plug.errors import SianError
+from sian_plug.outputs import require_writable, writing
 from sian_plug.registry import DISTRIBUTION
 
 
@@ -29,6 +30,7 @@ class Store:
             self.folder.mkdir(0o777 if folder else 0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise SianError(f"Can't write {self.folder}: {error.strerror}.") from None
+        require_writable(self._path("trial"))
 
     def get(self, key: str) -> Outcome | None:
         with suppress(SianError, KeyError, TypeError, AttributeError):
@@ -62,6 +64,6 @@ class Store:
             if path.exists():
                 return path.read_bytes() or fresh
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with atomically(path) as file:
+            with writing(path) as file:
                 file.write(fresh)
         return fresh

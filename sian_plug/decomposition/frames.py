@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
+from scipy import sparse
 
 from sian_plug.effects import Scale
 from sian_plug.errors import SianError
 from sian_plug.problem import Array, Feature, Term
+from sian_plug.tables.arguments import has_names
 from sian_plug.tables.names import require_distinct
 from sian_plug.tables.numbers import plain_numbers
 
@@ -31,7 +33,9 @@ class Reader:
             self._levels = pd.Index(levels.sort_values() if is_ordered else levels, dtype=object)
         labels = () if self._levels is None else tuple(map(str, self._levels))
         self.feature = Feature(str(self.name), len(labels))
-        self.scale = Scale(str(self.name), labels, (), is_ordered, is_time=self._kind in TIMES)
+        self.scale = Scale(
+            str(self.name), labels, (), labels * is_ordered, is_time=self._kind in TIMES
+        )
 
     def encode(self, cells: pd.Series) -> Array:
         """A label that is no level counts as a gap."""
@@ -52,8 +56,7 @@ class Frames:
     """The table that is decomposed."""
 
     def __init__(self, X: Any) -> None:
-        self._is_array = not isinstance(X, pd.DataFrame)
-        self._dtype = np.asarray(X).dtype if self._is_array else None
+        self._given: Any = X if has_names(X) or sparse.issparse(X) else np.asarray(X)
         self._frame = frame = _frame(X)
         require_distinct(map(str, frame.columns))
         if len(frame) < 2 or not frame.shape[1]:
@@ -63,23 +66,40 @@ class Frames:
         self._firsts = [np.unique(x, return_index=True) for x in self.X.T]
 
     def decode(self, X: Array) -> Any:
-        """Rows whose values all occur in the table, made of its own cells and so of its dtypes."""
-        columns = {}
-        for x, (name, cells), (values, rows) in zip(
-            X.T, self._frame.items(), self._firsts, strict=True
-        ):
-            is_plain = cells.dtype == np.float64
-            own = x if is_plain else cells.take(rows[np.searchsorted(values, x)])
-            columns[name] = own if is_plain else own.reset_index(drop=True)
-        frame = pd.DataFrame(columns).set_axis(self._frame.columns, axis=1)
-        return frame.to_numpy(dtype=self._dtype) if self._is_array else frame
+        """Rows whose values all occur in the table, made of its own cells and in its own form.
+
+        They share no memory with anything else, so a function may change them in place.
+        """
+        given, names = self._given, self._frame.columns
+        if hasattr(given, "to_pandas"):  # Polars or Arrow, which keep their types best themselves
+            taken = {
+                name: (getattr(given[name], "gather", None) or given[name].take)(self._rows(j, X))
+                for j, name in enumerate(names)
+            }
+            return getattr(given, "from_pydict", type(given))(taken)
+        columns = {
+            name: X[:, j]
+            if cells.dtype == np.float64
+            else cells.take(self._rows(j, X)).reset_index(drop=True)
+            for j, (name, cells) in enumerate(self._frame.items())
+        }
+        frame = pd.DataFrame(columns).set_axis(names, axis=1)
+        if isinstance(given, pd.DataFrame):
+            return frame
+        array = frame.to_numpy(dtype=given.dtype, copy=True)
+        return type(given)(array) if sparse.issparse(given) else array
+
+    def _rows(self, j: int, X: Array) -> Array:
+        """For each row of `X`, one of the table's that has the same value of feature `j`."""
+        values, rows = self._firsts[j]
+        return np.asarray(rows[np.searchsorted(values, X[:, j])])
 
 
 def encode(readers: list[Reader], X: Any, only: Term) -> Array:
     """The features `only` of new rows, with gaps for the others."""
     frame = _frame(X)
     encoded = np.full((len(frame), len(readers)), np.nan)
-    if not isinstance(X, pd.DataFrame):
+    if not has_names(X):
         if frame.shape[1] != len(readers):
             raise SianError(f"X has {frame.shape[1]} columns, and must have {len(readers)}.")
         frame.columns = [reader.name for reader in readers]
@@ -93,6 +113,10 @@ def encode(readers: list[Reader], X: Any, only: Term) -> Array:
 def _frame(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
+    if has_names(X) and hasattr(X, "to_pandas"):
+        return X.to_pandas()
+    if sparse.issparse(X):
+        X = X.toarray()
     if np.ndim(X) != 2:
         raise SianError("X must be a DataFrame, or an array with rows and columns.")
     return pd.DataFrame(np.asarray(X)).infer_objects().add_prefix("x")

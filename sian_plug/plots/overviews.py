@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from sian_plug.effects import Effects
+from sian_plug.errors import SianError
 from sian_plug.fis import Level
 from sian_plug.judging import Step
 from sian_plug.options import checked
@@ -107,6 +108,8 @@ def draw_search(effects: Effects, levels: Sequence[Level], ax: Axes | None) -> A
 
 def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
     """The short fits of each order, joined to the one that was chosen before them."""
+    if not path:
+        raise SianError("This model was not pruned: its table had too few rows.")
     with canvas(ax, []) as ax:
         before: list[Step] = []
         for order in sorted({len(step.counts) for step in path}):

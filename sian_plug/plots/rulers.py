@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -43,8 +44,8 @@ class Ruler:
             knots, weight = values, _spread(knots, weight, values)
         elif axis.is_category:
             order = sorted(np.argsort(-weight, kind="stable")[:MOST_VALUES].tolist())
-            if not scale.is_ordered:
-                order.sort(key=lambda slot: _natural(scale.levels[int(axis.knots[slot])]))
+            place: Any = scale.order.index if scale.order else _natural
+            order.sort(key=lambda slot: place(scale.levels[int(axis.knots[slot])]))
             if len(scale.levels) > MOST_VALUES:
                 left_out = f"the {MOST_VALUES} most common of {len(scale.levels):,} labels"
             knots, weight = knots[order], weight[order]

@@ -11,16 +11,13 @@ from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.tables.columns import Column
 from sian_plug.tables.names import column_of
 from sian_plug.tables.parsing import Parser
+from sian_plug.tables.partial_dates import COARSENESS, TIME
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.sources import Source
+from sian_plug.tables.spelling import NOTATIONS
 
 MOST_LEVELS_SHOWN, LONGEST_LABEL = 4, 20
-NOTATIONS = {
-    "comma": "decimal comma",
-    "dmy": "day first",
-    "mdy": "month first",
-    "ymd": "year first",
-}
+UNITS = {"%": "written in percent", TIME: "times of day", **{u: f"{u}s" for u in COARSENESS if u}}
 
 
 def inspection(source: Source) -> Record:
@@ -49,6 +46,8 @@ def inspection(source: Source) -> Record:
 
 def _record(column: Column, cells: pd.Series, role: str | None) -> Record:
     ends = [cells.min(), cells.max()] if column.kind in ("number", "date") else []
+    if ends and column.spelling.unit == TIME:
+        ends = [end.time() for end in ends]
     return {
         "name": column.name,
         "kind": column.kind,
@@ -56,7 +55,7 @@ def _record(column: Column, cells: pd.Series, role: str | None) -> Record:
         "role": role,
         "reason": column.reason or None,
         "range": [str(end) if column.kind == "date" else float(end) for end in ends] or None,
-        "levels": list(column.levels) or None,
+        "levels": list(column.order or column.levels) or None,
         "parts": list(column.parts) or None,
         "notation": column.spelling.notation or None,
         "unit": column.spelling.unit or None,
@@ -92,7 +91,7 @@ def _summary(column: Record) -> str:
         end.removesuffix(" 00:00:00") if isinstance(end, str) else f"{end:.8g}"
         for end in column["range"]
     )
-    unit = "written in percent" if column["unit"] == "%" else column["unit"]
+    unit = UNITS.get(column["unit"], column["unit"])
     parts = column["parts"] and f"gives {', '.join(column['parts'])}"
     return "; ".join(
         filter(None, [" to ".join(ends), unit, NOTATIONS.get(column["notation"]), parts])

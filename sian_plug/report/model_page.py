@@ -38,7 +38,7 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         plots = {
             "importances": svg(importances),
             "search": svg(search),
-            "pruning": svg(overviews.draw_pruning(history.path, blank())),
+            "pruning": history.path and svg(overviews.draw_pruning(history.path, blank())),
         }
     return render(
         "model.html",
@@ -92,7 +92,7 @@ def _extremes(view: View) -> list[tuple[str, str]]:
 
 
 def _quality(model: Model) -> dict[str, Any] | None:
-    """On test rows if there were any. Files of release 0.1 from the estimators have neither."""
+    """On test rows if there were any. A small table, or a file of release 0.1, may have none."""
     history = model.history
     prefix = next((p for p in ("", "tuning_") if f"{p}model" in history.metrics), None)
     if prefix is None:

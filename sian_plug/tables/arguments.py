@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from sian_plug.errors import SianError
+from sian_plug.limits import require_shape
 from sian_plug.problem import Array
 from sian_plug.tables.names import column_of, positional
 from sian_plug.tables.parsing import Parser
@@ -23,6 +25,9 @@ def has_names(X: Any) -> bool:
 
 
 def frame_of(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
+    if sparse.issparse(X):
+        require_shape("X", X.shape[0], X.shape[-1])
+        X = X.toarray()
     if not has_names(X):
         # NumPy would turn every cell of a list with one word in it into text.
         values = np.array(X, dtype=object) if isinstance(X, list | tuple) else X

@@ -13,6 +13,7 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from sian_plug.errors import SianError
 
 TEXT = pd.StringDtype("pyarrow")
+LONGEST_SHOWN = 80  # characters of a cell, in a message
 PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 NO_LABEL = ("?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 # Gaps among numbers and dates only: NA is also a region, and None an answer.
@@ -21,6 +22,8 @@ GAP_MARKS = (
     *("", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>"),
     *("na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing", "unknown"),
 )
+# Those that programs write for a gap, in every column alike.
+EXPORTED_GAPS = ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>", "\\n", ".")
 
 
 def plain(cells: pd.Series) -> pd.Series:
@@ -40,6 +43,13 @@ def labels(cells: pd.Series) -> pd.Series:
         codes, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
     texts = np.array([*map(label, values), None], dtype=object)  # a gap's code is −1
     return pd.Series(texts[codes], cells.index, object, cells.name)
+
+
+def own_order(cells: pd.Series) -> tuple[str, ...]:
+    """The labels of an ordered categorical, from first to last. Other cells have no order."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
+        return tuple(dict.fromkeys(filter(None, map(label, cells.cat.categories))))
+    return ()
 
 
 def label(value: Any) -> str | None:
@@ -81,4 +91,5 @@ def refusal(cells: pd.Series, bad: Any, complaint: str) -> SianError:
     """The error for the first of some bad cells. A file's frame is indexed by its row numbers."""
     first = cells[np.asarray(bad, dtype=bool)].iloc[:1]
     value = "a gap" if first.isna().all() or not label(first.item()) else repr(first.tolist()[0])
+    value = value if len(value) <= LONGEST_SHOWN else f"{value[:LONGEST_SHOWN]}…"
     return SianError(f"Column {cells.name!r} holds {value} in row {first.index[0]}, {complaint}")

@@ -11,11 +11,13 @@ from sian_plug.errors import notes
 from sian_plug.limits import LARGEST_FEATURE, MOST_LEVELS
 from sian_plug.problem import Array, Feature
 from sian_plug.tables import kinds
-from sian_plug.tables.cells import labels, refusal
+from sian_plug.tables.cells import labels, own_order, refusal
 from sian_plug.tables.dates import calendar
 from sian_plug.tables.levels import codes_of, tidy_labels
-from sian_plug.tables.parsing import UNKNOWN, Parser, Spelling
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.partial_dates import TIME
 from sian_plug.tables.reading import Kind
+from sian_plug.tables.spelling import UNKNOWN, Spelling
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Column:
     fills: tuple[float, ...] = ()
     spelling: Spelling = UNKNOWN
     reason: str = ""  # why it is ignored
+    order: tuple[str, ...] = ()  # the levels of an ordered category, from first to last
+    span: tuple[float, float] | None = None  # of training's numbers, or of its years
 
     @classmethod
     def draft(
@@ -41,8 +45,8 @@ class Column:
         if kind == "ignored":
             return cls(name, kind, reason="it was given the kind ignored"), parser.cells(name)
         found = kind or kinds.kind_of(parser.cells(name))
-        cells, spelling = parser.read(name, found)
-        reason = None
+        cells = parser.read(name, found)
+        order, reason = own_order(cells), None
         if kind is None and found == "number":
             if kinds.is_serial_date(cells):
                 notes.warning(f"Column {name!r} holds numbers that are read as dates.")
@@ -54,7 +58,7 @@ class Column:
         if reason:
             notes.warning(f"Column {name!r} is set aside: {reason}. Give it a kind to keep it.")
             return cls(name, "ignored", reason=reason), cells
-        return cls(name, found, spelling=spelling), cells
+        return cls(name, found, spelling=parser.spellings[name], order=order), cells
 
     @property
     def features(self) -> list[Feature]:
@@ -62,16 +66,25 @@ class Column:
             return [Feature(f"{self.name}.{part}") for part in self.parts]
         return [] if self.kind == "ignored" else [Feature(self.name, len(self.levels))]
 
+    @property
+    def has_span(self) -> bool:
+        """Whether its first feature is one that new rows can take far out of range."""
+        return self.kind == "number" or self.parts[:1] == ("year",)
+
     def fitted(self, cells: pd.Series) -> Column:
         """This draft, completed by its training rows."""
         column = self
         if self.kind == "ignored":
             return replace(self, missing=int(labels(cells).isna().sum()))
         if self.kind == "category":
-            column = replace(self, levels=_levels(cells))
+            levels = _levels(cells)
+            order = tuple(filter(set(levels).__contains__, self.order))
+            column = replace(self, levels=levels, order=order)
         elif self.kind == "date":
             # A part that differs only in having gaps would repeat what the others say.
-            parts = calendar(cells)
+            parts = self._calendar(cells)
+            if self.spelling.unit and parts["day"].nunique() == 1:
+                del parts["weekday"]  # a month has none
             column = replace(self, parts=tuple(parts.columns[parts.nunique() > 1]) or ("year",))
 
         values = column.encode(cells)
@@ -82,6 +95,8 @@ class Column:
             reason = "it is empty" if missing else "it is the same in every training row"
             notes.warning(f"Column {self.name!r} is set aside: {reason}.")
             return Column(self.name, "ignored", missing, reason=reason)
+        if column.has_span:
+            column = replace(column, span=_span(values[:, 0]))
         if missing:
             return replace(column, missing=missing)
         fills = [0.0] if self.kind == "category" else np.median(values, axis=0).tolist()
@@ -92,10 +107,20 @@ class Column:
         if self.kind == "number":
             values = cells.to_numpy(dtype=float)[:, None]
         elif self.kind == "date":
-            values = calendar(cells)[list(self.parts)].to_numpy(dtype=float)
+            values = self._calendar(cells)[list(self.parts)].to_numpy(dtype=float)
         else:
             values = codes_of(labels(cells), self.levels)[:, None]
         return np.where(np.isnan(values), self.fills, values) if self.fills else values
+
+    def _calendar(self, times: pd.Series) -> pd.DataFrame:
+        parts = calendar(times)
+        if self.spelling.unit == TIME:
+            parts["hour"] += times.dt.second / 3600  # all of them may lie within a few minutes
+        return parts
+
+
+def _span(values: Array) -> tuple[float, float]:
+    return float(np.nanmin(values)), float(np.nanmax(values))
 
 
 def _levels(cells: pd.Series) -> tuple[str, ...]:

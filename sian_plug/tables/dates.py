@@ -2,9 +2,11 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from sian_plug.tables.cells import TEXT
+from sian_plug.tables.partial_dates import clock
 
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 PART, APART = r"(?:\d{1,4}(?:st|nd|rd|th)?|[^\W\d_]{3,9})", r"(?:[-/.,] ?|\., | )"
@@ -30,15 +32,14 @@ BY_ORDER = {
     "mdy": ("%m %d %Y", "%m %d %y"),
     "ymd": ("%y %m %d",),
 }
-SERIAL_EPOCH = "1899-12-30"  # of spreadsheets
-SERIALS = 1000, 110_000  # that are taken for a date: 1902 to 2201
+LAST_SERIAL = 2_958_465  # the last day of 9999
 COMPACT = 1000_01_01, 2999_12_31
 UNIT = "datetime64[us]"
 
 
 def readings(texts: pd.Series) -> dict[str, pd.Series]:
     """The times under each order of day, month and year, with gaps where a text doesn't fit it."""
-    is_iso = texts.str.fullmatch(r"\d{4}(?:[-/.]\d.*|\d{4}T.*)?").fillna(False)
+    is_iso = texts.str.fullmatch(r"\d{4}(?:[-/.]\d\d?[-/.]\d.*|\d{4}(?:T.*)?)").fillna(False)
     local = texts.where(is_iso).str.replace(ISO_OFFSET, r"\1", regex=True)
     iso = on_own_clock(pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True))
     if (rest := texts.mask(iso.notna())).isna().all():
@@ -49,27 +50,16 @@ def readings(texts: pd.Series) -> dict[str, pd.Series]:
     first, second = (
         parts[name].str.extract(r"(\d+|\D{3})", expand=False) for name in ("first", "second")
     )
-    day, clock = first + " " + second + " " + parts["third"], _clock(parts)
+    day, since_midnight = first + " " + second + " " + parts["third"], clock(parts)
 
     def read(times: pd.Series, formats: tuple[str, ...]) -> pd.Series:
         for each in formats:
             found = pd.to_datetime(day.mask(times.notna()), format=each, errors="coerce")
-            times = times.fillna((found + clock).astype(UNIT))
+            times = times.fillna((found + since_midnight).astype(UNIT))
         return times
 
     certain = read(iso, CERTAIN)
     return {order: read(certain, formats) for order, formats in BY_ORDER.items()}
-
-
-def _clock(parts: pd.DataFrame) -> pd.Series:
-    hour, minute, seconds = (
-        parts[name].str.replace(",", ".").astype(float).fillna(0)
-        for name in ("hour", "minute", "rest")
-    )
-    is_pm = (parts["half"].str.lower() == "pm").fillna(False).astype(bool)
-    hour = hour.where(parts["half"].isna(), hour % 12 + 12 * is_pm)
-    total = (3600 * hour + 60 * minute + seconds).where((hour <= 24) & (minute < 60))
-    return pd.to_timedelta(total, unit="s")
 
 
 def is_far_fetched(year_first: pd.Series, other: pd.Series) -> bool:
@@ -78,12 +68,17 @@ def is_far_fetched(year_first: pd.Series, other: pd.Series) -> bool:
     return bool(first >= 10 and first > second)
 
 
-def from_numbers(values: pd.Series) -> pd.Series:
-    """A spreadsheet's serial numbers, or dates such as 20241231. Any other number is a gap."""
-    days = pd.to_timedelta(values.where(values.between(*SERIALS)), unit="D").dt.round("s")
+def from_serials(values: pd.Series, from_1904: bool = False) -> pd.Series:
+    """A spreadsheet's counts of days. A number that can't be one is a gap."""
+    seconds = (86_400 * values.where(values.between(0, LAST_SERIAL))).round().to_numpy()
+    epoch = np.datetime64("1904-01-01" if from_1904 else "1899-12-30")
+    return pd.Series(epoch + seconds.astype("timedelta64[s]"), values.index).astype(UNIT)
+
+
+def from_compact(values: pd.Series) -> pd.Series:
+    """Dates such as 20241231. Any other number is a gap."""
     digits = values.where(values.between(*COMPACT) & (values % 1 == 0)).astype("Int64").astype(TEXT)
-    compact = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
-    return (pd.Timestamp(SERIAL_EPOCH) + days).astype(UNIT).fillna(compact.astype(UNIT))
+    return pd.to_datetime(digits, format="%Y%m%d", errors="coerce").astype(UNIT)
 
 
 def on_own_clock(times: pd.Series) -> pd.Series:

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import clevercsv
 from charset_normalizer import from_bytes
 from clevercsv.consistency import ConsistencyDetector
 from clevercsv.dialect import SimpleDialect
@@ -39,10 +40,12 @@ def delimited_rows(path: Path, reading: Reading) -> tuple[Iterator[list[str]], s
         text = io.TextIOWrapper(io.BytesIO(content), codec, newline="")
     except LookupError:
         raise SianError(f"Unknown encoding {encoding!r}. Give a name such as cp1250.") from None
-    sample = [
-        line.rstrip("\r\n")[:SAMPLE_SIZE] for line in text.readlines(SAMPLE_SIZE)[:SAMPLE_LINES]
-    ]
-    csv.field_size_limit(LONGEST_CELL)
+    lines_read = [line.rstrip("\r\n") for line in text.readlines(SAMPLE_SIZE)[:SAMPLE_LINES]]
+    # A line that is cut short would seem to have too few cells, so it serves only if it is alone.
+    sample = [line for line in lines_read if len(line) <= SAMPLE_SIZE]
+    sample = sample or [line[:SAMPLE_SIZE] for line in lines_read]
+    for library in (csv, clevercsv):
+        library.field_size_limit(LONGEST_CELL)
     text.seek(0)
     delimiter = reading.delimiter or _delimiter(sample, reading.decimal == "comma")
     widths = sorted(len(row) for row in csv.reader(sample, delimiter=delimiter)) or [0]
@@ -126,18 +129,35 @@ def _rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[list[str
             yield line
 
     reader = csv.reader(remembered(), **dialect)
+    width = 0
     try:
         for row in reader:
-            # A stray quote does no harm in its own line, but must not swallow the next ones.
+            # A stray quote does no harm in its own cell, but must not swallow the next ones.
             if len(taken) > 1:
                 next(csv.reader(taken, strict=True, **dialect))
-                parts = {line.count(delimiter) for line in taken}
-                if parts == {len(row) - 1} and (len(row) - 1) * (len(taken) - 1) > COINCIDENCE:
-                    raise csv.Error("a quoted cell holds whole rows")
+            if len(taken) > 1 or len(row) < width:
+                _require_unmerged(row, taken, delimiter)
+            width = max(width, len(row))
             taken.clear()
             yield row
     except csv.Error as error:
+        is_long = "field limit" in str(error)
+        reason = (
+            f"a cell is longer than the limit of {LONGEST_CELL // MIB} MiB" if is_long else error
+        )
         raise SianError(
-            f"Can't read line {reader.line_num - len(taken) + 1} of {path} ({error}). "
+            f"Can't read line {reader.line_num - len(taken) + 1} of {path} ({reason}). "
             "Is a quote left open there?"
         ) from None
+
+
+def _require_unmerged(row: list[str], lines: list[str], delimiter: str) -> None:
+    """Refuse a row that is short, or of several lines, because stray quotes have paired up."""
+    counts = {line.count(delimiter) for line in lines if line.strip()}
+    if counts == {len(row) - 1} and (len(row) - 1) * (len(lines) - 1) > COINCIDENCE:
+        raise csv.Error("a quoted cell holds whole rows")
+    # A ditto mark is a quote that is all of its cell, so what it seems to quote starts at a border.
+    borders, cells = (delimiter, "\r", "\n"), [cell.strip(" ") for cell in row]
+    is_open = any(c.startswith(borders) and (len(lines) == 1 or c.endswith(borders)) for c in cells)
+    if is_open and min(counts) >= len(row) - 1:
+        raise csv.Error("a quote stands alone in a cell, as a ditto mark does")

@@ -15,6 +15,7 @@ from sian_plug.tables.dates import UNIT, offsets
 from sian_plug.tables.kinds import kind_of
 from sian_plug.tables.levels import loose
 from sian_plug.tables.parsing import Parser
+from sian_plug.tables.partial_dates import TIME
 from sian_plug.tables.schema import Schema
 
 ROLES = ("weights", "exposure", "groups", "time")
@@ -86,8 +87,11 @@ def exposure_of(parser: Parser, name: str) -> Array:
 
 def _parsed(role: str, parser: Parser, name: str) -> pd.Series:
     if role == "groups":
-        return labels(parser.cells(name)).map(loose, na_action="ignore")
+        return labels(parser.read(name, "category")).map(loose, na_action="ignore")
     if role != "time" or kind_of(parser.cells(name)) == "number":
-        return parser.read(name, "number")[0]
+        return parser.read(name, "number")
+    times = parser.read(name, "date")
+    if parser.spellings[name].unit == TIME:
+        raise SianError(f"Column {name!r} holds times of day, which don't say which row is later.")
     # Features go by the local clock, but what is later goes by the instant.
-    return (parser.read(name, "date")[0] - offsets(parser.cells(name)).to_numpy()).astype(UNIT)
+    return (times - offsets(parser.cells(name)).to_numpy()).astype(UNIT)

@@ -13,9 +13,15 @@ from sian_plug.tables.reading import Expected
 
 Row = Sequence[str]
 
+MOST_SUBHEADINGS = 3  # rows
+NUMBER_LIKE = re.compile(r"\d(?!\d*[.)] \w)")  # as 3+ is, and a numbered question is not
+LONGEST_VALUE = 100  # characters
+
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, and so not like a name."""
+    if len(cell) > LONGEST_VALUE:
+        return False
     number = dressed(cell)
     return bool((number and not (number["after"] or "").isalpha()) or re.fullmatch(DATE_LIKE, cell))
 
@@ -48,10 +54,32 @@ class Body:
         """The cells of a row that stand in columns of numbers or dates."""
         return [cell for cell, valued in zip(row, self._valued, strict=False) if valued]
 
+    @property
+    def has_values(self) -> bool:
+        return any(self._valued)
+
+    def over_few_labels(self, row: Row) -> list[str]:
+        """The cells of a row that stand in columns whose few labels repeat."""
+        pairs = zip(row, self._columns, strict=False)
+        return [cell for cell, counts in pairs if 0 < 2 * len(counts) <= counts.total()]
+
+    def resembles(self, row: Row) -> bool:
+        """Whether each cell could be one more label or name of its column, and is no remark."""
+        return all(
+            cell[0].isalnum() and any(_shape(cell) <= _shape(other) for other in column)
+            for cell, column in zip(row, self._columns, strict=False)
+            if cell
+        )
+
     def recurring(self, row: Row) -> list[bool]:
         """For each word of a row, whether its column has it again."""
         pairs = zip_longest(row, self._columns[: len(row)], fillvalue="")
         return [cell in column or cell in self._labels for cell, column in pairs if is_word(cell)]
+
+
+def _shape(text: str) -> tuple[bool, int]:
+    """A remark has a colon, or more words than a label has."""
+    return ":" in text, len(text.split())
 
 
 def find_header(head: Sequence[Row], expected: Expected) -> tuple[int, bool]:
@@ -106,9 +134,31 @@ def _is_header(row: Row, body: Body) -> bool:
     return False
 
 
-def is_units_row(row: Row, body: Body) -> bool:
-    """Whether the row under the header has only such things as `kg` and `-`."""
+def subheadings(rows: Sequence[Row], expected: Expected) -> int:
+    """How many of the rows under a header go on describing the columns, and are no data."""
+    for at, row in enumerate(rows[:MOST_SUBHEADINGS]):
+        body = Body(rows[at + 1 :], expected.labels)
+        if any(map(is_value, row)) or any(body.recurring(row)):
+            return at
+        if not (_holds_units(row, body) or _holds_captions(row, body, expected.is_predicted)):
+            return at
+    return min(len(rows), MOST_SUBHEADINGS)
+
+
+def _holds_units(row: Row, body: Body) -> bool:
+    """Whether it has such things as `kg` and `-` where the other rows have values."""
     cells = body.over_values(row)
-    has_units = any(map(is_word, cells)) and not any(cell[:1].isdigit() for cell in row)
-    is_alone = len(cells) > 1 or filled(cells) == filled(row) < len(row)
-    return has_units and is_alone and not any(map(is_value, row)) and not any(body.recurring(row))
+    has_units = any(map(is_word, cells)) and not any(map(NUMBER_LIKE.match, row))
+    return has_units and (len(cells) > 1 or filled(cells) == filled(row) < len(row))
+
+
+def _holds_captions(row: Row, body: Body, is_predicted: bool) -> bool:
+    """Whether it has such things as a survey's `Response`, where the other rows have labels.
+
+    One sign of that may be chance, so it takes two. New rows may well have gaps and new labels, so
+    among them those are no sign.
+    """
+    words = [cell for cell in row if is_word(cell)]
+    lacks_values, has_twins = body.has_values, len(set(words)) < len(words)
+    misfits = 0 if is_predicted else sum(map(is_word, body.over_few_labels(row)))
+    return lacks_values + has_twins + misfits > 1

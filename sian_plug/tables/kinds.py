@@ -8,8 +8,9 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
 
 from sian_plug.problem import Array
 from sian_plug.tables.cells import TEXT, labels, unmarked
-from sian_plug.tables.dates import DATE_LIKE, from_numbers
+from sian_plug.tables.dates import DATE_LIKE, from_compact, from_serials
 from sian_plug.tables.numbers import Undressed, has_number_dtype, is_currency
+from sian_plug.tables.partial_dates import PARTIAL_LIKE
 from sian_plug.tables.reading import Kind
 
 FEW_LEVELS = 20
@@ -47,7 +48,9 @@ def kind_of(cells: pd.Series) -> Kind:
         has_few_strays = sum(~fits) <= FEW_STRAYS and (share >= 0.5 or len(counts) > MANY_CODES)
         return bool(fits.all() or (are_many and (share >= NEARLY_ALL or has_few_strays)))
 
-    if nearly_all(texts.str.fullmatch(DATE_LIKE).to_numpy(bool)):
+    if nearly_all(
+        (texts.str.fullmatch(DATE_LIKE) | texts.str.fullmatch(PARTIAL_LIKE)).to_numpy(bool)
+    ):
         return "date"
     numbers = Undressed.of(texts)
     units = set(numbers.units.dropna().unique())
@@ -65,7 +68,8 @@ def is_serial_date(numbers: pd.Series) -> bool:
     words = _words(numbers)
     if not DATE & words or "to" in words or (values := numbers.dropna()).empty:
         return False
-    return bool(from_numbers(values).dt.year.between(*LIKELY_YEARS).all())
+    years = from_serials(values).fillna(from_compact(values)).dt.year
+    return bool(years.between(*LIKELY_YEARS).all())
 
 
 def why_numbers_say_nothing(numbers: pd.Series) -> str | None:

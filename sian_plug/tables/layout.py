@@ -11,14 +11,9 @@ from sian_plug.errors import SianError, notes
 from sian_plug.limits import require_shape
 from sian_plug.tables.cells import unmarked
 from sian_plug.tables.footer import end_of_data
-from sian_plug.tables.header import (
-    Body,
-    find_header,
-    is_units_row,
-    texts_of,
-)
+from sian_plug.tables.header import find_header, subheadings, texts_of
 from sian_plug.tables.names import positional
-from sian_plug.tables.reading import Expected
+from sian_plug.tables.reading import Expected, Origin
 
 Numbered = tuple[int, list[Any]]  # a row, with its number in the file
 
@@ -28,8 +23,8 @@ CHUNK_CELLS = 1_000_000
 
 def table_in(
     rows: Iterable[list[Any]], dtype: Any, path: Path, header: int | None, expected: Expected
-) -> tuple[pd.DataFrame, bool]:
-    """The table, indexed by row number, and whether it has a header."""
+) -> tuple[pd.DataFrame, Origin]:
+    """The table, indexed by row number, and where it stands in its file."""
     numbered = ((n, row) for n, row in enumerate(rows, 1) if n >= (header or 0))
     head = _head(numbered, path)
     solid = [(n, cells) for n, row in head if any(cells := texts_of(row))]
@@ -47,25 +42,33 @@ def table_in(
     width = max(len(texts[start]), lengths[-1 if dtype is object else len(lengths) // 2])
     if has_header:
         names, first = _names(texts[start], below, width, dtype, path), solid[start][0] + 1
-        if below and is_units_row(below[0], Body(below[1:], expected.labels)):
-            first = solid[start + 1][0] + 1
-            notes.warning(f"Row {first - 1} of {path} is left out: it holds units, not values.")
+        top = first
+        for number, _ in solid[start + 1 :][: subheadings(below, expected)]:
+            first = number + 1
+            notes.warning(
+                f"Row {number} of {path} is left out: it holds units or captions, not values."
+            )
     else:
         names, first = positional(width), solid[start][0]
+        top = first if start else 1
         notes.warning(f"{path} has no header, so its columns are called x0 to x{width - 1}.")
 
     repeat = dict(head)[solid[start][0]] if has_header else None
     data = ((n, row) for n, row in chain(head, numbered) if n >= first and row != repeat)
-    frame, short = _frame(data, width, dtype, path)
-    if (end := end_of_data(frame, short, expected.labels)) < len(frame):
+    frame, short, blank = _frame(data, width, dtype, path)
+    if (end := end_of_data(frame, short, expected, path)) < len(frame):
         notes.warning(f"From row {frame.index[end]}, {path} is left out as totals or footnotes.")
         frame = frame.iloc[:end]
+    rows_of_table = range(top, frame.index[-1] + 1 if len(frame) else top)
+    if inner := [number for number in blank if number in rows_of_table]:
+        fate = "get no prediction" if expected.is_predicted else "are left out"
+        notes.warning(f"Empty rows of {path} {fate}: {len(inner):,}, from row {inner[0]}.")
     if dtype is not object and len(short := frame.index.intersection(short)):
         notes.warning(
             f"Rows of {path} with too few cells have gaps in the rest: {len(short):,}, "
             f"starting with row {short[0]}."
         )
-    return _named(frame, names, path), has_header
+    return _named(frame, names, path), Origin(str(path), None, has_header, rows_of_table)
 
 
 def _head(numbered: Iterator[Numbered], path: Path) -> list[Numbered]:
@@ -95,8 +98,8 @@ def _names(
 
 def _frame(
     rows: Iterator[Numbered], width: int, dtype: Any, path: Path
-) -> tuple[pd.DataFrame, list[int]]:
-    """The rows that aren't blank, and the numbers of those with too few cells."""
+) -> tuple[pd.DataFrame, list[int], list[int]]:
+    """The rows that aren't blank, and the numbers of those with too few cells and with none."""
     frames, short, blank, count = [], [], [], 0
     while chunk := list(islice(rows, CHUNK_CELLS // width + 1)):
         require_shape(path, count := count + len(chunk), width)
@@ -104,7 +107,7 @@ def _frame(
         for number, row in chunk:
             # In a table of one column, a quoted empty cell is how a gap is written.
             if _is_blank(row) and (width > 1 or dtype is object or not row):
-                blank += [number] * (len(row) == width or width == 1)
+                blank.append(number)
                 continue
             if len(row) > width and dtype is not object:
                 raise SianError(
@@ -115,9 +118,7 @@ def _frame(
             kept[number] = row if len(row) == width else (row + [""] * width)[:width]
         frames.append(pd.DataFrame(list(kept.values()), list(kept), range(width), dtype))
     frame = pd.concat(frames) if frames else pd.DataFrame(columns=range(width), dtype=dtype)
-    if len(frame) and (inner := [number for number in blank if number < frame.index[-1]]):
-        notes.warning(f"Empty rows of {path} are left out: {len(inner):,}, from row {inner[0]}.")
-    return frame, short
+    return frame, short, blank
 
 
 def _named(frame: pd.DataFrame, names: list[str], path: Path) -> pd.DataFrame:

@@ -2,22 +2,69 @@
 
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
 from sian_plug.errors import SianError
+from sian_plug.problem import Array
+from sian_plug.tables.cells import TEXT, plain
 from sian_plug.tables.files import read_table
 from sian_plug.tables.names import positional
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.numbers import has_number_dtype
 from sian_plug.tables.reading import Expected, Reading
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
 
 
-def read_new(path: Path, reading: Reading, schema: Schema, target: Target) -> Parser:
-    names = [target.name, *(column.name for column in schema.columns)]
+def read_new(
+    path: Path, reading: Reading, schema: Schema, target: Target, is_predicted: bool = False
+) -> pd.DataFrame:
+    names = [target.name, *target.spellings, *(column.name for column in schema.columns)]
     labels = {level for column in schema.columns for level in column.levels}
-    frame = read_table(path, reading, Expected(names, labels, has_header=not schema.width))
+    frame = read_table(path, reading, Expected(names, labels, not schema.width, is_predicted))
     if not frame.attrs["origin"].has_header:
         frame = frame.set_axis(_by_position(path, frame.shape[1], schema, target), axis=1)
-    return schema.parser(frame, reading, *filter(None, [target.exposure]))
+    return frame
+
+
+def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    empty = frame.index
+    for name in frame.columns:
+        empty = empty[_are_empty(frame[name].loc[empty])]
+    return frame.drop(empty)
+
+
+def lined_up(predictions: pd.DataFrame, rows: pd.Index, kept: pd.DataFrame) -> pd.DataFrame:
+    """The predictions of some `rows` of a file, with a row for each of the file's own.
+
+    The others are blank. The file's `kept` columns come first.
+    """
+    # In types that have gaps, so that the class 1 doesn't become 1.0 beside a blank row.
+    exact = {
+        name: cells.convert_dtypes()
+        for name, cells in predictions.items()
+        if cells.dtype.kind in "iub"
+    }
+    filled = predictions.assign(**exact).set_axis(rows)
+    copies = {
+        f"{name} (input)" if name in predictions else name: _as_written(cells)
+        for name, cells in kept.items()
+    }
+    every = kept.attrs["origin"].rows
+    return pd.concat([pd.DataFrame(copies).reindex(every), filled.reindex(every)], axis=1)
+
+
+def _as_written(cells: pd.Series) -> pd.Series:
+    if cells.dtype == object and infer_dtype(cells := cells.mask(cells == "")) == "datetime":
+        return cells.infer_objects()
+    return cells.mask(cells == "") if cells.dtype == TEXT else cells
+
+
+def _are_empty(cells: pd.Series) -> Array:
+    cells = plain(cells)
+    texts = cells if has_number_dtype(cells) else cells.astype(TEXT).str.strip().replace("", None)
+    return np.asarray(texts.isna())
 
 
 def _by_position(path: Path, count: int, schema: Schema, target: Target) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Literal
 
 Kind = Literal["number", "category", "date", "ignored"]
 DecimalMark = Literal["point", "comma"]
-DateOrder = Literal["dmy", "mdy", "ymd"]
+DateOrder = Literal["dmy", "mdy", "ymd", "serial", "time"]
+Percent = Literal["points", "fraction"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Reading:
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
+    percent: Percent | None = None  # what a bare number is, where the other table has 12%
     missing: Sequence[str] = ()  # more spellings of a gap
     # Of a file.
     header: int | None = None  # the row that names the columns, from 1; 0 if none does
@@ -30,6 +32,8 @@ class Origin:
     name: str = "The table"
     delimiter: str | None = None
     has_header: bool = True
+    rows: range = range(0)  # the numbers of all rows from under the header to the table's last
+    from_1904: bool = False  # whether its serial numbers count days from then
 
     @property
     def is_file(self) -> bool:
@@ -43,6 +47,7 @@ class Expected:
     names: Collection[str] = ()  # of some columns
     labels: Collection[str] = ()  # a row with one of these is data
     has_header: bool = True  # false where only one of the names would prove a header
+    is_predicted: bool = False  # whether each row is owed a prediction, however odd it looks
 
 
 NOTHING = Expected()

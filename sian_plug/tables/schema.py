@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import SianError, nearest, notes
-from sian_plug.limits import MOST_LEVELS, require_shape
+from sian_plug.errors import SianError, nearest
+from sian_plug.limits import require_shape
 from sian_plug.problem import Array, Feature, Term
-from sian_plug.tables.cells import GAP_MARKS, labels
 from sian_plug.tables.columns import Column
-from sian_plug.tables.levels import codes_of
 from sian_plug.tables.names import matches, require_distinct
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import Reading
+from sian_plug.tables.spelling import Spelling
 
 
 @dataclass(frozen=True)
@@ -58,13 +57,16 @@ class Schema:
     def names(self, term: Term) -> tuple[str, ...]:
         return tuple(self.features[j].name for j in term)
 
-    def parser(self, frame: pd.DataFrame, reading: Reading, *others: str) -> Parser:
-        """For a new table, with its columns and some `others` under their names in training."""
+    def parser(
+        self, frame: pd.DataFrame, reading: Reading, others: Mapping[str, Spelling] | None = None
+    ) -> Parser:
+        """For a new table. Its columns and some `others` get training's names and spellings."""
         require_distinct(frame.columns)
-        found = matches([*(column.name for column in self.columns), *others], frame.columns)
+        learnt = {column.name: column.spelling for column in self.columns} | dict(others or {})
+        found = matches(learnt, frame.columns)
         renamed = frame.rename(columns={theirs: ours for ours, theirs in found.items()})
         missing = (*self.missing, *reading.missing)
-        return Parser(renamed, replace(reading, kinds={}, missing=missing))
+        return Parser(renamed, replace(reading, kinds={}, missing=missing), learnt)
 
     def parse(self, parser: Parser, only: Iterable[int] | None = None) -> pd.DataFrame:
         """A new table's columns; given `only`, just those that yield these features."""
@@ -72,7 +74,7 @@ class Schema:
         used = (c for c in self.columns if c.kind != "ignored")
         wanted = used if only is None else (owners[j] for j in sorted(only))
         parsed = {
-            column.name: parser.read(needed(parser, column.name), column.kind, column.spelling)[0]
+            column.name: parser.read(needed(parser, column.name), column.kind)
             for column in dict.fromkeys(wanted)
         }
         return _frame(parsed, parser.frame.index)
@@ -85,8 +87,6 @@ class Schema:
             start, stop = stop, stop + len(column.features)
             if start < stop and column.name in parsed:
                 X[:, start:stop] = column.encode(parsed[column.name])
-                if column.kind == "category" and len(column.levels) < MOST_LEVELS:
-                    _note_new_labels(column, parsed[column.name])
         return X
 
 
@@ -103,14 +103,3 @@ def needed(parser: Parser, name: str) -> str:
 def _frame(columns: dict[str, pd.Series], index: pd.Index) -> pd.DataFrame:
     # By position, since a user's index may repeat itself.
     return pd.DataFrame({name: cells.array for name, cells in columns.items()}, index, copy=False)
-
-
-def _note_new_labels(column: Column, cells: pd.Series) -> None:
-    texts = labels(cells).dropna()
-    new = texts[np.isnan(codes_of(texts, column.levels))]
-    if len(new := new[~new.str.lower().isin(GAP_MARKS)]):
-        stand_in = f"its most common one, {column.levels[0]!r}" if column.fills else "a gap"
-        notes.warning(
-            f"Column {column.name!r} has a label that training never saw, such as "
-            f"{new.iloc[0]!r}, in {len(new):,} of {len(cells):,} rows. It counts as {stand_in}."
-        )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import repeat
 from pathlib import Path
@@ -13,6 +13,7 @@ from sian_plug.errors import SianError, notes, unknown
 from sian_plug.interfaces import Dataset, Table
 from sian_plug.method import Plugins
 from sian_plug.problem import Array
+from sian_plug.tables.copies import note_copies_across, with_copies_together
 from sian_plug.tables.design import ROLES, Design, Labelled
 from sian_plug.tables.files import read_table
 from sian_plug.tables.names import column_of, columns_of
@@ -20,6 +21,7 @@ from sian_plug.tables.new_rows import read_new
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import Expected, Kind, Reading
 from sian_plug.tables.schema import Schema
+from sian_plug.tables.spelling import UNKNOWN, Spelling
 from sian_plug.tables.splits import FEWEST_ROWS, hold_out_test, require_apart, require_rows
 from sian_plug.tables.target import Answers, Target, loss_for
 
@@ -114,13 +116,17 @@ class Source:
         require_rows(int((~is_test).sum()), FEWEST_ROWS + (not self.test and not is_test.any()))
         loss = loss_for(self.objective, "exposure" in roles)
         target = Target(name, answers[rows[~is_test]].classes(task), loss, roles.get("exposure"))
+        if target.exposure:
+            target = replace(target, exposure_spelling=parser.spellings[target.exposure])
         every = Labelled(parsed.iloc[rows], target.encode(answers[rows]), design)
 
         train, test = (every[~is_test], every[is_test]) if is_test.any() else (every, None)
         if self.test:
-            test = self._test_rows(self.test, schema, target, answers)
+            test = self._test_rows(self.test, schema, target, answers, parser.spellings)
         if test is not None:
             require_apart(train.design, test.design)
+            note_copies_across(train, test, schema)
+        train = with_copies_together(train, schema)
         return Sample(self.name, target, schema, train, test, table.truth)
 
     def roles(self, parser: Parser) -> dict[str, str]:
@@ -149,11 +155,19 @@ class Source:
         columns = {role: (parser, name) for role, name in self.roles(parser).items()}
         return Design.read(columns, answers.present(parser.origin.name))
 
-    def _test_rows(self, path: Path, schema: Schema, target: Target, learnt: Answers) -> Labelled:
-        parser = read_new(path, self.reading, schema, target)
+    def _test_rows(
+        self,
+        path: Path,
+        schema: Schema,
+        target: Target,
+        learnt: Answers,
+        spellings: Mapping[str, Spelling],
+    ) -> Labelled:
+        frame = read_new(path, self.reading, schema, target)
+        parser = schema.parser(frame, self.reading, spellings)
         name = column_of(path, target.name, parser.frame.columns)
         # Classes that were written as 0,5 and 1,5 are numbers here too.
-        task = "regression" if learnt.spelling.notation else target.task
+        task = "regression" if spellings.get(target.name, UNKNOWN).notation else target.task
         answers = Answers.read(parser, name, task, learnt)
         design, rows = self._counted(parser, answers)
         if not len(rows):

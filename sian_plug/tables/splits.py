@@ -16,6 +16,7 @@ TUNING_SHARE, MOST_TUNING = 0.1, 10_000
 SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a small table gives more, up to enough
 JUDGING_SHARE, MOST_JUDGING = 0.2, 20_000
 FEWEST_ROWS = 4
+FEWEST_SPLIT, SMALL_FOLDS = 40, 3  # fewer rows would leave under 6 to stop a fit by
 MOST_PURGED = 0.5  # of the earlier rows
 PLAIN = Design()
 
@@ -72,6 +73,14 @@ def split_rows(rows: Rows, stratify: bool, seed: int, design: Design = PLAIN) ->
     sizes = [len(rows) - tuning - judging, tuning, judging]
     part = _parts(order, sizes, rows.y * stratify, design.groups, seed)
     return Split(*(rows[order[part == each]] for each in range(3)))
+
+
+def small_folds(y: Array, stratify: bool, seed: int, groups: Array | None) -> Array:
+    """For each row of a small table, its fold."""
+    order, folds = shuffled(y, stratify, seed), np.empty(len(y), int)
+    sizes = list(map(len, np.array_split(order, SMALL_FOLDS)))
+    folds[order] = _parts(order, sizes, y * stratify, groups, seed)
+    return folds
 
 
 def _parts(

@@ -16,7 +16,8 @@ from sian_plug.tables.cells import label, labels, refusal
 from sian_plug.tables.kinds import FEW_LEVELS, kind_of
 from sian_plug.tables.levels import codes_of, tidy_labels
 from sian_plug.tables.numbers import plain_numbers
-from sian_plug.tables.parsing import UNKNOWN, Parser, Spelling
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.spelling import UNKNOWN, Spelling
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Target:
     loss: str = SquaredError.name  # the objective of a regression
     exposure: str | None = None  # the column that a prediction is proportional to
     dtype: str | None = None  # of the labels, if they came as an array
+    exposure_spelling: Spelling | None = None  # set if there was an exposure, as a column or not
 
     def __post_init__(self) -> None:
         if len(self.classes) == 1:
@@ -42,6 +44,11 @@ class Target:
     @property
     def task(self) -> str:
         return "classification" if self.classes else "regression"
+
+    @property
+    def spellings(self) -> dict[str, Spelling]:
+        """Of the columns that a prediction needs besides the features."""
+        return {self.exposure: self.exposure_spelling or UNKNOWN} if self.exposure else {}
 
     @property
     def objective(self) -> Objective:
@@ -77,7 +84,6 @@ class Answers:
 
     texts: pd.Series
     numbers: pd.Series | None  # if they are all numbers
-    spelling: Spelling = UNKNOWN
     is_literal: bool = False  # whether its labels stay as they are typed
 
     @classmethod
@@ -88,10 +94,11 @@ class Answers:
         cells = parser.cells(name)
         is_literal = learnt.is_literal if learnt else parser.kinds.get(name) == "category"
         if task == "regression" or (task is None and kind_of(cells) == "number"):
-            return cls(cells, *parser.read(name, "number", learnt.spelling if learnt else UNKNOWN))
+            return cls(cells, parser.read(name, "number"))
         # As a class, 1,2 is a label and needs no notation.
         values = plain_numbers(cells) if kind_of(cells) == "number" else None
         if values is None:
+            cells = parser.read(name, "category")
             texts = labels(cells) if is_literal else tidy_labels(cells)
             return cls(texts, None, is_literal=is_literal)
         return cls(cells, pd.Series(values, cells.index, name=name))

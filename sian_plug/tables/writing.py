@@ -1,22 +1,123 @@
-"""Tables as CSV in which no text can become a spreadsheet formula."""
+"""Tables as files, in the format that their name says. No text can become a formula."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
 
 import pandas as pd
 
+from sian_plug.errors import SianError
+from sian_plug.outputs import writing
+from sian_plug.tables.files import OTHER_FORMATS, PARQUET
+
+Writer = Callable[[pd.DataFrame, IO[bytes]], None]
+
 FORMULA = re.compile(r"\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r\n]")  # full-width forms count too
-SIGNED_NUMBER = re.compile(r"[-+](?:\d+\.?\d*|\.\d+)")
+SIGNED_NUMBER = re.compile(r"[-+](?:\d+(?:[.,]\d*)*|[.,]\d+)")
+PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
+NOT_WRITTEN = (*OTHER_FORMATS, *PARQUET, ".xlsx", ".xlsm", ".html", ".jsonl", ".arrow", ".pkl")
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_575, 16_384, 32_767  # the most under a header
+SHEET_DIGITS = 15  # that a spreadsheet keeps of a number
 
 
 def as_csv(frame: pd.DataFrame) -> str:
-    texts = frame.select_dtypes(exclude=["number", "bool"]).columns
+    return str(_delimited(frame, None))
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    write = writer_for(path)
+    with writing(path) as file:
+        write(frame, file)
+
+
+def writer_for(path: Path) -> Writer:
+    """The format that a file's name says. A name that says none gets CSV."""
+    suffix = path.suffix.lower()
+    if suffix in PARQUET:
+        return _parquet
+    if suffix == ".xlsx":
+        return _workbook
+    packing: Any = PACKINGS.get(suffix)
+    if packing:
+        suffix = Path(path.stem).suffix.lower()
+    if suffix in NOT_WRITTEN:
+        raise SianError(
+            f"Can't write {path}: end its name in .xlsx or .parquet, or in .csv or .tsv, "
+            f"which may be packed as {', '.join(PACKINGS)}."
+        )
+    if packing == "zip":
+        packing = {"method": "zip", "archive_name": path.stem + ".csv" * (not suffix)}
+    if packing == "gzip":
+        packing = {"method": "gzip", "filename": path.stem}
+    return partial(_delimited, sep="\t" if suffix in (".tsv", ".tab") else ",", compression=packing)
+
+
+def _delimited(frame: pd.DataFrame, file: IO[bytes] | None, **options: Any) -> Any:
     safe = frame.copy()
-    for name in texts:
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
         safe[name] = frame[name].map(_inert)
-    return str(safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n"))
+    return safe.rename(columns=_inert).to_csv(file, index=False, lineterminator="\n", **options)
 
 
 def _inert(value: Any) -> Any:
     is_live = isinstance(value, str) and FORMULA.match(value) and not SIGNED_NUMBER.fullmatch(value)
     return f"'{value}" if is_live else value
+
+
+def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    typed = frame.copy()
+    # A column has one type there, and one from a workbook may have several.
+    for name, cells in frame.items():
+        if cells.dtype == object and not _has_one_type(cells):
+            typed[name] = cells.map(str, na_action="ignore")
+    typed.to_parquet(file, index=False)
+
+
+def _has_one_type(cells: pd.Series) -> bool:
+    types = set(map(type, cells.dropna()))
+    return len(types) <= 1 or types == {int, float}
+
+
+def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    from xlsxwriter import Workbook
+
+    if len(frame) > SHEET_ROWS or frame.shape[1] > SHEET_COLUMNS:
+        raise SianError(
+            f"A workbook holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, and this table "
+            f"has {len(frame):,} and {frame.shape[1]:,}. Write it as CSV or Parquet."
+        )
+    with Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        styles = {kind: book.add_format({"num_format": each}) for kind, each in _STYLES.items()}
+        for j, (name, cells) in enumerate(frame.items()):
+            sheet.write_string(0, j, name)
+            for i, cell in cells.set_axis(range(1, len(cells) + 1)).dropna().items():
+                if isinstance(value := _for_sheet(cell), str):
+                    if len(value) > SHEET_CELL:
+                        raise SianError(
+                            f"Column {name!r} has a text of {len(value):,} characters, and a "
+                            f"workbook's cell holds {SHEET_CELL:,}. Write it as CSV or Parquet."
+                        )
+                    sheet.write_string(i, j, value)
+                else:
+                    style = next((s for kind, s in styles.items() if isinstance(value, kind)), None)
+                    sheet.write(i, j, value, style)
+
+
+_STYLES = {
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    date: "yyyy-mm-dd",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
+
+
+def _for_sheet(value: Any) -> Any:
+    """The value, or its text where a spreadsheet would change it."""
+    if isinstance(value, int):
+        return value if abs(value) < 10**SHEET_DIGITS else str(value)
+    is_held = isinstance(value, (float, *_STYLES)) and not getattr(value, "tzinfo", None)
+    return value if is_held and getattr(value, "year", 1900) >= 1900 else str(value)

@@ -1,0 +1,146 @@
+"""A column of numbers: its decimal mark, and its unit beside that of training."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.errors import SianError
+from sian_plug.limits import REACH
+from sian_plug.tables.cells import TEXT, refusal, unmarked
+from sian_plug.tables.numbers import CURRENCY, MARKS, Undressed, floats, has_number_dtype
+from sian_plug.tables.reading import Origin, Reading
+from sian_plug.tables.spelling import UNKNOWN, Readings, Spelling, settled, whole
+
+SCALING = re.compile(rf"%|{CURRENCY}?(?i:k|m|b|mn|bn|mio)")  # units that change a number's size
+PERCENT_ADVICE = (
+    "Give --percent points if 12 means 12% there, or --percent fraction if 0.12 means 12%."
+)
+
+
+def read_numbers(
+    cells: pd.Series,
+    reading: Reading,
+    origin: Origin,
+    learnt: Spelling | None,
+    hints: Iterable[str],
+) -> tuple[pd.Series, Spelling]:
+    """The cells as floats. `learnt` is the column's spelling in training, if these are new rows."""
+    if has_number_dtype(cells):
+        values, notation, marks, unit = pd.Series(floats(cells), cells.index), "", "", ""
+        if learnt and SCALING.fullmatch(learnt.unit):
+            units = pd.Series(None, cells.index, TEXT)
+            values = _in_trained_unit(cells, values, units, learnt, reading.percent)
+    else:
+        texts, natives = _apart(cells)
+        numbers = Undressed.of(texts)
+        marks, readings = _marks(numbers.digits), _readings(numbers)
+        trained = _trained_notation(texts, numbers, readings, learnt or UNKNOWN)
+        hints = _decimal_hints(hints, marks, numbers.unit(), origin, learnt or UNKNOWN)
+        values, notation = settled(texts, "number", readings, reading.decimal, trained, hints)
+        values = values.fillna(natives)
+        if learnt:
+            values = _in_trained_unit(cells, values, numbers.units, learnt, reading.percent)
+        unit = learnt.unit if learnt and learnt.unit else _one_unit(texts, numbers)
+    values = values.rename(cells.name)
+    largest = np.nanmax(np.abs(floats(values)), initial=0)  # `floats` refuses what is infinite
+    return values, Spelling(notation, marks, unit, float(largest))
+
+
+def notations_of(cells: pd.Series) -> list[str]:
+    """The decimal marks under which every cell can be read."""
+    texts = _apart(cells)[0]
+    return list(whole(texts, _readings(Undressed.of(texts))))
+
+
+def _readings(numbers: Undressed) -> Readings:
+    return {notation: numbers.values(notation) for notation in MARKS}
+
+
+def _marks(digits: pd.Series) -> str:
+    return "".join(mark for mark in ".," if digits.str.contains(mark, regex=False).any())
+
+
+def _trained_notation(
+    texts: pd.Series, numbers: Undressed, readings: Readings, learnt: Spelling
+) -> str:
+    """The notation of training where it has a say: where a cell has only marks that it used.
+
+    A cell such as 2.5 shows its own notation, and is read so unless that changes such a cell.
+    """
+    if not learnt.notation:
+        return ""
+    unseen = "".join(mark for mark in ".," if learnt.marks and mark not in learnt.marks)
+    trained = readings[learnt.notation]
+    if unseen:
+        trained = trained.mask(numbers.digits.str.contains(unseen, regex=False).fillna(False))
+    known = trained.notna()
+    agreeing = [each[known].equals(trained[known]) for each in whole(texts, readings).values()]
+    return "" if agreeing and all(agreeing) else learnt.notation
+
+
+def _decimal_hints(
+    hints: Iterable[str], marks: str, unit: str | None, origin: Origin, learnt: Spelling
+) -> Iterator[str]:
+    yield from hints
+    # 1.234 is a plain number, except where decimal commas are at home.
+    at_home = origin.delimiter == ";" or learnt.notation == "comma" or unit == "€"
+    if marks == "." and not at_home:
+        yield "point"
+
+
+def _one_unit(texts: pd.Series, numbers: Undressed) -> str:
+    if (unit := numbers.unit()) is None:
+        usual = numbers.units.mode()[0]
+        odd = (numbers.units != usual).fillna(False)
+        raise refusal(texts, odd, f"unlike its other numbers, which have {_named(usual)}.")
+    return unit
+
+
+def _in_trained_unit(
+    cells: pd.Series, values: pd.Series, units: pd.Series, learnt: Spelling, percent: str | None
+) -> pd.Series:
+    """New values on the scale of training. `units` has gaps for cells that were numbers already.
+
+    A unit such as kg may be left off or added. One that scales, such as % or k, may not.
+    """
+    is_bare, is_percent = ((units == each).to_numpy(bool, na_value=False) for each in ("", "%"))
+    is_native = (units.isna() & values.notna()).to_numpy()
+    if percent and learnt.unit == "%":
+        values = values.mask(is_bare | is_native, values / (100 if percent == "points" else 1))
+    elif SCALING.fullmatch(learnt.unit):
+        # A spreadsheet stores 12% as 0.12, so a number that is no text counts as it stands.
+        is_vast = is_native & (values.abs() > (1 + REACH) * learnt.largest)
+        _refuse_unit(cells, (is_bare & (values != 0)) | is_vast, learnt, learnt.unit == "%")
+    if not learnt.unit and is_percent.any():
+        were_fractions = learnt.largest <= 1 < 100 * values[is_percent].abs().max()
+        _refuse_unit(cells, is_percent & (not percent and not were_fractions), learnt, True)
+        return values.mask(is_percent, values * 100) if percent == "points" else values
+    others = set(units.dropna().unique()) - {"", learnt.unit}
+    clashing = [each for each in others if learnt.unit or SCALING.fullmatch(each)]
+    _refuse_unit(cells, units.isin(clashing), learnt, False)
+    return values
+
+
+def _refuse_unit(cells: pd.Series, bad: pd.Series, learnt: Spelling, is_percent: bool) -> None:
+    if bad.any():
+        advice = PERCENT_ADVICE if is_percent else "Write it as they were."
+        raise refusal(cells, bad, f"but training's numbers had {_named(learnt.unit)}. {advice}")
+
+
+def _named(unit: str) -> str:
+    return f"the unit {unit!r}" if unit else "no unit"
+
+
+def _apart(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The texts, and the cells that are numbers already, on which no notation has a bearing."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        return unmarked(cells), pd.Series(np.nan, cells.index)
+    cells = cells.astype(object)
+    is_native = cells.map(lambda cell: not isinstance(cell, str) and hasattr(cell, "__float__"))
+    is_native = is_native.astype(bool)
+    try:
+        return unmarked(cells.mask(is_native)), cells.where(is_native).astype(float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SianError(f"Column {cells.name!r} can't be read as numbers: {error}.") from None

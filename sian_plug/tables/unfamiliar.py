@@ -1,0 +1,70 @@
+"""Cells of new rows that training gave the model no ground for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.errors import notes
+from sian_plug.limits import MOST_LEVELS, REACH
+from sian_plug.problem import Array
+from sian_plug.tables.cells import GAP_MARKS, labels, refusal
+from sian_plug.tables.columns import Column
+from sian_plug.tables.levels import codes_of
+from sian_plug.tables.schema import Schema
+
+
+class _Finding(NamedTuple):
+    rows: Array  # a mask
+    what: str
+    stand_in: str  # what such a cell counts as
+
+
+def note_unfamiliar(schema: Schema, parsed: pd.DataFrame, strict: bool = False) -> None:
+    """Count them by column in notes or, if `strict`, refuse the first."""
+    for column in (each for each in schema.columns if each.name in parsed):
+        cells = parsed[column.name]
+        for rows, what, stand_in in _findings(column, cells):
+            if not rows.any():
+                continue
+            count = f"in {rows.sum():,} of {len(rows):,} rows"
+            if strict:
+                raise refusal(cells, rows, f"which strict prediction refuses: {what} is {count}.")
+            first = cells[rows].iloc[:1]
+            example = "" if first.isna().all() else f", such as {_shown(first.item())}"
+            notes.warning(
+                f"Column {column.name!r} has {what}{example}, {count}, starting with row "
+                f"{first.index[0]}. It counts as {stand_in}."
+            )
+
+
+def _findings(column: Column, cells: pd.Series) -> Iterator[_Finding]:
+    if column.kind == "ignored":
+        return
+    if column.kind == "category":
+        texts = labels(cells)
+        is_unknown = np.isnan(codes_of(texts, column.levels))
+        is_gap = is_unknown & texts.fillna("").str.lower().isin(GAP_MARKS).to_numpy()
+        stand_in = f"its most common label, {column.levels[0]!r}" if column.fills else "a gap"
+        if len(column.levels) < MOST_LEVELS:  # or training may have seen it, and let it go
+            yield _Finding(is_unknown & ~is_gap, "a label that training never saw", stand_in)
+    else:
+        is_gap, stand_in = cells.isna().to_numpy(), "training's median"
+        if column.kind == "number" and column.fills:
+            stand_in += f", {_shown(column.fills[0])}"
+    if column.fills:
+        yield _Finding(is_gap, "a gap where training had none", stand_in)
+    if column.span:
+        (low, high), is_date = column.span, column.kind == "date"
+        values = (cells.dt.year if is_date else cells).to_numpy(float, na_value=np.nan)
+        reach = max(REACH * (high - low), is_date)  # next year is no surprise
+        is_outside = (values < low - reach) | (values > high + reach)
+        span = f"{'year' if is_date else 'number'} well outside training's {low:.8g} to {high:.8g}"
+        yield _Finding(is_outside, f"a {span}", "the nearer end, with the built-in backends")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, pd.Timestamp):
+        return str(value.date())
+    return f"{value:.8g}" if isinstance(value, float) else repr(value)

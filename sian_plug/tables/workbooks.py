@@ -1,0 +1,116 @@
+"""A workbook's sheet as rows of cells.
+
+Calamine reads the values. It takes a formula without one for an empty cell, and doesn't tell which
+date system the workbook has, so those are looked up in the XML.
+"""
+
+import zipfile
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from xml.etree import ElementTree
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
+
+from sian_plug.errors import SianError, notes, unknown
+from sian_plug.limits import MOST_TABLE_BYTES, require_dense, require_shape, require_unpacked_size
+
+EXACT = 2**53  # up to which a float holds every whole number
+
+
+def workbook_rows(path: Path, wanted: str | None) -> tuple[Iterator[list[Any]], bool]:
+    """The rows of the named sheet, or of the first that is visible and not empty.
+
+    With them comes whether the workbook counts its days from 1904.
+    """
+    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        require_unpacked_size(path, size, MOST_TABLE_BYTES)
+        index = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        is_stale = _is_set(index, "calcPr", "fullCalcOnLoad")
+        book, members = CalamineWorkbook.from_path(path), _members(archive, index)
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        names = [each.name for each in sheets]
+        if wanted is not None and wanted not in names:
+            raise unknown(f"sheet of {path}:", wanted, names)
+        visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+        rows: list[list[Any]] = []
+        for name in visible if wanted is None else [wanted]:
+            with archive.open(members[name]) as xml:
+                _require_readable(xml, path, is_stale)
+            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+                if wanted is None and len(names) > 1:
+                    notes.warning(f"The sheet {name!r} of {path} is read; --sheet picks another.")
+                break
+    return map(_values, rows), _is_set(index, "workbookPr", "date1904")
+
+
+def _is_set(index: ElementTree.Element, tag: str, flag: str) -> bool:
+    return any(each.get(flag) in ("1", "true") for each in index.findall(f"{{*}}{tag}"))
+
+
+def _members(archive: zipfile.ZipFile, index: ElementTree.Element) -> dict[str, str]:
+    """Where each sheet is in the archive."""
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    places = {link.get("Id"): PurePosixPath("/xl", link.get("Target", "")) for link in links}
+    return {
+        sheet.get("name", ""): str(places[link]).lstrip("/")
+        for sheet in index.findall("{*}sheets/{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and link in places
+    }
+
+
+def _require_readable(xml: IO[bytes], path: Path, is_stale: bool) -> None:
+    """Refuse a sheet with formulas that nothing has calculated, or one too vast to hold.
+
+    `is_stale` says that the workbook asks to be calculated when it is opened. Programs that write
+    formulas and can't calculate them ask so, and save no value or a zero for each.
+    """
+    count, last, widest, zero, is_calculated = 0, "A1", "A", None, not is_stale
+    for _, row in ElementTree.iterparse(xml):
+        if not row.tag.endswith("}row"):
+            continue
+        namespace = row.tag.removesuffix("row")
+        for cell in filter(len, row):
+            count, last = count + 1, cell.get("r", last)
+            letters = last.rstrip("0123456789")
+            if (len(letters), letters) > (len(widest), widest):
+                widest = letters
+            if cell.find(f"{namespace}f") is None:
+                continue
+            value = cell.findtext(f"{namespace}v") or ""
+            if not value and cell.get("t") not in ("str", "inlineStr"):  # an empty text is a value
+                raise _uncalculated(path, last)
+            zero = zero or (last if value == "0" else None)
+            is_calculated |= value != "0"
+        row.clear()
+    if zero and not is_calculated:
+        raise _uncalculated(path, zero)
+    bottom, right = xl_cell_to_rowcol(last)[0], xl_cell_to_rowcol(f"{widest}1")[1]
+    require_dense(path, xl_rowcol_to_cell(bottom, right), (bottom + 1) * (right + 1), count)
+    require_shape(path, bottom + 1, right + 1)
+
+
+def _uncalculated(path: Path, cell: str) -> SianError:
+    return SianError(
+        f"Cell {cell} of {path} holds a formula with no saved value. Open the workbook in a "
+        "spreadsheet program, recalculate it, and save it."
+    )
+
+
+def _values(row: list[Any]) -> list[Any]:
+    """The cells up to the last that is filled."""
+    while row and row[-1] == "":
+        row.pop()
+    return [*map(_value, row)]
+
+
+def _value(cell: Any) -> Any:
+    if type(cell) is float:
+        return int(cell) if cell.is_integer() and abs(cell) < EXACT else cell
+    if type(cell) is date:
+        return datetime.combine(cell, time())
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell
