@@ -53,7 +53,7 @@ def read_dates(
         if trained.unit == TIME if learnt else is_no_date or reading.dates == TIME:
             readings, given = {TIME: clock}, None
         elif not learnt and texts.dropna().str.endswith(".00").all():
-            readings[TIME] = clock  # whole minutes, or days of the year 2000
+            readings[TIME], hints = clock, ()  # whole minutes, or days of the year 2000
 
     times, notation = settled(texts, "date", readings, given, order, hints)
     units = units.mask(is_dotted & (notation == TIME), TIME).where(texts.notna())
