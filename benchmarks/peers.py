@@ -12,7 +12,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import tasks
 from harness import Result, Setting, main, timed
 from sian_plug import Feature, Job, Problem, Rows
-from sian_plug.objectives import SquaredError
+from sian_plug.contract.objectives import SquaredError
 from sian_plug_builtin import XGBoostReference
 
 TARGETS = {

@@ -11,7 +11,7 @@ import numpy as np
 import tasks
 from harness import Result, Setting, main, timed
 from sian_plug import Feature, Job, Problem, Rows
-from sian_plug.objectives import SquaredError
+from sian_plug.contract.objectives import SquaredError
 from sian_plug_builtin import BlendBackend
 
 Cost = tuple[float, float, bool]  # seconds, gigabytes, and whether the planted terms were found

@@ -4,9 +4,8 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sian_plug.decomposition.dependence import Dependences, predict_each
-from sian_plug.errors import Refusal, SianError, notes
-from sian_plug.interfaces import (
+from sian_plug.contract.errors import Refusal, SianError, notes
+from sian_plug.contract.interfaces import (
     Backend,
     Baseline,
     BestReference,
@@ -22,16 +21,20 @@ from sian_plug.interfaces import (
     Table,
     TreeEnsemble,
 )
-from sian_plug.knots import knot_rank, knots_of
-from sian_plug.objectives import Objective
-from sian_plug.options import bounded
-from sian_plug.problem import Array, Feature, Job, Problem, Rows, Term, Units
+from sian_plug.contract.objectives import Objective
+from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.rows import Array, Feature, Rows, Units
+from sian_plug.contract.terms import Term
+from sian_plug.grids.knots import knot_rank, knots_of
+from sian_plug.plugging.options import bounded
+from sian_plug.search.dependence import Dependences, predict_each
 
 if TYPE_CHECKING:
     from sian_plug.decomposition.decompose import Decomposition, decompose
-    from sian_plug.estimators import SIANClassifier, SIANRegressor, load
-    from sian_plug.hookspecs import hookimpl
-    from sian_plug.registry import Registry, installed
+    from sian_plug.estimators.classifier import SIANClassifier
+    from sian_plug.estimators.loading import load
+    from sian_plug.estimators.regressor import SIANRegressor
+    from sian_plug.plugging.registry import Registry, hookimpl, installed
 
 __all__ = [
     "Array",
@@ -82,11 +85,12 @@ if "OMP_WAIT_POLICY" not in os.environ:
 
 _LAZY = {
     # These import pandas and scikit-learn, which would add a second to every command.
-    **dict.fromkeys(("SIANClassifier", "SIANRegressor", "load"), "estimators"),
+    "SIANClassifier": "estimators.classifier",
+    "SIANRegressor": "estimators.regressor",
+    "load": "estimators.loading",
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),
     # These import pluggy, which a bare checkout on a GPU machine does without.
-    **dict.fromkeys(("Registry", "installed"), "registry"),
-    "hookimpl": "hookspecs",
+    **dict.fromkeys(("Registry", "hookimpl", "installed"), "plugging.registry"),
 }
 
 

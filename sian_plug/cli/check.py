@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from sian_plug.cli import parameters as p
-from sian_plug.cli.output import PLUGIN_FAILED, show, watched_stages, working
-from sian_plug.method import Plugins
-from sian_plug.registry import installed
+from sian_plug.cli.output import PLUGIN_FAILED, show, watched_timer, working
+from sian_plug.plugging.maker import PluginMaker
+from sian_plug.plugging.registry import installed
 from sian_plug.report.terminal import show_verdicts
 
 
@@ -21,16 +21,16 @@ def check(
     """Run the conformance suite on a plugin, and say what to change."""
     from sian_plug.testing import checks_of
 
-    with working(), watched_stages() as stages:
+    with working(), watched_timer() as timer:
         installed().note_broken()
         kind, plugins = (
             installed().find(address),
-            Plugins(installed(), p.plugin_options(context.params["options"])),
+            PluginMaker(installed(), p.plugin_options(context.params["options"])),
         )
         checks = checks_of(plugins.make(kind.kind, kind.name))
         plugins.note_unused()
         verdicts = []
-        with stages.stage("check") as job:
+        with timer.stage("check") as job:
             for each in checks:
                 verdicts.append(each.verdict())
                 job.progress(len(verdicts) / len(checks))

@@ -10,10 +10,10 @@ import typer
 
 from sian_plug.cli import parameters as p
 from sian_plug.cli.output import PLUGIN_FAILED, show, watched_tasks, working
-from sian_plug.errors import SianError, notes
-from sian_plug.method import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
-from sian_plug.options import checked
-from sian_plug.outputs import require_writable
+from sian_plug.contract.errors import SianError, notes
+from sian_plug.files.outputs import require_writable
+from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
+from sian_plug.plugging.options import checked
 
 # For a command that names no detector, backend or baseline.
 SMALL_GRID = {
@@ -53,14 +53,14 @@ def compare(
     as_json: p.Json = False,
 ) -> None:
     """Benchmark every combination of some plugins on the same folds."""
-    from sian_plug.compare.comparison import Comparison, Running
-    from sian_plug.compare.export import FILES, export, require_own
-    from sian_plug.compare.grid import Grid
+    from sian_plug.comparison.comparison import Comparison, RunSettings
+    from sian_plug.comparison.methods import MethodGrid
     from sian_plug.report.comparison import show_comparison
+    from sian_plug.report.result_files import FILES, export, require_own
 
     with working():
         given = _with_default_grid(context.params)
-        grid = Grid(
+        grid = MethodGrid(
             **{name: _items(given[name]) for name in ("heredities", "references", *SMALL_GRID)},
             orders=[checked("K", order, int, ge=1) for order in _items(given["orders"])],
             shared=p.choices(context),
@@ -68,7 +68,7 @@ def compare(
         data = _items(given["tables"], may_be_files=True) or (None,)
         source, count = p.source(context), checked("folds", folds, int, ge=1)
         comparison = Comparison(data, source, grid, count)
-        running = Running(
+        running = RunSettings(
             checked("jobs", jobs, int | None, ge=1),
             scheduler,
             checked("timeout", timeout, float | None, gt=0, le=1e6),

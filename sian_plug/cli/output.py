@@ -11,9 +11,9 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 
-from sian_plug.errors import SianError, notes
+from sian_plug.contract.errors import SianError, notes, on_command_line
+from sian_plug.fitting.timing import StageTimer
 from sian_plug.report.sheets import plain
-from sian_plug.stages import Stages
 
 PLUGIN_FAILED, USER_MISTAKE = 1, 2
 
@@ -39,7 +39,7 @@ def working() -> Iterator[None]:
     handler = _Notes()
     notes.addHandler(handler)
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), on_command_line():
             yield
     except SianError as error:
         _fail(str(error))
@@ -59,8 +59,8 @@ def _progress_bars() -> Progress:
 
 
 @contextmanager
-def watched_stages() -> Iterator[Stages]:
-    """Stages with a progress bar each, on a terminal."""
+def watched_timer() -> Iterator[StageTimer]:
+    """A timer that shows a progress bar for each stage, on a terminal."""
     bars: dict[str, TaskID] = {}
     with _progress_bars() as progress:
 
@@ -69,7 +69,7 @@ def watched_stages() -> Iterator[Stages]:
                 bars[stage] = progress.add_task(stage, total=1)
             progress.update(bars[stage], completed=done)
 
-        yield Stages(watch)
+        yield StageTimer(watch)
 
 
 @contextmanager

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from sian_plug.errors import SianError
-from sian_plug.method import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
-from sian_plug.options import checked
-from sian_plug.stages import Stages
-from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, Reading
+from sian_plug.contract.errors import SianError
+from sian_plug.fitting.timing import StageTimer
+from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
+from sian_plug.plugging.options import checked
+from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
 
 if TYPE_CHECKING:
-    from sian_plug.experiment import Experiment
-    from sian_plug.tables.sources import Source
+    from sian_plug.cli.experiment import Experiment
+    from sian_plug.fitting.data_options import DataOptions
 
 Command = Callable[..., None]
-Fields = TypeVar("Fields", "Source", Choices, Reading)
+Fields = TypeVar("Fields", "DataOptions", Choices, ReadOptions)
 Group = dict[str, tuple[Any, Any]]  # each option's annotation and default, by its name
 Many = list[str] | None  # repeatable
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
@@ -139,26 +139,28 @@ def taking(*groups: Group) -> Callable[[Command], Command]:
     return decorate
 
 
-def experiment(context: typer.Context, stages: Stages) -> "Experiment":
+def experiment(context: typer.Context, timer: StageTimer) -> "Experiment":
     """The experiment that a command's options describe."""
-    from sian_plug.experiment import Experiment
+    from sian_plug.cli.experiment import Experiment
 
-    return Experiment(source(context), choices(context), stages)
+    return Experiment(source(context), choices(context), timer)
 
 
-def source(context: typer.Context) -> "Source":
-    from sian_plug.tables.sources import Source
+def source(context: typer.Context) -> "DataOptions":
+    from sian_plug.fitting.data_options import DataOptions
 
     given = context.params
     test = given.get("test") and Path(given["test"])
-    return _filled(Source, given, drop=given["drop"] or (), test=test, reading=reading(context))
+    return _filled(
+        DataOptions, given, drop=given["drop"] or (), test=test, reading=reading(context)
+    )
 
 
 def choices(context: typer.Context) -> Choices:
     return _filled(Choices, context.params, options=plugin_options(context.params["options"]))
 
 
-def reading(context: typer.Context) -> Reading:
+def reading(context: typer.Context) -> ReadOptions:
     given = context.params
     delimiter = "\t" if given["delimiter"] in ("tab", r"\t") else given["delimiter"]
     if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
@@ -168,7 +170,7 @@ def reading(context: typer.Context) -> Reading:
         _assignment(each, "--kind", "COLUMN=KIND", last=True) for each in given.get("kinds") or ()
     )
     return _filled(
-        Reading,
+        ReadOptions,
         given,
         kinds={name: checked(f"The kind of {name!r}", kind, Kind) for name, kind in kinds},
         decimal=checked("--decimal", decimal, DecimalMark | None),

@@ -7,8 +7,8 @@ import typer
 
 from sian_plug.cli import parameters as p
 from sian_plug.cli.output import print_whole, working
-from sian_plug.outputs import require_writable
-from sian_plug.registry import installed
+from sian_plug.files.outputs import require_writable
+from sian_plug.plugging.registry import installed
 
 
 @p.taking(p.READING)
@@ -35,7 +35,7 @@ def predict(
     ] = False,
 ) -> None:
     """Predict each row of a table with a saved model."""
-    from sian_plug.storage import load_model
+    from sian_plug.model.storage import load_model
     from sian_plug.tables.names import columns_of
     from sian_plug.tables.new_rows import lined_up, read_new, without_empty_rows
     from sian_plug.tables.writing import as_csv, write_table, writer_for

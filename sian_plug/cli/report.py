@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sian_plug.cli.output import watched_stages, working
-from sian_plug.outputs import require_writable, write_text
-from sian_plug.registry import installed
-from sian_plug.stages import Stages
+from sian_plug.cli.output import watched_timer, working
+from sian_plug.files.outputs import require_writable, write_text
+from sian_plug.fitting.timing import StageTimer
+from sian_plug.plugging.registry import installed
 
 if TYPE_CHECKING:
-    from sian_plug.model import Model
+    from sian_plug.model.additive import Model
 
 
 def report(
@@ -19,15 +19,15 @@ def report(
     out: Annotated[Path, typer.Option(help="The HTML file to write.", metavar="FILE")],
 ) -> None:
     """Write one page that shows a saved model. It needs no data, and opens offline."""
-    from sian_plug.storage import load_model
+    from sian_plug.model.storage import load_model
 
-    with working(), watched_stages() as stages:
+    with working(), watched_timer() as timer:
         require_writable(out, model_file)
-        write_report(load_model(model_file, installed()), out, stages)
+        write_report(load_model(model_file, installed()), out, timer)
 
 
-def write_report(model: "Model", path: Path, stages: Stages) -> None:
+def write_report(model: "Model", path: Path, timer: StageTimer) -> None:
     from sian_plug.report.model_page import model_page
 
-    with stages.stage("report") as job:
+    with timer.stage("report") as job:
         write_text(path, model_page(model, job.progress))

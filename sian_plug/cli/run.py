@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from sian_plug.cli import parameters as p
-from sian_plug.cli.output import show, watched_stages, working
+from sian_plug.cli.output import show, watched_timer, working
 from sian_plug.cli.report import write_report
-from sian_plug.errors import SianError
-from sian_plug.outputs import require_writable
-from sian_plug.registry import installed
+from sian_plug.contract.errors import SianError
+from sian_plug.files.outputs import require_writable
+from sian_plug.plugging.registry import installed
 from sian_plug.report.terminal import show_run
 
 
@@ -24,19 +24,19 @@ def run(
     as_json: p.Json = False,
 ) -> None:
     """Find the interactions, fit an additive model on them, and test it."""
-    from sian_plug.storage import save_model
+    from sian_plug.model.storage import save_model
 
-    with working(), watched_stages() as stages:
+    with working(), watched_timer() as timer:
         for path in filter(None, (save, report)):
             require_writable(path, context.params["data"], context.params["test"])
         if save and report and save.resolve() == report.resolve():
             raise SianError("--save and --report name the same file.")
-        model, record = p.experiment(context, stages).run()
+        model, record = p.experiment(context, timer).run()
     try:
-        with working(), watched_stages() as stages:
+        with working(), watched_timer() as timer:
             if save:
                 save_model(model, save, installed())
             if report:
-                write_report(model, report, stages)
+                write_report(model, report, timer)
     finally:
         show(record, as_json, show_run)  # a disk that has filled up meanwhile needn't cost these

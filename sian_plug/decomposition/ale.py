@@ -10,11 +10,12 @@ from scipy.sparse import csgraph
 from scipy.spatial import distance
 from scipy.stats import rankdata
 
-from sian_plug.decomposition.dependence import Predict, predict_each
-from sian_plug.decomposition.grids import Axis
-from sian_plug.decomposition.surfaces import Parts, Subject, Surface
-from sian_plug.errors import SianError
-from sian_plug.problem import Array
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
+from sian_plug.decomposition.task import DecompositionTask, Parts, centred
+from sian_plug.grids.bases import Axis
+from sian_plug.grids.functions import GridFunction
+from sian_plug.search.dependence import Predict, predict_each
 
 FEWEST_ROWS, MOST_ROWS = 1000, 50_000
 ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 10, 9, 1000  # of a pair's grid
@@ -42,25 +43,27 @@ class Steps:
         return paths
 
 
-def ale(subject: Subject) -> Parts:
-    if max(map(len, subject.terms)) > 2:
+def ale(task: DecompositionTask) -> Parts:
+    if max(map(len, task.terms)) > 2:
         raise SianError("The method ale serves features and pairs. Take order=2, or generalized.")
-    count = subject.budget // sum(2 ** len(term) for term in subject.terms)
-    rows = subject.X[: int(np.clip(count, FEWEST_ROWS, MOST_ROWS))]
+    count = task.budget // sum(2 ** len(term) for term in task.terms)
+    rows = task.X[: int(np.clip(count, FEWEST_ROWS, MOST_ROWS))]
     cells = np.clip(len(rows) / ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS)
     ranks = rankdata(np.nan_to_num(rows, nan=np.inf), axis=0) / len(rows)
 
     functions = {}
-    for grid in (subject.grid(term, cells) for term in subject.terms):
+    for grid in (task.grid(term, cells) for term in task.terms):
         axes = list(zip(grid.term, grid.axes, strict=True))
-        steps = [_steps(subject, rows, ranks, feature, axis) for feature, axis in axes]
-        table = _accumulated(subject.predict, rows, steps)
+        steps = [_steps(task, rows, ranks, feature, axis) for feature, axis in axes]
+        table = _accumulated(task.predict, rows, steps)
         if len(steps) == 2:
             # What the pair's own table has of first-order effects belongs to its features.
-            first, second = (_accumulated(Surface(grid, table), rows, [each]) for each in steps)
+            first, second = (
+                _accumulated(GridFunction.padded(grid, table), rows, [each]) for each in steps
+            )
             table = table - first[:, None] - second
-        functions[grid.term] = Surface(grid, table).centred(rows)
-    link = subject.predict(rows)
+        functions[grid.term] = centred(grid, table, rows)
+    link = task.predict(rows)
     return Parts(float(link.mean()), functions, rows, link)
 
 
@@ -91,8 +94,8 @@ def _accumulated(predict: Predict, rows: Array, steps: list[Steps]) -> Array:
     return np.asarray(steps[0].paths @ local[tuple(nearest)] @ steps[1].paths.T)
 
 
-def _steps(subject: Subject, rows: Array, ranks: Array, feature: int, axis: Axis) -> Steps:
-    probes, x = subject.probes(feature, axis), rows[:, feature]
+def _steps(task: DecompositionTask, rows: Array, ranks: Array, feature: int, axis: Axis) -> Steps:
+    probes, x = task.probes(feature, axis), rows[:, feature]
     last, knots = len(probes) - 1, len(axis.knots)
     if axis.is_category:
         slots = axis.locate(x)[0][:, 0]

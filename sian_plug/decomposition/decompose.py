@@ -11,25 +11,26 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from sian_plug.components import Component, histograms
+from sian_plug.contract.errors import SianError, unknown
+from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.terms import Term, closure, term_label
 from sian_plug.decomposition.ale import ale
 from sian_plug.decomposition.averaging import fanova, pdp
 from sian_plug.decomposition.frames import Frames, Reader, encode
 from sian_plug.decomposition.generalized import generalized
-from sian_plug.decomposition.surfaces import Parts, Subject
-from sian_plug.effects import Effects
-from sian_plug.errors import SianError, unknown
-from sian_plug.options import checked
-from sian_plug.plots import Plottable
-from sian_plug.problem import Array, Rows, Term, closure, term_label
+from sian_plug.decomposition.task import DecompositionTask, Parts
+from sian_plug.model.components import Component, histograms
+from sian_plug.plots.effects import Effects
+from sian_plug.plots.plottable import Plottable
+from sian_plug.plugging.options import checked
 
 if TYPE_CHECKING:
-    from sian_plug.decomposition.dependence import Predict
+    from sian_plug.search.dependence import Predict
 
 METHODS = {"fanova": fanova, "generalized": generalized, "ale": ale, "pdp": pdp}
 MOST_TERMS = 2000
 
-Names = tuple[Hashable, ...]
+MethodNames = tuple[Hashable, ...]
 
 
 class Decomposition(Plottable):
@@ -52,7 +53,7 @@ class Decomposition(Plottable):
         self.variances = {names[term]: variances[term] for term in terms}
         self.shares = {names[term]: variances[term] / whole for term in terms}
         self.h_squared = {names[t]: parts.h_squared[t] for t in terms if t in parts.h_squared}
-        self.components: dict[Names, Callable[[Any], Array]] = {
+        self.components: dict[MethodNames, Callable[[Any], Array]] = {
             names[term]: partial(self._evaluate, term) for term in terms
         }
         rows = Rows.of(X, np.zeros(len(X)), np.ones(len(X)), 1)
@@ -106,7 +107,7 @@ def decompose(
     if not callable(predict):
         raise SianError("predict must be a function of rows, such as `model.predict`.")
     frames, rng = Frames(X), np.random.default_rng(random_state)
-    subject = Subject(
+    task = DecompositionTask(
         predict=_checked(predict, frames),
         X=rng.permutation(frames.X),
         features=[reader.feature for reader in frames.readers],
@@ -116,7 +117,7 @@ def decompose(
         budget=checked("budget", budget, int, ge=1),
         rng=rng,
     )
-    return Decomposition(method, METHODS[method](subject), frames.readers, subject.X[:100_000])
+    return Decomposition(method, METHODS[method](task), frames.readers, task.X[:100_000])
 
 
 def _checked(predict: Callable[[Any], Any], frames: Frames) -> Predict:

@@ -8,9 +8,10 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 from scipy import sparse
 
-from sian_plug.effects import Scale
-from sian_plug.errors import SianError
-from sian_plug.problem import Array, Feature, Term
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array, Feature
+from sian_plug.contract.terms import Term
+from sian_plug.plots.effects import Scale
 from sian_plug.tables.arguments import has_names
 from sian_plug.tables.names import require_distinct
 from sian_plug.tables.numbers import plain_numbers

@@ -11,10 +11,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from sian_plug.decomposition.purification import Purification, purify
-from sian_plug.decomposition.surfaces import Parts, Subject, Surface
-from sian_plug.errors import notes
-from sian_plug.problem import Array, Rows, Term
+from sian_plug.contract.errors import notes
+from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.terms import Term
+from sian_plug.decomposition.task import DecompositionTask, Parts
+from sian_plug.grids.functions import GridFunction
+from sian_plug.model.purification import Purification, purify
 
 MOST_ROWS, MOST_ENTRIES = 100_000, 20_000_000  # the second bounds the design's memory
 ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 4, 9, 1000
@@ -25,11 +27,11 @@ ITERATIONS = (3, 12, 48, 192)
 WORTH_IT = 0.99  # more iterations must leave less than this share of the held-out error
 
 
-def generalized(subject: Subject) -> Parts:
-    terms = subject.terms
-    rows = subject.X[: min(MOST_ROWS, MOST_ENTRIES // sum(2 ** len(term) for term in terms))]
-    link = subject.predict(rows)
-    surfaces, unexplained = _project(subject, rows, link - link.mean())
+def generalized(task: DecompositionTask) -> Parts:
+    terms = task.terms
+    rows = task.X[: min(MOST_ROWS, MOST_ENTRIES // sum(2 ** len(term) for term in terms))]
+    link = task.predict(rows)
+    surfaces, unexplained = _project(task, rows, link - link.mean())
     raw = np.stack([surface(rows) for surface in surfaces], axis=1)[:, :, None]
     doubt = unexplained - np.var(link - raw.sum(axis=(1, 2)))
     if len(rows) < ROWS_A_TERM * len(terms) or doubt > DOUBTFUL * link.var() > 0:
@@ -38,7 +40,7 @@ def generalized(subject: Subject) -> Parts:
             "It may miss interactions, and `unexplained` includes its own error. Give more rows or "
             "fewer terms, or take ale."
         )
-    purification = purify(raw, terms, Rows.of(rows, link, np.ones(len(rows)), 1), subject.features)
+    purification = purify(raw, terms, Rows.of(rows, link, np.ones(len(rows)), 1), task.features)
     functions = {
         term: partial(_component, term, surface, purification)
         for term, surface in zip(terms, surfaces, strict=True)
@@ -46,19 +48,19 @@ def generalized(subject: Subject) -> Parts:
     return Parts(float(link.mean() + purification.means.sum()), functions, rows, link, unexplained)
 
 
-def _component(term: Term, surface: Surface, purification: Purification, X: Array) -> Array:
+def _component(term: Term, surface: GridFunction, purification: Purification, X: Array) -> Array:
     return np.asarray(surface(X) + purification.correction(term, X)[:, 0])
 
 
-def _project(subject: Subject, rows: Array, link: Array) -> tuple[list[Surface], float]:
+def _project(task: DecompositionTask, rows: Array, link: Array) -> tuple[list[GridFunction], float]:
     """A surface for each term, and the variance that they leave on rows that they didn't see.
 
     Orders join one by one, each fitting what is left together with those below it. There may be
     more cells than rows, so the solver stops when held-out rows say so, before it memorizes.
     """
-    orders = np.array([len(term) for term in subject.terms])
+    orders = np.array([len(term) for term in task.terms])
     cells = len(rows) / ROWS_A_CELL / max(1, (orders > 1).sum())
-    grids = [subject.grid(term, np.clip(cells, FEWEST_CELLS, MOST_CELLS)) for term in subject.terms]
+    grids = [task.grid(term, np.clip(cells, FEWEST_CELLS, MOST_CELLS)) for term in task.terms]
     design = sparse.hstack([grid.design(rows) for grid in grids], format="csr")
     scale = 1 / np.sqrt(design.sum(axis=0) + 1)  # so that all cells converge alike
     design = design @ sparse.diags_array(scale)
@@ -74,7 +76,7 @@ def _project(subject: Subject, rows: Array, link: Array) -> tuple[list[Surface],
         solution[used] += _solve(part, link - design @ solution, iterations)
     unexplained = float(np.mean((link - design @ trial)[:cut] ** 2))
     tables: Sequence[Array] = np.split(solution * scale, ends[:-1])
-    return [Surface(g, t.reshape(g.shape)) for g, t in zip(grids, tables, strict=True)], unexplained
+    return list(map(GridFunction.of_cells, grids, tables)), unexplained
 
 
 def _stopped_early(design: sparse.csr_array, values: Array, cut: int) -> tuple[Array, int]:

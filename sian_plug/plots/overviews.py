@@ -9,13 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from sian_plug.effects import Effects
-from sian_plug.errors import SianError
-from sian_plug.fis import Level
-from sian_plug.judging import Step
-from sian_plug.options import checked
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term, order_label
+from sian_plug.model.history import PruningStep
 from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, shortened, wrapped
-from sian_plug.problem import Array, Term, order_label
+from sian_plug.plots.effects import Effects
+from sian_plug.plugging.options import checked
+from sian_plug.search.fis import RankedTerms
 
 NAMED = 5  # of each order's strongest terms in the search
 
@@ -75,7 +76,7 @@ def draw_waterfall(
     return ax
 
 
-def draw_search(effects: Effects, levels: Sequence[Level], ax: Axes | None) -> Axes:
+def draw_search(effects: Effects, levels: Sequence[RankedTerms], ax: Axes | None) -> Axes:
     """Each order has a band: a tick for every scored term, and its strongest few by name."""
     chosen = {each.term for each in effects.components}
     named = [[effects.label(term) for term in level.terms[:NAMED]] for level in levels]
@@ -106,12 +107,12 @@ def draw_search(effects: Effects, levels: Sequence[Level], ax: Axes | None) -> A
     return ax
 
 
-def draw_pruning(path: Sequence[Step], ax: Axes | None) -> Axes:
+def draw_pruning(path: Sequence[PruningStep], ax: Axes | None) -> Axes:
     """The short fits of each order, joined to the one that was chosen before them."""
     if not path:
         raise SianError("This model was not pruned: its table had too few rows.")
     with canvas(ax, []) as ax:
-        before: list[Step] = []
+        before: list[PruningStep] = []
         for order in sorted({len(step.counts) for step in path}):
             own = [step for step in path if len(step.counts) == order]
             steps = sorted(own, key=lambda step: sum(step.counts))

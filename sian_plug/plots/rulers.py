@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sian_plug.components import Histogram
-from sian_plug.effects import Scale
-from sian_plug.problem import Array
+from sian_plug.contract.rows import Array
+from sian_plug.grids.functions import GridFunction
+from sian_plug.plots.effects import Scale
 
 FEW = 6  # values, each of which can have a line or a panel of its own
 MOST_VALUES = 31  # of a number that is drawn at just the values that occur, and of levels
@@ -31,9 +31,9 @@ class Ruler:
     left_out: str = ""  # what the axis doesn't reach
 
     @classmethod
-    def over(cls, histogram: Histogram, scale: Scale, points: int) -> Ruler:
+    def over(cls, histogram: GridFunction, scale: Scale, points: int) -> Ruler:
         """From a feature's own histogram, with about `points` values if it has many."""
-        (feature,), (axis,), mass = histogram.grid.term, histogram.grid.axes, histogram.mass
+        (feature,), (axis,), mass = histogram.grid.term, histogram.grid.axes, histogram.values
         knots, weight, left_out = axis.knots, mass[:-1].astype(float), ""
         if not (is_discrete := axis.is_category or len(knots) <= MOST_VALUES):
             low, high = _bulk(knots, weight)

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba
 
-from sian_plug.errors import SianError
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
 from sian_plug.plots.canvas import COLOURS, GREY, canvas, short, shortened, wrapped
 from sian_plug.plots.rulers import Ruler
 from sian_plug.plots.ticks import LONGEST_TICK, mark
 from sian_plug.plots.views import View
-from sian_plug.problem import Array
 
 FAINT = 0.18  # the opacity where there are no rows
 NO_ROWS = "#d5d7db"  # what a heat map fades to; white stands for zero

@@ -5,9 +5,9 @@ from matplotlib import dates
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import MaxNLocator
 
+from sian_plug.contract.rows import Array
 from sian_plug.plots.canvas import set_ticks, shortened
 from sian_plug.plots.rulers import Ruler
-from sian_plug.problem import Array
 
 LONGEST_TICK = 24
 STEPS = (1, 2, 4, 5, 10)  # between ticks

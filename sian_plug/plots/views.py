@@ -8,13 +8,14 @@ from functools import reduce
 
 import numpy as np
 
-from sian_plug.components import MOST_DRAWN_FEATURES, Histogram
-from sian_plug.decomposition.grids import Axis
-from sian_plug.decomposition.surfaces import mesh
-from sian_plug.effects import Effects
-from sian_plug.errors import SianError
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term, subsets
+from sian_plug.grids.bases import Axis
+from sian_plug.grids.functions import GridFunction, mesh
+from sian_plug.model.components import MOST_DRAWN_FEATURES
+from sian_plug.plots.effects import Effects
 from sian_plug.plots.rulers import FEW, MOST_VALUES, Ruler, edges_of
-from sian_plug.problem import Array, Term, subsets
 
 POINTS = {1: 160, 2: 48, 3: 32}  # along a number of many values, by the term's order
 SPARSE = 0.2  # of the density that evenly spread rows would have: below it, a plot fades
@@ -99,11 +100,13 @@ def _own_density(ruler: Ruler) -> Array:
     return ruler.weight * np.where(np.isnan(ruler.values), MOST_VALUES, ruler.known)
 
 
-def _density(histogram: Histogram, X: Array, rulers: dict[int, Ruler]) -> Array:
+def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Array:
     """The same for several features, at rows `X`."""
     grid = histogram.grid
     widths = [_widths(axis, rulers[j]) for j, axis in zip(grid.term, grid.axes, strict=True)]
-    return np.asarray(grid.design(X) @ (histogram.mass / reduce(np.multiply.outer, widths)).ravel())
+    return np.asarray(
+        grid.design(X) @ (histogram.values / reduce(np.multiply.outer, widths)).ravel()
+    )
 
 
 def _widths(axis: Axis, ruler: Ruler) -> Array:

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 from rich.console import Console
 
-from sian_plug.compare.grid import Names
-from sian_plug.compare.summary import decisive, names_of
-from sian_plug.problem import order_label
-from sian_plug.report.records import Record
+from sian_plug.comparison.methods import MethodNames
+from sian_plug.comparison.summary import decisive, names_of
+from sian_plug.contract.terms import order_label
+from sian_plug.fitting.records import Record
 from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.report.terminal import METRICS
 
@@ -20,7 +20,7 @@ SECOND_METRIC = {"deviance": "d2", "mse": "r2", "auroc": "log_loss"}
 SHORT_HASH = 16
 MOST_RANKS_SHOWN = 5  # of single tables, beside the mean rank
 
-Label = Callable[[Names], str]
+Label = Callable[[MethodNames], str]
 
 
 def show_comparison(console: Console, record: Record) -> None:
@@ -70,7 +70,7 @@ def labeller(record: Record) -> Label:
     def varies(part: str) -> bool:
         return len({row[part] for row in record["summary"]} - {None}) > 1
 
-    def label(names: Names) -> str:
+    def label(names: MethodNames) -> str:
         return names.baseline or (
             f"{names.detector}"
             + f" on {names.reference}" * bool(varies("reference") and names.reference)

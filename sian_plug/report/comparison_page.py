@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from matplotlib import style
 
-from sian_plug.compare.summary import decisive, names_of
+from sian_plug.comparison.summary import decisive, names_of
+from sian_plug.fitting.records import Record
 from sian_plug.plots.canvas import blank
 from sian_plug.plots.tradeoffs import Point, draw_tradeoff, height_for
 from sian_plug.report.comparison import (
@@ -16,7 +17,6 @@ from sian_plug.report.comparison import (
     table_sheets,
 )
 from sian_plug.report.pages import render, svg
-from sian_plug.report.records import Record
 from sian_plug.report.terminal import METRICS
 
 

@@ -3,35 +3,37 @@
 import pandas as pd
 from rich.console import Console
 
-from sian_plug.guards import table_of
-from sian_plug.method import Plugins
-from sian_plug.registry import installed
-from sian_plug.report.records import Record
+from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.records import Record
+from sian_plug.plugging.guards import table_of
+from sian_plug.plugging.maker import PluginMaker
+from sian_plug.plugging.registry import installed
 from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.tables.columns import Column
 from sian_plug.tables.names import column_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.partial_dates import COARSENESS, TIME
+from sian_plug.tables.roles import feature_columns
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.sources import Source
 from sian_plug.tables.spelling import NOTATIONS
 
 MOST_LEVELS_SHOWN, LONGEST_LABEL = 4, 20
 UNITS = {"%": "written in percent", TIME: "times of day", **{u: f"{u}s" for u in COARSENESS if u}}
 
 
-def inspection(source: Source) -> Record:
+def inspection(source: DataOptions) -> Record:
     """Every column as `run` would read it if all rows were training rows."""
     target = source.target
-    if dataset := source.dataset(Plugins(installed(), {})):
+    if dataset := source.dataset(PluginMaker(installed(), {})):
         table = table_of(dataset)
         frame, target = table.frame, target or table.target
     else:
         frame = source.frame()
     target = target and column_of(source.name, target, frame.columns)
     parser = Parser(frame, source.reading)
-    roles = {name: role for role, name in source.roles(parser).items()} | {target: "target"}
-    features = source.features(parser, target)
+    given = source.roles(parser)
+    roles = {name: role for role, (_, name) in given.items()} | {target: "target"}
+    features = feature_columns(parser, given, {target, *source.dropped(parser)})
     # A dropped column is not read at all, since it may be one that can't be.
     names = [name for name in frame if name in features or name in roles]
     draft, parsed = Schema.draft(parser, names, parser.origin.is_file)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from sian_plug.report.sheets import Sheet, Styled, visible
+from sian_plug.plots.text import visible
+from sian_plug.report.sheets import Sheet, Styled
 
 LATEX = str.maketrans(
     {character: rf"\{character}" for character in "#$%&_{}"}

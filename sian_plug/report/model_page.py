@@ -9,14 +9,14 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed
 from matplotlib import style
 
-from sian_plug.components import MOST_DRAWN_FEATURES
-from sian_plug.effects import Effects
-from sian_plug.leaks import leak_warning
-from sian_plug.model import Model
+from sian_plug.contract.terms import Term
+from sian_plug.fitting.leaks import leak_warning
+from sian_plug.model.additive import Model
+from sian_plug.model.components import MOST_DRAWN_FEATURES
 from sian_plug.plots import overviews
 from sian_plug.plots.canvas import blank
+from sian_plug.plots.effects import Effects
 from sian_plug.plots.views import View
-from sian_plug.problem import Term
 from sian_plug.report.pages import render, svg, term_svg
 from sian_plug.report.sheets import Sheet
 from sian_plug.report.terminal import METRICS, number, percent

@@ -14,8 +14,9 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from sian_plug.plots.canvas import blank
 from sian_plug.plots.terms import draw_term, height_of
+from sian_plug.plots.text import visible
 from sian_plug.plots.views import View
-from sian_plug.report.sheets import Styled, visible
+from sian_plug.report.sheets import Styled
 
 RASTER_DPI = 110  # of heat maps
 

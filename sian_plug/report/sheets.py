@@ -1,6 +1,5 @@
 """A table of text, and its form in the terminal. No user's text is ever read as markup."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +8,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from sian_plug.plots.text import visible
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,6 @@ class Sheet:
     @property
     def aligned_right(self) -> list[bool]:
         return [column.endswith(">") for column in self.columns]
-
-
-def visible(text: str) -> str:
-    """Text as it was typed, but with control characters spelt out and not obeyed."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
 
 
 def plain(text: str, style: str = "") -> Text:

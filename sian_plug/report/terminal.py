@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.console import Console
 
-from sian_plug.problem import term_label
-from sian_plug.registry import DISTRIBUTION
+from sian_plug.contract.terms import term_label
+from sian_plug.plugging.registry import DISTRIBUTION
 from sian_plug.report.sheets import Sheet, Styled, plain, show_sheet
 
 Record = dict[str, Any]

@@ -13,11 +13,12 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from sian_plug.errors import SianError
-from sian_plug.limits import require_shape
-from sian_plug.problem import Array
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.limits import require_shape
+from sian_plug.contract.rows import Array
 from sian_plug.tables.names import column_of, positional
 from sian_plug.tables.parsing import Parser
+from sian_plug.tables.target import Target, TargetCells
 
 
 def has_names(X: Any) -> bool:
@@ -67,6 +68,17 @@ def target_of(y: Any, table: Parser) -> Parser:
         cells = pd.Series(np.array(y, object).ravel() if values.dtype.kind == "U" else values)
     name = getattr(y, "name", None)
     return _beside(table, cells, "y", "y" if name in (None, "") else str(name))
+
+
+class GivenLabels(TargetCells):
+    """A classifier's `y`, whose labels come back in the spelling and the type that they had."""
+
+    def target(self, task: str | None, loss: str) -> Target:
+        y = labels_of(self.texts)
+        return Target(self.texts.name, tuple(np.unique(y).tolist()), dtype=y.dtype.str)
+
+    def encoded(self, target: Target) -> Array:
+        return np.asarray(np.unique(labels_of(self.texts), return_inverse=True)[1], dtype=float)
 
 
 def labels_of(cells: pd.Series) -> Array:

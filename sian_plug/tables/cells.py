@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
-from sian_plug.errors import SianError
+from sian_plug.contract.errors import SianError
 
 TEXT = pd.StringDtype("pyarrow")
 LONGEST_SHOWN = 80  # characters of a cell, in a message

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import notes
-from sian_plug.limits import LARGEST_FEATURE, MOST_LEVELS
-from sian_plug.problem import Array, Feature
+from sian_plug.contract.errors import notes
+from sian_plug.contract.limits import LARGEST_FEATURE, MOST_LEVELS
+from sian_plug.contract.rows import Array, Feature
 from sian_plug.tables import kinds
 from sian_plug.tables.cells import labels, own_order, refusal
 from sian_plug.tables.dates import calendar

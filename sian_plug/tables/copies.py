@@ -13,11 +13,11 @@ import pandas as pd
 from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
-from sian_plug.errors import notes
-from sian_plug.problem import Array
+from sian_plug.contract.errors import notes
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import labels
-from sian_plug.tables.design import Labelled
 from sian_plug.tables.kinds import FEW_LEVELS
+from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
 
 TOO_MANY = 3  # times what chance gives, which leaves room for dependence that the estimates miss
@@ -26,7 +26,7 @@ COMMON = 0.1  # of the table: a row that is so frequent is a common case, and wo
 MOST_JOINED = 0.5  # of the table, in one of the user's groups once copies have joined them
 
 
-def with_copies_together(rows: Labelled, schema: Schema) -> Labelled:
+def with_copies_together(rows: ParsedRows, schema: Schema) -> ParsedRows:
     """The rows, with identical ones in one group if they are too many to be chance.
 
     In time they stay as they are: a row that repeats an earlier one was known by then.
@@ -43,7 +43,7 @@ def with_copies_together(rows: Labelled, schema: Schema) -> Labelled:
     return replace(rows, design=replace(design, groups=groups))
 
 
-def note_copies_across(train: Labelled, test: Labelled, schema: Schema) -> None:
+def note_copies_across(train: ParsedRows, test: ParsedRows, schema: Schema) -> None:
     """Test rows that the user set apart stay so, whatever they repeat."""
     pairs = zip(_columns(train, schema), _columns(test, schema), strict=True)
     if (sets := sets_of_copies([pd.concat(pair) for pair in pairs])) is None:
@@ -118,7 +118,7 @@ def _counts(hashes: Array) -> Array:
     return np.asarray(np.bincount(codes)[codes])
 
 
-def _columns(rows: Labelled, schema: Schema) -> list[pd.Series]:
+def _columns(rows: ParsedRows, schema: Schema) -> list[pd.Series]:
     used = [(rows.frame[each.name], each.kind) for each in schema.columns if each.kind != "ignored"]
     features = [labels(cells) if kind == "category" else cells for cells, kind in used]
     return [*features, pd.Series(rows.y)]

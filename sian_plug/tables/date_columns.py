@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 
+from sian_plug.contract.errors import option
 from sian_plug.tables import dates
 from sian_plug.tables.cells import refusal, unmarked
 from sian_plug.tables.kinds import NEARLY_ALL
@@ -17,16 +18,15 @@ from sian_plug.tables.partial_dates import (
     times_of_day,
     units_of,
 )
-from sian_plug.tables.reading import Origin, Reading
-from sian_plug.tables.spelling import ADVICE, UNKNOWN, Readings, Spelling, settled, whole
+from sian_plug.tables.reading import Origin, ReadOptions
+from sian_plug.tables.spelling import UNKNOWN, Readings, Spelling, advice_for_strays, settled, whole
 
 SERIAL = "serial"
-SERIAL_ADVICE = "If the column holds a spreadsheet's serial numbers, give --dates serial."
 
 
 def read_dates(
     cells: pd.Series,
-    reading: Reading,
+    reading: ReadOptions,
     origin: Origin,
     learnt: Spelling | None,
     hints: Iterable[str],
@@ -97,7 +97,8 @@ def _from_numbers(
     if trained.unit != TIME:
         times = times.fillna(dates.from_compact(values))
     if (bad := texts.notna() & times.isna()).any():
-        raise refusal(texts, bad, f"which can't be read as a date. {SERIAL_ADVICE} {ADVICE}")
+        advice = f"{_serial_advice()} {advice_for_strays()}"
+        raise refusal(texts, bad, f"which can't be read as a date. {advice}")
     return times
 
 
@@ -106,7 +107,8 @@ def _coarsest(texts: pd.Series, units: pd.Series) -> str:
     is_time = (units == TIME).dropna()
     if is_time.nunique() > 1:
         odd = ((units == TIME) != is_time.mode()[0]).fillna(False)
-        raise refusal(texts, odd, f"but a column holds either dates or times of day. {ADVICE}")
+        complaint = "but a column holds either dates or times of day."
+        raise refusal(texts, odd, f"{complaint} {advice_for_strays()}")
     stated = set(units.dropna().unique())
     return TIME if is_time.any() else max(stated, key=COARSENESS.index, default="")
 
@@ -119,7 +121,11 @@ def _require_as_full(texts: pd.Series, units: pd.Series, trained: str) -> None:
         enough = units.isin(COARSENESS[: COARSENESS.index(trained) + 1])
         wanted = f"the {trained or 'day'}"
     if (bad := texts.notna() & ~enough.fillna(False)).any():
-        advice = f" {SERIAL_ADVICE}" * bool((units[bad] == "year").all())
+        advice = f" {_serial_advice()}" * bool((units[bad] == "year").all())
         raise refusal(
             texts, bad, f"but training's dates stated {wanted}. Write it in full.{advice}"
         )
+
+
+def _serial_advice() -> str:
+    return f"If the column holds a spreadsheet's serial numbers, give {option('dates', SERIAL)}."

@@ -18,9 +18,9 @@ from charset_normalizer import from_bytes
 from clevercsv.consistency import ConsistencyDetector
 from clevercsv.dialect import SimpleDialect
 
-from sian_plug.errors import SianError, notes
-from sian_plug.limits import MIB, MOST_TABLE_BYTES, require_shape, require_unpacked_size
-from sian_plug.tables.reading import Reading
+from sian_plug.contract.errors import SianError, notes
+from sian_plug.contract.limits import MIB, MOST_TABLE_BYTES, require_shape, require_unpacked_size
+from sian_plug.tables.reading import ReadOptions
 
 DELIMITERS = ",\t;|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left to choose among all, it garbles cp1252
@@ -29,7 +29,7 @@ LONGEST_CELL = 16 * MIB
 COINCIDENCE = 3  # delimiters in a cell of several lines that may fall just as those of rows do
 
 
-def delimited_rows(path: Path, reading: Reading) -> tuple[Iterator[list[str]], str]:
+def delimited_rows(path: Path, reading: ReadOptions) -> tuple[Iterator[list[str]], str]:
     """The rows, and what parts their cells."""
     lines = _lines_within_limits(path)
     with _unpacked(path) as file:

@@ -8,15 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import SianError
-from sian_plug.problem import Array, Rows
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import labels, refusal
 from sian_plug.tables.dates import UNIT, offsets
 from sian_plug.tables.kinds import kind_of
 from sian_plug.tables.levels import loose
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.partial_dates import TIME
-from sian_plug.tables.schema import Schema
 
 ROLES = ("weights", "exposure", "groups", "time")
 
@@ -54,27 +53,6 @@ class Design:
 
     def __getitem__(self, rows: Array) -> Design:
         return Design(*(None if each is None else each[rows] for each in vars(self).values()))
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """Rows whose features are parsed, but not encoded yet."""
-
-    frame: pd.DataFrame
-    y: Array
-    design: Design
-
-    def __len__(self) -> int:
-        return len(self.y)
-
-    def __getitem__(self, rows: Array) -> Labelled:
-        return Labelled(self.frame.iloc[rows], self.y[rows], self.design[rows])
-
-    def encoded(self, schema: Schema, outputs: int) -> Rows:
-        weights, exposure = self.design.weights, self.design.exposure
-        weight = np.ones(len(self)) if weights is None else weights / weights.max()
-        offset = np.zeros((len(self), outputs)) if exposure is None else np.log(exposure)[:, None]
-        return Rows(schema.encode(self.frame), self.y, weight / weight.mean(), offset)
 
 
 def exposure_of(parser: Parser, name: str) -> Array:

@@ -12,13 +12,13 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from sian_plug.errors import SianError
-from sian_plug.limits import MOST_TABLE_BYTES, require_shape, require_unpacked_size
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.limits import MOST_TABLE_BYTES, require_shape, require_unpacked_size
 from sian_plug.tables.cells import TEXT
 from sian_plug.tables.delimited import delimited_rows
 from sian_plug.tables.layout import table_in
 from sian_plug.tables.names import require_distinct
-from sian_plug.tables.reading import NOTHING, Expected, Origin, Reading
+from sian_plug.tables.reading import NOTHING, Expected, Origin, ReadOptions
 from sian_plug.tables.workbooks import workbook_rows
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
@@ -29,7 +29,7 @@ UNREADABLE = (
 )
 
 
-def read_table(path: Path, reading: Reading, expected: Expected = NOTHING) -> pd.DataFrame:
+def read_table(path: Path, reading: ReadOptions, expected: Expected = NOTHING) -> pd.DataFrame:
     """The table in a file, indexed by row number."""
     suffix = path.suffix.lower()
     if suffix in OTHER_FORMATS:

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import notes
-from sian_plug.problem import Array
+from sian_plug.contract.errors import notes
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import unmarked
 from sian_plug.tables.header import Body, Row, filled, is_value, is_word, texts_of
 from sian_plug.tables.numbers import MARKS, Undressed

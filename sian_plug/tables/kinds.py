@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
 
-from sian_plug.problem import Array
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import TEXT, labels, unmarked
 from sian_plug.tables.dates import DATE_LIKE, from_compact, from_serials
 from sian_plug.tables.numbers import Undressed, has_number_dtype, is_currency

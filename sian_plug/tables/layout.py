@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from sian_plug.errors import SianError, notes
-from sian_plug.limits import require_shape
+from sian_plug.contract.errors import SianError, notes
+from sian_plug.contract.limits import require_shape
 from sian_plug.tables.cells import unmarked
 from sian_plug.tables.footer import end_of_data
 from sian_plug.tables.header import find_header, subheadings, texts_of

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import notes
-from sian_plug.problem import Array
+from sian_plug.contract.errors import notes
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import NO_LABEL, folded, labels
 
 TRUTHS = ({"true", "yes", "y", "t", "1"}, {"false", "no", "n", "f", "0"})

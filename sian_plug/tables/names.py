@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from sian_plug.errors import SianError, unknown
+from sian_plug.contract.errors import SianError, unknown
 from sian_plug.tables.cells import folded
 
 

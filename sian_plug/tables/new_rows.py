@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from sian_plug.errors import SianError
-from sian_plug.problem import Array
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import TEXT, plain
 from sian_plug.tables.files import read_table
 from sian_plug.tables.names import positional
 from sian_plug.tables.numbers import has_number_dtype
-from sian_plug.tables.reading import Expected, Reading
+from sian_plug.tables.reading import Expected, ReadOptions
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
 
 
 def read_new(
-    path: Path, reading: Reading, schema: Schema, target: Target, is_predicted: bool = False
+    path: Path, reading: ReadOptions, schema: Schema, target: Target, is_predicted: bool = False
 ) -> pd.DataFrame:
     names = [target.name, *target.spellings, *(column.name for column in schema.columns)]
     labels = {level for column in schema.columns for level in column.levels}

@@ -6,22 +6,19 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import SianError
-from sian_plug.limits import REACH
+from sian_plug.contract.errors import SianError, option
+from sian_plug.contract.limits import REACH
 from sian_plug.tables.cells import TEXT, refusal, unmarked
 from sian_plug.tables.numbers import CURRENCY, MARKS, Undressed, floats, has_number_dtype
-from sian_plug.tables.reading import Origin, Reading
+from sian_plug.tables.reading import Origin, ReadOptions
 from sian_plug.tables.spelling import UNKNOWN, Readings, Spelling, settled, whole
 
 SCALING = re.compile(rf"%|{CURRENCY}?(?i:k|m|b|mn|bn|mio)")  # units that change a number's size
-PERCENT_ADVICE = (
-    "Give --percent points if 12 means 12% there, or --percent fraction if 0.12 means 12%."
-)
 
 
 def read_numbers(
     cells: pd.Series,
-    reading: Reading,
+    reading: ReadOptions,
     origin: Origin,
     learnt: Spelling | None,
     hints: Iterable[str],
@@ -125,7 +122,12 @@ def _in_trained_unit(
 
 def _refuse_unit(cells: pd.Series, bad: pd.Series, learnt: Spelling, is_percent: bool) -> None:
     if bad.any():
-        advice = PERCENT_ADVICE if is_percent else "Write it as they were."
+        advice = "Write it as they were."
+        if is_percent:
+            advice = (
+                f"Give {option('percent', 'points')} if 12 means 12% there, or "
+                f"{option('percent', 'fraction')} if 0.12 means 12%."
+            )
         raise refusal(cells, bad, f"but training's numbers had {_named(learnt.unit)}. {advice}")
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_timedelta64_dtype
 
-from sian_plug.errors import SianError
-from sian_plug.problem import Array
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import TEXT, refusal, unmarked
 
 MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and that of thousands

@@ -6,14 +6,14 @@ from functools import cache, cached_property, partial
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 
-from sian_plug.errors import notes
+from sian_plug.contract.errors import notes
 from sian_plug.tables.cells import EXPORTED_GAPS, labels, plain, without
 from sian_plug.tables.date_columns import orders_of, read_dates
 from sian_plug.tables.kinds import kind_of
 from sian_plug.tables.names import columns_of
 from sian_plug.tables.number_columns import notations_of, read_numbers
 from sian_plug.tables.numbers import has_number_dtype
-from sian_plug.tables.reading import Kind, Origin, Reading
+from sian_plug.tables.reading import Kind, Origin, ReadOptions
 from sian_plug.tables.spelling import UNKNOWN, Spelling
 
 
@@ -25,7 +25,10 @@ class Parser:
     """
 
     def __init__(
-        self, frame: pd.DataFrame, reading: Reading, learnt: Mapping[str, Spelling] | None = None
+        self,
+        frame: pd.DataFrame,
+        reading: ReadOptions,
+        learnt: Mapping[str, Spelling] | None = None,
     ) -> None:
         self.frame, self.reading, self._learnt = frame, reading, learnt
         self.origin: Origin = frame.attrs.get("origin", Origin())

@@ -11,7 +11,7 @@ Percent = Literal["points", "fraction"]
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     # Of any table's cells.
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     decimal: DecimalMark | None = None

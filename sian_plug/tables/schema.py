@@ -9,13 +9,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import SianError, nearest
-from sian_plug.limits import require_shape
-from sian_plug.problem import Array, Feature, Term
+from sian_plug.contract.errors import SianError, nearest
+from sian_plug.contract.limits import require_shape
+from sian_plug.contract.rows import Array, Feature
+from sian_plug.contract.terms import Term
 from sian_plug.tables.columns import Column
 from sian_plug.tables.names import matches, require_distinct
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.reading import Reading
+from sian_plug.tables.reading import ReadOptions
 from sian_plug.tables.spelling import Spelling
 
 
@@ -58,7 +59,10 @@ class Schema:
         return tuple(self.features[j].name for j in term)
 
     def parser(
-        self, frame: pd.DataFrame, reading: Reading, others: Mapping[str, Spelling] | None = None
+        self,
+        frame: pd.DataFrame,
+        reading: ReadOptions,
+        others: Mapping[str, Spelling] | None = None,
     ) -> Parser:
         """For a new table. Its columns and some `others` get training's names and spellings."""
         require_distinct(frame.columns)

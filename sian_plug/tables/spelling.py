@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from sian_plug.contract.errors import option, worded
 from sian_plug.tables.cells import refusal
 
 Readings = Mapping[str, pd.Series]  # a column's values under each notation
@@ -23,7 +24,6 @@ NOTATIONS = {
     "mdy": "month first",
     "ymd": "year first",
 }
-ADVICE = "If it means a gap, name it in --missing; if the column holds labels, say so in --kind."
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,19 @@ def settled(
 
     Only the user's notation is tried, or else the `trained` one. `hints` break a tie.
     """
-    option, required = OPTIONS[kind], given or trained
+    parameter, required = OPTIONS[kind], given or trained
     tried = {required: readings[required]} if required else readings
     if not (fitting := whole(texts, tried)):
         bad = texts.notna() & max(tried.values(), key=pd.Series.count).isna()
         if (unread := bad & np.all([each.isna() for each in readings.values()], axis=0)).any():
-            raise refusal(texts, unread, f"which can't be read as a {kind}. {ADVICE}")
+            raise refusal(texts, unread, f"which can't be read as a {kind}. {advice_for_strays()}")
         if given:
-            raise refusal(texts, bad, f"which doesn't fit --{option} {given}.")
+            raise refusal(texts, bad, f"which doesn't fit {option(parameter, given)}.")
         why = f"training ({NOTATIONS[trained]})" if trained else "how the rest of it is written"
         other = next(name for name, each in readings.items() if each[bad].notna().iloc[0])
-        remedy = f"Correct it or, if the whole column is written so, give --{option} {other}."
+        remedy = (
+            f"Correct it or, if the whole column is written so, give {option(parameter, other)}."
+        )
         raise refusal(texts, bad, f"which doesn't fit {why}. {remedy}")
     values, *rivals = fitting.values()
     if all(values.equals(each) for each in rivals):
@@ -71,9 +73,17 @@ def settled(
         return fitting[notation], notation
     doubt = np.any([values.notna() & (values != each) for each in rivals], axis=0)
     choices = " or ".join(
-        f"--{option} {name} ({_shown(each[doubt].iloc[0], name)})" for name, each in fitting.items()
+        f"{option(parameter, name)} ({_shown(each[doubt].iloc[0], name)})"
+        for name, each in fitting.items()
     )
     raise refusal(texts, doubt, f"which is ambiguous. Settle it with {choices}.")
+
+
+def advice_for_strays() -> str:
+    return (
+        f"If it means a gap, name it in {option('missing')}; if the column holds labels, say so "
+        f"in {worded('--kind', 'kinds')}."
+    )
 
 
 def whole(texts: pd.Series, readings: Readings) -> Readings:

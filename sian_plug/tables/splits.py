@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import SianError, notes
-from sian_plug.problem import Array, Rows
+from sian_plug.contract.errors import SianError, notes
+from sian_plug.contract.rows import Array, Rows
 from sian_plug.tables.design import Design
 
 TEST_SHARE = 0.2

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import SianError, notes
-from sian_plug.limits import LARGEST_TARGET, MOST_CLASSES
-from sian_plug.objectives import AMOUNTS, Logistic, Objective, Softmax, SquaredError
-from sian_plug.problem import Array
+from sian_plug.contract.errors import SianError, notes
+from sian_plug.contract.limits import LARGEST_TARGET, MOST_CLASSES
+from sian_plug.contract.objectives import AMOUNTS, Logistic, Objective, Softmax, SquaredError
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import label, labels, refusal
 from sian_plug.tables.kinds import FEW_LEVELS, kind_of
 from sian_plug.tables.levels import codes_of, tidy_labels
@@ -56,17 +56,17 @@ class Target:
             return Softmax(len(self.classes))
         return Logistic() if self.classes else AMOUNTS[self.loss]
 
-    def encode(self, answers: Answers) -> Array:
+    def encode(self, cells: TargetCells) -> Array:
         """Numbers, or the codes of classes."""
         if not self.classes:
-            return self._amounts(answers.numbers)
-        if answers.numbers is not None and all(type(c) in (int, float) for c in self.classes):
-            codes = pd.Index(self.classes, dtype=float).get_indexer(answers.numbers)
+            return self._amounts(cells.numbers)
+        if cells.numbers is not None and all(type(c) in (int, float) for c in self.classes):
+            codes = pd.Index(self.classes, dtype=float).get_indexer(cells.numbers)
             codes = np.where(codes < 0, np.nan, codes)
         else:
-            codes = codes_of(answers.texts, [label(each) or "" for each in self.classes])
+            codes = codes_of(cells.texts, [label(each) or "" for each in self.classes])
         if np.isnan(codes).any():
-            raise refusal(answers.texts, np.isnan(codes), "a class that no training row has.")
+            raise refusal(cells.texts, np.isnan(codes), "a class that no training row has.")
         return np.asarray(codes, dtype=float)
 
     def _amounts(self, numbers: pd.Series) -> Array:
@@ -79,7 +79,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Answers:
+class TargetCells:
     """A target's cells, before it is known whether they are amounts or classes."""
 
     texts: pd.Series
@@ -88,8 +88,8 @@ class Answers:
 
     @classmethod
     def read(
-        cls, parser: Parser, name: str, task: str | None, learnt: Answers | None = None
-    ) -> Answers:
+        cls, parser: Parser, name: str, task: str | None, learnt: TargetCells | None = None
+    ) -> TargetCells:
         """`learnt` are those of training, if these are of test rows."""
         cells = parser.cells(name)
         is_literal = learnt.is_literal if learnt else parser.kinds.get(name) == "category"
@@ -113,9 +113,15 @@ class Answers:
             notes.warning(f"Rows without a target are left out: {gaps:,} of {len(cells):,}.")
         return rows
 
-    def __getitem__(self, rows: Array) -> Answers:
+    def __getitem__(self, rows: Array) -> Self:
         numbers = None if self.numbers is None else self.numbers.iloc[rows]
         return replace(self, texts=self.texts.iloc[rows], numbers=numbers)
+
+    def target(self, task: str | None, loss: str) -> Target:
+        return Target(self.texts.name, self.classes(task), loss)
+
+    def encoded(self, target: Target) -> Array:
+        return target.encode(self)
 
     def classes(self, task: str | None) -> tuple[Any, ...]:
         """Unless `task` says otherwise, labels and two-valued numbers are classes."""

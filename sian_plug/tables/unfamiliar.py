@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sian_plug.errors import notes
-from sian_plug.limits import MOST_LEVELS, REACH
-from sian_plug.problem import Array
+from sian_plug.contract.errors import notes
+from sian_plug.contract.limits import MOST_LEVELS, REACH
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import GAP_MARKS, labels, refusal
 from sian_plug.tables.columns import Column
 from sian_plug.tables.levels import codes_of

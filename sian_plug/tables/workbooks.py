@@ -14,8 +14,13 @@ from xml.etree import ElementTree
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
-from sian_plug.errors import SianError, notes, unknown
-from sian_plug.limits import MOST_TABLE_BYTES, require_dense, require_shape, require_unpacked_size
+from sian_plug.contract.errors import SianError, notes, unknown
+from sian_plug.contract.limits import (
+    MOST_TABLE_BYTES,
+    require_dense,
+    require_shape,
+    require_unpacked_size,
+)
 
 EXACT = 2**53  # up to which a float holds every whole number
 

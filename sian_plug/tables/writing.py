@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import pandas as pd
 
-from sian_plug.errors import SianError
-from sian_plug.outputs import writing
+from sian_plug.contract.errors import SianError
+from sian_plug.files.outputs import writing
 from sian_plug.tables.files import OTHER_FORMATS, PARQUET
 
 Writer = Callable[[pd.DataFrame, IO[bytes]], None]

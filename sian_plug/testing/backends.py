@@ -5,10 +5,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from sian_plug.archive import read_archive, write_archive
-from sian_plug.guards import contributions_of, total_of
-from sian_plug.interfaces import Backend, Shapes
-from sian_plug.problem import Array, Job, Problem
+from sian_plug.contract.interfaces import Backend, Shapes
+from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.rows import Array
+from sian_plug.files.archive import read_archive, write_archive
+from sian_plug.plugging.guards import contributions_of, total_of
 from sian_plug.testing.cases import (
     FORMULA,
     PAIR,

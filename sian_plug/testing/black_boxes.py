@@ -2,10 +2,11 @@
 
 from typing import TypeVar
 
-from sian_plug.guards import link_of
-from sian_plug.interfaces import Baseline, BestReference, BlackBox, Reference, TreeEnsemble
-from sian_plug.problem import Array, Job, Problem
-from sian_plug.registry import installed
+from sian_plug.contract.interfaces import Baseline, BestReference, BlackBox, Reference, TreeEnsemble
+from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.rows import Array
+from sian_plug.plugging.guards import link_of
+from sian_plug.plugging.registry import installed
 from sian_plug.testing.cases import (
     FORMULA,
     PAIR_SHARE,

@@ -10,12 +10,13 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from sian_plug.errors import Refusal
-from sian_plug.guards import require_consent
-from sian_plug.interfaces import BlackBox
-from sian_plug.judging import EFFORT
-from sian_plug.objectives import Logistic, Objective, Softmax, SquaredError
-from sian_plug.problem import Array, Feature, Job, Problem, Rows
+from sian_plug.contract.errors import Refusal
+from sian_plug.contract.interfaces import BlackBox
+from sian_plug.contract.objectives import Logistic, Objective, Softmax, SquaredError
+from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.rows import Array, Feature, Rows
+from sian_plug.fitting.judging import EFFORT
+from sian_plug.plugging.guards import require_consent
 from sian_plug.testing.suite import Kind, Suite, blamed, require
 
 PAIR = (1, 2)

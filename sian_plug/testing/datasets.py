@@ -3,11 +3,11 @@
 from dataclasses import replace
 from functools import cached_property
 
-from sian_plug.folds import folds_of
-from sian_plug.guards import table_of
-from sian_plug.interfaces import Dataset, Table
-from sian_plug.problem import Job
-from sian_plug.tables.sources import Source
+from sian_plug.contract.interfaces import Dataset, Table
+from sian_plug.contract.problem import Job
+from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.folds import folds_of
+from sian_plug.plugging.guards import table_of
 from sian_plug.testing.suite import Suite, require
 
 
@@ -22,8 +22,8 @@ class DatasetSuite(Suite[Dataset]):
             self.table.task in (None, "regression", "classification"),
             'Set `task` to "regression", "classification" or None.',
         )
-        (fold,) = folds_of(Source(self.plugin.name).sample(self.table), 1, Job())
-        features = {feature.name for feature in fold.study.schema.features}
+        (fold,) = folds_of(DataOptions(self.plugin.name).parse(self.table), 1, Job())
+        features = {feature.name for feature in fold.training.schema.features}
         for name in (name for term in self.table.truth for name in term):
             require(name in features, f"`truth` names {name!r}, which is not read as a feature.")
 

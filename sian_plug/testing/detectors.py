@@ -5,12 +5,14 @@ from unittest import SkipTest
 
 import numpy as np
 
-from sian_plug.errors import Refusal
-from sian_plug.fis import score
-from sian_plug.guards import NoReference
-from sian_plug.interfaces import BlackBox, Detector, Evidence, Reference
-from sian_plug.problem import Array, Job, Problem, Term, closure
-from sian_plug.registry import installed
+from sian_plug.contract.errors import Refusal
+from sian_plug.contract.interfaces import BlackBox, Detector, Evidence, Reference
+from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term, closure
+from sian_plug.plugging.guards import NoReference
+from sian_plug.plugging.registry import installed
+from sian_plug.search.fis import score
 from sian_plug.testing.cases import FORMULA, PAIR, PLAIN, FittingSuite, Signal, Watched
 from sian_plug.testing.suite import require
 

@@ -2,9 +2,9 @@
 
 from itertools import combinations
 
-from sian_plug.fis import MAX_CANDIDATES, take
-from sian_plug.interfaces import Heredity
-from sian_plug.problem import Term
+from sian_plug.contract.interfaces import Heredity
+from sian_plug.contract.terms import Term
+from sian_plug.search.fis import MAX_CANDIDATES, take
 from sian_plug.testing.cases import Watched
 from sian_plug.testing.suite import Suite, blamed, require
 

@@ -10,9 +10,9 @@ from unittest import SkipTest
 
 import cloudpickle
 
-from sian_plug.errors import Refusal, explained
-from sian_plug.interfaces import Plugin
-from sian_plug.registry import Entry, fault_of
+from sian_plug.contract.errors import Refusal, explained
+from sian_plug.contract.interfaces import Plugin
+from sian_plug.plugging.registry import Entry, fault_of
 
 Kind = TypeVar("Kind", bound=Plugin)
 

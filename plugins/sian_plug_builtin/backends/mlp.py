@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded
-from sian_plug_builtin.neural.recipe import ShapeRecipe
+from sian_plug_builtin.neural.options import TermNetOptions
 
 
 @dataclass(frozen=True)
-class MLPBackend(ShapeRecipe, Backend):
+class MLPBackend(TermNetOptions, Backend):
     """A small net for each term, trained as one block-sparse net."""
 
     name = "mlp"

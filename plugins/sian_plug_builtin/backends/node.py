@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded
-from sian_plug_builtin.neural.recipe import ShapeRecipe
+from sian_plug_builtin.neural.options import TermNetOptions
 
 
 @dataclass(frozen=True)
-class NodeBackend(ShapeRecipe, Backend):
+class NodeBackend(TermNetOptions, Backend):
     """Differentiable oblivious trees for each term; at K = 3, NODE-GA³M."""
 
     name = "node"

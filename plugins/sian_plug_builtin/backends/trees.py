@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded
-from sian_plug_builtin.boosting.recipe import Recipe
+from sian_plug_builtin.boosting.options import BoostingOptions
 
 
 @dataclass(frozen=True)
-class TreesBackend(Recipe, Backend):
+class TreesBackend(BoostingOptions, Backend):
     """XGBoost under interaction constraints, its leaves regrouped into terms."""
 
     name = "trees"

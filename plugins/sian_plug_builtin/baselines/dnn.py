@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from sian_plug import Baseline, BlackBox, Job, Problem, bounded
-from sian_plug_builtin.neural.recipe import Recipe
+from sian_plug_builtin.neural.options import TrainingOptions
 
 
 @dataclass(frozen=True)
-class DNN(Recipe, Baseline):
+class DNN(TrainingOptions, Baseline):
     """A dense ReLU net of the SIAN paper's size."""
 
     name = "dnn"

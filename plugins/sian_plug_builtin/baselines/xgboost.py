@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from sian_plug import Baseline, BlackBox, Job, Problem
-from sian_plug_builtin.boosting.recipe import Recipe
+from sian_plug_builtin.boosting.options import BoostingOptions
 
 
 @dataclass(frozen=True)
-class XGBoostBaseline(Recipe, Baseline):
+class XGBoostBaseline(BoostingOptions, Baseline):
     """Gradient-boosted trees with early stopping."""
 
     name = "xgboost"

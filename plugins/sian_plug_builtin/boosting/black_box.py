@@ -4,7 +4,7 @@ import numpy as np
 
 from sian_plug import Array, BlackBox, Job, Problem, TreeEnsemble, Units
 from sian_plug_builtin.boosting.library import Booster
-from sian_plug_builtin.boosting.recipe import Recipe
+from sian_plug_builtin.boosting.options import BoostingOptions
 from sian_plug_builtin.boosting.training import Columns, boost
 
 SHRINKAGES = np.linspace(1, 0.05, 20).tolist()
@@ -24,12 +24,12 @@ class BoostedTrees(BlackBox):
 
 
 def fit_black_box(
-    problem: Problem, recipe: Recipe, job: Job, fewest_rounds: int = 1
+    problem: Problem, options: BoostingOptions, job: Job, fewest_rounds: int = 1
 ) -> BoostedTrees:
     """Boosted trees, with their sum shrunk to suit the validation rows."""
     problem, units = problem.standardized()
     columns = Columns.of(problem, range(len(problem.features)))
-    booster = boost(problem, columns, recipe, job, fewest_rounds)
+    booster = boost(problem, columns, options, job, fewest_rounds)
     rows = problem.validation
     fit = booster.predict(columns.matrix(rows.X), output_margin=True).reshape(rows.offset.shape)
     shrinkage = min(

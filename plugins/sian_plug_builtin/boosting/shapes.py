@@ -11,7 +11,7 @@ from scipy import sparse
 
 from sian_plug import Array, Job, Problem, Shapes, State, Term
 from sian_plug_builtin.boosting.library import Booster
-from sian_plug_builtin.boosting.recipe import Recipe
+from sian_plug_builtin.boosting.options import BoostingOptions
 from sian_plug_builtin.boosting.training import Columns, boost
 
 BATCH_LEAVES = 1 << 22
@@ -111,16 +111,18 @@ def _leaves(tree: dict[str, Any], positions: list[int]) -> Iterator[tuple[int, f
             pending += [(tree["left_children"][node], path), (tree["right_children"][node], path)]
 
 
-def fit_shapes(problem: Problem, terms: Sequence[Term], recipe: Recipe, job: Job) -> TreeShapes:
+def fit_shapes(
+    problem: Problem, terms: Sequence[Term], options: BoostingOptions, job: Job
+) -> TreeShapes:
     # XGBoost may split on a feature that no constraint names, so it gets only those of the terms.
     positions = sorted({feature for term in terms for feature in term})
     columns = Columns.of(problem, positions)
     constraints = [[positions.index(feature) for feature in term] for term in terms]
     is_short = job.effort < 1
     if is_short:
-        recipe = replace(recipe, depth=min(recipe.depth, max(SHORT_DEPTH, *map(len, terms))))
+        options = replace(options, depth=min(options.depth, max(SHORT_DEPTH, *map(len, terms))))
     # Always on the CPU: XGBoost's GPU code takes the union of constraints that overlap.
-    booster = boost(problem, columns, recipe, job, interaction_constraints=json.dumps(constraints))
+    booster = boost(problem, columns, options, job, interaction_constraints=json.dumps(constraints))
     booster = booster if is_short else _with_round_leaves(booster)
     return TreeShapes(booster, columns, terms, problem.objective.outputs)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from sian_plug import Array, Job, Problem, Rows, knot_rank, knots_of
 from sian_plug_builtin.boosting.library import Booster, DMatrix
-from sian_plug_builtin.boosting.recipe import Recipe
+from sian_plug_builtin.boosting.options import BoostingOptions
 
 BINS = 256
 # XGBoost wants a curvature of 1 in each leaf, which is more than a small table's classes have.
@@ -49,7 +49,7 @@ class Columns:
 def boost(
     problem: Problem,
     columns: Columns,
-    recipe: Recipe,
+    options: BoostingOptions,
     job: Job,
     fewest_rounds: int = 1,
     **parameters: Any,
@@ -59,7 +59,7 @@ def boost(
     train_matrix, validation_matrix = columns.matrix(train.X), columns.matrix(validation.X)
     # A short fit takes fewer and longer steps.
     haste = math.sqrt(job.effort)
-    rounds, patience = math.ceil(recipe.rounds * job.effort), math.ceil(recipe.patience * haste)
+    rounds, patience = math.ceil(options.rounds * job.effort), math.ceil(options.patience * haste)
     booster = Booster(
         {
             "num_class": objective.outputs if objective.outputs > 1 else 0,
@@ -68,11 +68,11 @@ def boost(
             "max_bin": BINS,
             "max_delta_step": objective.longest_step or 0,
             "min_child_weight": min(1, LEAF_SHARE * len(train)),
-            "max_depth": recipe.depth,
-            "learning_rate": min(1, recipe.learning_rate / haste),
-            "subsample": recipe.row_share,
-            "colsample_bynode": recipe.feature_share,
-            "lambda": recipe.leaf_penalty * haste,
+            "max_depth": options.depth,
+            "learning_rate": min(1, options.learning_rate / haste),
+            "subsample": options.row_share,
+            "colsample_bynode": options.feature_share,
+            "lambda": options.leaf_penalty * haste,
             "seed": job.seed,
             **parameters,
         },

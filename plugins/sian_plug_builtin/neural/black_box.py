@@ -8,7 +8,7 @@ from torch import Tensor
 from sian_plug import Array, BlackBox, Job, Problem, Units
 from sian_plug_builtin.inputs import Inputs
 from sian_plug_builtin.neural.devices import device_named
-from sian_plug_builtin.neural.recipe import Recipe
+from sian_plug_builtin.neural.options import TrainingOptions
 from sian_plug_builtin.neural.training import Weights, train
 
 PREDICT_BATCH = 2048
@@ -48,7 +48,9 @@ class NeuralBlackBox(BlackBox):
         return self._units.constant + self._units.scale * fit
 
 
-def fit_black_box(net: Architecture, problem: Problem, recipe: Recipe, job: Job) -> NeuralBlackBox:
+def fit_black_box(
+    net: Architecture, problem: Problem, options: TrainingOptions, job: Job
+) -> NeuralBlackBox:
     problem, units = problem.standardized()
     inputs = Inputs(problem)
     generator = torch.Generator().manual_seed(job.seed)
@@ -57,5 +59,5 @@ def fit_black_box(net: Architecture, problem: Problem, recipe: Recipe, job: Job)
     def penalty(weights: Weights) -> Tensor:
         return net.penalty(weights) / len(problem.train)
 
-    weights = train(net, start, inputs, problem, recipe, job, penalty)
+    weights = train(net, start, inputs, problem, options, job, penalty)
     return NeuralBlackBox(net, weights, inputs, units, job.device)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from sian_plug import Array, Problem, knot_rank, knots_of
-from sian_plug_builtin.neural.recipe import ShapeRecipe
+from sian_plug_builtin.neural.options import TermNetOptions
 from sian_plug_builtin.neural.training import uniform
 
 ROWS_A_KNOT = 40
@@ -69,11 +69,11 @@ class TableMaker:
         self,
         problem: Problem,
         slots: Slots,
-        recipe: ShapeRecipe,
+        options: TermNetOptions,
         generator: torch.Generator,
         device: torch.device,
     ) -> None:
-        self.shape = (len(slots.features), recipe.channels, slots.gap + 1)
+        self.shape = (len(slots.features), options.channels, slots.gap + 1)
         start = uniform(generator, 1.0, *self.shape)
         start[:, :, -1] = 0
         step_size = torch.zeros(len(slots.features), 1, slots.gap + 1)
@@ -83,8 +83,8 @@ class TableMaker:
                 continue
             count = len(knots)
             alone[row, :, :count] = 0
-            if recipe.numbers == "learned":
-                start[row, :, :count] = _waves(recipe.channels, count)
+            if options.numbers == "learned":
+                start[row, :, :count] = _waves(options.channels, count)
                 step_size[row, :, :count] = 2 / count**0.5
             else:
                 start[row] = 0

@@ -12,7 +12,7 @@ from torch import Tensor
 from sian_plug import Array, Job, Problem, Shapes, State, Term
 from sian_plug_builtin.neural.devices import device_named
 from sian_plug_builtin.neural.embedding import Slots, TableMaker, embed
-from sian_plug_builtin.neural.recipe import ShapeRecipe
+from sian_plug_builtin.neural.options import TermNetOptions
 from sian_plug_builtin.neural.training import Weights, train
 
 PREDICT_BATCH = 512
@@ -125,17 +125,17 @@ class NeuralShapes(Shapes):
 
 
 def fit_shapes(
-    nets: TermNets, problem: Problem, terms: Sequence[Term], recipe: ShapeRecipe, job: Job
+    nets: TermNets, problem: Problem, terms: Sequence[Term], options: TermNetOptions, job: Job
 ) -> NeuralShapes:
     device, outputs = device_named(job.device), problem.objective.outputs
     generator = torch.Generator().manual_seed(job.seed)
-    slots = Slots.of(problem, sorted({j for term in terms for j in term}), recipe.knots)
-    make_table = TableMaker(problem, slots, recipe, generator, device)
+    slots = Slots.of(problem, sorted({j for term in terms for j in term}), options.knots)
+    make_table = TableMaker(problem, slots, options, generator, device)
     groups = _groups(terms, slots, device)
     start = {"moves": torch.zeros(make_table.shape)}
     for group in groups:
         count, order = group.features.shape
-        own = nets.start(count, order, recipe.channels, outputs, generator)
+        own = nets.start(count, order, options.channels, outputs, generator)
         start |= {group.prefix + name: weight for name, weight in own.items()}
 
     def additive_net(weights: Weights, positions: Tensor) -> Tensor:
@@ -146,8 +146,8 @@ def fit_shapes(
     def penalty(weights: Weights) -> Tensor:
         # A group lasso: a feature that needs fine detail gets it, and the others stay smooth.
         sizes = weights["moves"].flatten(1).norm(dim=1)
-        return recipe.embedding_penalty / len(problem.train) * sizes.sum()
+        return options.embedding_penalty / len(problem.train) * sizes.sum()
 
-    weights = train(additive_net, start, slots.positions, problem, recipe, job, penalty)
+    weights = train(additive_net, start, slots.positions, problem, options, job, penalty)
     weights["table"] = make_table(weights.pop("moves").to(device)).cpu()
     return NeuralShapes(nets, weights, slots, terms, outputs)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sian_plug import Array, Job, Problem, Rows, SianError
 from sian_plug_builtin.neural.devices import device_named
-from sian_plug_builtin.neural.recipe import Recipe
+from sian_plug_builtin.neural.options import TrainingOptions
 
 Weights = dict[str, Tensor]
 Net = Callable[[Weights, Tensor], Tensor]  # inputs (rows, …) to a fit (rows, outputs)
@@ -41,7 +41,7 @@ def train(
     start: Weights,
     encode: Callable[[Array], Array],
     problem: Problem,
-    recipe: Recipe,
+    options: TrainingOptions,
     job: Job,
     penalty: Callable[[Weights], Tensor] | None = None,
 ) -> Weights:
@@ -68,11 +68,11 @@ def train(
         losses = objective.loss(validation.offset + fit, validation.targets, torch)
         return float(losses @ validation.weight)
 
-    steps = _steps(recipe, len(problem.train), job.effort)
-    optimizer = _optimizer(vector, recipe)
+    steps = _steps(options, len(problem.train), job.effort)
+    optimizer = _optimizer(vector, options)
     average = vector.detach().clone()
     best, best_loss, stale = average, math.inf, 0
-    batches = _batches(len(problem.train), recipe.batch, job.seed, device)
+    batches = _batches(len(problem.train), options.batch, job.seed, device)
     checks = math.ceil(CHECKS * math.sqrt(job.effort))
     for step in range(1, steps + 1):
         rows, weights = next(batches), named(vector)
@@ -82,11 +82,11 @@ def train(
         total = (fit * (slope * (data.weight[rows, None] / len(rows)))).sum()
         if penalty:
             total = total + penalty(weights)
-        if recipe.l1:
-            total = total + recipe.l1 * vector.abs().sum()
+        if options.l1:
+            total = total + options.l1 * vector.abs().sum()
         (vector.grad,) = torch.autograd.grad(total, vector)
-        if recipe.optimizer == "adamw":
-            optimizer.param_groups[0]["lr"] = recipe.learning_rate * _one_cycle(step / (steps + 1))
+        if options.optimizer == "adamw":
+            optimizer.param_groups[0]["lr"] = options.learning_rate * _one_cycle(step / (steps + 1))
         optimizer.step()
         average.lerp_(vector.detach(), 1 / max(1, min(step, AVERAGED * steps)))
 
@@ -101,14 +101,14 @@ def train(
     return named(best.cpu())
 
 
-def _steps(recipe: Recipe, rows: int, effort: float) -> int:
-    by_epochs = max(FEWEST_STEPS, recipe.epochs * rows / recipe.batch)
-    return math.ceil(min(recipe.steps, by_epochs) * effort)
+def _steps(options: TrainingOptions, rows: int, effort: float) -> int:
+    by_epochs = max(FEWEST_STEPS, options.epochs * rows / options.batch)
+    return math.ceil(min(options.steps, by_epochs) * effort)
 
 
-def _optimizer(vector: Tensor, recipe: Recipe) -> torch.optim.Optimizer:
-    rate, decay = recipe.learning_rate, recipe.weight_decay
-    if recipe.optimizer == "adagrad":
+def _optimizer(vector: Tensor, options: TrainingOptions) -> torch.optim.Optimizer:
+    rate, decay = options.learning_rate, options.weight_decay
+    if options.optimizer == "adagrad":
         return torch.optim.Adagrad([vector], rate, weight_decay=decay)
     return torch.optim.AdamW([vector], rate, betas=(0.9, 0.99), weight_decay=decay, fused=True)
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from sian_plug import BlackBox, Job, Problem, Reference, bounded
-from sian_plug_builtin.neural.recipe import Recipe
+from sian_plug_builtin.neural.options import TrainingOptions
 
 
 @dataclass(frozen=True)
-class MLPReference(Recipe, Reference):
+class MLPReference(TrainingOptions, Reference):
     """A smooth dense net with a sparsity penalty on its inputs."""
 
     name = "mlp"

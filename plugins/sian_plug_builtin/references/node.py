@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from sian_plug import BlackBox, Job, Problem, Reference, bounded
-from sian_plug_builtin.neural.recipe import Recipe
+from sian_plug_builtin.neural.options import TrainingOptions
 
 
 @dataclass(frozen=True)
-class NodeReference(Recipe, Reference):
+class NodeReference(TrainingOptions, Reference):
     """Layers of differentiable oblivious trees over all features."""
 
     name = "node"

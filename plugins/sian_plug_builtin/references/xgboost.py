@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sian_plug import BlackBox, Job, Problem, Reference
-from sian_plug_builtin.boosting.recipe import Recipe
+from sian_plug_builtin.boosting.options import BoostingOptions
 
 # Where the signal is faint, early stopping leaves a tree or two, and nothing to detect. A longer
 # run overfits, but only a true interaction recurs from tree to tree. So the trees go on, and their
@@ -12,7 +12,7 @@ FEWEST_ROUNDS = 100
 
 
 @dataclass(frozen=True)
-class XGBoostReference(Recipe, Reference):
+class XGBoostReference(BoostingOptions, Reference):
     """Gradient-boosted trees with early stopping."""
 
     name = "xgboost"

@@ -1,0 +1,113 @@
+"""Hashes of all that a stage's result depends on: data, options, seed and code."""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from functools import cache
+from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.metadata import packages_distributions, version
+from inspect import getfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sian_plug.contract.interfaces import Plugin
+from sian_plug.plugging.maker import with_parts
+from sian_plug.plugging.options import options_of
+from sian_plug.plugging.registry import DISTRIBUTION
+
+CORE_LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")
+CODE = (".py", *EXTENSION_SUFFIXES)
+
+
+def digest(*parts: Any) -> str:
+    """Of bytes and arrays by their content, and of anything else by its `repr`."""
+    total = hashlib.sha256()
+    for part in parts:
+        content = np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else part
+        is_binary = isinstance(content, bytes | memoryview)
+        total.update(hashlib.sha256(content if is_binary else repr(part).encode()).digest())
+    return total.hexdigest()
+
+
+class Fingerprints:
+    """Hashes a value by its content. Many stages share their rows, so each object is read once."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[object, str]] = {}  # holding an object keeps its id its own
+
+    def __call__(self, value: Any) -> str:
+        if id(value) not in self._known:
+            self._known[id(value)] = value, digest(*self._parts(value))
+        return self._known[id(value)][1]
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        if isinstance(value, Plugin):
+            for each in with_parts(value):
+                yield each.kind, each.name, options_of(each)
+                yield source_digest(each), versions(each.imports)
+        elif is_dataclass(value):
+            yield type(value).__name__
+            yield from (self(getattr(value, field.name)) for field in fields(value))
+        elif isinstance(value, dict | tuple):
+            yield from map(self, value.items() if isinstance(value, dict) else value)
+        else:
+            # A function goes by its name, since the source of the core is hashed with any plugin.
+            yield value.__qualname__ if callable(value) else value
+
+
+def source_digest(plugin: Plugin) -> str:
+    """Of the packages that define a plugin and its base classes, the core among them.
+
+    The modules beside them that they import count too, unless they are another distribution's.
+    """
+    tops = {kind.__module__.partition(".")[0] for kind in type(plugin).__mro__}
+    pending = [_root(top) for top in tops - sys.stdlib_module_names]
+    digests = {}
+    while pending:
+        if (root := pending.pop()) not in digests:
+            digests[root], siblings = _read(root)
+            pending += siblings
+    return digest(*sorted(digests.values()))
+
+
+def versions(modules: Iterable[str]) -> dict[str, str]:
+    """Those of the distributions that hold some modules, and of the core's own."""
+    tops = {module.partition(".")[0] for module in (*CORE_LIBRARIES, *modules)}
+    names = {name for top in tops for name in _distributions().get(top, ())}
+    return {name: _version(name) for name in (DISTRIBUTION, *sorted(names))}
+
+
+_distributions, _version = cache(packages_distributions), cache(version)
+
+
+def _root(top: str) -> Path:
+    """The folder or file of a top package."""
+    module = sys.modules[top]
+    return Path(next(iter(getattr(module, "__path__", [])), None) or getfile(module))
+
+
+@cache
+def _read(root: Path) -> tuple[str, list[Path]]:
+    """The digest of a package's code, and the modules of its own that lie beside it."""
+    files = sorted(root.rglob("*")) if root.is_dir() else [root]
+    code = [f.read_bytes().replace(b"\r\n", b"\n") for f in files if f.name.endswith(CODE)]
+    owners = set(_distributions().get(root.stem, ()))
+    names = {name for source in code for name in _imported(source)}
+    own = (name for name in names if set(_distributions().get(name, ())) <= owners)
+    places = (root.parent / f"{name}{ending}" for name in own for ending in ("", ".py"))
+    return digest(*code), [place for place in places if place.exists()]
+
+
+def _imported(source: bytes) -> Iterator[str]:
+    """The top packages that some code imports, anywhere in it."""
+    with suppress(SyntaxError, ValueError):  # an extension, or a file that nothing imports
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.partition(".")[0] for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                yield node.module.partition(".")[0]

@@ -1,0 +1,51 @@
+"""What can be said of a few scores from folds whose training rows overlap."""
+
+import math
+from collections.abc import Sequence, Set
+from itertools import combinations
+
+import numpy as np
+from scipy import stats
+
+from sian_plug.contract.rows import Array
+
+LEVEL = 0.05
+
+
+def standard_error(scores: Array) -> float | None:
+    return _deviation(scores) / math.sqrt(len(scores)) if len(scores) > 1 else None
+
+
+def p_value(differences: Array, test_to_train: float) -> float:
+    """Two-sided, for paired differences: the corrected t-test of Nadeau and Bengio (2003).
+
+    Folds share training rows, so the mean's variance is s² (1/n + test rows / training rows).
+    """
+    count, mean = len(differences), abs(differences.mean())
+    error = _deviation(differences) * math.sqrt(1 / count + test_to_train)
+    return float(2 * stats.t.sf(mean / error, count - 1)) if error else float(mean == 0)
+
+
+def marks(losses: Sequence[Array], test_to_train: float) -> list[str | None]:
+    """The lowest mean over the folds is "best", and any that is not told from it is "tied"."""
+    best = min(losses, key=lambda each: each.mean())
+
+    def mark(each: Array) -> str | None:
+        if math.isclose(each.mean(), best.mean(), rel_tol=1e-12):
+            return "best"
+        return "tied" if len(each) > 1 and p_value(each - best, test_to_train) >= LEVEL else None
+
+    return [mark(each) for each in losses]
+
+
+def stability(selections: Sequence[Set[object]]) -> float | None:
+    """The mean Jaccard index of two folds' selections; None if there is nothing to agree on."""
+    if len(selections) < 2 or not any(selections):
+        return None
+    pairs = combinations(selections, 2)
+    return float(np.mean([len(a & b) / len(a | b) if a | b else 1 for a, b in pairs]))
+
+
+def _deviation(scores: Array) -> float:
+    # hypot doesn't overflow on the squares of a huge MSE.
+    return math.hypot(*(scores - scores.mean())) / math.sqrt(len(scores) - 1)

@@ -1,0 +1,97 @@
+"""The tables of a comparison, read and cut into folds."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sian_plug.comparison.fingerprints import digest
+from sian_plug.comparison.outcomes import Outcome
+from sian_plug.comparison.workers import Workers, collect
+from sian_plug.contract.interfaces import Dataset, Table
+from sian_plug.contract.problem import Job
+from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.folds import Fold, folds_of
+from sian_plug.plugging.guards import table_of
+from sian_plug.plugging.maker import PluginMaker
+
+
+@dataclass(frozen=True)
+class FoldedTable:
+    record: dict[str, Any]  # what the results say of it
+    folds: list[Fold] = field(default_factory=list)
+    trouble: Outcome | None = None  # why it has no folds
+
+
+class TableLoader:
+    """The files and datasets that `--data` names."""
+
+    def __init__(
+        self, names: Sequence[str | None], shared: DataOptions, plugins: PluginMaker
+    ) -> None:
+        sources = [replace(shared, data=name) for name in names]
+        self._datasets = {source.name: source.dataset(plugins) for source in sources}
+        # Beside a file, --target and its like are meant for the file.
+        has_file = None in self._datasets.values()
+        self._sources = [
+            DataOptions(source.data) if has_file and self._datasets[source.name] else source
+            for source in sources
+        ]
+
+    @property
+    def plugins(self) -> list[Dataset]:
+        return list(filter(None, self._datasets.values()))
+
+    def load(self, folds: int, job: Job, workers: Workers) -> list[FoldedTable]:
+        """Files come first, so that a mistake in one ends the run before any download."""
+        loaded = {
+            source.name: _data(source, source.read(), _file_digest(Path(source.name)), folds, job)
+            for source in self._sources
+            if not self._datasets[source.name]
+        }
+        # A dataset is a plugin too, and may hang or crash.
+        futures = [
+            (source, workers.submit(partial(table_of, dataset)))
+            for source in self._sources
+            if (dataset := self._datasets[source.name])
+        ]
+        for source, future in futures:
+            outcome = collect(future)
+            outcome.repeat_notes()
+            if table := outcome.result:
+                loaded[source.name] = _data(source, table, _table_digest(table), folds, job)
+            else:
+                loaded[source.name] = FoldedTable({"name": source.name}, trouble=outcome)
+        return [loaded[source.name] for source in self._sources]
+
+
+def _data(source: DataOptions, table: Table, sha256: str, count: int, job: Job) -> FoldedTable:
+    parsed = source.parse(table)
+    folds = folds_of(parsed, count, job)
+    record = {
+        "name": parsed.name,
+        "sha256": sha256,
+        "test_sha256": source.test and _file_digest(source.test),
+        "task": parsed.target.task,
+        "target": parsed.target.name,
+        "rows": folds[0].rows,
+        "fixed_test": parsed.has_fixed_test,
+        "truth": parsed.truth,
+        "objective": parsed.target.objective.name,
+        "leaks": folds[0].training.leaks,
+    }
+    return FoldedTable(record, folds)
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _table_digest(table: Table) -> str:
+    cells = pd.util.hash_pandas_object(table.frame, index=False).to_numpy()
+    return digest(list(table.frame.columns), cells)

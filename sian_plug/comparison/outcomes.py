@@ -1,0 +1,40 @@
+"""What comes of a stage."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from logging.handlers import BufferingHandler
+from typing import Any, Literal
+
+from sian_plug.contract.errors import Refusal, explained, notes, on_command_line
+
+MOST_NOTES = 1000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Literal["ok", "skipped", "failed"]
+    result: Any = None
+    reason: str | None = None
+    notes: list[str] = field(default_factory=list)
+    cached: bool = False
+
+    def repeat_notes(self) -> None:
+        """Give its notes in this process, where the user sees them."""
+        for note in self.notes:
+            notes.warning(note)
+
+
+def outcome_of(work: Callable[[], Any]) -> Outcome:
+    """Whatever comes of calling `work`, with the notes that it gives."""
+    handler = BufferingHandler(MOST_NOTES)
+    notes.addHandler(handler)
+    try:
+        with on_command_line():
+            result = work()
+        return Outcome("ok", result, notes=[record.getMessage() for record in handler.buffer])
+    except Refusal as refusal:
+        return Outcome("skipped", reason=str(refusal))
+    except (Exception, SystemExit) as error:
+        return Outcome("failed", reason=explained(error))
+    finally:
+        notes.removeHandler(handler)

@@ -1,0 +1,22 @@
+"""Imported by the fork server alone: it loads, once, the libraries that its children will use."""
+
+import os
+from contextlib import suppress
+from importlib import import_module
+
+from sian_plug.comparison import cells, work
+from sian_plug.comparison.fingerprints import source_digest, versions
+from sian_plug.contract.interfaces import Plugin
+
+# What is loaded here reaches every stage, with no time limit. So only sian-plug's own dependencies
+# are, and a stage loads any other itself.
+TRUSTED = ("scipy", "shap", "sklearn", "torch", "xgboost")
+
+modules = [m for m in os.environ["SIAN_PLUG_PRELOAD"].split() if m.partition(".")[0] in TRUSTED]
+for module in modules:
+    with suppress(Exception):  # the stage that needs it will say what is wrong
+        import_module(module)
+
+# These are cached, so they describe the code in memory even after an upgrade under a live worker.
+versions([work.__name__, cells.__name__, *modules])
+source_digest(Plugin())

@@ -1,0 +1,1 @@
+"""What plugins and the core agree on: interfaces, problems, objectives, errors and limits."""

@@ -1,0 +1,81 @@
+"""The errors for anything that a user can put right, hints to go with it, and notes."""
+
+import logging
+import sys
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from difflib import get_close_matches
+from pathlib import Path
+
+MOST_LISTED = 20
+CORE = "sian_plug"
+NOT_PLUGINS = {CORE, *sys.stdlib_module_names}
+
+notes = logging.getLogger("sian_plug")  # what a user should know, though the work goes on
+_on_command_line = ContextVar("on_command_line", default=False)
+
+
+class SianError(ValueError):
+    """A mistake in the data, the options or a plugin; the message names the cause."""
+
+
+class Refusal(SianError):
+    """A case that a plugin can't serve. `compare` shows it as a skipped cell, not a failed one."""
+
+
+@contextmanager
+def on_command_line() -> Iterator[None]:
+    """Within this block, messages name the command's flags instead of Python's parameters."""
+    token = _on_command_line.set(True)
+    try:
+        yield
+    finally:
+        _on_command_line.reset(token)
+
+
+def worded(for_command: str, for_python: str) -> str:
+    """The wording of a message that suits the way in which sian-plug is being used."""
+    return for_command if _on_command_line.get() else for_python
+
+
+def option(name: str, value: str | None = None) -> str:
+    """An option as the user would type it: `--dates dmy`, or `dates="dmy"`."""
+    flag = "--" + name.replace("_", "-")
+    return worded(flag, name) if value is None else worded(f"{flag} {value}", f'{name}="{value}"')
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` most likely stands for, if any is close."""
+    by_folded = {other.casefold(): other for other in known}
+    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.5)
+    return by_folded[matches[0]] if matches else None
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> SianError:
+    """The error for a name that is not among `known`, with the nearest one as a hint."""
+    names = list(known)
+    if meant := nearest(name, names):
+        hint = f"Did you mean {meant!r}?"
+    elif names:
+        more = ", …" if len(names) > MOST_LISTED else "."
+        hint = f"Choose from {', '.join(names[:MOST_LISTED])}{more}"
+    else:
+        hint = "There are none."
+    return SianError(f"Unknown {what} {name!r}. {hint}")
+
+
+def explained(error: BaseException) -> str:
+    """An error in one line. Unless it is meant for users, with its place in the plugin's code."""
+    if isinstance(error, SianError):
+        return str(error)
+    message = " ".join("".join(traceback.format_exception_only(error)).split())
+    modules = [
+        (frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
+    # The first package that the core calls is the plugin's. Deeper ones are its libraries.
+    plugin = next((top for top, _, _ in modules if top not in NOT_PLUGINS), CORE)
+    places = [f" ({Path(file).name}, line {line})" for top, file, line in modules if top == plugin]
+    return message + "".join(places[-1:])

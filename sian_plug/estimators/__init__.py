@@ -1,0 +1,1 @@
+"""The pipeline as scikit-learn estimators."""

@@ -1,0 +1,47 @@
+"""A saved model as a fitted estimator."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.interfaces import (
+    KINDS,
+)
+from sian_plug.contract.objectives import LogLink
+from sian_plug.estimators.classifier import SIANClassifier
+from sian_plug.estimators.regressor import SIANRegressor
+from sian_plug.model.storage import load_model
+from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.options import configure
+from sian_plug.plugging.registry import installed
+
+
+def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
+    """The fitted estimator in a file from `save` or `sian-plug run --save`."""
+    model = load_model(Path(path), installed())
+    parameters = {
+        name: _rebuilt(choice) if name in KINDS else choice
+        for name, choice in vars(Choices(**model.history.choices)).items()
+    }
+    parameters["random_state"] = parameters.pop("seed")
+    parameters["options"] = parameters["options"] or None
+    if isinstance(model.objective, LogLink):
+        parameters["objective"] = model.objective.name
+    parameters["missing"] = list(model.schema.missing) or None
+    return (SIANClassifier if model.target.classes else SIANRegressor)(**parameters)._adopt(model)
+
+
+def _rebuilt(choice: Any) -> Any:
+    """A stored plugin instance. Predicting doesn't need it, so its name will do if it is gone."""
+    if isinstance(choice, list):
+        return [_rebuilt(each) for each in choice]
+    if not isinstance(choice, dict) or choice.keys() != {"kind", "name", "options"}:
+        return choice
+    try:
+        options = {name: _rebuilt(value) for name, value in choice["options"].items()}
+        return configure(installed().get(choice["kind"], choice["name"])(), options)
+    except SianError:
+        return choice["name"]

@@ -1,0 +1,41 @@
+"""What scikit-learn's cross-validation and searches would score wrongly, refused in `fit`.
+
+They turn an error in scoring into NaN, and a search whose scores are all NaN picks its first
+candidate. Only an error in `fit` stops them. They don't tell `fit` how they will score, so that is
+read from their frame on the call stack.
+"""
+
+import traceback
+from typing import Any
+
+from sian_plug.contract.errors import SianError
+
+FIT_AND_SCORE = "sklearn.model_selection._validation", "_fit_and_score"
+
+
+def require_scorable(sample_weight: Any, exposure: Any) -> None:
+    """Refuse arguments of `fit` that the scorer which waits for this fit won't understand."""
+    scorers, passed = _waiting_scorers()
+    # A function of the user's own may know better.
+    kinds = {type(each).__name__ for each in scorers if type(each).__module__.startswith("sklearn")}
+    has_metric = bool(kinds - {"_PassthroughScorer"})  # which calls the estimator's own `score`
+    if has_metric and isinstance(passed.get("sample_weight"), str):
+        raise SianError(
+            f"The metric in `scoring` can't look up the column {sample_weight!r}. Give "
+            "sample_weight as a value for each row, or leave `scoring` out."
+        )
+    is_unnamed = exposure is not None and not isinstance(exposure, str)
+    if is_unnamed and (has_metric or (kinds and "exposure" not in passed)):
+        raise SianError(
+            "The scorer would not get the exposure, and would compare rates with amounts. "
+            "Make the exposure a column of X, and give its name as `exposure`."
+        )
+
+
+def _waiting_scorers() -> tuple[list[Any], dict[str, Any]]:
+    """Those of the innermost cross-validation, and the arguments that they will get."""
+    for frame, _ in traceback.walk_stack(None):
+        if (frame.f_globals.get("__name__"), frame.f_code.co_name) == FIT_AND_SCORE:
+            scorer, passed = frame.f_locals.get("scorer"), frame.f_locals.get("score_params")
+            return list(getattr(scorer, "_scorers", {"": scorer}).values()), passed or {}
+    return [], {}

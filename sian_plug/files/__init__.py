@@ -1,0 +1,1 @@
+"""Writing files safely, and the zip archive that holds models and stored stages."""

@@ -1,0 +1,91 @@
+"""Writing files: a file is replaced only by a whole one, and a stream is written into."""
+
+import io
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+from uuid import uuid4
+
+from sian_plug.contract.errors import SianError
+
+# What the shell opened for this process stays open, even where it is a plain file.
+DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
+ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+
+def require_writable(path: Path, *inputs: Path | str | None) -> None:
+    """Refuse an output path before the work, not after it."""
+    with _failures_named(path):
+        if not path.parent.is_dir():
+            raise SianError(f"Can't write {path}: there is no folder {path.parent}.")
+        _require_unprotected(path)
+        if path.is_file() and any(each and _is_same(path, each) for each in inputs):
+            raise SianError(f"Writing {path} would overwrite an input. Choose another name.")
+        if not _is_stream(path):
+            # Only a trial tells: permissions say nothing of a read-only or a full disk.
+            with _draft_of(path) as draft:
+                draft.write_bytes(b"\n")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[IO[bytes]]:
+    """A file whose content reaches `path` only once it is whole."""
+    with _failures_named(path):
+        _require_unprotected(path)
+        if _is_stream(path):
+            yield (content := io.BytesIO())
+            with path.open("ab") as stream:
+                stream.write(content.getbuffer())
+            return
+        with _draft_of(path) as draft:
+            with draft.open("xb") as file:
+                if path.exists():
+                    draft.chmod(path.stat().st_mode)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(os.path.realpath(path))
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
+def _require_unprotected(path: Path) -> None:
+    if path.is_dir():
+        raise SianError(f"Can't write {path}: it is a folder.")
+    # The mode counts too, since access() lets root write anything.
+    if path.exists() and not (path.stat().st_mode & ANY_WRITE and os.access(path, os.W_OK)):
+        raise SianError(f"Can't write {path}: it is read-only.")
+
+
+def _is_same(path: Path, other: Path | str) -> bool:
+    return os.path.exists(other) and path.samefile(other)  # noqa: PTH110, as `other` may be no path
+
+
+def _is_stream(path: Path) -> bool:
+    """Whether it is a pipe, a device or an open descriptor, none of which may be replaced."""
+    return bool(DESCRIPTOR.fullmatch(str(path))) or (path.exists() and not path.is_file())
+
+
+@contextmanager
+def _draft_of(path: Path) -> Iterator[Path]:
+    """An unused name beside the file that `path` leads to."""
+    draft = Path(os.path.realpath(path)).with_name(f".{uuid4().hex}.part")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _failures_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SianError(f"Can't write {path}: {error.strerror or error}.") from None

@@ -1,0 +1,1 @@
+"""The pipeline from a table to a model: one function for each stage."""

@@ -1,0 +1,134 @@
+"""The options that say which table to read, and what its columns are for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from sian_plug.contract.errors import SianError, notes, unknown
+from sian_plug.contract.interfaces import Dataset, Table
+from sian_plug.plugging.maker import PluginMaker
+from sian_plug.tables.copies import note_copies_across
+from sian_plug.tables.design import ROLES, Design
+from sian_plug.tables.files import read_table
+from sian_plug.tables.names import column_of, columns_of
+from sian_plug.tables.new_rows import read_new
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.reading import Expected, Kind, ReadOptions
+from sian_plug.tables.roles import ParsedTable, Roles, parse_table
+from sian_plug.tables.rows import ParsedRows
+from sian_plug.tables.spelling import UNKNOWN
+from sian_plug.tables.splits import FEWEST_ROWS, require_apart
+from sian_plug.tables.target import TargetCells
+
+DEFAULT_DATASET = "planted"
+TASKS: dict[Kind | None, str] = {"number": "regression", "category": "classification"}
+
+
+@dataclass(frozen=True)
+class DataOptions:
+    data: str | None = None
+    target: str | None = None
+    test: Path | None = None
+    drop: Sequence[str] = ()  # each a column, or several with commas between
+    task: str | None = None
+    objective: str | None = None
+    weights: str | None = None
+    exposure: str | None = None
+    groups: str | None = None
+    time: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def name(self) -> str:
+        return self.data or DEFAULT_DATASET
+
+    def dataset(self, plugins: PluginMaker) -> Dataset | None:
+        """The plugin that `data` names, or None for a file."""
+        datasets, path = plugins.registry.names("dataset"), Path(self.name)
+        if self.data is None:
+            notes.warning(f"No --data was given, so the built-in table {self.name!r} is used.")
+        if self.name in datasets and not (self.data and path.is_file()):
+            dataset: Dataset = plugins.make("dataset", self.name)
+            return dataset
+        if not path.exists():
+            neighbours = [str(each) for each in path.parent.glob("*") if each.is_file()]
+            raise unknown("file or dataset", self.name, [*datasets, *neighbours])
+        return None
+
+    def frame(self) -> pd.DataFrame:
+        expected = Expected([self.target] if self.target else [])
+        return read_table(Path(self.name), self.reading, expected)
+
+    def read(self) -> Table:
+        """The table in the file that `data` names."""
+        frame = self.frame()
+        if self.target is None:
+            raise SianError(
+                f"Name the column to predict with --target; the last one is {frame.columns[-1]!r}."
+            )
+        return Table(frame, self.target)
+
+    def parse(self, table: Table) -> ParsedTable:
+        """A table under these options, with any rows of `test` as its test rows."""
+        name = column_of(self.name, self.target or table.target, table.frame.columns)
+        if name != table.target:
+            table = replace(table, target=name, task=None, truth=())
+        parser = Parser(table.frame, self.reading)
+        roles, task = self.roles(parser), self._task(table, parser.kinds.get(name))
+        if (parser, name) in roles.values():
+            raise SianError(f"The target {name!r} can't be a weight, exposure, group or time too.")
+        cells = TargetCells.read(parser, name, task)
+        parsed = parse_table(
+            parser,
+            cells,
+            roles,
+            unused={name, *self.dropped(parser)},
+            task=task,
+            objective=self.objective,
+            may_identify=parser.origin.is_file,
+            in_time=table.in_time,
+            test_rows=0 if self.test else table.test_rows,
+            fewest=FEWEST_ROWS + (not self.test and not table.test_rows),
+        )
+        test = self._test_rows(self.test, parsed, cells, parser) if self.test else parsed.test
+        if test is not None:
+            require_apart(parsed.rows.design, test.design)
+            note_copies_across(parsed.rows, test, parsed.schema)
+        return replace(parsed, name=self.name, test=test, truth=table.truth)
+
+    def roles(self, parser: Parser) -> Roles:
+        table = parser.origin.name if parser.origin.is_file else self.name
+        given = {role: name for role in ROLES if (name := getattr(self, role))}
+        columns = parser.frame.columns
+        return {role: (parser, column_of(table, name, columns)) for role, name in given.items()}
+
+    def dropped(self, parser: Parser) -> list[str]:
+        columns = parser.frame.columns
+        return [name for names in self.drop for name in columns_of(self.name, names, columns)]
+
+    def _task(self, table: Table, kind: Kind | None) -> str | None:
+        if not (self.objective or self.exposure):
+            return self.task or TASKS.get(kind) or table.task
+        if self.task == "classification":
+            raise SianError("--objective and --exposure are for regression, not classification.")
+        return "regression"
+
+    def _test_rows(
+        self, path: Path, table: ParsedTable, learnt: TargetCells, training: Parser
+    ) -> ParsedRows:
+        schema, target, spellings = table.schema, table.target, training.spellings
+        parser = schema.parser(
+            read_new(path, self.reading, schema, target), self.reading, spellings
+        )
+        name = column_of(path, target.name, parser.frame.columns)
+        # Classes that were written as 0,5 and 1,5 are numbers here too.
+        task = "regression" if spellings.get(target.name, UNKNOWN).notation else target.task
+        cells = TargetCells.read(parser, name, task, learnt)
+        design, rows = Design.read(self.roles(parser), cells.present(parser.origin.name))
+        if not len(rows):
+            raise SianError(f"{path} has no rows.")
+        return ParsedRows(schema.parse(parser).iloc[rows], target.encode(cells[rows]), design)

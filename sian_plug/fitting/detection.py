@@ -1,0 +1,56 @@
+"""The stage that runs the search, with a detector that probes the best reference."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sian_plug.contract.errors import notes, option
+from sian_plug.contract.interfaces import Detector, Evidence
+from sian_plug.contract.problem import Job
+from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.references import FittedReference, best_reference
+from sian_plug.fitting.timing import StageTimer
+from sian_plug.plugging.guards import NoReference
+from sian_plug.search import fis
+
+
+@dataclass(frozen=True)
+class Detection:
+    reference: str  # the name of the one that was probed; empty if there was none
+    levels: list[fis.RankedTerms]
+
+
+def detect_terms(
+    training: TrainingSet,
+    job: Job,
+    timer: StageTimer,
+    *references: FittedReference | None,
+    detector: Detector,
+    **settings: Any,
+) -> Detection:
+    """`settings` are the arguments of `fis.search`."""
+    rows, features = training.split.tuning, training.schema.features
+    probed = best_reference(training, references) if references else None
+    with timer.stage("search", job) as own_job:
+        evidence = Evidence(
+            X=rows.X,
+            y=rows.y,
+            weight=rows.weight,
+            features=features,
+            objective=training.target.objective,
+            reference=probed.black_box if probed else NoReference(),
+            rng=np.random.default_rng(own_job.named(detector.name).seed),
+            truth=training.truth if detector.rests_on == "truth" else (),
+        )
+        strengths = detector.prepare(evidence)
+        levels = fis.search(
+            strengths, n_features=len(features), progress=own_job.progress, **settings
+        )
+    for level in levels:
+        if level.capped:
+            notes.warning(
+                f"Only the {len(level.terms):,} most promising candidates of order {level.order} "
+                f"were scored. Raise {option('max_candidates')} to score more."
+            )
+    return Detection(probed.name if probed else "", levels)

@@ -1,0 +1,108 @@
+"""Features that, alone or in a pair, all but determine the target.
+
+Sums and products of any two numbers are found by least squares. Other functions are found by
+nearest neighbours, among the features that say most alone. Both are judged on held-out rows.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.stats import rankdata
+
+from sian_plug.contract.problem import Problem
+from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term
+
+# The share of the target's variance that may be left. Classes have rows on their borders.
+AMOUNT_LEFT, CLASS_LEFT = 0.01, 0.03
+MOST_ROWS, MOST_HELD_OUT, FEWEST_HELD_OUT = 4000, 1000, 15
+NEIGHBOURS = 3
+MOST_PAIRED, MOST_SUMMED = 8, 1000  # features
+
+
+def leaks(problem: Problem) -> list[Term]:
+    """Every single feature that gives the target away, or else the pair that does so best."""
+    train, held_out = problem.train[:MOST_ROWS], problem.validation[:MOST_HELD_OUT]
+    if len(held_out) < FEWEST_HELD_OUT or len(train) < FEWEST_HELD_OUT:
+        return []
+    rows, cut, objective = train + held_out, len(train), problem.objective
+    if objective.has_classes:
+        amounts, most_left = [], CLASS_LEFT
+        answers = [np.equal.outer(rows.y, np.unique(rows.y)).astype(float)]
+    else:
+        rates = [rows.y / np.exp(rows.offset[:, 0])] if rows.offset.any() else []
+        amounts, most_left = [rows.y, *rates], AMOUNT_LEFT
+        # By value alone a few large rows would decide, and by rank alone the many small ones.
+        answers = [np.column_stack([rankdata(y), y / (np.abs(y).max() or 1)]) for y in amounts]
+    places = [
+        _places(x, feature.is_category)
+        for x, feature in zip(rows.X.T, problem.features, strict=True)
+    ]
+
+    def left(term: Term) -> float:
+        points = np.column_stack([places[j] for j in term])
+        near = KDTree(points[:cut]).query(points[cut:], NEIGHBOURS)[1]
+        return min(_left(each[near].mean(axis=1), each[cut:]) for each in answers)
+
+    alone = {(j,): left((j,)) for j in range(len(places))}
+    ranked = [j for (j,) in sorted(alone, key=alone.__getitem__)]
+    numbers = sorted([j for j in ranked if not problem.features[j].is_category][:MOST_SUMMED])
+    lines = [found for y in amounts for found in _best_lines(rows.X, numbers, y, cut)]
+    found = {term for term, share in [*alone.items(), *lines] if share < most_left}
+    if singles := sorted(term for term in found if len(term) == 1):
+        return list(singles)
+    pairs = [(pair, left(pair)) for pair in combinations(sorted(ranked[:MOST_PAIRED]), 2)]
+    term, share = min([*lines, *pairs], key=lambda each: each[1], default=((), 1.0))
+    return [term] if share < most_left else []
+
+
+def leak_warning(names: Sequence[str], target: str) -> str:
+    subject, ending = " and ".join(map(repr, names)), "s" * (len(names) == 1)
+    return (
+        f"{subject} all but determine{ending} the target {target!r}. That is a leak, unless "
+        f"{'it is' if ending else 'they are'} known before the target is."
+    )
+
+
+def _places(x: Array, is_category: bool) -> Array:
+    """Ranks from 0 to 1, with levels and gaps far from each other."""
+    places = x if is_category else rankdata(x, nan_policy="omit") / len(x)
+    return np.nan_to_num(places, nan=-1.0)
+
+
+def _left(guess: Array, truth: Array) -> float:
+    """The share of the variance that a guess leaves, in the column where that is largest."""
+    errors, variances = ((guess - truth) ** 2).mean(axis=0), truth.var(axis=0)
+    varies = np.ptp(truth, axis=0) > 0
+    return float((errors[varies] / variances[varies]).max()) if varies.any() else 1.0
+
+
+def _best_lines(X: Array, numbers: list[int], y: Array, cut: int) -> Iterator[tuple[Term, float]]:
+    """The best straight line in one number and in two, of the values and of their logarithms."""
+    with np.errstate(all="ignore"):
+        for form in (np.asarray, lambda values: np.log(np.abs(values))):
+            values = np.ma.masked_invalid(form(np.column_stack([X[:, numbers], y])))
+            values = values / np.abs(values).max(axis=0)
+            known = ~np.ma.getmaskarray(values)
+            scores = ((values - values.mean(axis=0)) / values.std(axis=0)).filled(0)
+            r = np.corrcoef(scores[:cut], rowvar=False).reshape(len(numbers) + 1, -1)
+            among, with_y = r[:-1, :-1], r[-1, :-1]
+            # R² on two predictors, from their correlations.
+            both = with_y**2 + with_y[:, None] ** 2 - 2 * np.outer(with_y, with_y) * among
+            for r2 in (with_y**2, np.triu(both / np.maximum(1 - among**2, 1e-9), 1)):
+                if not np.nan_to_num(r2).any():
+                    continue
+                chosen = [int(j) for j in np.unravel_index(np.nanargmax(r2), r2.shape)]
+                usable = np.asarray(known[:, [*chosen, -1]].all(axis=1))
+                if len(set(chosen)) == len(chosen) and usable[cut:].mean() > 0.5:
+                    share = _line_leaves(scores[:, chosen], scores[:, -1], usable, cut)
+                    yield tuple(numbers[j] for j in chosen), share
+
+
+def _line_leaves(X: Array, y: Array, usable: Array, cut: int) -> float:
+    design, is_early = np.column_stack([X, np.ones(len(X))]), np.arange(len(X)) < cut
+    slopes = np.linalg.lstsq(design[usable & is_early], y[usable & is_early])[0]
+    late = usable & ~is_early
+    return _left(design[late] @ slopes[:, None], y[late, None])

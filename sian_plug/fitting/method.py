@@ -1,0 +1,69 @@
+"""The user's choices, resolved into checked plugins and settings."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from sian_plug.contract.errors import notes, option
+from sian_plug.contract.interfaces import Backend, Detector, Heredity, Plugin
+from sian_plug.contract.limits import MOST_CANDIDATES, MOST_ORDER
+from sian_plug.contract.problem import Job
+from sian_plug.fitting.references import References
+from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.maker import PluginMaker, with_parts
+from sian_plug.plugging.options import checked, configure, options_of
+
+
+@dataclass(frozen=True)
+class Method:
+    """One combination of plugins, with the settings of the search and of pruning."""
+
+    choices: Choices  # as the user gave them, for the model's history
+    references: References
+    detector: Detector
+    heredity: Heredity
+    backend: Backend
+    K: int
+    theta: float | None
+    max_terms: int | None
+    beam: int
+    max_candidates: int
+    job: Job
+
+    @classmethod
+    def of(cls, choices: Choices, plugins: PluginMaker) -> Method:
+        def setting(name: str, hint: Any, **bounds: int) -> Any:
+            return checked(option(name), getattr(choices, name), hint, **bounds)
+
+        detector = plugins.make("detector", choices.detector)
+        theta = setting("theta", float | None)
+        return cls(
+            choices=choices,
+            detector=detector,
+            heredity=_with_tau(plugins.make("heredity", choices.heredity), choices.tau),
+            backend=plugins.make("backend", choices.backend),
+            references=References.of(
+                plugins.make("reference", choices.reference), detector, plugins
+            ),
+            K=setting("K", int, ge=1, le=MOST_ORDER),
+            # A beam would pad the true terms with false ones, and the control would be no ceiling.
+            theta=0.0 if detector.rests_on == "truth" else theta,
+            max_terms=setting("max_terms", int | None, ge=0),
+            beam=setting("beam", int, ge=1),
+            max_candidates=setting("max_candidates", int, ge=1, le=MOST_CANDIDATES),
+            job=choices.job,
+        )
+
+    @property
+    def plugins(self) -> tuple[Plugin, ...]:
+        return with_parts(*self.references.plugins, self.detector, self.heredity, self.backend)
+
+
+def _with_tau(heredity: Heredity, tau: float | None) -> Heredity:
+    if tau is None:
+        return heredity
+    if "tau" in options_of(heredity):
+        return configure(heredity, {"tau": tau})
+    notes.warning(f"tau has no effect: the heredity rule {heredity.name} has no such option.")
+    return heredity

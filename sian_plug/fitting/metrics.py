@@ -1,0 +1,40 @@
+"""How good predictions are on test rows."""
+
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.objectives import LogLink, Objective
+from sian_plug.contract.rows import Array, Rows
+from sian_plug.model.additive import class_probabilities
+
+
+def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | None]:
+    """None stands for a metric that these rows leave undefined."""
+    loss = float(rows.mean(objective.row_losses(link, rows)))
+    if not np.isfinite(loss):
+        raise SianError("The predictions are so far out that their loss is infinite.")
+    if not objective.has_classes:
+        return _of_amounts(link, loss, rows, objective)
+
+    probabilities = class_probabilities(link, objective)
+    codes = range(objective.outputs) if objective.outputs > 1 else [1]
+    # One against the rest, for each class that has rows on both sides.
+    ranked = [code for code in codes if 0 < (rows.y == code).sum() < len(rows)]
+    scores: dict[str, float | None] = {}
+    for name, metric in (("auroc", roc_auc_score), ("auprc", average_precision_score)):
+        each = [metric(rows.y == c, probabilities[:, c], sample_weight=rows.weight) for c in ranked]
+        scores[name] = float(np.mean(each)) if each else None
+    return {**scores, "log_loss": loss}
+
+
+def _of_amounts(
+    link: Array, loss: float, rows: Rows, objective: Objective
+) -> dict[str, float | None]:
+    mse = float(rows.mean((objective.mean(rows.offset + link)[:, 0] - rows.y) ** 2))
+    varies = bool(np.ptp(rows.y))
+    scores = {"mse": mse, "r2": 1 - mse / float(rows.variance(rows.y)) if varies else None}
+    if not isinstance(objective, LogLink):
+        return scores
+    null = float(rows.mean(objective.row_losses(objective.units(rows).constant, rows)))
+    return {"deviance": loss, "d2": 1 - loss / null if varies and null > 0 else None, **scores}

@@ -1,0 +1,69 @@
+"""The pipeline, declared once: references, then the search, then the model.
+
+`run`, `detect` and the estimators run these stages in one process. `compare` runs the same stages
+in a process each, and shares them between its methods.
+"""
+
+from dataclasses import replace
+
+from sian_plug.contract.rows import Rows
+from sian_plug.fitting.building import build_model
+from sian_plug.fitting.detection import Detection, detect_terms
+from sian_plug.fitting.method import Method
+from sian_plug.fitting.metrics import metrics
+from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.references import FittedReference, best_reference
+from sian_plug.fitting.stage import Stage, run_all
+from sian_plug.fitting.timing import StageTimer
+from sian_plug.model.additive import Model
+from sian_plug.plugging.guards import link_of
+from sian_plug.plugging.options import storable
+
+
+def search_stage(training: TrainingSet, method: Method) -> Stage:
+    inputs = _picked(method, "detector", "heredity", "K", "theta", "beam", "max_candidates")
+    label, needs = (
+        f"search by {method.detector.name}",
+        method.references.stages(training, method.job),
+    )
+    return Stage(label, detect_terms, training, method.job, inputs, needs)
+
+
+def model_stage(training: TrainingSet, method: Method) -> Stage:
+    inputs = _picked(method, "backend", "theta", "max_terms")
+    label = f"backend {method.backend.name} after {method.detector.name}"
+    return Stage(
+        label, build_model, training, method.job, inputs, (search_stage(training, method),)
+    )
+
+
+def _picked(method: Method, *names: str) -> dict[str, object]:
+    return {name: getattr(method, name) for name in names}
+
+
+def detect(training: TrainingSet, method: Method, timer: StageTimer) -> Detection:
+    goal = search_stage(training, method)
+    return run_all(goal, timer)[goal]
+
+
+def fit(training: TrainingSet, method: Method, timer: StageTimer) -> tuple[Model, FittedReference]:
+    """The model with its whole history, and the reference that was probed."""
+    goal = model_stage(training, method)
+    results, (search,) = run_all(goal, timer), goal.needs
+    model, reference = results[goal], best_reference(training, [results[s] for s in search.needs])
+    chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
+    model = replace(model, history=replace(model.history, **chosen))
+    if not training.small:  # whose model has learnt the tuning rows too
+        model = scored(model, reference, training.split.tuning, "tuning_")
+    return model, reference
+
+
+def scored(model: Model, reference: FittedReference, rows: Rows, prefix: str = "") -> Model:
+    """The model, with its own metrics and its reference's on some rows in its history."""
+    objective = model.objective
+    links = {
+        "model": model.link(rows.X),
+        "reference": link_of(reference.black_box, rows.X, objective),
+    }
+    scores = {prefix + name: metrics(link, rows, objective) for name, link in links.items()}
+    return replace(model, history=replace(model.history, metrics=model.history.metrics | scores))

@@ -1,0 +1,75 @@
+"""The first stage: from parsed rows to the encoded and split rows that all others use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sian_plug.contract.errors import SianError, notes, worded
+from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.terms import Term
+from sian_plug.fitting.leaks import leak_warning, leaks
+from sian_plug.tables.rows import ParsedRows
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.splits import FEWEST_SPLIT, Split, require_rows, small_folds, split_rows
+from sian_plug.tables.target import Target
+
+MOST_CHOOSING_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Encoded rows, none of them a test row, and how they were read."""
+
+    schema: Schema
+    target: Target
+    split: Split
+    truth: tuple[Term, ...] = ()  # the known terms and their subsets
+    leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
+    # Where the rows are too few to set any aside: all of them, and each one's fold.
+    small: tuple[Rows, Array] | None = None
+
+    @property
+    def problem(self) -> Problem:
+        """The training and tuning rows. The judging rows stay out of it."""
+        split = self.split
+        return Problem(split.train, split.tuning, self.schema.features, self.target.objective)
+
+    @property
+    def full_problem(self) -> Problem:
+        """What a baseline learns from: the same rows as a backend's full fit."""
+        return replace(self.problem, train=self.split.train + self.split.judging)
+
+
+def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> TrainingSet:
+    """Complete the schema, encode the rows, split them, and look for leaks."""
+    require_rows(len(rows))
+    schema = draft.fitted(rows.frame)
+    if not schema.features:
+        raise SianError("No column is left to use as a feature.")
+    encoded = rows.encoded(schema, target.objective.outputs)
+    split = split_rows(encoded, bool(target.classes), job.named("split").seed, rows.design)
+    if target.classes and not np.ptp(split.train.y):
+        raise SianError(
+            f"The rows to train on hold only one class of {target.name!r}, "
+            f"{target.classes[int(split.train.y[0])]!r}. The others are all held out."
+        )
+    if not target.classes and not np.ptp(rows.y) and rows.design.exposure is None:
+        notes.warning(f"The target {target.name!r} is the same in every row: nothing is learnt.")
+    checked = Problem(split.train, split.tuning + split.judging, schema.features, target.objective)
+    found = [schema.names(term) for term in leaks(checked)]
+    for names in found:
+        remedy = worded("--drop leaves a column out.", "If it is one, leave it out of X.")
+        notes.warning(f"{leak_warning(names, target.name)} {remedy}")
+    training = TrainingSet(schema, target, split, leaks=tuple(found))
+    if len(rows) >= FEWEST_SPLIT:
+        return training
+    folds = small_folds(rows.y, bool(target.classes), job.named("folds").seed, rows.design.groups)
+    return replace(training, small=(encoded, folds))
+
+
+def for_choosing(problem: Problem) -> Problem:
+    """With no more training rows than choosing the terms needs. Only the full fit takes all."""
+    return replace(problem, train=problem.train[:MOST_CHOOSING_ROWS])

@@ -1,0 +1,56 @@
+"""Results as plain data. `--json` prints these, and the terminal's tables are made from them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sian_plug.fitting.detection import Detection
+from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.model.additive import Model
+
+Record = dict[str, Any]
+
+
+def search_record(training: TrainingSet, detection: Detection) -> Record:
+    schema = training.schema
+    return {
+        "task": training.target.task,
+        "target": training.target.name,
+        "objective": training.target.objective.name,
+        "leaks": training.leaks,
+        "features": [
+            {"name": column.name, "kind": column.kind, "missing": column.missing}
+            for column in schema.columns
+        ],
+        "reference": detection.reference,
+        "search": [
+            {"order": lv.order, "scored": len(lv.terms), "kept": lv.kept, "capped": lv.capped}
+            for lv in detection.levels
+        ],
+        "candidates": [
+            {"features": list(schema.names(term)), "strength": strength, "kept": rank < level.kept}
+            for level in detection.levels
+            for rank, (term, strength) in enumerate(zip(level.terms, level.strengths, strict=True))
+        ],
+    }
+
+
+def model_record(model: Model) -> Record:
+    history = model.history
+    return {
+        "backend": model.backend,
+        "metrics": history.metrics["model"],
+        "reference_metrics": history.metrics["reference"],
+        "terms": term_records(model),
+        "pruning": [asdict(step) for step in history.path],
+    }
+
+
+def term_records(model: Model) -> list[Record]:
+    return [
+        {
+            "features": list(model.schema.names(each.term)),
+            "importance": each.importance,
+            "implied": each.implied,
+        }
+        for each in model.components
+    ]

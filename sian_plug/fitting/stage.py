@@ -1,0 +1,60 @@
+"""A stage of the pipeline, declared with everything that its result depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sian_plug.contract.errors import Refusal
+from sian_plug.contract.interfaces import Baseline, Detector, Plugin
+from sian_plug.contract.problem import Job
+from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.timing import StageTimer
+from sian_plug.plugging import guards
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The call `function(training, job, timer, *results of needs, **inputs)`.
+
+    The function sees nothing else, so `compare` can store its result under a hash of these fields.
+    """
+
+    label: str
+    function: Callable[..., Any]
+    training: TrainingSet
+    job: Job
+    inputs: Mapping[str, Any]
+    needs: tuple[Stage, ...] = ()
+
+    @property
+    def plugins(self) -> list[Plugin]:
+        return [each for each in self.inputs.values() if isinstance(each, Plugin)]
+
+    def lineage(self) -> list[Stage]:
+        """All the stages that lead to this one, each after those that it needs, and then itself."""
+        earlier = (stage for need in self.needs for stage in need.lineage())
+        return [*dict.fromkeys(earlier), self]
+
+    def require_consent(self) -> None:
+        """Raise `Refusal` if one of its plugins can't serve the table."""
+        training = self.training
+        for plugin in self.plugins:
+            problem = training.full_problem if isinstance(plugin, Baseline) else training.problem
+            guards.require_consent(plugin, problem, self.job)
+            if isinstance(plugin, Detector) and plugin.rests_on == "truth" and not training.truth:
+                raise Refusal(f"The detector {plugin.name} needs a dataset that knows its terms.")
+
+    def run(self, timer: StageTimer, *results: Any) -> Any:
+        return self.function(self.training, self.job, timer, *results, **self.inputs)
+
+
+def run_all(goal: Stage, timer: StageTimer) -> dict[Stage, Any]:
+    """Run a stage and those that lead to it in this process, once none of them refuses."""
+    stages, results = goal.lineage(), dict[Stage, Any]()
+    for stage in reversed(stages):
+        stage.require_consent()
+    for stage in stages:
+        results[stage] = stage.run(timer, *(results[need] for need in stage.needs))
+    return results

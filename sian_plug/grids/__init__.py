@@ -1,0 +1,1 @@
+"""Knots, the bases over them, and functions that are given by their values on a grid."""

@@ -1,0 +1,94 @@
+"""Fixed bases for functions of a few features: tensor products of hats and indicators."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from sian_plug.contract.rows import Array, Feature
+from sian_plug.contract.terms import Term
+from sian_plug.grids.knots import knot_rank, knots_of
+
+MOST_KNOTS = 64
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One feature's slots: a hat at each knot or an indicator for each level, then a spare one.
+
+    The spare slot takes the gaps, and the levels of a category that have no slot of their own.
+    """
+
+    knots: Array  # sorted numbers, or category codes
+    is_category: bool
+
+    @classmethod
+    def over(cls, x: Array, is_category: bool, most: int) -> Axis:
+        """An axis of at most `most` knots or levels for the values `x`."""
+        if not is_category:
+            return cls(knots_of(x, min(most, MOST_KNOTS)), False)
+        codes, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+        return cls(np.sort(codes[np.argsort(-counts, kind="stable")[:most]]), True)
+
+    @property
+    def size(self) -> int:
+        return len(self.knots) + 1
+
+    def locate(self, x: Array) -> tuple[Array, Array]:
+        """The slots that each value falls in and its share in each, both (rows, 1 or 2)."""
+        spare = len(self.knots)
+        if self.is_category:
+            slot = np.where(np.isin(x, self.knots), np.searchsorted(self.knots, x), spare)
+            return slot[:, None], np.ones((len(x), 1))
+        position = np.nan_to_num(knot_rank(x, self.knots), nan=spare)
+        below = position.astype(int)
+        slots = np.stack([below, np.minimum(below + 1, spare)], axis=1)
+        return slots, np.stack([1 - (position - below), position - below], axis=1)
+
+
+@dataclass(frozen=True)
+class KnotGrid:
+    """The tensor product of an axis for each feature of a term."""
+
+    term: Term
+    axes: tuple[Axis, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(axis.size for axis in self.axes)
+
+    def design(self, X: Array) -> sparse.csr_array:
+        """The value of every basis function at every row, as (rows, cells)."""
+        cells, shares = np.zeros((len(X), 1), dtype=int), np.ones((len(X), 1))
+        for feature, axis in zip(self.term, self.axes, strict=True):
+            slot, share = axis.locate(X[:, feature])
+            width = cells.shape[1] * slot.shape[1]
+            cells = (cells[:, :, None] * axis.size + slot[:, None, :]).reshape(len(X), width)
+            shares = (shares[:, :, None] * share[:, None, :]).reshape(len(X), width)
+        starts = np.arange(len(X) + 1) * cells.shape[1]
+        design = sparse.csr_array(
+            (shares.ravel(), cells.ravel(), starts), shape=(len(X), math.prod(self.shape))
+        )
+        design.eliminate_zeros()
+        return design
+
+
+class Gridder:
+    """Lays grids over the values that occur in some rows."""
+
+    def __init__(self, X: Array, features: Sequence[Feature]) -> None:
+        self._axis = cache(lambda j, most: Axis.over(X[:, j], features[j].is_category, most))
+
+    def grid(self, term: Term, cells: float) -> KnotGrid:
+        """A grid of about `cells` cells. A feature with few values leaves room to the others."""
+        axes: dict[int, Axis] = {}
+        for feature in sorted(term, key=lambda j: self._axis(j, MOST_KNOTS).size):
+            most = max(2, round(cells ** (1 / (len(term) - len(axes)))))
+            axes[feature] = self._axis(feature, most)
+            cells /= max(1, len(axes[feature].knots))
+        return KnotGrid(term, tuple(axes[feature] for feature in term))

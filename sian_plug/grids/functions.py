@@ -1,0 +1,46 @@
+"""Functions that are given by their values on a grid of knots."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sian_plug.contract.rows import Array
+from sian_plug.grids.bases import KnotGrid
+
+
+@dataclass(frozen=True)
+class GridFunction:
+    """A value for each cell of a grid, and the function that is linear between them.
+
+    It holds a histogram of the rows, a part that purification moves, or a term of a decomposition.
+    """
+
+    grid: KnotGrid
+    values: Array  # has the grid's shape, followed by an axis of outputs if there is one
+
+    @classmethod
+    def of_cells(cls, grid: KnotGrid, cells: Array) -> GridFunction:
+        """From values in the order of the columns of the grid's design."""
+        return cls(grid, cells.reshape(grid.shape + cells.shape[1:]))
+
+    @classmethod
+    def padded(cls, grid: KnotGrid, values: Array) -> GridFunction:
+        """From values that may lack the spare slot of any axis. The function is zero there."""
+        lacking = np.subtract(grid.shape, values.shape)
+        return cls(grid, np.pad(values, [(0, count) for count in lacking]))
+
+    @property
+    def cells(self) -> Array:
+        """The values in the order of the columns of the grid's design."""
+        return self.values.reshape(-1, *self.values.shape[len(self.grid.axes) :])
+
+    def __call__(self, X: Array) -> Array:
+        return np.asarray(self.grid.design(X) @ self.cells)
+
+
+def mesh(values: Sequence[Array]) -> Array:
+    """All combinations of one value from each, as (combinations, len(values))."""
+    return np.stack(np.meshgrid(*values, indexing="ij"), axis=-1).reshape(-1, len(values))

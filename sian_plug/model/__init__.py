@@ -1,0 +1,1 @@
+"""The fitted additive model, its purification, and its file."""

@@ -1,0 +1,153 @@
+"""The fitted additive model: g(E[y | x]) = intercept + Σ f_A(x_A)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.interfaces import Shapes
+from sian_plug.contract.objectives import Objective
+from sian_plug.contract.rows import Array, Units
+from sian_plug.contract.terms import Term, term_label
+from sian_plug.grids.functions import GridFunction
+from sian_plug.model.components import Component
+from sian_plug.model.history import History
+from sian_plug.model.purification import Purification
+from sian_plug.plugging.guards import contributions_of, total_of
+from sian_plug.tables.design import exposure_of
+from sian_plug.tables.parsing import Parser
+from sian_plug.tables.reading import ReadOptions
+from sian_plug.tables.schema import Schema, needed
+from sian_plug.tables.target import Target
+from sian_plug.tables.unfamiliar import note_unfamiliar
+
+BATCH_ROWS = 8192
+
+
+@dataclass(frozen=True)
+class Model:
+    schema: Schema
+    target: Target
+    backend: str
+    shapes: Shapes
+    units: Units
+    purification: Purification
+    components: list[Component]  # the most important first
+    histograms: list[GridFunction]
+    history: History
+
+    @property
+    def objective(self) -> Objective:
+        return self.target.objective
+
+    @property
+    def intercept(self) -> Array:
+        """(outputs,)."""
+        means: Array = self.purification.means.sum(axis=0)
+        return self.units.constant + self.units.scale * means
+
+    def parser(self, frame: pd.DataFrame, reading: ReadOptions) -> Parser:
+        """For new rows, which are read as those of training were."""
+        return self.schema.parser(frame, reading, self.target.spellings)
+
+    def encode(self, parser: Parser, strict: bool = False, only: Term | None = None) -> Array:
+        """`X` for a table, which needs only the columns of the model's terms, or of `only` one.
+
+        Cells unlike any in training get a note or, if `strict`, an error.
+        """
+        used = only or {j for each in self.components for j in each.term}
+        parsed = self.schema.parse(parser, used)
+        note_unfamiliar(self.schema, parsed, strict)
+        return self.schema.encode(parsed)
+
+    def exposure(self, parser: Parser) -> Array | None:
+        """That of a table's rows, if the model was fitted with a column for it."""
+        name = self.target.exposure
+        return exposure_of(parser, needed(parser, name)) if name else None
+
+    def link(self, X: Array) -> Array:
+        """(rows, outputs). Purification leaves the sum as it was, so this skips it."""
+        fit: Array = np.concatenate(
+            [total_of(self.shapes, batch, self.objective) for batch in _batches(X)]
+        )
+        return self.units.constant + self.units.scale * fit
+
+    def amounts(self, X: Array, exposure: Array | None = None) -> Array:
+        """A regression's expected target; without an exposure, for one unit of it."""
+        rates: Array = self.objective.mean(self.link(X))[:, 0]
+        with np.errstate(over="ignore"):
+            amounts = rates if exposure is None else rates * exposure
+        if not np.isfinite(amounts).all():
+            raise SianError("An exposure is so large that its prediction is infinite.")
+        return amounts
+
+    def probabilities(self, X: Array) -> Array:
+        """(rows, classes)."""
+        return class_probabilities(self.link(X), self.objective)
+
+    def predictions(self, X: Array, exposure: Array | None = None) -> pd.DataFrame:
+        """A column `prediction`, and for a classifier `probability_<class>` for each class."""
+        if not (classes := self.target.classes):
+            return pd.DataFrame({"prediction": self.amounts(X, exposure)})
+        probabilities = self.probabilities(X)
+        frame = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in classes])
+        frame.insert(0, "prediction", np.array(classes)[probabilities.argmax(axis=1)])
+        return frame
+
+    def explained_predictions(self, X: Array, exposure: Array | None = None) -> pd.DataFrame:
+        """`predictions`, followed by the intercept and the contributions that sum to the link."""
+        predictions, parts = self.predictions(X, exposure), self.contributions(X)
+        classes = (
+            [f": {each}" for each in self.target.classes] if parts.columns.nlevels > 1 else [""]
+        )
+        intercepts = zip(classes, self.intercept, strict=True)
+        frame = predictions.assign(**{f"intercept{name}": value for name, value in intercepts})
+        if exposure is not None:
+            with np.errstate(divide="ignore"):
+                frame["offset"] = np.log(exposure)
+        terms = parts.columns.get_level_values(0)[:: len(classes)]
+        names = [term + name for term in terms for name in classes]
+        parts.columns = [f"{name} (term)" if name in frame else name for name in names]
+        return pd.concat([frame, parts], axis=1)
+
+    def contributions(self, X: Array) -> pd.DataFrame:
+        """A column for each component and, past two classes, for each class within it."""
+        order = [self.purification.terms.index(each.term) for each in self.components]
+        parts = [
+            self.purification.apply(self._raw(batch), batch)[:, order] for batch in _batches(X)
+        ]
+        columns = pd.Index([term_label(self.schema.names(each.term)) for each in self.components])
+        if self.objective.outputs > 1:
+            columns = pd.MultiIndex.from_product([columns, self.target.classes])
+        values = self.units.scale * np.concatenate(parts).reshape(len(X), len(columns))
+        return pd.DataFrame(values, columns=columns)
+
+    def component(self, term: Term, X: Array) -> Array:
+        """One component alone, as (rows, outputs)."""
+        values = self.purification.correction(term, X)
+        if (index := self.purification.terms.index(term)) < self._selected:
+            values += self.objective.identified(self.shapes.contribution(X, index))
+        return self.units.scale * values
+
+    @cached_property
+    def _selected(self) -> int:
+        return sum(not each.implied for each in self.components)
+
+    def _raw(self, X: Array) -> Array:
+        return contributions_of(self.shapes, X, self._selected, self.objective)
+
+
+def class_probabilities(link: Array, objective: Objective) -> Array:
+    if objective.outputs == 1:
+        return np.hstack([objective.mean(-link), objective.mean(link)])
+    return np.asarray(objective.mean(link))
+
+
+def _batches(X: Array) -> Iterator[Array]:
+    """Batches that bound the memory. An empty `X` gives one too, so that shapes come out right."""
+    return (X[start : start + BATCH_ROWS] for start in range(0, max(len(X), 1), BATCH_ROWS))

@@ -1,0 +1,47 @@
+"""What a reader needs of a model's terms once the data are gone: their size and their support."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sian_plug.contract.rows import Array, Feature, Rows
+from sian_plug.contract.terms import Term
+from sian_plug.grids.bases import Gridder
+from sian_plug.grids.functions import GridFunction
+from sian_plug.model.purification import Purification
+
+HISTOGRAM_CELLS = 1000
+MOST_DRAWN_FEATURES = 3
+
+
+@dataclass(frozen=True)
+class Component:
+    term: Term
+    importance: float  # its variance over the link's
+    implied: bool  # whether it is there only as a subset of a selected term
+
+
+def ranked_components(raw: Array, purification: Purification, rows: Rows) -> list[Component]:
+    """The purified terms, the most important first, from the backend's contributions at `rows`."""
+    variances = rows.variance(purification.apply(raw, rows.X)).sum(axis=1)
+    link = raw.sum(axis=1)
+    total = rows.variance(link).sum() if np.ptp(link, axis=0).any() else np.inf
+    components = [
+        Component(term, float(variances[index] / total), implied=index >= raw.shape[1])
+        for index, term in enumerate(purification.terms)
+    ]
+    return sorted(components, key=lambda each: -each.importance)
+
+
+def histograms(
+    terms: Sequence[Term], rows: Rows, features: Sequence[Feature]
+) -> list[GridFunction]:
+    """Where the rows lie: for each term, the share of their weight at each cell of a grid."""
+    gridder = Gridder(rows.X, features)
+    grids = [gridder.grid(t, HISTOGRAM_CELLS) for t in terms if len(t) <= MOST_DRAWN_FEATURES]
+    shares = rows.weight / rows.weight.sum()
+    return [
+        GridFunction.of_cells(grid, (shares @ grid.design(rows.X)).astype(np.float32))
+        for grid in grids
+    ]

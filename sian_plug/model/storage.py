@@ -1,0 +1,175 @@
+"""The format of a saved model; docs/saved-models.md describes it.
+
+Fields are written under their dataclasses' names. Renaming or removing one changes the format:
+raise FORMAT_VERSION, migrate the old form in migrations.py, and keep the old files in the tests.
+"""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from traceback import walk_tb
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from sian_plug.contract.errors import Refusal, SianError, explained
+from sian_plug.contract.interfaces import Backend
+from sian_plug.contract.rows import Array, Units
+from sian_plug.contract.terms import Term
+from sian_plug.files.archive import damaged, read_archive, write_archive
+from sian_plug.grids.bases import Axis, KnotGrid
+from sian_plug.grids.functions import GridFunction
+from sian_plug.model.additive import Model
+from sian_plug.model.components import Component
+from sian_plug.model.history import History
+from sian_plug.model.migrations import migrated
+from sian_plug.model.purification import Purification
+from sian_plug.model.witnesses import Witnesses
+from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.registry import DISTRIBUTION, Registry
+from sian_plug.tables.schema import Schema
+from sian_plug.tables.target import Target
+
+Stored = TypeVar("Stored")
+
+FORMAT = "sian-plug model"
+FORMAT_VERSION = 3  # earlier ones lack fields: see migrations.py
+
+
+def save_model(model: Model, path: Path, registry: Registry) -> None:
+    entry = registry.entries.get(("backend", model.backend))
+    content = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "written_by": version(DISTRIBUTION),
+        "schema": asdict(model.schema),
+        "target": asdict(model.target),
+        "objective": model.objective.name,
+        "backend": {
+            "name": model.backend,
+            "package": entry and entry.package,
+            "state": model.shapes.state(),
+        },
+        "units": asdict(model.units),
+        "purification": _stored_purification(model.purification),
+        "components": [asdict(component) for component in model.components],
+        "histograms": [
+            {"grid": asdict(each.grid), "mass": each.values} for each in model.histograms
+        ],
+        "history": asdict(model.history),
+        "witnesses": asdict(Witnesses.of(model)),
+    }
+    write_archive(path, content)
+
+
+def _stored_purification(purification: Purification) -> dict[str, Any]:
+    transfers = [
+        {"source": source, "grid": asdict(each.grid), "coefficients": each.cells}
+        for source, own in purification.transfers.items()
+        for each in own
+    ]
+    return {"terms": purification.terms, "transfers": transfers, "means": purification.means}
+
+
+def load_model(path: Path, registry: Registry) -> Model:
+    content = read_archive(path)
+    try:
+        if content["format"] != FORMAT:
+            raise damaged(path)
+        if content["version"] > FORMAT_VERSION:
+            raise SianError(
+                f"{path} is in format version {content['version']}, which is newer than this "
+                f"sian-plug reads ({FORMAT_VERSION}). Upgrade sian-plug."
+            )
+        backend = _backend(content["backend"], path, registry)
+    except (KeyError, TypeError) as error:
+        raise damaged(path) from error
+    try:
+        model = _model(content, backend)
+        _exercise(model)
+        if content["version"] < 3:
+            return migrated(model)
+        change = Witnesses(**content["witnesses"]).largest_change(model)
+    except Refusal:
+        raise  # the file is not to blame
+    except Exception as error:  # a backend's own code reads its state, and may raise anything
+        if _arose_in_import(error):
+            raise SianError(
+                f"{path} needs a library that is missing or broken: {explained(error)}"
+            ) from error
+        raise damaged(path) from error
+    if change:
+        raise SianError(
+            f"{path} no longer predicts what it did when it was saved: a check row is off by "
+            f"{change:.3g}. The backend {backend.name}, or a library that it uses, differs from "
+            f"that of then. Install the versions that saved it (sian-plug "
+            f"{content.get('written_by')}), or fit the model again."
+        )
+    return model
+
+
+def _arose_in_import(error: Exception) -> bool:
+    frames = (frame for frame, _ in walk_tb(error.__traceback__))
+    return isinstance(error, ImportError) or any(f.f_code.co_name == "<module>" for f in frames)
+
+
+def _exercise(model: Model) -> None:
+    """Parts that don't fit each other must fail now, and not at some later use."""
+    X = np.zeros((1, len(model.schema.features)))
+    link = model.link(X) + model.contributions(X).to_numpy().sum()
+    if model.intercept.shape != (model.objective.outputs,) or not np.isfinite(link).all():
+        raise ValueError("it can't predict")
+    for level in model.history.levels:
+        dict(zip(map(model.schema.names, level.terms), level.strengths, strict=True))
+    for histogram in model.histograms:
+        histogram(X)
+    Choices(**model.history.choices)
+    np.array(model.target.classes, model.target.dtype)
+
+
+def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Backend]:
+    entry = registry.entries.get(("backend", stored["name"]))
+    if entry is None or not issubclass(entry.plugin, Backend):
+        package = f"the package {stored['package']}" if stored["package"] else "its package"
+        raise SianError(
+            f"{path} needs the backend plugin {stored['name']!r}, which is not installed. "
+            f"Install {package}; `sian-plug plugins` lists any that failed to load."
+        )
+    return entry.plugin
+
+
+def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
+    return Model(
+        schema=_checked(Schema, content["schema"]),
+        target=_checked(Target, content["target"]),
+        backend=backend.name,
+        shapes=backend.restore(content["backend"]["state"]),
+        units=_units(**content["units"]),
+        purification=_purification(**content["purification"]),
+        components=[_checked(Component, component) for component in content["components"]],
+        histograms=[
+            GridFunction(_grid(each["grid"]), each["mass"]) for each in content["histograms"]
+        ],
+        history=_checked(History, content["history"]),
+    )
+
+
+def _checked(kind: type[Stored], stored: dict[str, Any]) -> Stored:
+    return TypeAdapter(kind).validate_python(stored)
+
+
+def _units(constant: Array, **sizes: float) -> Units:
+    return Units(constant.astype(float), **{name: float(size) for name, size in sizes.items()})
+
+
+def _purification(terms: list[Any], transfers: list[dict[str, Any]], means: Array) -> Purification:
+    by_source: dict[Term, list[GridFunction]] = {}
+    for each in transfers:
+        function = GridFunction.of_cells(_grid(each["grid"]), each["coefficients"])
+        by_source.setdefault(tuple(each["source"]), []).append(function)
+    return Purification([tuple(term) for term in terms], by_source, means)
+
+
+def _grid(stored: dict[str, Any]) -> KnotGrid:
+    return KnotGrid(tuple(stored["term"]), tuple(Axis(**axis) for axis in stored["axes"]))

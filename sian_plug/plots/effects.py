@@ -1,0 +1,104 @@
+"""What plots need of a sum of terms, be it a fitted model or a decomposition."""
+
+from __future__ import annotations
+
+import calendar
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sian_plug.contract.errors import SianError, unknown
+from sian_plug.contract.objectives import LogLink
+from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term, term_label
+from sian_plug.grids.functions import GridFunction
+from sian_plug.model.components import Component
+
+if TYPE_CHECKING:
+    from sian_plug.model.additive import Model
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How a feature's values read."""
+
+    name: str
+    levels: tuple[str, ...] = ()  # a category's labels, by code
+    names: tuple[str, ...] = ()  # of a number's whole values from 0 up, such as the weekdays
+    order: tuple[str, ...] = ()  # the levels from first to last, if they have an order of their own
+    is_time: bool = False  # whether its values are days since 1970
+
+    def text(self, value: float, digits: int = 12) -> str:
+        """In full by default, since two values may differ only far down."""
+        if value != value:
+            return "(gap)"
+        if labels := self.levels or self.names:
+            return labels[round(value)]
+        if self.is_time:
+            moment = str(np.datetime64(round(value * 86_400), "s"))
+            return moment.removesuffix("T00:00:00").removesuffix(":00").replace("T", " ")
+        # Whole digits are never rounded off, and years read best without separators.
+        return f"{value + 0:.{max(digits, min(len(f'{abs(value):.0f}'), 15))}g}"
+
+
+@dataclass(frozen=True)
+class Effects:
+    scales: Sequence[Scale]  # of each feature
+    components: Sequence[Component]  # downward closed, the most important first
+    histograms: Sequence[GridFunction]
+    evaluate: Callable[[Term, Array], Array]  # one component at encoded rows, as (rows, outputs)
+    intercept: Array  # (outputs,)
+    quantities: tuple[str, ...]  # what each output of the link stands for
+    classes: tuple[str, ...] = ()  # of each output, if there are several
+
+    @classmethod
+    def of(cls, model: Model) -> Effects:
+        names = {"weekday": tuple(calendar.day_abbr), "month": tuple(calendar.month_abbr)}
+        scales = [
+            Scale(feature.name, column.levels, names.get(part, ()), column.order)
+            for column in model.schema.columns
+            for feature, part in zip(column.features, column.parts or [""], strict=False)
+        ]
+        target, classes = model.target.name, tuple(map(str, model.target.classes))
+        if len(classes) > 2:
+            quantities = tuple(f"the logit of {target} = {each}" for each in classes)
+        elif classes:
+            quantities = (f"the log-odds of {target} = {classes[1]}",)
+        elif isinstance(model.objective, LogLink):
+            exposure = model.target.exposure
+            quantities = (f"the logarithm of {target}" + f" per {exposure}" * bool(exposure),)
+        else:
+            quantities = (target,)
+        return cls(
+            *(scales, model.components, model.histograms, model.component, model.intercept),
+            quantities=quantities,
+            classes=classes if len(classes) > 2 else (),
+        )
+
+    def label(self, term: Term) -> str:
+        return term_label(self.scales[j].name for j in term)
+
+    def find(self, term: Hashable | Iterable[Hashable]) -> Term:
+        """The term with these features, in any order, or with this label."""
+        many = isinstance(term, Iterable) and not isinstance(term, str)
+        names = [str(name) for name in term] if many else [str(term)]  # type: ignore[union-attr]
+        terms = [each.term for each in self.components]
+        by_names = (t for t in terms if sorted(self.scales[j].name for j in t) == sorted(names))
+        by_label = (t for t in terms if [self.label(t)] == names)
+        if found := next(by_names, None) or next(by_label, None):
+            return found
+        raise unknown("term", term_label(names), map(self.label, terms))
+
+    def output(self, wanted: object) -> int | None:
+        """The output of a class; None leaves the choice to the plot."""
+        if wanted is None:
+            return None
+        if not self.classes:
+            raise SianError(
+                f"class_ is for three classes or more. These plots show {self.quantities[0]}."
+            )
+        if str(wanted) not in self.classes:
+            raise unknown("class", str(wanted), self.classes)
+        return self.classes.index(str(wanted))

@@ -1,0 +1,47 @@
+"""The user's choices of plugins and settings, as they were given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from sian_plug.contract.errors import option, worded
+from sian_plug.contract.interfaces import (
+    Backend,
+    BestReference,
+    Detector,
+    Heredity,
+    Reference,
+)
+from sian_plug.contract.problem import Job
+from sian_plug.plugging.options import checked
+from sian_plug.search import fis
+
+DETECTOR, HEREDITY, BACKEND, REFERENCE = "archipelago", "fraction", "blend", "auto"  # the defaults
+
+Device = Literal["auto", "cpu", "cuda", "mps"]
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the command line and the estimators both take."""
+
+    detector: str | Detector = DETECTOR
+    heredity: str | Heredity = HEREDITY
+    backend: str | Backend = BACKEND
+    reference: str | Reference | BestReference = REFERENCE
+    K: int = 3
+    tau: float | None = None
+    theta: float | None = None
+    max_terms: int | None = None
+    beam: int = fis.BEAM
+    max_candidates: int = fis.MAX_CANDIDATES
+    seed: int = 0
+    device: str = "auto"
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def job(self) -> Job:
+        seed = checked(worded("--seed", "random_state"), self.seed, int, ge=0)
+        return Job(seed, checked(option("device"), self.device, Device))

@@ -1,0 +1,73 @@
+"""A plugin's options: its dataclass fields, converted and checked by their annotations."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import field, fields, replace
+from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
+
+import numpy as np
+
+from sian_plug.contract.errors import SianError, unknown
+from sian_plug.contract.interfaces import Plugin
+
+Value = TypeVar("Value")
+AnyPlugin = TypeVar("AnyPlugin", bound=Plugin)
+
+
+def bounded(default: Value, **bounds: float) -> Value:
+    """A dataclass field whose numbers keep to `bounds`: any of `gt`, `ge`, `lt` and `le`."""
+    return field(default=default, metadata={"bounds": bounds})
+
+
+def options_of(plugin: Plugin) -> dict[str, Any]:
+    return {option.name: getattr(plugin, option.name) for option in fields(plugin) if option.init}
+
+
+def storable(value: Any) -> Any:
+    """An option as JSON values. One that has no such form is kept as text, for the record."""
+    if isinstance(value, Plugin):
+        return {"kind": value.kind, "name": value.name, "options": storable(options_of(value))}
+    if isinstance(value, Mapping):
+        return {str(key): storable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [storable(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return storable(value.tolist())
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    return value if isinstance(value, str | int | None) else f"<{type(value).__name__}>"
+
+
+def configure(plugin: AnyPlugin, changes: Mapping[str, Any]) -> AnyPlugin:
+    """`plugin` with `changes`, which may be text, made to its options, and all of them checked."""
+    options = options_of(plugin)
+    for name in changes:
+        if name not in options:
+            raise unknown(f"option of {plugin.kind} {plugin.name}", name, options)
+    options.update(changes)
+    hints = get_type_hints(type(plugin), include_extras=True)
+    bounds = {option.name: option.metadata.get("bounds", {}) for option in fields(plugin)}
+    for name, value in options.items():
+        label = f"{plugin.kind}.{plugin.name}.{name}"
+        options[name] = checked(label, value, hints[name], **bounds[name])
+    return replace(plugin, **options)
+
+
+def checked(label: str, value: Any, hint: Any, **bounds: Any) -> Any:
+    """`value` converted to the type `hint`, or an error that names `label`."""
+    import pydantic  # here, to keep `--help` quick
+
+    if get_origin(hint) in (tuple, list) and isinstance(value, str):
+        value = value.split(",")
+    config = pydantic.ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    try:
+        # As a list's item, since pydantic takes no config for an option that is a dataclass.
+        items = pydantic.TypeAdapter(list[hint], config=config).validate_python([value])
+        if bounds:
+            numbers = items[0] if isinstance(items[0], tuple | list) else items
+            within = Annotated[float, pydantic.Field(**bounds)]
+            pydantic.TypeAdapter(list[within | None]).validate_python(numbers)
+    except pydantic.ValidationError as error:
+        reason = error.errors()[0]["msg"].removeprefix("Input ")
+        raise SianError(f"{label} can't be {value!r}: it {reason}.") from None
+    return items[0]

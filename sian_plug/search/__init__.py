@@ -1,0 +1,1 @@
+"""The search for interactions, and the partial dependences that detectors share."""

@@ -1,0 +1,73 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from helpers import mixed_problem, numbers, uniform
+from sian_plug import Job, Problem, Rows
+from sian_plug.contract.objectives import Logistic, Softmax, SquaredError
+from sian_plug_builtin import DNN, EBM, SVM, Lasso, NodeGAM, RandomForest, XGBoostBaseline
+from sian_plug_builtin.baselines import wrapping
+
+QUICK = [Lasso(), RandomForest(trees=30), SVM(), XGBoostBaseline(), DNN(steps=150)]
+QUICK += [EBM(bags=1, rounds=200)]
+
+
+def problem_of(X, y, objective, weight=None):
+    rows = Rows.of(X, y, np.ones(len(y)) if weight is None else weight, objective.outputs)
+    cut = len(y) * 3 // 4
+    return Problem(rows[:cut], rows[cut:], numbers(X.shape[1]), objective)
+
+
+def test_the_lasso_is_linear_in_any_units_and_far_out():
+    X = np.random.default_rng(0).lognormal(size=(400, 3)) * [1e-4, 1, 1e6]
+    slopes = np.array([2e4, 0, -3e-6])
+    fit = Lasso().fit(problem_of(X, 7 + X @ slopes, SquaredError()), Job())
+    assert fit.predict(10 * X)[:, 0] == pytest.approx(7 + 10 * X @ slopes, abs=0.3)
+
+
+@pytest.mark.parametrize("baseline", QUICK, ids=lambda each: each.name)
+@pytest.mark.parametrize("objective", [Logistic(), Softmax(3)], ids=lambda each: each.name)
+def test_probabilities_come_near_the_true_ones(baseline, objective):
+    rng, X = np.random.default_rng(1), uniform(2000, 3)
+    link = (3 * X[:, :1] + 1) * np.linspace(1, -1, objective.outputs)
+    logits = np.hstack([0 * link, link]) if objective.outputs == 1 else link
+    y = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1).astype(float)
+    fit = baseline.fit(problem_of(X[:1600], y[:1600], objective), Job())
+    error = objective.mean(fit.predict(X[1600:])) - objective.mean(link[1600:])
+    assert np.abs(error).mean() < (0.12 if baseline.name == "random-forest" else 0.07)
+
+
+@pytest.mark.parametrize("baseline", QUICK, ids=lambda each: each.name)
+def test_weights_decide_between_rows_that_disagree(baseline):
+    X, heavy = uniform(800, 2), np.arange(800) % 2 == 0
+    y = np.where(heavy, X[:, 0], -X[:, 0])
+    fit = baseline.fit(problem_of(X, y, SquaredError(), np.where(heavy, 200.0, 1)), Job())
+    fresh = uniform(300, 2, seed=1)
+    assert np.corrcoef(fit.predict(fresh)[:, 0], fresh[:, 0])[0, 1] > 0.7
+
+
+@pytest.mark.parametrize("baseline", QUICK, ids=lambda each: each.name)
+def test_a_class_without_training_rows_keeps_its_column(baseline):
+    X = uniform(400, 2)
+    fit = baseline.fit(problem_of(X, 2.0 * (X[:, 0] > 0), Softmax(3)), Job())
+    assert list(fit.predict(np.array([[-0.8, 0], [0.8, 0]])).argmax(axis=1)) == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("baseline", "package"), [(EBM(), "interpret-core"), (NodeGAM(), "nodegam")]
+)
+def test_a_missing_extra_names_what_to_install(baseline, package, monkeypatch):
+    monkeypatch.setattr(wrapping, "find_spec", lambda module: None)
+    reason = baseline.refusal(mixed_problem(SquaredError()), Job())
+    assert f"pip install {package}" in reason
+    assert f"sian-plug[{baseline.name}]" in reason
+
+
+def test_an_offset_is_refused_by_those_that_would_ignore_it():
+    problem = mixed_problem(Logistic())
+    shifted = replace(problem, train=replace(problem.train, offset=problem.train.offset + 1))
+    assert (Lasso().refusal(problem, Job()), Lasso().refusal(shifted, Job())) == (
+        None,
+        "it takes no offset",
+    )
