@@ -89,7 +89,7 @@ _LAZY = {
     "SIANRegressor": "estimators.regressor",
     "load": "estimators.loading",
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),
-    # These import pluggy, which a bare checkout on a GPU machine does without.
+    # These import pluggy, which may be missing where a plain checkout is run on a GPU machine.
     **dict.fromkeys(("Registry", "hookimpl", "installed"), "plugging.registry"),
 }
 

@@ -1,4 +1,4 @@
-"""The errors for anything that a user can put right, hints to go with it, and notes."""
+"""Errors that a user can put right, the hints that go with them, and the logger for notes."""
 
 import logging
 import sys
@@ -13,16 +13,43 @@ MOST_LISTED = 20
 CORE = "sian_plug"
 NOT_PLUGINS = {CORE, *sys.stdlib_module_names}
 
-notes = logging.getLogger("sian_plug")  # what a user should know, though the work goes on
+notes = logging.getLogger("sian_plug")  # tells the user something without stopping the work
 _on_command_line = ContextVar("on_command_line", default=False)
 
 
 class SianError(ValueError):
-    """A mistake in the data, the options or a plugin; the message names the cause."""
+    """A mistake in the data, the options or a plugin; the message names the cause.
+
+    It is a `ValueError`. The command line shows its message alone, without a traceback.
+
+    Examples
+    --------
+    >>> from sian_plug import SianError, installed
+    >>> try:
+    ...     installed().get("backend", "tres")
+    ... except SianError as error:
+    ...     print(error)
+    Unknown backend 'tres'. Did you mean 'trees'?
+    """
 
 
 class Refusal(SianError):
-    """A case that a plugin can't serve. `compare` shows it as a skipped cell, not a failed one."""
+    """A case that a plugin can't serve. `compare` shows it as a skipped cell, not a failed one.
+
+    Everywhere else it is an ordinary `SianError`.
+
+    Examples
+    --------
+    A detector that scores only features and pairs:
+
+    >>> from sian_plug import Refusal
+    >>> def strengths(terms):
+    ...     if len(terms[0]) > 2:
+    ...         raise Refusal("This detector scores features and pairs only.")
+    ...     return [1.0 for term in terms]
+    >>> strengths([(0, 1)])
+    [1.0]
+    """
 
 
 @contextmanager
@@ -67,7 +94,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> SianError:
 
 
 def explained(error: BaseException) -> str:
-    """An error in one line. Unless it is meant for users, with its place in the plugin's code."""
+    """Describe an error in one line. An unexpected one also gets its place in the plugin's code."""
     if isinstance(error, SianError):
         return str(error)
     message = " ".join("".join(traceback.format_exception_only(error)).split())

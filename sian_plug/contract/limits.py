@@ -1,4 +1,4 @@
-"""The largest inputs that are taken; docs/tables.md lists them. Each is tested before the work."""
+"""Limits on the size of inputs, each checked before the work. docs/tables.md lists them."""
 
 from pathlib import Path
 
@@ -10,17 +10,18 @@ MOST_COLUMNS = 20_000
 MOST_CELLS = 400_000_000
 MOST_LEVELS = 1000  # of a category; rarer labels count as gaps
 MOST_CLASSES = 100
-MOST_ORDER = 12  # a term of K features takes 2^K probes, and brings as many subsets
+MOST_ORDER = 12  # a term of K features costs 2^K predictions, and has about as many subsets
 MOST_CANDIDATES = 1_000_000  # of each order
 LARGEST_FEATURE = 1e305  # sums and differences of a few must stay finite
-LARGEST_TARGET = 1e100  # and squared errors too
-REACH = 0.25  # of training's range: a new number that is further outside it is pointed out
+LARGEST_TARGET = 1e100  # squared errors must stay finite too
+# A new number gets a note if it lies outside the training range by over this share of its width.
+REACH = 0.25
 MOST_TABLE_BYTES = 4096 * MIB
 MOST_MODEL_BYTES = 1024 * MIB
 # A small file may not unpack into a vast one. Real tables shrink to a third or a twentieth.
 MOST_PACKING, ALWAYS_UNPACKED = 200, 128 * MIB
-# A sheet is held as a whole rectangle. One of over so many cells may be only so many times its
-# filled ones.
+# A sheet is held in memory as a full rectangle. If that has more than ALWAYS_HELD cells, it may
+# have at most MOST_PADDING times as many as are filled.
 ALWAYS_HELD, MOST_PADDING = 10_000_000, 100
 
 
@@ -43,7 +44,7 @@ def require_dense(path: Path, corner: str, area: int, filled: int) -> None:
 
 
 def require_unpacked_size(path: Path, size: int, most: int) -> None:
-    """`size` is what `path` has unpacked to so far, or says that it will."""
+    """Refuse a file whose unpacked `size`, as measured so far or as declared, is too large."""
     if size > most:
         raise SianError(f"{path} is too large: the limit is {most // MIB:,} MiB, unpacked.")
     if size > max(ALWAYS_UNPACKED, MOST_PACKING * path.stat().st_size):

@@ -17,52 +17,77 @@ from sian_plug.contract.rows import Array, Rows, Units
 
 @dataclass(frozen=True)
 class Objective(ABC):
-    """A link with its loss."""
+    """A link function with its loss. A plugin gets one as `problem.objective`.
+
+    Links and targets have the shape (rows, outputs). A method that takes `xp` works on NumPy arrays
+    or, given ``xp=torch``, on tensors.
+
+    Attributes
+    ----------
+    name : {"squared_error", "poisson", "gamma", "logistic", "softmax"}
+        The name of the loss.
+    has_classes : bool
+        Whether the task is classification.
+    outputs : int
+        The number of classes for "softmax", and otherwise 1.
+    longest_step : float or None
+        The longest Newton step on the link that is safe, or None if there is no limit.
+
+    Examples
+    --------
+    A Newton step for each row, which serves every objective:
+
+    >>> def newton_step(objective, link, y):
+    ...     return -objective.gradient(link, objective.targets(y)) / objective.curvature(link)
+    """
 
     name: ClassVar[str]
     has_classes: ClassVar[bool] = False
-    # How far a Newton step on the link can be trusted. Under an exponential it can overshoot badly.
+    # Under a log link, a longer Newton step can overshoot badly.
     longest_step: ClassVar[float | None] = None
     outputs: int = 1
 
     def targets(self, y: Array) -> Array:
-        """`y` in the form that `loss` and `gradient` take."""
+        """Return `y` (rows,) in the form that `loss` and `gradient` take, (rows, outputs)."""
         return y[:, None].astype(float)
 
     def domain(self, y: Array) -> tuple[Array, str]:
-        """Which values of `y` the loss is defined for, and that rule in words."""
+        """Return a mask of the values of `y` that the loss accepts, and the rule in words."""
         return np.isfinite(y), "finite"
 
     @abstractmethod
     def mean(self, link: Any, xp: ModuleType = np) -> Any:
-        """The inverse link: the expected targets."""
+        """Apply the inverse link, which gives the expected targets or class probabilities."""
 
     @abstractmethod
     def loss(self, link: Any, targets: Any, xp: ModuleType = np) -> Any:
-        """The loss of each row."""
+        """Return the loss of each row, as (rows,)."""
 
     def gradient(self, link: Any, targets: Any, xp: ModuleType = np) -> Any:
-        """The loss's derivative by the link."""
+        """Return the loss's derivative with respect to the link, as (rows, outputs)."""
         return self.mean(link, xp) - targets
 
     @abstractmethod
     def curvature(self, link: Array) -> Array:
-        """The loss's second derivative by each output of the link."""
+        """Return the diagonal of the loss's second derivative, as (rows, outputs)."""
 
     @abstractmethod
     def units(self, rows: Rows) -> Units:
-        """The best constant link, and the size of what is left to fit."""
+        """Return the best constant link for `rows`, and the scale of what is left to fit."""
 
     def standardize(self, rows: Rows, units: Units) -> Rows:
-        """Rows on which a fit is measured in `units`."""
+        """Return `rows` with their target and offset changed so that a fit is in `units`."""
         return replace(rows, offset=rows.offset + units.constant)
 
     def identified(self, values: Array) -> Array:
-        """Values on the link scale, outputs last, less any part that no prediction depends on."""
+        """Remove from link values (…, outputs) any part that no prediction depends on.
+
+        For "softmax" this centres the logits over the classes. Other objectives change nothing.
+        """
         return values
 
     def row_losses(self, fit: Array, rows: Rows) -> Array:
-        """The loss of each row when `fit` is added to its offset."""
+        """Return the loss of each row when `fit` (rows, outputs) is added to its offset."""
         return np.asarray(self.loss(rows.offset + fit, self.targets(rows.y)))
 
 
@@ -125,10 +150,10 @@ class Poisson(LogLink):
 
     def units(self, rows: Rows) -> Units:
         exposure = np.exp(rows.offset[:, 0])
-        # Half an event keeps the rate of a table without any above zero.
+        # Counting half an event keeps the rate above zero in a table that has no events.
         rate = (rows.mean(rows.y) or 0.5 / len(rows)) / rows.mean(exposure)
         expected = rate * exposure
-        # Over their dispersion, counts of any size have a deviance of about 1.
+        # Divided by their dispersion, counts of any size have a mean deviance of about 1.
         dispersion = rows.mean((rows.y - expected) ** 2) / rows.mean(expected)
         return Units(np.log([rate]), 1.0, float(max(dispersion, 1e-6 * rows.mean(expected))))
 
@@ -149,7 +174,7 @@ class Gamma(LogLink):
         return 2 * (1 - _exp(_log(targets, xp) - link, xp))
 
     def curvature(self, link: Array) -> Array:
-        return np.full_like(link, 2.0)  # its expectation, as in Fisher scoring
+        return np.full_like(link, 2.0)  # the expected curvature, as in Fisher scoring
 
     def units(self, rows: Rows) -> Units:
         rate = rows.mean(rows.y / np.exp(rows.offset[:, 0]))
@@ -167,7 +192,7 @@ class _Classification(Objective):
         return probability * (1 - probability)
 
     def _log_counts(self, rows: Rows) -> Array:
-        # Half a row more for each class keeps an absent one finite.
+        # Adding half a row to each class keeps the logarithm finite for an absent class.
         counts = np.bincount(rows.y.astype(int), rows.weight, minlength=max(self.outputs, 2))
         return np.asarray(np.log(counts + 0.5))
 
@@ -209,7 +234,7 @@ class Softmax(_Classification):
 
 
 def _exp(values: Any, xp: ModuleType) -> Any:
-    """It levels off where its square, and sums of that, would no longer be finite."""
+    """The exponential, capped so that its square, and sums of such squares, stay finite."""
     return xp.exp(xp.clip(values, None, 0.4 * math.log(xp.finfo(values.dtype).max)))
 
 

@@ -13,7 +13,27 @@ from sian_plug.contract.rows import Feature, Rows, Units
 
 @dataclass(frozen=True)
 class Problem:
-    """Rows to learn from, rows to stop early by, and the loss to lower."""
+    """A training set, a validation set, and the loss to minimize.
+
+    Parameters
+    ----------
+    train : Rows
+        The rows to learn from.
+    validation : Rows
+        The rows for early stopping and for choosing settings.
+    features : tuple of Feature
+        One for each column of `X`.
+    objective : Objective
+        The link and the loss.
+
+    Examples
+    --------
+    The core builds it and passes it to a plugin's `fit`:
+
+    >>> def validation_loss(black_box, problem):
+    ...     rows = problem.validation
+    ...     return rows.mean(problem.objective.row_losses(black_box.predict(rows.X), rows))
+    """
 
     train: Rows
     validation: Rows
@@ -21,7 +41,15 @@ class Problem:
     objective: Objective
 
     def standardized(self) -> tuple[Problem, Units]:
-        """The same problem with the best constant taken out and a link of about unit size."""
+        """Take out the best constant, and scale the target so that the link has about unit size.
+
+        Returns
+        -------
+        problem : Problem
+            The standardized problem.
+        units : Units
+            What turns a fit of that problem back into the original link.
+        """
         units = self.objective.units(self.train)
         train = self.objective.standardize(self.train, units)
         validation = self.objective.standardize(self.validation, units)
@@ -29,23 +57,44 @@ class Problem:
 
 
 def _unwatched(done: float) -> None:
-    """Progress that nobody follows."""
+    """Ignore progress reports."""
 
 
 @dataclass(frozen=True)
 class Job:
-    """How to carry out one fit."""
+    """How to carry out one fit.
+
+    Parameters
+    ----------
+    seed : int, default=0
+        The source of all the fit's randomness.
+    device : {"auto", "cpu", "cuda", "mps"}, default="auto"
+        Where to train, for a plugin that has the choice.
+    effort : float, default=1.0
+        The share of a full fit's work to spend. It is below 1 for the short fits of pruning.
+    progress : callable, optional
+        Takes the share of the work that is done, from 0 to 1.
+
+    Examples
+    --------
+    >>> from sian_plug import Job
+    >>> job = Job(seed=1, progress=print)
+    >>> job.named("trees").seed == job.named("mlp").seed
+    False
+    >>> job.part(1, 2).progress(0.5)
+    0.75
+    """
 
     seed: int = 0
-    device: str = "auto"  # auto, cpu, cuda or mps
-    effort: float = 1.0  # the share of a full fit's work to spend
-    progress: Callable[[float], None] = _unwatched  # takes the share that is done
+    device: str = "auto"
+    effort: float = 1.0
+    progress: Callable[[float], None] = _unwatched
 
     def named(self, *names: str) -> Self:
-        """A job with a seed hashed from `names`, so that it depends on no other job."""
+        """Return a job whose seed is hashed from this seed and `names`, and from nothing else."""
         digest = hashlib.sha256(repr((self.seed, *names)).encode()).digest()
         return replace(self, seed=int.from_bytes(digest[:4]) >> 1)
 
     def part(self, index: int, count: int) -> Self:
-        """One of `count` jobs that share this job's progress bar."""
+        """Return a job that reports its progress as part `index` (from 0) of `count` parts."""
         return replace(self, progress=lambda done: self.progress((index + done) / count))

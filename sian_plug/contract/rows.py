@@ -13,19 +13,57 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Feature:
-    """One column of `X`: a number, or a category coded 0 … levels − 1. A gap is NaN."""
+    """One column of `X`: a number or a category. In both, a missing value is NaN.
+
+    Parameters
+    ----------
+    name : str
+        The feature's name.
+    levels : int, default=0
+        The number of a category's levels, which are coded 0 … levels − 1. A number has 0.
+
+    Examples
+    --------
+    >>> from sian_plug import Feature
+    >>> Feature("age").is_category, Feature("colour", levels=3).is_category
+    (False, True)
+    """
 
     name: str
     levels: int = 0
 
     @property
     def is_category(self) -> bool:
+        """Whether the feature is a category rather than a number."""
         return self.levels > 0
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Encoded rows. A model's link is `offset` plus whatever was fitted."""
+    """Encoded rows. A model's link is `offset` plus whatever was fitted.
+
+    The arrays are made read-only. `len`, indexing by a slice or an array, and `+` to concatenate
+    all work on the rows.
+
+    Parameters
+    ----------
+    X : ndarray of shape (rows, features)
+        Floats. A category is one column of codes, and a missing value is NaN.
+    y : ndarray of shape (rows,)
+        The target, as numbers or class codes.
+    weight : ndarray of shape (rows,)
+        Positive weights, with a mean of about 1.
+    offset : ndarray of shape (rows, outputs)
+        The part of the link that is known already, such as the logarithm of an exposure.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import Rows
+    >>> rows = Rows.of(np.eye(2), y=np.array([0.0, 4.0]), weight=np.array([3.0, 1.0]), outputs=1)
+    >>> float(rows.mean(rows.y)), len(rows + rows[:1])
+    (1.0, 3)
+    """
 
     X: Array  # (rows, features)
     y: Array  # (rows,), numbers or class codes
@@ -34,7 +72,7 @@ class Rows:
 
     @classmethod
     def of(cls, X: Array, y: Array, weight: Array, outputs: int) -> Rows:
-        """Rows with no offset."""
+        """Make rows with an offset of zero, and with `weight` scaled to a mean of 1."""
         return cls(X, y, weight / weight.mean(), np.zeros((len(y), outputs)))
 
     def __post_init__(self) -> None:
@@ -43,7 +81,7 @@ class Rows:
             values.flags.writeable = False
 
     def __reduce__(self) -> tuple[type[Rows], tuple[Array, ...]]:
-        # Through the constructor, so that they are read-only in another process too.
+        # Unpickling calls the constructor, so that the arrays are read-only in another process too.
         return Rows, tuple(vars(self).values())
 
     def __len__(self) -> int:
@@ -57,23 +95,42 @@ class Rows:
         return Rows(*(np.concatenate(pair) for pair in pairs))
 
     def mean(self, values: Array) -> Array:
-        """The weighted mean of per-row values."""
+        """Return the weighted mean of `values` (rows, …) over the rows."""
         return np.asarray(np.average(values, axis=0, weights=self.weight))
 
     def standard_error(self, values: Array) -> float:
-        """That of the weighted mean of one value for each row."""
+        """Return the standard error of the weighted mean of `values` (rows,)."""
         deviations = self.weight * (values - self.mean(values))
         return float(np.linalg.norm(deviations) / self.weight.sum())
 
     def variance(self, values: Array) -> Array:
-        """The weighted variance of per-row values."""
+        """Return the weighted variance of `values` (rows, …) over the rows."""
         return self.mean((values - self.mean(values)) ** 2)
 
 
 @dataclass(frozen=True)
 class Units:
-    """Takes a fit of a standardized problem back to the link: constant + scale · fit."""
+    """What turns a fit of a standardized problem back into the link: constant + scale · fit.
 
-    constant: Array  # (outputs,)
+    Parameters
+    ----------
+    constant : ndarray of shape (outputs,)
+        The best constant link.
+    scale : float
+        The standard deviation of the target under squared error, and otherwise 1.
+    divisor : float, default=1.0
+        What a target with a log link was divided by. The offset makes up for it, so the fit needs
+        no correction.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import Units
+    >>> units = Units(constant=np.array([50.0]), scale=10.0)
+    >>> units.constant + units.scale * np.array([[0.5]])
+    array([[55.]])
+    """
+
+    constant: Array
     scale: float
-    divisor: float = 1.0  # of a target with a log link, which leaves its fit as it is
+    divisor: float = 1.0

@@ -17,7 +17,7 @@ def order_label(order: int) -> str:
 
 
 def subsets(term: Term) -> list[Term]:
-    """The proper subsets of a term, less the empty one."""
+    """The proper subsets of a term, without the empty one."""
     return [subset for size in range(1, len(term)) for subset in combinations(term, size)]
 
 
