@@ -23,7 +23,7 @@ DAMAGE = (
 
 
 def write_archive(path: Path, content: dict[str, Any]) -> None:
-    """Store JSON values and arrays, nested at will."""
+    """Store JSON values and arrays, nested to any depth."""
     with writing(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
 
         def store(value: Any) -> Any:
@@ -55,14 +55,14 @@ def read_archive(path: Path) -> Any:
             require_unpacked_size(path, sum(sizes.values()), MOST_MODEL_BYTES)
 
             def read(name: str) -> bytes:
-                # No further than its stated size, and no member twice, so that the limit holds.
+                # The size limit holds, since no member is read twice or past its stated size.
                 with archive.open(name) as member:
                     return member.read(sizes.pop(name) + 1)
 
             def fetch(value: dict[str, Any]) -> Any:
                 if value.keys() != {ARRAY_KEY}:
                     return value
-                # Read whole, so that the checksum is tested before the header is believed.
+                # Reading it whole verifies the member's checksum before its header is trusted.
                 return np.load(io.BytesIO(read(value[ARRAY_KEY])), allow_pickle=False)
 
             return json.loads(read(INDEX), object_hook=fetch)

@@ -1,4 +1,4 @@
-"""Writing files: a file is replaced only by a whole one, and a stream is written into."""
+"""Writing output: a file is replaced only by a complete one, and a stream is written into."""
 
 import io
 import os
@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from sian_plug.contract.errors import SianError
 
-# What the shell opened for this process stays open, even where it is a plain file.
+# A descriptor that the shell opened is written into and not replaced, even if it is a plain file.
 DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
 ANY_WRITE = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 
@@ -26,14 +26,14 @@ def require_writable(path: Path, *inputs: Path | str | None) -> None:
         if path.is_file() and any(each and _is_same(path, each) for each in inputs):
             raise SianError(f"Writing {path} would overwrite an input. Choose another name.")
         if not _is_stream(path):
-            # Only a trial tells: permissions say nothing of a read-only or a full disk.
+            # Only a trial write can tell, since permissions don't reveal a read-only or full disk.
             with _draft_of(path) as draft:
                 draft.write_bytes(b"\n")
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[bytes]]:
-    """A file whose content reaches `path` only once it is whole."""
+    """Open a file whose content reaches `path` only once it is complete."""
     with _failures_named(path):
         _require_unprotected(path)
         if _is_stream(path):
@@ -69,13 +69,13 @@ def _is_same(path: Path, other: Path | str) -> bool:
 
 
 def _is_stream(path: Path) -> bool:
-    """Whether it is a pipe, a device or an open descriptor, none of which may be replaced."""
+    """Whether `path` is a pipe, a device or an open descriptor, none of which may be replaced."""
     return bool(DESCRIPTOR.fullmatch(str(path))) or (path.exists() and not path.is_file())
 
 
 @contextmanager
 def _draft_of(path: Path) -> Iterator[Path]:
-    """An unused name beside the file that `path` leads to."""
+    """An unused name in the folder of the file that `path` resolves to."""
     draft = Path(os.path.realpath(path)).with_name(f".{uuid4().hex}.part")
     try:
         yield draft

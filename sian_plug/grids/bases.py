@@ -19,7 +19,7 @@ MOST_KNOTS = 64
 
 @dataclass(frozen=True)
 class Axis:
-    """One feature's slots: a hat at each knot or an indicator for each level, then a spare one.
+    """One feature's slots: a hat function at each knot or an indicator for each level, and a spare.
 
     The spare slot takes the gaps, and the levels of a category that have no slot of their own.
     """
@@ -85,7 +85,7 @@ class Gridder:
         self._axis = cache(lambda j, most: Axis.over(X[:, j], features[j].is_category, most))
 
     def grid(self, term: Term, cells: float) -> KnotGrid:
-        """A grid of about `cells` cells. A feature with few values leaves room to the others."""
+        """A grid of about `cells` cells. A feature with few values leaves more to the others."""
         axes: dict[int, Axis] = {}
         for feature in sorted(term, key=lambda j: self._axis(j, MOST_KNOTS).size):
             most = max(2, round(cells ** (1 / (len(term) - len(axes)))))

@@ -23,18 +23,18 @@ class GridFunction:
 
     @classmethod
     def of_cells(cls, grid: KnotGrid, cells: Array) -> GridFunction:
-        """From values in the order of the columns of the grid's design."""
+        """Make one from flat values, in the order of the columns of the grid's design matrix."""
         return cls(grid, cells.reshape(grid.shape + cells.shape[1:]))
 
     @classmethod
     def padded(cls, grid: KnotGrid, values: Array) -> GridFunction:
-        """From values that may lack the spare slot of any axis. The function is zero there."""
+        """Make one from values that may lack the spare slot of any axis, where it is then zero."""
         lacking = np.subtract(grid.shape, values.shape)
         return cls(grid, np.pad(values, [(0, count) for count in lacking]))
 
     @property
     def cells(self) -> Array:
-        """The values in the order of the columns of the grid's design."""
+        """The flat values, in the order of the columns of the grid's design matrix."""
         return self.values.reshape(-1, *self.values.shape[len(self.grid.axes) :])
 
     def __call__(self, X: Array) -> Array:
@@ -42,5 +42,5 @@ class GridFunction:
 
 
 def mesh(values: Sequence[Array]) -> Array:
-    """All combinations of one value from each, as (combinations, len(values))."""
+    """All combinations of one value from each array, as (combinations, len(values))."""
     return np.stack(np.meshgrid(*values, indexing="ij"), axis=-1).reshape(-1, len(values))

@@ -1,1 +1,1 @@
-"""From entry points and a user's choices to plugins whose options and results are checked."""
+"""Turns entry points and a user's choices into plugins whose options and results are checked."""

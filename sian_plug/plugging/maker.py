@@ -28,7 +28,10 @@ class PluginMaker:
         self._optional: set[tuple[str, str]] = set()
 
     def make(self, kind: str, choice: str | Plugin, is_optional: bool = False) -> Any:
-        """An optional plugin may never run, so it takes no option that could be another's."""
+        """Make a plugin from a name or an instance, and apply the options that are meant for it.
+
+        An optional plugin may never run, so it takes no option that could be meant for another.
+        """
         plugin = self.registry.get(kind, choice)() if isinstance(choice, str) else choice
         if not isinstance(plugin, Plugin) or plugin.kind != kind:
             raise SianError(f"{kind} must be the name or an instance of a {kind}, not {choice!r}.")
@@ -69,7 +72,7 @@ class PluginMaker:
 
 @dataclass(frozen=True)
 class _Setting:
-    owners: list[type[Plugin]]  # that it may be meant for
+    owners: list[type[Plugin]]  # the plugins that the setting may be meant for
     option: str
     value: Any
 

@@ -15,7 +15,30 @@ AnyPlugin = TypeVar("AnyPlugin", bound=Plugin)
 
 
 def bounded(default: Value, **bounds: float) -> Value:
-    """A dataclass field whose numbers keep to `bounds`: any of `gt`, `ge`, `lt` and `le`."""
+    """Declare a plugin's numeric option with limits, which are checked before the plugin runs.
+
+    Parameters
+    ----------
+    default : number, tuple of numbers or None
+        The option's default. The limits apply to each item of a tuple.
+    **bounds : float
+        Any of `gt`, `ge`, `lt` and `le`.
+
+    Returns
+    -------
+    dataclasses.Field
+        A field for the plugin's dataclass.
+
+    Examples
+    --------
+    >>> from dataclasses import dataclass
+    >>> from sian_plug import bounded
+    >>> @dataclass(frozen=True)
+    ... class Options:
+    ...     share: float = bounded(0.5, gt=0, le=1)
+    >>> Options()
+    Options(share=0.5)
+    """
     return field(default=default, metadata={"bounds": bounds})
 
 
@@ -39,7 +62,7 @@ def storable(value: Any) -> Any:
 
 
 def configure(plugin: AnyPlugin, changes: Mapping[str, Any]) -> AnyPlugin:
-    """`plugin` with `changes`, which may be text, made to its options, and all of them checked."""
+    """Apply `changes`, which may be given as text, to a plugin's options, and check all options."""
     options = options_of(plugin)
     for name in changes:
         if name not in options:
@@ -61,7 +84,7 @@ def checked(label: str, value: Any, hint: Any, **bounds: Any) -> Any:
         value = value.split(",")
     config = pydantic.ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     try:
-        # As a list's item, since pydantic takes no config for an option that is a dataclass.
+        # The value goes in a list, since pydantic takes no config for a type that is a dataclass.
         items = pydantic.TypeAdapter(list[hint], config=config).validate_python([value])
         if bounds:
             numbers = items[0] if isinstance(items[0], tuple | list) else items

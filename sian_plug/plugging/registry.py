@@ -47,18 +47,45 @@ class Broken:
 
 
 class Registry:
-    """Plugin classes by kind and name."""
+    """Plugin classes by kind and name. `installed()` returns the one that the core uses.
+
+    The kinds are "detector", "heredity", "reference", "backend", "baseline" and "dataset".
+
+    Parameters
+    ----------
+    points : iterable of importlib.metadata.EntryPoint, default=()
+        The entry points to load. Each one's hook `sian_plug_register` is called with the registry.
+
+    Attributes
+    ----------
+    entries : dict
+        For each (kind, name), the class as `plugin`, with its `package` and `summary`.
+    broken : list
+        Each failure to load, with its `entry_point` and `error`.
+
+    Examples
+    --------
+    >>> from sian_plug import Registry, hookimpl
+    >>> from sian_plug_builtin import Weak
+    >>> @hookimpl
+    ... def sian_plug_register(registry):
+    ...     registry.add(Weak)
+    >>> registry = Registry()
+    >>> sian_plug_register(registry)
+    >>> registry.names("heredity")
+    ['weak']
+    """
 
     def __init__(self, points: Iterable[EntryPoint] = ()) -> None:
         self.entries: dict[tuple[str, str], Entry] = {}
         self.broken: list[Broken] = []
         self._entry_point = self._package = ""
-        # Ours go first, so that no package takes over a built-in's name.
+        # The built-ins load first, so that no other package can take over one of their names.
         for point in sorted(points, key=lambda p: (_package(p) != DISTRIBUTION, _package(p))):
             self._load(point)
 
     def add(self, plugin: type[Plugin]) -> None:
-        """Register a plugin class, or record why it can't be."""
+        """Register a plugin class. An invalid or duplicate one is recorded in `broken`."""
         if fault := fault_of(plugin):
             self._report(f"{getattr(plugin, '__name__', plugin)} {fault}")
         elif holder := self.entries.get((plugin.kind, plugin.name)):
@@ -69,15 +96,17 @@ class Registry:
             self.entries[plugin.kind, plugin.name] = Entry(plugin, self._package)
 
     def names(self, kind: str) -> list[str]:
+        """Return the names of the plugins of one kind."""
         return [name for its_kind, name in self.entries if its_kind == kind]
 
     def get(self, kind: str, name: str) -> type[Plugin]:
+        """Return the plugin class of this kind and name, or raise `SianError` if there is none."""
         if (kind, name) not in self.entries:
             raise unknown(kind, name, self.names(kind))
         return self.entries[kind, name].plugin
 
     def matches(self, address: str) -> list[type[Plugin]]:
-        """The plugins that `[KIND.]NAME` may stand for; at least one."""
+        """Return the classes that `[KIND.]NAME` may stand for, or raise `SianError` if none."""
         kind, _, name = address.rpartition(".")
         if kind:
             if kind not in KINDS:
@@ -88,19 +117,20 @@ class Registry:
         return [self.get(kind, name) for kind in kinds]
 
     def find(self, address: str) -> type[Plugin]:
-        """The one plugin that `[KIND.]NAME` stands for."""
+        """Return the one class that `[KIND.]NAME` stands for, or else raise `SianError`."""
         plugin, *others = self.matches(address)
         if others:
             raise ambiguous([plugin, *others])
         return plugin
 
     def note_broken(self) -> None:
+        """Log a warning for each entry point that failed to load."""
         for broken in self.broken:
             notes.warning(f"The plugin entry point {broken.entry_point} is broken: {broken.error}")
 
     def _load(self, point: EntryPoint) -> None:
         self._entry_point, self._package = f"{point.name} = {point.value}", _package(point)
-        # A manager for each, since in a shared one an entry point that raises stops the rest.
+        # Each entry point has its own manager. In a shared one, an exception would stop the rest.
         manager = pluggy.PluginManager(PROJECT)
         manager.add_hookspecs(Hooks)
         try:
@@ -127,7 +157,7 @@ def _package(point: EntryPoint) -> str:
 
 
 def fault_of(plugin: object) -> str | None:
-    """What keeps `plugin` from being a plugin class."""
+    """The reason why `plugin` is not a valid plugin class, or None if it is one."""
     if not (
         isinstance(plugin, type)
         and issubclass(plugin, Plugin)
@@ -150,5 +180,17 @@ def fault_of(plugin: object) -> str | None:
 
 @cache
 def installed() -> Registry:
-    """The plugins of every installed package."""
+    """Return the plugins of every installed package. They are loaded on the first call.
+
+    Returns
+    -------
+    Registry
+        The same object on every call.
+
+    Examples
+    --------
+    >>> from sian_plug import installed
+    >>> installed().get("backend", "trees").__name__
+    'TreesBackend'
+    """
     return Registry(entry_points(group=PROJECT))

@@ -14,7 +14,27 @@ Predict = Callable[[Array], Array]  # from encoded rows to a value, or several, 
 
 
 def predict_each(predict: Predict, tables: Iterable[Array]) -> Iterator[Array]:
-    """The predictions for each of many tables, from a few large calls."""
+    """Predict many small tables with a few large calls.
+
+    Parameters
+    ----------
+    predict : callable
+        Takes an array (rows, features), and returns an array with one entry for each row.
+    tables : iterable of ndarray
+        Arrays with the same columns. They are read lazily, about a million values at a time.
+
+    Yields
+    ------
+    ndarray
+        The predictions for each table, in order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import predict_each
+    >>> list(predict_each(lambda X: X.sum(axis=1), [np.ones((1, 2)), np.eye(2)]))
+    [array([2.]), array([1., 1.])]
+    """
     batch: list[Array] = []
     size = 0
     for table in tables:
@@ -34,7 +54,10 @@ def _predict_all(predict: Predict, tables: Sequence[Array]) -> list[Array]:
 def partial_dependence(
     predict: Predict, background: Array, queries: Sequence[tuple[Term, Array]]
 ) -> Iterator[Array]:
-    """For each term and its points (points, order): the mean over `background`, set to each."""
+    """For each term and its points (points, order), yield the partial dependence at the points.
+
+    That is the mean prediction over `background` with the term's features set to each point.
+    """
     step = max(1, BATCH_VALUES // background.size)  # points at once, which bounds the memory
 
     def tables() -> Iterator[Array]:
@@ -52,14 +75,38 @@ def partial_dependence(
 
 
 class Dependences:
-    """Partial dependences at some rows, for the statistics of Friedman and Popescu (2008)."""
+    """Partial dependences at some rows, for the statistics of Friedman and Popescu (2008).
+
+    PD_U is the partial dependence on the features U. Each is computed once, and then cached.
+
+    Parameters
+    ----------
+    predict : callable
+        Takes an array (rows, features), and returns (rows,) or (rows, outputs).
+    rows : ndarray of shape (rows, features)
+        The rows at which the partial dependences are evaluated.
+    background : ndarray of shape (background rows, features)
+        The rows that they average over.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import Dependences
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 3))
+    >>> dependences = Dependences(lambda X: X[:, 0] * X[:, 1] + X[:, 2], X, X)
+    >>> np.round(dependences.h_squared([(0, 1), (0, 2)]), 1)
+    array([1., 0.])
+    """
 
     def __init__(self, predict: Predict, rows: Array, background: Array) -> None:
         self._predict, self._rows, self._background = predict, rows, background
         self._known: dict[Term, Array] = {}
 
     def pure_variances(self, terms: Sequence[Term]) -> list[float]:
-        """Var Σ_{U⊆A} (−1)^|U| PD_U, which is what a term's subsets leave of its dependence."""
+        """Return Var Σ_{U⊆A} (−1)^|U| PD_U for each term A, summed over the outputs.
+
+        This is the variance of the term's partial dependence that its subsets don't explain.
+        """
         new = [term for term in closure(terms) if term not in self._known]
         queries = [(term, self._rows[:, term]) for term in new]
         found = partial_dependence(self._predict, self._background, queries)
@@ -70,7 +117,7 @@ class Dependences:
         ]
 
     def h_squared(self, terms: Sequence[Term]) -> list[float]:
-        """Each pure variance over Var PD_A; 0 where that is flat."""
+        """Return H² for each term A: its pure variance over Var PD_A, or 0 if PD_A is constant."""
         shares = []
         for term, pure in zip(terms, self.pure_variances(terms), strict=True):
             whole, size = _variance(self._known[term]), np.abs(self._known[term]).max()

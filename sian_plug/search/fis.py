@@ -18,7 +18,7 @@ MAX_CANDIDATES = 2000
 
 @dataclass(frozen=True)
 class RankedTerms:
-    """One order of a search."""
+    """The scored terms of one order of a search."""
 
     terms: list[Term]  # all that were scored, strongest first
     strengths: list[float]
