@@ -55,7 +55,7 @@ def build_model(
     with timer.stage("purify"):
         raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
         if not np.ptp(rows.y) and not np.ptp(rows.offset):
-            # The target is constant, and all that a net has is its random start.
+            # The target is constant, so a net's output is only its random initialization.
             raw, units = 0 * raw, replace(units, scale=0.0)
         purification = purify(raw, pruned.terms, rows, features)
         return Model(
@@ -68,7 +68,7 @@ def build_model(
             components=ranked_components(raw, purification, rows),
             histograms=histograms(purification.terms, rows, features),
             history=History(
-                choices={},  # `pipeline.fit` records these two, on which the model doesn't depend
+                choices={},  # `pipeline.fit` fills in these two, which don't affect the model
                 plugins=[],
                 reference=detection.reference,
                 levels=detection.levels,
@@ -88,7 +88,7 @@ def _prune_and_fit(
     backend: Backend,
     max_terms: int | None,
 ) -> tuple[Pruned, Shapes, Units, Rows]:
-    """The terms, their shapes and units, and the standardized rows to purify on."""
+    """Return the chosen terms, their shapes and units, and the standardized rows to purify on."""
     problem, units = training.problem.standardized()
     judging = problem.objective.standardize(training.split.judging, units)
     with timer.stage("prune", job) as own_job:

@@ -73,7 +73,7 @@ class DataOptions:
         return Table(frame, self.target)
 
     def parse(self, table: Table) -> ParsedTable:
-        """A table under these options, with any rows of `test` as its test rows."""
+        """Parse a table under these options. If `test` names a file, its rows are the test set."""
         name = column_of(self.name, self.target or table.target, table.frame.columns)
         if name != table.target:
             table = replace(table, target=name, task=None, truth=())
@@ -125,7 +125,7 @@ class DataOptions:
             read_new(path, self.reading, schema, target), self.reading, spellings
         )
         name = column_of(path, target.name, parser.frame.columns)
-        # Classes that were written as 0,5 and 1,5 are numbers here too.
+        # Class labels that training read as numbers, such as 0,5 and 1,5, are read so here too.
         task = "regression" if spellings.get(target.name, UNKNOWN).notation else target.task
         cells = TargetCells.read(parser, name, task, learnt)
         design, rows = Design.read(self.roles(parser), cells.present(parser.origin.name))

@@ -17,7 +17,7 @@ from sian_plug.search import fis
 
 @dataclass(frozen=True)
 class Detection:
-    reference: str  # the name of the one that was probed; empty if there was none
+    reference: str  # the name of the reference that was probed, or empty if there was none
     levels: list[fis.RankedTerms]
 
 
@@ -29,7 +29,7 @@ def detect_terms(
     detector: Detector,
     **settings: Any,
 ) -> Detection:
-    """`settings` are the arguments of `fis.search`."""
+    """Search with `detector` on the best reference. `settings` are passed to `fis.search`."""
     rows, features = training.split.tuning, training.schema.features
     probed = best_reference(training, references) if references else None
     with timer.stage("search", job) as own_job:
@@ -47,10 +47,10 @@ def detect_terms(
         levels = fis.search(
             strengths, n_features=len(features), progress=own_job.progress, **settings
         )
-    for level in levels:
-        if level.capped:
+    for ranked in levels:
+        if ranked.capped:
             notes.warning(
-                f"Only the {len(level.terms):,} most promising candidates of order {level.order} "
+                f"Only the {len(ranked.terms):,} most promising candidates of order {ranked.order} "
                 f"were scored. Raise {option('max_candidates')} to score more."
             )
     return Detection(probed.name if probed else "", levels)

@@ -1,4 +1,4 @@
-"""A table's folds: rows to learn from, and test rows that reach nothing but the metrics."""
+"""A table's folds: rows to learn from, and test rows that are used only for the metrics."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,7 @@ class Fold:
 
 
 def folds_of(table: ParsedTable, count: int, job: Job) -> list[Fold]:
-    """`count` folds. A single one is that of `run`."""
+    """Split a table into `count` folds. With a count of 1, the split is the one that `run` uses."""
     folds, target = [], table.target
     for index, (train, test) in enumerate(table.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
@@ -37,7 +37,7 @@ def folds_of(table: ParsedTable, count: int, job: Job) -> list[Fold]:
 
 
 def _true_terms(table: ParsedTable, schema: Schema) -> tuple[Term, ...]:
-    """The downward closure of the truth, among the features that are in use."""
+    """The true terms and all their subsets, restricted to the features that are in use."""
     position = {feature.name: j for j, feature in enumerate(schema.features)}
     terms = (sorted(position[name] for name in term if name in position) for term in table.truth)
     return tuple(closure([tuple(term) for term in terms if term]))

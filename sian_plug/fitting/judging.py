@@ -17,11 +17,13 @@ from sian_plug.model.history import PruningStep
 from sian_plug.model.purification import Projector
 from sian_plug.plugging.guards import contributions_of
 
-EFFORT = 0.16  # of a full fit, for each short one
-FALSE_ALARM = 0.002  # the level at which a fit's new terms must show that any of them has an effect
-FALSE_DISCOVERY = 0.05  # the level for each of them after that
-# A saving counts as none below this share of the constant model's loss, or below that of this
-# many training rows: what purifying on few rows leaves in a term looks like a small effect.
+EFFORT = 0.16  # the share of a full fit's work that each short fit gets
+# The significance level for the test that any of a fit's new terms has an effect.
+FALSE_ALARM = 0.002
+FALSE_DISCOVERY = 0.05  # the false discovery rate for the single terms, once that test has passed
+# A reduction of the loss counts as zero if it is below this share of the constant model's loss, or
+# below the share of this many training rows. Purifying on few rows leaves a residue in a term that
+# would otherwise look like a small effect.
 NEGLIGIBLE_SHARE, NEGLIGIBLE_ROWS = 5e-5, 0.5
 MOST_TRAIN_ROWS = 4000  # for the training loss and for purifying
 
@@ -69,10 +71,10 @@ class Judge:
         return bool(self._rows.mean(excess) <= errors * self._rows.standard_error(excess))
 
     def gains(self, trial: Trial, new: Sequence[Term]) -> dict[Term, float]:
-        """Those of a fit's new terms that earn their place, with the loss that each saves.
+        """The new terms of a fit that pass the tests, each with the loss that it saves.
 
-        A larger fit can win just by learning the smaller terms better, so only pure parts count.
-        Terms too weak to show alone stay if they show together.
+        A larger fit can win just by learning the smaller terms better, so only the pure part of
+        each term is tested. Terms that are not significant alone stay if they are so together.
         """
         parts = np.stack([self._pure_part(trial, term) for term in new])
         gains, p_values = np.array([self._test(trial, part) for part in parts]).T
@@ -96,9 +98,9 @@ class Judge:
         return gain, self._p_value(part, rest) if gain > self._negligible else 1.0
 
     def _p_value(self, part: Array, fit: Array) -> float:
-        """A score test: does `part` point along what `fit` gets wrong?
+        """The p-value of a score test of whether `part` correlates with the residuals of `fit`.
 
-        For a well-fitted part, its z is twice that of a test on the losses.
+        For a well-fitted part, its z statistic is twice that of a test on the losses.
         """
         rows, objective = self._rows, self._objective
         residual = -objective.gradient(rows.offset + fit, objective.targets(rows.y))

@@ -1,7 +1,7 @@
-"""Features that, alone or in a pair, all but determine the target.
+"""Finds leaks: features that, alone or in a pair, nearly determine the target.
 
 Sums and products of any two numbers are found by least squares. Other functions are found by
-nearest neighbours, among the features that say most alone. Both are judged on held-out rows.
+nearest neighbours, among the features that predict best alone. Both are judged on held-out rows.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,8 @@ from sian_plug.contract.problem import Problem
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term
 
-# The share of the target's variance that may be left. Classes have rows on their borders.
+# A leak leaves less than this share of the target's variance unexplained. Classification gets a
+# larger share, since nearest neighbours misclassify some rows at the borders between classes.
 AMOUNT_LEFT, CLASS_LEFT = 0.01, 0.03
 MOST_ROWS, MOST_HELD_OUT, FEWEST_HELD_OUT = 4000, 1000, 15
 NEIGHBOURS = 3
@@ -23,7 +24,7 @@ MOST_PAIRED, MOST_SUMMED = 8, 1000  # features
 
 
 def leaks(problem: Problem) -> list[Term]:
-    """Every single feature that gives the target away, or else the pair that does so best."""
+    """Every single feature that nearly determines the target, or else the best pair that does."""
     train, held_out = problem.train[:MOST_ROWS], problem.validation[:MOST_HELD_OUT]
     if len(held_out) < FEWEST_HELD_OUT or len(train) < FEWEST_HELD_OUT:
         return []
@@ -34,7 +35,8 @@ def leaks(problem: Problem) -> list[Term]:
     else:
         rates = [rows.y / np.exp(rows.offset[:, 0])] if rows.offset.any() else []
         amounts, most_left = [rows.y, *rates], AMOUNT_LEFT
-        # By value alone a few large rows would decide, and by rank alone the many small ones.
+        # Both the values and their ranks must be predicted. With values alone a few large targets
+        # would decide, and with ranks alone the many small ones.
         answers = [np.column_stack([rankdata(y), y / (np.abs(y).max() or 1)]) for y in amounts]
     places = [
         _places(x, feature.is_category)
@@ -67,20 +69,20 @@ def leak_warning(names: Sequence[str], target: str) -> str:
 
 
 def _places(x: Array, is_category: bool) -> Array:
-    """Ranks from 0 to 1, with levels and gaps far from each other."""
+    """Coordinates for nearest neighbours: ranks from 0 to 1, with levels and gaps far apart."""
     places = x if is_category else rankdata(x, nan_policy="omit") / len(x)
     return np.nan_to_num(places, nan=-1.0)
 
 
 def _left(guess: Array, truth: Array) -> float:
-    """The share of the variance that a guess leaves, in the column where that is largest."""
+    """The share of the variance that `guess` leaves unexplained, in the worst column."""
     errors, variances = ((guess - truth) ** 2).mean(axis=0), truth.var(axis=0)
     varies = np.ptp(truth, axis=0) > 0
     return float((errors[varies] / variances[varies]).max()) if varies.any() else 1.0
 
 
 def _best_lines(X: Array, numbers: list[int], y: Array, cut: int) -> Iterator[tuple[Term, float]]:
-    """The best straight line in one number and in two, of the values and of their logarithms."""
+    """The best linear fits on one feature and on two, of the values and of their logarithms."""
     with np.errstate(all="ignore"):
         for form in (np.asarray, lambda values: np.log(np.abs(values))):
             values = np.ma.masked_invalid(form(np.column_stack([X[:, numbers], y])))

@@ -47,7 +47,8 @@ class Method:
                 plugins.make("reference", choices.reference), detector, plugins
             ),
             K=setting("K", int, ge=1, le=MOST_ORDER),
-            # A beam would pad the true terms with false ones, and the control would be no ceiling.
+            # A beam would pad the true terms with false ones, and the control would then no longer
+            # be an upper bound.
             theta=0.0 if detector.rests_on == "truth" else theta,
             max_terms=setting("max_terms", int | None, ge=0),
             beam=setting("beam", int, ge=1),

@@ -10,7 +10,7 @@ from sian_plug.model.additive import class_probabilities
 
 
 def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | None]:
-    """None stands for a metric that these rows leave undefined."""
+    """The metrics by name. One that is undefined on these rows is None."""
     loss = float(rows.mean(objective.row_losses(link, rows)))
     if not np.isfinite(loss):
         raise SianError("The predictions are so far out that their loss is infinite.")
@@ -19,7 +19,7 @@ def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | 
 
     probabilities = class_probabilities(link, objective)
     codes = range(objective.outputs) if objective.outputs > 1 else [1]
-    # One against the rest, for each class that has rows on both sides.
+    # One-vs-rest metrics, for each class that has both positive and negative rows.
     ranked = [code for code in codes if 0 < (rows.y == code).sum() < len(rows)]
     scores: dict[str, float | None] = {}
     for name, metric in (("auroc", roc_auc_score), ("auprc", average_precision_score)):

@@ -53,13 +53,13 @@ def fit(training: TrainingSet, method: Method, timer: StageTimer) -> tuple[Model
     model, reference = results[goal], best_reference(training, [results[s] for s in search.needs])
     chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
     model = replace(model, history=replace(model.history, **chosen))
-    if not training.small:  # whose model has learnt the tuning rows too
+    if not training.small:  # a small table's model is trained on the tuning rows too
         model = scored(model, reference, training.split.tuning, "tuning_")
     return model, reference
 
 
 def scored(model: Model, reference: FittedReference, rows: Rows, prefix: str = "") -> Model:
-    """The model, with its own metrics and its reference's on some rows in its history."""
+    """The model, with its own and its reference's metrics on `rows` added to its history."""
     objective = model.objective
     links = {
         "model": model.link(rows.X),

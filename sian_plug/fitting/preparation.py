@@ -1,4 +1,4 @@
-"""The first stage: from parsed rows to the encoded and split rows that all others use."""
+"""The first stage: from parsed rows to the encoded and split rows that all other stages use."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class TrainingSet:
     split: Split
     truth: tuple[Term, ...] = ()  # the known terms and their subsets
     leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
-    # Where the rows are too few to set any aside: all of them, and each one's fold.
+    # Only for a table that is too small for a validation set: all rows, and the fold of each.
     small: tuple[Rows, Array] | None = None
 
     @property
@@ -71,5 +71,5 @@ def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> Traini
 
 
 def for_choosing(problem: Problem) -> Problem:
-    """With no more training rows than choosing the terms needs. Only the full fit takes all."""
+    """Cap the training rows of the fits that choose the terms. Only the full fit uses them all."""
     return replace(problem, train=problem.train[:MOST_CHOOSING_ROWS])

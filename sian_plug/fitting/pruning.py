@@ -1,9 +1,9 @@
-"""Pruning: which of the search's terms earn a place, judged on rows that nothing has seen.
+"""Pruning: chooses among the search's terms, by their effect on rows that no fit has seen.
 
-The search keeps a generous beam, stepping stones and all. Order by order, short fits add the
-strongest few, more and many terms to those chosen so far. The fit with the lowest loss wins, and
-those of its new terms stay that predict something of their own. Where many do, a last fit asks
-whether the terms that are too weak to show alone are worth having all together.
+The search keeps a generous beam, including terms that only lead to larger ones. Order by order,
+short fits add the strongest few, more and many terms to those chosen so far. The fit with the
+lowest loss wins, and its new terms stay if they have an effect of their own. If many do, a last fit
+tests whether the terms that are too weak to be significant alone help as a group.
 """
 
 from __future__ import annotations
@@ -19,8 +19,8 @@ from sian_plug.fitting.judging import Judge
 from sian_plug.model.history import PruningStep
 from sian_plug.search.fis import RankedTerms
 
-MOST_PAIRS, FEWEST_MOST = 40, 5  # each higher order gets half as many, down to the second figure
-# With so many earned interactions, the wide model is tried, and is spared the test of its terms.
+MOST_PAIRS, FEWEST_MOST = 40, 5  # each higher order gets half as many, but at least FEWEST_MOST
+# With MANY accepted interactions the wide model is tried, and with DENSE its terms go untested.
 MANY, DENSE = 8, 25
 MOST_INTERACTIONS, WIDE_ORDER = 60, 3  # of the wide model, and the order that fills it up
 
@@ -47,7 +47,7 @@ def prune(
     count = len(main_sizes) + sum(map(len, ladders)) + 1
     jobs = (job.part(index, count) for index in range(count))
 
-    # A main effect costs a reader little, so they go only where fewer are clearly better.
+    # Main effects are easy to read, so some are dropped only if that clearly lowers the loss.
     trials = [judge.trial(list(mains[:size]), next(jobs)) for size in main_sizes]
     best = min(trials, key=judge.loss)
     current = next(trial for trial in reversed(trials) if judge.is_near(trial, best))
@@ -55,7 +55,7 @@ def prune(
 
     kept_mains, gains = current.terms, dict[Term, float]()
     for whole in ladders:
-        # The more terms have earned a place, the less likely it is that a few more are all.
+        # Once many terms are accepted, a few more will hardly do, so the small steps are skipped.
         ladder = whole[min(len(gains) // MANY, len(whole) - 1) :]
         trials = [judge.trial([*kept_mains, *gains, *rung], next(jobs)) for rung in ladder]
         earned = zip(trials, map(judge.gains, trials, ladder), strict=True)
@@ -71,7 +71,7 @@ def prune(
         if added := sorted(set(widened) - set(closure(interactions))):
             wide = judge.trial([*kept_mains, *widened], next(jobs))
             is_called_for = len(interactions) >= DENSE or judge.adds_to(current, wide, added)
-            # Its loss gets the benefit of the doubt, since short fits sell a larger model short.
+            # Short fits underrate a larger model, so its loss may be two standard errors worse.
             is_chosen = is_called_for and judge.is_near(wide, current, errors=2)
             path.append(judge.step(wide, is_chosen))
             interactions = widened if is_chosen else interactions

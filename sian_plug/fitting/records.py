@@ -23,13 +23,20 @@ def search_record(training: TrainingSet, detection: Detection) -> Record:
         ],
         "reference": detection.reference,
         "search": [
-            {"order": lv.order, "scored": len(lv.terms), "kept": lv.kept, "capped": lv.capped}
-            for lv in detection.levels
+            {
+                "order": ranked.order,
+                "scored": len(ranked.terms),
+                "kept": ranked.kept,
+                "capped": ranked.capped,
+            }
+            for ranked in detection.levels
         ],
         "candidates": [
-            {"features": list(schema.names(term)), "strength": strength, "kept": rank < level.kept}
-            for level in detection.levels
-            for rank, (term, strength) in enumerate(zip(level.terms, level.strengths, strict=True))
+            {"features": list(schema.names(term)), "strength": strength, "kept": rank < ranked.kept}
+            for ranked in detection.levels
+            for rank, (term, strength) in enumerate(
+                zip(ranked.terms, ranked.strengths, strict=True)
+            )
         ],
     }
 

@@ -23,7 +23,8 @@ class References:
     """The references that a user's choice stands for, and that the detector accepts."""
 
     candidates: tuple[Reference, ...] = ()  # always fitted
-    reserves: tuple[Reference, ...] = ()  # fitted only if the last candidate clearly beats the rest
+    # Fitted only if the last candidate clearly beats the others.
+    reserves: tuple[Reference, ...] = ()
 
     @classmethod
     def of(
@@ -74,7 +75,11 @@ def fit_reference(
     *candidates: FittedReference,
     reference: Reference,
 ) -> FittedReference | None:
-    """A reserve is given the fitted candidates, and returns None unless they call for it."""
+    """Fit one reference.
+
+    A reserve also gets the fitted `candidates`. It is fitted only if the last of them clearly beats
+    the others, and otherwise the result is None.
+    """
     if candidates and not _clearly_beats(training, candidates[-1], candidates[:-1]):
         return None
     problem, rows = for_choosing(training.problem), training.split.tuning
@@ -87,7 +92,10 @@ def fit_reference(
 def best_reference(
     training: TrainingSet, results: Sequence[FittedReference | None]
 ) -> FittedReference:
-    """The one with the lowest loss on the tuning rows, or the first if none beats a constant."""
+    """The reference with the lowest loss on the tuning rows.
+
+    If even that one doesn't clearly beat a constant, the first is taken.
+    """
     fitted = [each for each in results if each]
     best = min(fitted, key=lambda each: float(training.split.tuning.mean(each.losses)))
     return best if _clearly_beats(training, best, []) else fitted[0]
@@ -96,7 +104,7 @@ def best_reference(
 def _clearly_beats(
     training: TrainingSet, one: FittedReference, others: Sequence[FittedReference]
 ) -> bool:
-    """Whether it beats a constant, and each of the others."""
+    """Whether `one` has a significantly lower loss than a constant and than each of `others`."""
     rows, objective = training.split.tuning, training.target.objective
     constant = objective.row_losses(objective.units(training.split.train).constant, rows)
     gains = (losses - one.losses for losses in (constant, *(each.losses for each in others)))

@@ -17,15 +17,16 @@ from sian_plug.plugging.guards import contributions_of
 def fit_on_every_row(
     backend: Backend, problem: Problem, terms: Sequence[Term], folds: Array, job: Job
 ) -> tuple[list[Term], Shapes, float]:
-    """The terms that help, their shapes on all of `problem.train`, and a factor to shrink them by.
+    """Return the useful terms, their shapes on all of `problem.train`, and a shrinkage factor.
 
-    Nothing stops such a fit early, so it learns the noise too. Cross-validation over each row's
-    `folds` gives the factor with the lowest loss, and shows which terms only raise that loss.
+    Without early stopping, the fit learns the noise too. Cross-validation over `folds`, which holds
+    each row's fold, finds the factor with the lowest loss and the terms that only raise that loss.
     """
     rows, objective, count = problem.train, problem.objective, folds.max() + 1
 
     def fit(own: Rows, chosen: Sequence[Term], index: int) -> Shapes:
-        short = replace(job.part(index, count + 1), effort=EFFORT)  # a few rows are soon learnt
+        # A short fit is enough for so few rows.
+        short = replace(job.part(index, count + 1), effort=EFFORT)
         return backend.fit(replace(problem, train=own, validation=own), chosen, short)
 
     def loss(link: Array) -> float:

@@ -38,7 +38,7 @@ class Stage:
         return [*dict.fromkeys(earlier), self]
 
     def require_consent(self) -> None:
-        """Raise `Refusal` if one of its plugins can't serve the table."""
+        """Raise `Refusal` if one of the stage's plugins can't serve the table."""
         training = self.training
         for plugin in self.plugins:
             problem = training.full_problem if isinstance(plugin, Baseline) else training.problem

@@ -16,7 +16,7 @@ class StageTimer:
 
     @contextmanager
     def stage(self, name: str, job: Job | None = None) -> Iterator[Job]:
-        """Time a stage. It gets `job` with a seed and a progress bar of its own."""
+        """Time a stage. The block gets a copy of `job` with its own seed and progress bar."""
         started = perf_counter()
         self._watch(name, 0.0)
         yield replace((job or Job()).named(name), progress=lambda done: self._watch(name, done))

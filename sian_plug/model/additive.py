@@ -47,18 +47,18 @@ class Model:
 
     @property
     def intercept(self) -> Array:
-        """(outputs,)."""
+        """The intercept on the link scale, as (outputs,)."""
         means: Array = self.purification.means.sum(axis=0)
         return self.units.constant + self.units.scale * means
 
     def parser(self, frame: pd.DataFrame, reading: ReadOptions) -> Parser:
-        """For new rows, which are read as those of training were."""
+        """A parser that reads new rows in the same way as the training rows were read."""
         return self.schema.parser(frame, reading, self.target.spellings)
 
     def encode(self, parser: Parser, strict: bool = False, only: Term | None = None) -> Array:
-        """`X` for a table, which needs only the columns of the model's terms, or of `only` one.
+        """Encode a table, which needs only the columns of the model's terms, or of the term `only`.
 
-        Cells unlike any in training get a note or, if `strict`, an error.
+        Values unlike any in training get a note or, if `strict`, an error.
         """
         used = only or {j for each in self.components for j in each.term}
         parsed = self.schema.parse(parser, used)
@@ -66,12 +66,12 @@ class Model:
         return self.schema.encode(parsed)
 
     def exposure(self, parser: Parser) -> Array | None:
-        """That of a table's rows, if the model was fitted with a column for it."""
+        """The exposure of a table's rows, if the model was fitted with a column for it."""
         name = self.target.exposure
         return exposure_of(parser, needed(parser, name)) if name else None
 
     def link(self, X: Array) -> Array:
-        """(rows, outputs). Purification leaves the sum as it was, so this skips it."""
+        """The link, as (rows, outputs). Purification doesn't change the sum, so it is skipped."""
         fit: Array = np.concatenate(
             [total_of(self.shapes, batch, self.objective) for batch in _batches(X)]
         )
@@ -87,7 +87,7 @@ class Model:
         return amounts
 
     def probabilities(self, X: Array) -> Array:
-        """(rows, classes)."""
+        """The class probabilities, as (rows, classes)."""
         return class_probabilities(self.link(X), self.objective)
 
     def predictions(self, X: Array, exposure: Array | None = None) -> pd.DataFrame:
@@ -116,7 +116,7 @@ class Model:
         return pd.concat([frame, parts], axis=1)
 
     def contributions(self, X: Array) -> pd.DataFrame:
-        """A column for each component and, past two classes, for each class within it."""
+        """A column for each component or, with three classes or more, for each class within it."""
         order = [self.purification.terms.index(each.term) for each in self.components]
         parts = [
             self.purification.apply(self._raw(batch), batch)[:, order] for batch in _batches(X)

@@ -1,4 +1,4 @@
-"""What a reader needs of a model's terms once the data are gone: their size and their support."""
+"""Each term's importance and histogram, which plots need once the training data are gone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ MOST_DRAWN_FEATURES = 3
 @dataclass(frozen=True)
 class Component:
     term: Term
-    importance: float  # its variance over the link's
+    importance: float  # the component's variance divided by the link's
     implied: bool  # whether it is there only as a subset of a selected term
 
 

@@ -8,9 +8,9 @@ from sian_plug.search.fis import RankedTerms
 
 @dataclass(frozen=True)
 class PruningStep:
-    """One short fit on the pruning path. Losses are over a constant's on the judging rows."""
+    """One short fit of pruning. Its losses are divided by a constant's on the judging rows."""
 
-    counts: tuple[int, ...]  # of the terms of each order
+    counts: tuple[int, ...]  # the number of terms of each order
     train_loss: float
     validation_loss: float
     chosen: bool  # whether it won among the fits of its order or, for the wide model, was taken
@@ -22,9 +22,11 @@ class History:
 
     choices: dict[str, Any]  # as the user gave them
     plugins: list[dict[str, Any]]  # kind, name and options of each that took part
-    reference: str  # the one that was probed
+    reference: str  # the name of the reference that was probed
     levels: list[RankedTerms]
     path: list[PruningStep]
-    # Of "model" and "reference" on any test rows, and of "tuning_model" and "tuning_reference".
+    # The keys "model" and "reference" hold the metrics on any test rows, and "tuning_model" and
+    # "tuning_reference" those on the tuning rows.
     metrics: dict[str, dict[str, float | None]]
-    leaks: list[list[str]] = field(default_factory=list)  # features that give the target away
+    # Features that nearly determine the target.
+    leaks: list[list[str]] = field(default_factory=list)

@@ -18,11 +18,12 @@ from sian_plug.contract.terms import Term, closure, subsets
 from sian_plug.grids.bases import Gridder, KnotGrid
 from sian_plug.grids.functions import GridFunction
 
-# A basis soaks up about (cells / rows) of a pure interaction by chance, so it grows with the rows.
+# By chance, a basis absorbs a share of about cells / rows of a pure interaction's variance. The
+# number of cells is therefore proportional to the number of rows.
 ROWS_A_KNOT, ROWS_A_CELL = 40, 100  # for one feature, and for several
 FEWEST_CELLS, MOST_CELLS = 9, 256
 RIDGE, RIDGE_PASSES = 0.03, 6
-KEPT_BASES = 48  # terms share subsets, but a basis takes up to 10 MB
+KEPT_BASES = 48  # how many are cached: terms share subsets, but a basis takes up to 10 MB
 
 Move = tuple[Term, Term, Array]  # from a term to a subset, with its values (rows, outputs)
 
@@ -36,7 +37,7 @@ class Projector:
 
         @lru_cache(KEPT_BASES)
         def basis(subset: Term, subset_count: int) -> tuple[KnotGrid, sparse.csr_array]:
-            # Past three features, the subsets are many and share the cells of a triple's six.
+            # A triple has six subsets. Those of a larger term share as many cells in all.
             cells = len(rows) / (ROWS_A_KNOT if len(subset) == 1 else ROWS_A_CELL)
             cells = 6 / subset_count * min(cells, MOST_CELLS)
             grid = gridder.grid(subset, max(FEWEST_CELLS, cells))
@@ -45,7 +46,7 @@ class Projector:
         self._basis = lambda subset, term: basis(subset, max(6, len(subsets(term))))
 
     def transfers(self, term: Term, values: Array) -> list[GridFunction]:
-        """What centred `values` (rows, outputs) of `term` share with its subsets."""
+        """The projection of a term's centred `values` (rows, outputs) on each of its subsets."""
         if len(term) == 1:
             return []
         grids, designs = zip(*(self._basis(subset, term) for subset in subsets(term)), strict=True)
@@ -54,7 +55,7 @@ class Projector:
         return list(map(GridFunction.of_cells, grids, parts))
 
     def moves(self, term: Term, transfers: Iterable[GridFunction]) -> Iterable[Move]:
-        """A term's transfers at the projector's own rows, for which it has the designs."""
+        """Evaluate a term's transfers at the projector's own rows, with the cached designs."""
         for transfer in transfers:
             _, design = self._basis(transfer.grid.term, term)
             yield term, transfer.grid.term, design @ transfer.cells
@@ -63,8 +64,8 @@ class Projector:
 def _least_squares(design: sparse.csr_array, values: Array, weight: Array) -> Array:
     """Weighted least squares by iterated ridge regression.
 
-    The passes take the ridge's bias off all that the rows determine well. It stays on the rest,
-    where two near-duplicate features would otherwise get huge effects that cancel.
+    Iterating removes the ridge's bias from the coefficients that the data determine well. The
+    others stay shrunk, so that two near-duplicate features don't get huge effects that cancel.
     """
     used = np.flatnonzero(design.sum(axis=0))
     weighted = design[:, used].T * weight
@@ -115,7 +116,7 @@ def purify(
     projector = Projector(rows, features)
     transfers: dict[Term, list[GridFunction]] = {}
     means = np.zeros(parts.shape[1:])
-    # Largest first: a pair passes on what it got from a triple.
+    # The largest terms go first, so that a pair can pass on what it got from a triple.
     for index, term in sorted(enumerate(closed), key=lambda item: -len(item[1])):
         found = projector.transfers(term, parts[:, index] - rows.mean(parts[:, index]))
         _move(projector.moves(term, found), parts, closed)
@@ -125,7 +126,7 @@ def purify(
 
 
 def _padded(raw: Array, terms: int) -> Array:
-    """With room for the implied terms. In Fortran's order, one term's values lie together."""
+    """Add zeros for the implied terms. Fortran order keeps each term's values contiguous."""
     parts = np.zeros((len(raw), terms, raw.shape[2]), order="F")
     parts[:, : raw.shape[1]] = raw
     return parts

@@ -115,13 +115,13 @@ def _arose_in_import(error: Exception) -> bool:
 
 
 def _exercise(model: Model) -> None:
-    """Parts that don't fit each other must fail now, and not at some later use."""
+    """Use a loaded model once, so that inconsistent parts fail now and not at some later use."""
     X = np.zeros((1, len(model.schema.features)))
     link = model.link(X) + model.contributions(X).to_numpy().sum()
     if model.intercept.shape != (model.objective.outputs,) or not np.isfinite(link).all():
         raise ValueError("it can't predict")
-    for level in model.history.levels:
-        dict(zip(map(model.schema.names, level.terms), level.strengths, strict=True))
+    for ranked in model.history.levels:
+        dict(zip(map(model.schema.names, ranked.terms), ranked.strengths, strict=True))
     for histogram in model.histograms:
         histogram(X)
     Choices(**model.history.choices)

@@ -11,7 +11,7 @@ from sian_plug.contract.rows import Array
 from sian_plug.model.additive import Model
 
 ROWS, GAP_SHARE = 32, 0.1
-TOLERANCE = 1e-4  # of the size of the link's terms: float32 sums differ between machines
+TOLERANCE = 1e-4  # relative to the size of the terms, since float32 sums differ between machines
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Witnesses:
         return cls(X, model.link(X), model.contributions(X).to_numpy())
 
     def largest_change(self, model: Model) -> float:
-        """By how much the model departs from what it gave, or 0 if that is rounding."""
+        """The largest change from the stored predictions, or 0 if it is only rounding error."""
         pairs = (model.link(self.X), self.link), (model.contributions(self.X), self.contributions)
         change = max(float(np.abs(np.asarray(now) - then).max()) for now, then in pairs)
         size = max(model.units.scale, np.abs(self.contributions).sum(axis=1).max())
@@ -35,7 +35,7 @@ class Witnesses:
 
 
 def _made_up(model: Model) -> Array:
-    """Each feature is drawn on its own, so that no row is a training row."""
+    """Draw each feature independently, so that no training row is stored with the model."""
     rng = np.random.default_rng(0)
     X = np.full((ROWS, len(model.schema.features)), np.nan)
     may_lack = [not column.fills for column in model.schema.columns for _ in column.features]
