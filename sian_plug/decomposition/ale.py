@@ -23,15 +23,16 @@ ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 10, 9, 1000  # of a pair's grid
 
 @dataclass(frozen=True)
 class Steps:
-    """A tree over an axis's slots. Each but the root is one step from its parent.
+    """A tree over an axis's slots, in which each slot but the root is one step from its parent.
 
-    A number's knots form a chain, and a category's levels join those with the most similar rows.
+    The knots of a number form a chain. Each level of a category is joined to the levels whose rows
+    are most similar to its own.
     """
 
     feature: int
-    probes: Array  # (slots,)
+    probes: Array  # (slots,), a value of the feature for each slot
     parents: Array  # (slots,); the root is its own
-    of_rows: Array  # (rows,), the step that each row measures, by its slot
+    of_rows: Array  # (rows,), the slot whose step from its parent each row measures
 
     @property
     def paths(self) -> Array:
@@ -57,7 +58,7 @@ def ale(task: DecompositionTask) -> Parts:
         steps = [_steps(task, rows, ranks, feature, axis) for feature, axis in axes]
         table = _accumulated(task.predict, rows, steps)
         if len(steps) == 2:
-            # What the pair's own table has of first-order effects belongs to its features.
+            # Subtract the table's first-order effects, which belong to the pair's features.
             first, second = (
                 _accumulated(GridFunction.padded(grid, table), rows, [each]) for each in steps
             )
@@ -87,7 +88,7 @@ def _accumulated(predict: Predict, rows: Array, steps: list[Steps]) -> Array:
     local = np.bincount(cells, differences, counts.size).reshape(shape) / np.maximum(counts, 1)
     if len(steps) == 1:
         return np.asarray(steps[0].paths @ local)
-    # A cell without rows takes the nearest that has some.
+    # A cell without rows takes the value of the nearest cell that has some.
     nearest = ndimage.distance_transform_edt(
         counts == 0, return_distances=False, return_indices=True
     )
@@ -104,13 +105,13 @@ def _steps(task: DecompositionTask, rows: Array, ranks: Array, feature: int, axi
         slots = np.minimum(np.searchsorted(axis.knots, x), last)  # gaps sort last
         parents = np.maximum(np.arange(len(probes)) - 1, 0)
         parents[knots:] = knots // 2  # a gap is one step from the middle
-    # The root has no step of its own, so its rows measure that of a child.
+    # The root has no step of its own, so its rows measure the step to one of its children.
     children = np.flatnonzero(parents[1:] == 0) + 1
     return Steps(feature, probes, parents, np.where(slots, slots, children[0] if last else 0))
 
 
 def _most_similar(slots: Array, count: int, others: Array) -> Array:
-    """Each level's parent in the shortest tree over the levels' mean rows, rooted at the first."""
+    """Each level's parent in the minimum spanning tree of the levels' mean rows, rooted at 0."""
     members = slots == np.arange(count)[:, None]
     means = members @ others / np.maximum(members.sum(axis=1), 1)[:, None]
     tree = csgraph.minimum_spanning_tree(1 + distance.cdist(means, means))  # 0 would be no edge

@@ -21,7 +21,7 @@ FEWEST_CELLS, MOST_CELLS = 100, 2000  # of an interaction's grid
 
 
 def fanova(task: DecompositionTask) -> Parts:
-    """Hooker (2004), with each feature drawn from its own column, apart from the others.
+    """Functional ANOVA (Hooker, 2004), with each feature drawn independently from its own column.
 
     f_A = Π_{j∈A} (I − E_j) E_{−A} f: average the rest out, and then centre along each feature.
     """
@@ -41,11 +41,11 @@ def fanova(task: DecompositionTask) -> Parts:
 
 
 def pdp(task: DecompositionTask) -> Parts:
-    """Partial dependence on whole rows, less that of the subsets: f_A = Σ_{U⊆A} ±PD_U."""
+    """Partial dependence over the real rows, minus that of the subsets: f_A = Σ_{U⊆A} ±PD_U."""
     rows, functions = task.X[:SAMPLE_ROWS], {}
     h_squared: dict[Term, float] = {}
     for grids, count in _orders(task):
-        # Each subset is taken again on its term's own grid, so that a sum cancels exactly.
+        # Subsets are evaluated again on the term's grid, so that additive parts cancel exactly.
         probes = [_probes(task, grid) for grid in grids]
         queries = [
             (part, mesh([values[j] for j in part]))
@@ -85,11 +85,11 @@ def _orders(task: DecompositionTask) -> Iterator[tuple[list[KnotGrid], int]]:
         grids = [task.grid(term, cells) for term in terms]
         points = sum(math.prod(len(axis.knots) for axis in grid.axes) for grid in grids)
         count = np.clip(budget / points, FEWEST_BACKGROUND, SAMPLE_ROWS)
-        yield grids, 1 << round(math.log2(count))  # Sobol points are even in powers of two
+        yield grids, 1 << round(math.log2(count))  # Sobol points are balanced only in powers of two
 
 
 def _independent_rows(task: DecompositionTask, count: int) -> Array:
-    """Sobol points, taken through each column's quantiles. So every value is one that occurs."""
+    """Sobol points mapped through each column's quantiles, so that every value occurs in `X`."""
     shares = qmc.Sobol(len(task.features), seed=task.rng).random(count)
     ranks = (shares * len(task.X)).astype(int)
     return np.take_along_axis(np.sort(task.X, axis=0), ranks, axis=0)

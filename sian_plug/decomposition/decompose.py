@@ -34,7 +34,43 @@ MethodNames = tuple[Hashable, ...]
 
 
 class Decomposition(Plottable):
-    """predict(X) ≈ intercept + Σ components[term](X). Every dict has the largest term first."""
+    """The result of `decompose`: predict(X) ≈ intercept + Σ components[term](X).
+
+    Every dict is keyed by tuples of column names, in the order of the columns, and has the term
+    with the largest variance first.
+
+    Attributes
+    ----------
+    method : str
+        The method that was used.
+    intercept : float
+        The mean prediction.
+    components : dict of callable
+        Each evaluates one component at any rows, without calling `predict` again. A DataFrame needs
+        only that term's columns.
+    variances : dict of float
+        The variance of each component.
+    total_variance : float
+        The variance of the predictions.
+    shares : dict of float
+        Each component's variance divided by `total_variance`.
+    unexplained : float
+        The share of the variance that the components leave unexplained.
+    h_squared : dict of float
+        Friedman's H² of each interaction for the method "pdp", and otherwise empty.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sian_plug import decompose
+    >>> X = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (2000, 2)), columns=["a", "b"])
+    >>> parts = decompose(lambda X: 2 + X.a * X.b, X, budget=100_000)
+    >>> round(parts.intercept, 1)
+    2.0
+    >>> parts.components["a", "b"](pd.DataFrame({"a": [0.6], "b": [-0.5]})).round(1)
+    array([-0.3])
+    """
 
     def __init__(self, method: str, parts: Parts, readers: list[Reader], X: Array) -> None:
         self._readers, self._functions = readers, parts.functions
@@ -49,7 +85,7 @@ class Decomposition(Plottable):
         self.method, self.intercept = method, parts.intercept
         self.total_variance = float(parts.link.var())
         whole = self.total_variance if np.ptp(parts.link) else math.inf
-        self.unexplained = float(left / whole)  # the share of the variance that is left
+        self.unexplained = float(left / whole)
         self.variances = {names[term]: variances[term] for term in terms}
         self.shares = {names[term]: variances[term] / whole for term in terms}
         self.h_squared = {names[t]: parts.h_squared[t] for t in terms if t in parts.h_squared}
@@ -66,7 +102,7 @@ class Decomposition(Plottable):
         return f"<Decomposition by {self.method}: {shown}; unexplained {self.unexplained:.1%}>"
 
     def contributions(self, X: Any) -> pd.DataFrame:
-        """A column for each component, as a fitted model gives."""
+        """Return a DataFrame with a column for each component at `X`, named like "a × b"."""
         columns = {term_label(map(str, names)): f(X) for names, f in self.components.items()}
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
@@ -97,10 +133,44 @@ def decompose(
     budget: int = 4_000_000,
     random_state: int | None = 0,
 ) -> Decomposition:
-    """Split a model into effects of up to `order` features; docs/decompose.md has the methods.
+    """Split any prediction function into an intercept, main effects and interactions.
 
-    `predict` takes rows in the form of `X` and gives one number for each. `terms` names the terms
-    to find, in place of all up to `order`. `budget` is about how many predictions may be spent.
+    Parameters
+    ----------
+    predict : callable
+        Takes rows in the form of `X`, and returns one number for each. For a classifier, pick one
+        column of its probabilities or logits.
+    X : DataFrame, Arrow table, array or sparse matrix of shape (rows, features)
+        The rows whose distribution the components are defined under.
+    method : {"fanova", "generalized", "ale", "pdp"}, default="fanova"
+        - "fanova" is the functional ANOVA, which treats the features as independent.
+        - "generalized" is the functional ANOVA under the rows' own distribution. It suits
+          correlated features and predicts only the rows of `X`, so it needs thousands of them.
+        - "ale" gives accumulated local effects, for features and pairs only.
+        - "pdp" gives partial dependence minus that of the subsets, and Friedman's H².
+    order : int, default=2
+        The largest number of features in a term. There may be at most 2,000 terms up to it.
+    terms : iterable of tuple, optional
+        Tuples of column names to find, with their subsets, instead of all terms up to `order`.
+    budget : int, default=4_000_000
+        About how many rows to predict. Lower it for a slow model.
+    random_state : int or None, default=0
+        Seeds the sampling. None draws a fresh seed.
+
+    Returns
+    -------
+    Decomposition
+        The components, with their variances and plots.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sian_plug import decompose
+    >>> X = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (2000, 2)), columns=["a", "b"])
+    >>> parts = decompose(lambda X: X.a + 3 * X.a * X.b, X, budget=100_000)
+    >>> list(parts.shares)
+    [('a', 'b'), ('a',), ('b',)]
     """
     if method not in METHODS:
         raise unknown("method", str(method), METHODS)

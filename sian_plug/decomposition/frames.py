@@ -1,4 +1,4 @@
-"""Between a table as its owner's model takes it, and the floats that the methods work on."""
+"""Converts between a table in the form that its model takes and the floats that methods use."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -39,7 +39,7 @@ class Reader:
         )
 
     def encode(self, cells: pd.Series) -> Array:
-        """A label that is no level counts as a gap."""
+        """Encode a column as floats. A label that is not a known level becomes NaN."""
         if self._kind in TIMES:
             since = pd.to_datetime(cells, utc=True) - pd.Timestamp(0, tz="UTC")
             return np.asarray(since / pd.Timedelta(days=1), dtype=float)
@@ -67,12 +67,12 @@ class Frames:
         self._firsts = [np.unique(x, return_index=True) for x in self.X.T]
 
     def decode(self, X: Array) -> Any:
-        """Rows whose values all occur in the table, made of its own cells and in its own form.
+        """Turn encoded rows, whose values all occur in the table, back into the table's own form.
 
-        They share no memory with anything else, so a function may change them in place.
+        The result shares no memory with anything else, so `predict` may change it in place.
         """
         given, names = self._given, self._frame.columns
-        if hasattr(given, "to_pandas"):  # Polars or Arrow, which keep their types best themselves
+        if hasattr(given, "to_pandas"):  # Polars or Arrow, whose own methods keep their types
             taken = {
                 name: (getattr(given[name], "gather", None) or given[name].take)(self._rows(j, X))
                 for j, name in enumerate(names)
@@ -91,13 +91,13 @@ class Frames:
         return type(given)(array) if sparse.issparse(given) else array
 
     def _rows(self, j: int, X: Array) -> Array:
-        """For each row of `X`, one of the table's that has the same value of feature `j`."""
+        """For each row of `X`, the index of a table row with the same value of feature `j`."""
         values, rows = self._firsts[j]
         return np.asarray(rows[np.searchsorted(values, X[:, j])])
 
 
 def encode(readers: list[Reader], X: Any, only: Term) -> Array:
-    """The features `only` of new rows, with gaps for the others."""
+    """Encode the features `only` of new rows. All other features are NaN."""
     frame = _frame(X)
     encoded = np.full((len(frame), len(readers)), np.nan)
     if not has_names(X):

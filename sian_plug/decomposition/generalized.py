@@ -1,7 +1,7 @@
 """Generalized functional ANOVA (Hooker, 2007), under the rows' own distribution.
 
-The function is projected on a sum of terms, which is then purified just as a fitted model is.
-It is evaluated at the rows alone, so never where they don't lie.
+The function is projected on a sum of terms, which is then purified just as a fitted model is. It is
+evaluated only at the given rows, and so never has to extrapolate.
 """
 
 from collections.abc import Sequence
@@ -21,8 +21,10 @@ from sian_plug.model.purification import Purification, purify
 MOST_ROWS, MOST_ENTRIES = 100_000, 20_000_000  # the second bounds the design's memory
 ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 4, 9, 1000
 HELD_OUT = 0.2
-ROWS_A_TERM = 20  # with fewer, or a held-out error that is larger by DOUBTFUL, a note says so
-DOUBTFUL = 0.03  # of the variance
+# The user gets a note if there are fewer than ROWS_A_TERM rows for each term, or if the held-out
+# error exceeds the training error by more than the share DOUBTFUL of the variance.
+ROWS_A_TERM = 20
+DOUBTFUL = 0.03
 ITERATIONS = (3, 12, 48, 192)
 WORTH_IT = 0.99  # more iterations must leave less than this share of the held-out error
 
@@ -31,8 +33,8 @@ def generalized(task: DecompositionTask) -> Parts:
     terms = task.terms
     rows = task.X[: min(MOST_ROWS, MOST_ENTRIES // sum(2 ** len(term) for term in terms))]
     link = task.predict(rows)
-    surfaces, unexplained = _project(task, rows, link - link.mean())
-    raw = np.stack([surface(rows) for surface in surfaces], axis=1)[:, :, None]
+    term_fits, unexplained = _project(task, rows, link - link.mean())
+    raw = np.stack([term_fit(rows) for term_fit in term_fits], axis=1)[:, :, None]
     doubt = unexplained - np.var(link - raw.sum(axis=(1, 2)))
     if len(rows) < ROWS_A_TERM * len(terms) or doubt > DOUBTFUL * link.var() > 0:
         notes.warning(
@@ -42,27 +44,27 @@ def generalized(task: DecompositionTask) -> Parts:
         )
     purification = purify(raw, terms, Rows.of(rows, link, np.ones(len(rows)), 1), task.features)
     functions = {
-        term: partial(_component, term, surface, purification)
-        for term, surface in zip(terms, surfaces, strict=True)
+        term: partial(_component, term, term_fit, purification)
+        for term, term_fit in zip(terms, term_fits, strict=True)
     }
     return Parts(float(link.mean() + purification.means.sum()), functions, rows, link, unexplained)
 
 
-def _component(term: Term, surface: GridFunction, purification: Purification, X: Array) -> Array:
-    return np.asarray(surface(X) + purification.correction(term, X)[:, 0])
+def _component(term: Term, term_fit: GridFunction, purification: Purification, X: Array) -> Array:
+    return np.asarray(term_fit(X) + purification.correction(term, X)[:, 0])
 
 
 def _project(task: DecompositionTask, rows: Array, link: Array) -> tuple[list[GridFunction], float]:
-    """A surface for each term, and the variance that they leave on rows that they didn't see.
+    """Fit a function for each term. Also return the mean squared error on held-out rows.
 
-    Orders join one by one, each fitting what is left together with those below it. There may be
-    more cells than rows, so the solver stops when held-out rows say so, before it memorizes.
+    The orders are added one by one, and each fits the residuals together with the orders below it.
+    There may be more cells than rows, so the solver is stopped early, by the held-out error.
     """
     orders = np.array([len(term) for term in task.terms])
     cells = len(rows) / ROWS_A_CELL / max(1, (orders > 1).sum())
     grids = [task.grid(term, np.clip(cells, FEWEST_CELLS, MOST_CELLS)) for term in task.terms]
     design = sparse.hstack([grid.design(rows) for grid in grids], format="csr")
-    scale = 1 / np.sqrt(design.sum(axis=0) + 1)  # so that all cells converge alike
+    scale = 1 / np.sqrt(design.sum(axis=0) + 1)  # so that all cells converge at a similar rate
     design = design @ sparse.diags_array(scale)
     ends = np.cumsum([np.prod(grid.shape) for grid in grids])
 
@@ -80,7 +82,7 @@ def _project(task: DecompositionTask, rows: Array, link: Array) -> tuple[list[Gr
 
 
 def _stopped_early(design: sparse.csr_array, values: Array, cut: int) -> tuple[Array, int]:
-    """The fit of the rows from `cut` on that does best on those before, and its iterations."""
+    """Fit the rows from `cut` on, validating on those before. Return the fit and its iterations."""
     held, rest = design[:cut], design[cut:]
     best, least = (np.zeros(design.shape[1]), 0), np.mean(values[:cut] ** 2)
     for iterations in ITERATIONS:

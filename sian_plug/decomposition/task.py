@@ -1,4 +1,4 @@
-"""What the methods of `decompose` are given, and what they give."""
+"""The input and the output of the methods of `decompose`."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -23,14 +23,17 @@ class DecompositionTask:
     """A function, the rows that it is decomposed over, and the terms to find."""
 
     predict: Predict  # gives (rows,)
-    X: Array  # shuffled, so that any stretch is a fair sample
+    X: Array  # shuffled, so that any slice is a random sample
     features: Sequence[Feature]
     terms: Sequence[Term]  # downward closed, smallest first
     budget: int  # about how many predictions to spend
     rng: np.random.Generator
 
     def grid(self, term: Term, cells: float) -> KnotGrid:
-        """Levels can't be interpolated, so they come first, and numbers share what is left."""
+        """A grid of about `cells` cells for a term.
+
+        Categories can't be interpolated, so they get their slots first. Numbers share the rest.
+        """
         categories = [j for j in term if self.features[j].is_category]
         most = min(MOST_LEVELS, int(MOST_CATEGORY_CELLS ** (1 / max(len(categories), 1))))
         axes = {j: self._axis(j, most) for j in categories}
@@ -57,7 +60,7 @@ class DecompositionTask:
         return axis
 
     def probes(self, feature: int, axis: Axis) -> Array:
-        """A value that occurs for each slot of an axis. An empty spare slot gets none."""
+        """For each slot of an axis, a value that occurs in it. An empty spare slot is left out."""
         x = self.X[:, feature]
         spare = x[np.isnan(x)] if not axis.is_category else x[~np.isin(x, axis.knots)]
         knots = np.where(np.isin(axis.knots, x), axis.knots, np.nan)  # a column of gaps has none
@@ -70,10 +73,10 @@ class Parts:
     functions: Mapping[Term, Callable[[Array], Array]]
     rows: Array  # a sample of the distribution that variances are taken under
     link: Array  # the predictions there
-    unexplained: float | None = None  # a variance, where that at `rows` would flatter the fit
+    unexplained: float | None = None  # the residual variance, if that at `rows` would be optimistic
     h_squared: Mapping[Term, float] = field(default_factory=dict)
 
 
 def centred(grid: KnotGrid, table: Array, rows: Array) -> GridFunction:
-    """The function of a table of values at the probes, less its mean over some rows."""
+    """The function with the values `table` on a grid, minus its mean over `rows`."""
     return GridFunction.padded(grid, table - GridFunction.padded(grid, table)(rows).mean())

@@ -1,1 +1,1 @@
-"""Plots of a sum of terms: the numbers in `views.py`, and the drawing beside it."""
+"""Plots of a sum of terms. `views.py` computes the numbers, and the other modules draw them."""

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from sian_plug.plots.text import visible
 
-# Told apart with any colour vision (Okabe and Ito).
+# A palette that can be told apart with any colour vision (Okabe and Ito).
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31")
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#8a8f98"
 WIDTH = 5.2  # inches, at which the text can still be read on a phone
@@ -53,7 +53,7 @@ def short(text: str, most: int = LONGEST_LABEL) -> str:
 
 
 def shortened(labels: Sequence[str], most: int) -> list[str]:
-    """Labels that are short if that leaves them as distinct as they were."""
+    """Shorten labels to `most` characters, or wrap them if that would make any two the same."""
     shared = commonprefix([label for label in labels if len(label) > most])  # noqa: RUF071
     start = max(len(shared) - 4, 0)
     beheaded = [f"…{label[start:]}" if len(label) > most else label for label in labels]
@@ -71,7 +71,7 @@ def wrapped(text: str, width: int = 48) -> str:
 
 @cache
 def _fonts_for(characters: frozenset[str]) -> list[str]:
-    """Installed fonts that fill in for matplotlib's own, which has no Chinese, for one."""
+    """Installed fonts for the characters that matplotlib's own font lacks, such as Chinese."""
     own = font_manager.findfont("DejaVu Sans")
     lacking = {ord(c) for c in characters if c.isprintable()} - _covered(own)
     names = []

@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Scale:
-    """How a feature's values read."""
+    """How a feature's encoded values are shown as text."""
 
     name: str
     levels: tuple[str, ...] = ()  # a category's labels, by code
-    names: tuple[str, ...] = ()  # of a number's whole values from 0 up, such as the weekdays
+    names: tuple[str, ...] = ()  # labels for a number's values 0, 1, …, such as the weekdays
     order: tuple[str, ...] = ()  # the levels from first to last, if they have an order of their own
     is_time: bool = False  # whether its values are days since 1970
 
     def text(self, value: float, digits: int = 12) -> str:
-        """In full by default, since two values may differ only far down."""
+        """Format a value. The default precision is high, since values may be very close."""
         if value != value:
             return "(gap)"
         if labels := self.levels or self.names:
@@ -92,7 +92,7 @@ class Effects:
         raise unknown("term", term_label(names), map(self.label, terms))
 
     def output(self, wanted: object) -> int | None:
-        """The output of a class; None leaves the choice to the plot."""
+        """The index of a class's output. None is passed on, and leaves the choice to the plot."""
         if wanted is None:
             return None
         if not self.classes:

@@ -18,7 +18,7 @@ from sian_plug.plots.effects import Effects
 from sian_plug.plugging.options import checked
 from sian_plug.search.fis import RankedTerms
 
-NAMED = 5  # of each order's strongest terms in the search
+NAMED = 5  # how many of each order's strongest terms the search plot names
 
 
 def height_for(bars: int) -> float:
@@ -45,7 +45,7 @@ def draw_importances(effects: Effects, most: int, ax: Axes | None) -> Axes:
 def draw_waterfall(
     effects: Effects, row: Array, most: int, output: int | None, ax: Axes | None
 ) -> Axes:
-    """For several classes, it shows the predicted one unless `output` says otherwise."""
+    """Draw one row's terms. With several classes, `output` defaults to the predicted one."""
     terms = [each.term for each in effects.components]
     parts = np.concatenate([effects.evaluate(term, row) for term in terms])  # (terms, outputs)
     output = int(np.argmax(effects.intercept + parts.sum(axis=0))) if output is None else output
@@ -77,24 +77,28 @@ def draw_waterfall(
 
 
 def draw_search(effects: Effects, levels: Sequence[RankedTerms], ax: Axes | None) -> Axes:
-    """Each order has a band: a tick for every scored term, and its strongest few by name."""
+    """Draw a band for each order, with its strongest few terms named and a tick for each term."""
     chosen = {each.term for each in effects.components}
-    named = [[effects.label(term) for term in level.terms[:NAMED]] for level in levels]
+    named = [[effects.label(term) for term in ranked.terms[:NAMED]] for ranked in levels]
     labels = [
         label
-        for level, names in zip(levels, named, strict=True)
-        for label in (*names, f"all {len(level.terms):,} {order_label(level.order)}")
+        for ranked, names in zip(levels, named, strict=True)
+        for label in (*names, f"all {len(ranked.terms):,} {order_label(ranked.order)}")
     ]
     kinds = {"in the model": BLUE, "kept by the search": COLOURS[4], "dropped": GREY}
     with canvas(ax, labels, height_for(len(labels)) + 0.4) as ax:
         row = 0
-        for level, names in zip(levels, named, strict=True):
+        for ranked, names in zip(levels, named, strict=True):
             # Orders may differ in scale, so each is drawn against its own strongest.
-            strengths = np.array(level.strengths) / (np.abs(level.strengths).max() or 1)
-            fates = [0 if t in chosen else 1 + (i >= level.kept) for i, t in enumerate(level.terms)]
+            strengths = np.array(ranked.strengths) / (np.abs(ranked.strengths).max() or 1)
+            fates = [
+                0 if t in chosen else 1 + (i >= ranked.kept) for i, t in enumerate(ranked.terms)
+            ]
             colours, count = np.array([*kinds.values()])[fates], len(names)
             bars = ax.barh(row + np.arange(count), strengths[:count], color=colours[:count])
-            ax.bar_label(bars, [f"{s:.3g}" for s in level.strengths[:count]], padding=3, fontsize=8)
+            ax.bar_label(
+                bars, [f"{s:.3g}" for s in ranked.strengths[:count]], padding=3, fontsize=8
+            )
             row += count + 1
             ax.vlines(strengths[::-1], row - 1.35, row - 0.65, list(colours[::-1]), linewidth=1)
             ax.axhline(row - 0.5, color=GREY, linewidth=0.5)
@@ -108,7 +112,7 @@ def draw_search(effects: Effects, levels: Sequence[RankedTerms], ax: Axes | None
 
 
 def draw_pruning(path: Sequence[PruningStep], ax: Axes | None) -> Axes:
-    """The short fits of each order, joined to the one that was chosen before them."""
+    """Draw the losses of each order's short fits, joined to the fit that was chosen before them."""
     if not path:
         raise SianError("This model was not pruned: its table had too few rows.")
     with canvas(ax, []) as ax:
@@ -116,7 +120,8 @@ def draw_pruning(path: Sequence[PruningStep], ax: Axes | None) -> Axes:
         for order in sorted({len(step.counts) for step in path}):
             own = [step for step in path if len(step.counts) == order]
             steps = sorted(own, key=lambda step: sum(step.counts))
-            # The chosen fit's weaker terms were dropped after it, so it may be the larger one.
+            # The chosen fit's weaker terms were dropped afterwards, so it may be larger than the
+            # next order's fits. It is joined to them only if it is smaller.
             steps = [step for step in before if sum(step.counts) < sum(steps[0].counts)] + steps
             sizes = [sum(step.counts) for step in steps]
             style: dict[str, Any] = {"color": _colour(order), "marker": "o", "markersize": 4}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Plottable(ABC):
-    """Each plot goes into `ax`, or else into a new pyplot figure, and returns its `Axes`."""
+    """The plotting methods that fitted models and decompositions share."""
 
     @abstractmethod
     def _effects(self) -> Effects: ...
@@ -31,7 +31,24 @@ class Plottable(ABC):
         class_: object = None,
         ax: Axes | None = None,
     ) -> Axes:
-        """Draw a term of up to three features, alone or added to all the terms inside it."""
+        """Draw a term of up to three features.
+
+        Parameters
+        ----------
+        term : str or sequence of str
+            The names of the term's features in any order, or its label, such as "a × b".
+        with_subsets : bool, default=False
+            Whether to add the effects of all the term's subsets to its own.
+        class_ : label, optional
+            With three classes or more, the class to show. By default, a single feature shows up to
+            six classes, and otherwise the class that the term moves the most is shown.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from sian_plug.plots.terms import draw_term
         from sian_plug.plots.views import View
 
@@ -41,7 +58,19 @@ class Plottable(ABC):
         )
 
     def plot_importances(self, *, most: int = 20, ax: Axes | None = None) -> Axes:
-        """Draw the importances of the `most` important terms."""
+        """Draw each term's variance as a share of the prediction's.
+
+        Parameters
+        ----------
+        most : int, default=20
+            How many of the most important terms to show.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         from sian_plug.plots.overviews import draw_importances
 
         return draw_importances(self._effects(), most, ax)
@@ -49,7 +78,23 @@ class Plottable(ABC):
     def plot_waterfall(
         self, row: Any, *, most: int = 12, class_: object = None, ax: Axes | None = None
     ) -> Axes:
-        """Draw how the terms add up for one row: a Series, or a table of one row."""
+        """Draw how the terms lead from the intercept to one row's link.
+
+        Parameters
+        ----------
+        row : Series, 1-D array or table of one row
+            The row to explain.
+        most : int, default=12
+            How many of the largest terms to show. The others share one bar.
+        class_ : label, optional
+            With three classes or more, the class to show. The default is the predicted one.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new pyplot figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
         import numpy as np
         import pandas as pd
 

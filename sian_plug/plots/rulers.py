@@ -13,8 +13,9 @@ from sian_plug.contract.rows import Array
 from sian_plug.grids.functions import GridFunction
 from sian_plug.plots.effects import Scale
 
-FEW = 6  # values, each of which can have a line or a panel of its own
-MOST_VALUES = 31  # of a number that is drawn at just the values that occur, and of levels
+FEW = 6  # with up to this many values, each can have a line or a panel of its own
+# The most levels that are drawn, and the most values of a number shown as discrete.
+MOST_VALUES = 31
 SLICES = (0.125, 0.375, 0.625, 0.875)  # the quantiles of a number that get a panel
 TAIL = 0.02  # the most weight that may lie beyond the ends of an axis
 HEAVY = 0.1  # knots lie at quantiles, so one with this share of the weight is a repeated value
@@ -32,7 +33,7 @@ class Ruler:
 
     @classmethod
     def over(cls, histogram: GridFunction, scale: Scale, points: int) -> Ruler:
-        """From a feature's own histogram, with about `points` values if it has many."""
+        """Make a ruler from a feature's histogram, with about `points` values if it has many."""
         (feature,), (axis,), mass = histogram.grid.term, histogram.grid.axes, histogram.values
         knots, weight, left_out = axis.knots, mass[:-1].astype(float), ""
         if not (is_discrete := axis.is_category or len(knots) <= MOST_VALUES):
@@ -58,7 +59,7 @@ class Ruler:
 
     @property
     def known(self) -> int:
-        """How many of the values are no gap."""
+        """The number of values that are not missing."""
         return int(np.isfinite(self.values).sum())
 
     @property
@@ -67,7 +68,7 @@ class Ruler:
 
     @property
     def is_labelled(self) -> bool:
-        """Whether its values stand side by side with a label each, and not on a number line."""
+        """Whether the values stand side by side with a label each, and not on a number line."""
         return bool(self.scale.levels) or self.known <= 2
 
     @property
@@ -83,7 +84,7 @@ class Ruler:
         return np.append(known, edges_of(known)[-1] + GAP_SLOT * np.ptp(known))[: len(self)]
 
     def cells(self) -> tuple[Array, Array]:
-        """The edges of cells along its axis, and the value that each shows; −1 for an empty one."""
+        """The cells' edges along the axis, and the index of each one's value; −1 is a spacer."""
         positions, indices = self.positions, np.arange(len(self))
         if self.is_labelled or len(self) == self.known:
             return edges_of(positions), indices
@@ -92,7 +93,7 @@ class Ruler:
         return np.append(edges, slot), np.insert(indices, self.known, -1)
 
     def slices(self) -> Array:
-        """Which of its values get a panel each."""
+        """The indices of the values that get a panel each."""
         weight = self.weight[: self.known]
         if self.is_few or self.scale.levels:
             chosen = np.sort(np.argsort(-weight, kind="stable")[:FEW])
@@ -111,8 +112,8 @@ def edges_of(positions: Array) -> Array:
 
 
 def _spread(knots: Array, weight: Array, values: Array) -> Array:
-    """Each knot's weight over its half of the way to its neighbours, as weights of `values`."""
-    is_heavy = weight > HEAVY  # such as the zero of a column that is mostly zeros: it stays put
+    """Share the knots' weights among `values`, spreading each halfway to its neighbouring knots."""
+    is_heavy = weight > HEAVY  # not spread, such as the zero of a column that is mostly zeros
     ends = edges_of(knots).clip(knots[0], knots[-1])
     below = np.interp(edges_of(values), ends, np.r_[0, (weight * ~is_heavy).cumsum()])
     nearest = np.abs(values[:, None] - knots[is_heavy]).argmin(axis=0)

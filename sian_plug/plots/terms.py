@@ -22,7 +22,7 @@ STRIP = 0.14  # the height of the rows' histogram, as a share of the axes'
 
 
 def height_of(view: View) -> float:
-    """That of a figure that suits the view, in inches."""
+    """The height in inches of a figure that suits the view."""
     x, *others = view.rulers
     rows = math.ceil(len(others[1]) / 2) if len(others) == 2 else 1
     labels = len(others[0]) if others and others[0].is_labelled else 0  # up the side of a heat map
@@ -61,7 +61,7 @@ def draw_term(view: View, ax: Axes | None) -> Axes:
 
 
 def _limits(view: View) -> tuple[float, float]:
-    """A single feature's values always fit."""
+    """The range of the effect's scale. For a single feature, it covers all the values."""
     shown = view.values[view.counts] if len(view.rulers) > 1 else view.values
     low, high = min(shown.min(), 0), max(shown.max(), 0)
     return (low, high) if high > low else (-1, 1)

@@ -14,7 +14,7 @@ STEPS = (1, 2, 4, 5, 10)  # between ticks
 
 
 def mark(axis: Axis, ruler: Ruler, is_small: bool) -> None:
-    """`is_small` is for a panel, which has half the room."""
+    """Set the ticks of a feature's axis. `is_small` is for a panel, which has half the room."""
     if ruler.is_labelled or ruler.is_few or (ruler.scale.names and not is_small):
         positions, labels = ruler.positions, shortened(ruler.texts, LONGEST_TICK)
     else:
@@ -43,6 +43,6 @@ def _round_ticks(ruler: Ruler, is_small: bool) -> Array:
         count = (3 if is_small else 4) if is_long else (5 if is_small else 8)
         is_whole = bool((known == known.round()).all())
         ticks = np.asarray(MaxNLocator(count, steps=STEPS, integer=is_whole).tick_values(low, high))
-        ticks[np.abs(ticks) < 1e-9 * (high - low)] = 0  # and not its rounding error
+        ticks[np.abs(ticks) < 1e-9 * (high - low)] = 0  # show zero instead of its rounding error
     inside = ticks[(low <= ticks) & (ticks <= high)]
     return np.asarray(inside if len(inside) else [low, high])

@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from sian_plug.plots.canvas import COLOURS, canvas, short
 
 MARKERS = "osD^vP*X"
-WIDE = 10  # a ratio of largest to smallest from which an axis is logarithmic
+WIDE = 10  # an axis is logarithmic if its largest value is over this many times its smallest
 
 
 @dataclass(frozen=True)

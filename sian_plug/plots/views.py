@@ -17,10 +17,12 @@ from sian_plug.model.components import MOST_DRAWN_FEATURES
 from sian_plug.plots.effects import Effects
 from sian_plug.plots.rulers import FEW, MOST_VALUES, Ruler, edges_of
 
-POINTS = {1: 160, 2: 48, 3: 32}  # along a number of many values, by the term's order
-SPARSE = 0.2  # of the density that evenly spread rows would have: below it, a plot fades
-LENIENCE = 0.2  # on that for each discrete feature, whose rows lie right at their values
-NOTABLE = 0.1  # of the largest squared value, each weighted by its solidity
+# How many points to draw along a continuous feature, by the term's order.
+POINTS = {1: 160, 2: 48, 3: 32}
+SPARSE = 0.2  # a plot fades where the density is below this share of that of evenly spread rows
+LENIENCE = 0.2  # a factor on SPARSE for each discrete feature, whose rows lie exactly at its values
+# A value is notable if its square times its solidity reaches this share of the largest.
+NOTABLE = 0.1
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class View:
         shape = [len(ruler) for ruler in rulers]
         X = np.full((math.prod(shape), len(effects.scales)), np.nan)
         X[:, [ruler.feature for ruler in rulers]] = mesh([ruler.values for ruler in rulers])
-        # The subsets' histograms are finer, and may show a void that the term's own blurs.
+        # The subsets' histograms are finer, and may show an empty region that the term's own blurs.
         inside, by_feature = [term, *subsets(term)], {ruler.feature: ruler for ruler in whole}
         joint = [_density(histograms[part], X, by_feature) for part in inside if len(part) > 1]
         own = mesh([_own_density(r)[indices] for r, indices in zip(whole, shown, strict=True)])
@@ -72,9 +74,9 @@ class View:
 
     @property
     def counts(self) -> Array:
-        """The values that set the scale: where rows are many, or few but with a large effect.
+        """A mask of the values that set the scale: those with many rows, or few but a large effect.
 
-        Where there are none, a term may run wild.
+        Where there are no rows, a term may take arbitrary values, so those are left out.
         """
         solidity = self.solidity[:, None] if self.classes else self.solidity
         size = solidity * (self.values / (np.abs(self.values).max() or 1)) ** 2
@@ -82,7 +84,7 @@ class View:
         return np.asarray(is_notable | (solidity >= min(0.5, solidity.max())))
 
     def extremes(self) -> list[tuple[float, str]]:
-        """The highest and the lowest value that counts, each with its place."""
+        """The highest and the lowest value among those that set the scale, each with its place."""
         values, extremes = np.where(self.counts, self.values, np.nan), []
         for pick in (np.nanargmax, np.nanargmin):
             place = np.unravel_index(pick(values), values.shape)
@@ -94,14 +96,14 @@ class View:
 
 
 def _own_density(ruler: Ruler) -> Array:
-    """That of a feature's rows at each of its values, where an even spread gives 1."""
+    """The density of a feature's rows at each of its values, where an even spread gives 1."""
     if ruler.is_discrete:
         return ruler.weight * max(len(ruler), 2) / LENIENCE
     return ruler.weight * np.where(np.isnan(ruler.values), MOST_VALUES, ruler.known)
 
 
 def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Array:
-    """The same for several features, at rows `X`."""
+    """The joint density of several features at the points `X`, where an even spread gives 1."""
     grid = histogram.grid
     widths = [_widths(axis, rulers[j]) for j, axis in zip(grid.term, grid.axes, strict=True)]
     return np.asarray(
@@ -110,7 +112,7 @@ def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Arr
 
 
 def _widths(axis: Axis, ruler: Ruler) -> Array:
-    """The share of what a ruler spans that each slot of an axis stands for."""
+    """The width of each slot of an axis, as a share of the range that the ruler spans."""
     knots = axis.knots
     if ruler.is_discrete:
         # The spare slot also holds the levels that have none of their own.
