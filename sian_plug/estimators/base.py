@@ -48,9 +48,84 @@ from sian_plug.tables.target import TargetCells
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# The part of the docstring that both estimators share. A subclass may append attributes.
+SHARED_DOC = """\
+    `fit` trains a black box (the reference), searches it for interactions with a detector, prunes
+    them on held-out rows, and fits a shape function for each remaining term with a backend. The
+    command `sian-plug plugins` lists the plugins, and `sian_plug_builtin` has the built-in classes.
+
+    Parameters
+    ----------
+    detector : str or Detector, default="archipelago"
+        Scores how strongly features interact. Others are "shap", "hessian", "h-statistic" and
+        "integrated-hessians".
+    heredity : str or Heredity, default="fraction"
+        Chooses the terms to score from the kept terms of the order below. Others are "strong",
+        "weak" and "none".
+    backend : str or Backend, default="blend"
+        Fits the shape functions. Others are "trees", "mlp", "node" and "mlp-paper".
+    reference : str, Reference or BestReference, default="auto"
+        The black box that the detector probes. "auto" chooses among "xgboost", "mlp" and "node"
+        by their validation loss.
+    K : int, default=3
+        The largest number of features in a term, from 1 to 12.
+    tau : float, optional
+        For the rule "fraction", the share of a term's subsets that the kept ones must exceed.
+        None leaves the rule's own value, which is 0.5 by default.
+    theta : float, optional
+        If given, the search keeps the terms that are stronger than this, and ignores `beam`.
+    max_terms : int, optional
+        The most interactions to select. Main effects and implied terms don't count.
+    beam : int, default=50
+        How many terms of each order the search keeps.
+    max_candidates : int, default=2000
+        The most terms to score for each order past the first.
+    options : dict, optional
+        The plugins' options, keyed by "[KIND.]NAME.OPTION", such as ``{"node.trees": 16}``.
+    objective : {"squared_error", "poisson", "gamma"}, optional
+        A regressor's loss. The last two have a log link. None stands for "poisson" if `fit` gets
+        an exposure, and otherwise for "squared_error". A classifier takes only None.
+    kinds : dict, optional
+        For columns whose kind should not be inferred, a map from the name to "number",
+        "category", "date" or "ignored".
+    decimal : {"point", "comma"}, optional
+        The decimal mark of numbers that are given as text. None infers it.
+    dates : {"dmy", "mdy", "ymd", "serial", "time"}, optional
+        The order of day, month and year in dates that are given as text. "serial" is for a
+        spreadsheet's counts of days, and "time" for times of day like 08.15.00. None infers it.
+    percent : {"points", "fraction"}, optional
+        Whether a plain 12 or 0.12 means 12%, where only one of the training table and a new
+        table writes a column with percent signs.
+    missing : list of str or float, optional
+        Further values that mark a missing value in any column, such as ``[-999]``.
+    device : {"auto", "cpu", "cuda", "mps"}, default="auto"
+        Where the torch plugins train. "auto" takes CUDA if there is any.
+    random_state : int, RandomState or None, default=0
+        Seeds the splits and every fit. None draws a seed.
+
+    Attributes
+    ----------
+    terms_ : list of tuple of str
+        The feature names of each term, the most important term first. Every subset of a term is
+        a term too.
+    importances_ : ndarray of shape (terms,)
+        Each term's variance divided by the link's. With correlated features they don't sum to 1.
+    implied_ : ndarray of bool of shape (terms,)
+        Whether each term is there only as a subset of a selected term.
+    candidates_ : dict
+        The strength of every term that the search scored, keyed by its feature names.
+    intercept_ : float or ndarray of shape (classes,)
+        The constant of the link. It is an array only for three classes or more.
+    n_features_in_ : int
+        The number of columns of `X`, without any that `fit` took as weights, groups or exposure.
+    feature_names_in_ : ndarray of str
+        The names of those columns. It is set only if `X` had column names.
+    model_ : object
+        The fitted model in its internal form."""
+
 
 class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
-    """What the regressor and the classifier share; docs/python.md lists the parameters."""
+    """The base class of both estimators, whose own docstrings list the parameters."""
 
     def __init__(
         self,
@@ -105,9 +180,36 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         time: Any = None,
         exposure: Any = None,
     ) -> Self:
-        """Find the interactions in `X`, a DataFrame or an array, and fit the additive model.
+        """Find the interactions in `X`, and fit the additive model.
 
-        Each of the last four is a value for each row, or the name of a column of `X`.
+        Each of `sample_weight`, `groups`, `time` and `exposure` is either a value for each row or
+        the name of a column of `X`. Of such columns, only that of `time` is a feature too.
+
+        Parameters
+        ----------
+        X : DataFrame, Arrow table, array or sparse matrix of shape (rows, features)
+            A DataFrame may be from pandas or Polars. Categories, dates and missing values need no
+            preparation. The columns of an array are called "x0", "x1" and so on.
+        y : array-like of shape (rows,)
+            The target. Rows in which it is missing are left out.
+        sample_weight : array-like or str, optional
+            The weight of each row. Rows of zero weight are left out.
+        groups : array-like or str, optional
+            The rows of a group stay on one side of every internal split.
+        time : array-like or str, optional
+            Dates or numbers. The latest rows are then the validation set.
+        exposure : array-like or str, optional
+            For a regressor, a positive amount that the target is proportional to.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        SianError
+            If the data or a parameter can't be used. This is a `ValueError`.
         """
         require_scorable(sample_weight, exposure)
         choices = self._choices()
@@ -133,32 +235,65 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         return self._adopt(pipeline.fit(training, method, StageTimer())[0])
 
     def contributions(self, X: Any, *, strict: bool = False) -> pd.DataFrame:
-        """A column for each of `terms_` (and class, past two). With `intercept_`, the link."""
+        """Return each term's contribution to the link. With `intercept_`, they sum to the link.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The rows to explain.
+        strict : bool, default=False
+            Whether values unlike any in training raise `SianError`, instead of being logged.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each of `terms_`, named like "a × b". With three classes or more, the
+            columns are (term, class).
+        """
         encoded = self._encode(X, strict)
         parts = self.model_.contributions(encoded)
         return parts.set_axis(X.index) if isinstance(X, pd.DataFrame) else parts
 
     def component(self, term: str | Sequence[str], X: Any) -> Array:
-        """One term's contribution. A DataFrame needs only that term's columns."""
+        """Return the contribution of one term.
+
+        Parameters
+        ----------
+        term : str or sequence of str
+            The names of the term's features in any order, or its label, such as "a × b".
+        X : DataFrame or array of shape (rows, features)
+            A DataFrame needs only the term's own columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            The second shape is for three classes or more.
+        """
         found = self._effects().find(term)
         encoded = self.model_.encode(self._parser(X), only=found)
         return squeezed(self.model_.component(found, encoded))
 
     def plot_search(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the strengths of each order's terms, and which of them were kept."""
+        """Draw the strengths of each order's terms, and which of them were kept.
+
+        The plot goes into `ax`, or else into a new figure. Its `Axes` is returned.
+        """
         from sian_plug.plots.overviews import draw_search
 
         return draw_search(self._effects(), self.model_.history.levels, ax)
 
     def plot_pruning(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the training and validation loss of pruning's short fits against their terms."""
+        """Draw the training and validation loss of pruning's short fits against their size.
+
+        The plot goes into `ax`, or else into a new figure. Its `Axes` is returned.
+        """
         from sian_plug.plots.overviews import draw_pruning
 
         check_is_fitted(self)
         return draw_pruning(self.model_.history.path, ax)
 
     def report(self, path: str | PathLike[str]) -> None:
-        """Write the page that `sian-plug report` does."""
+        """Write a self-contained HTML report of the model to `path`, as `sian-plug report` does."""
         from sian_plug.report.model_page import model_page
 
         check_is_fitted(self)
@@ -208,8 +343,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         self.intercept_ = model.intercept if len(model.intercept) > 1 else float(model.intercept[0])
         self.candidates_ = {
             schema.names(term): strength
-            for level in model.history.levels
-            for term, strength in zip(level.terms, level.strengths, strict=True)
+            for ranked in model.history.levels
+            for term, strength in zip(ranked.terms, ranked.strengths, strict=True)
         }
         self.n_features_in_ = len(schema.columns)
         if schema.is_named:
@@ -219,7 +354,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _parser(self, X: Any) -> Parser:
-        """Columns are matched by name where both tables have names, and else by position."""
+        """A parser for `X`. Columns match by name if both tables have names, else by position."""
         check_is_fitted(self)
         frame, schema = frame_of(X, fewest_rows=0), self.model_.schema
         names = [column.name for column in schema.columns]
@@ -239,7 +374,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
     def _to_score(
         self, X: Any, y: Any, sample_weight: Any
     ) -> tuple[TargetCells, Array, Array | None]:
-        """The targets that are no gap, with their rows and weights, read as in `fit`."""
+        """The targets that are not missing, with their rows and weights, read as in `fit`."""
         parser = self._parser(X)
         cells = self._target_cells(target_of(y, parser))
         given = (

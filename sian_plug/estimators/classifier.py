@@ -1,4 +1,4 @@
-"""The estimator of a class."""
+"""The estimator for classification."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from sklearn.metrics import accuracy_score
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
-from sian_plug.estimators.base import SIANEstimator, squeezed
+from sian_plug.estimators.base import SHARED_DOC, SIANEstimator, squeezed
 from sian_plug.model.additive import Model
 from sian_plug.tables.arguments import (
     GivenLabels,
@@ -22,24 +22,63 @@ from sian_plug.tables.target import TargetCells
 
 
 class SIANClassifier(ClassifierMixin, SIANEstimator):  # type: ignore[misc]
-    """A sparse additive model of a class's log-odds, with terms of up to K features."""
+    __doc__ = f"""A sparse additive model of the classes' log-odds, with terms of up to K features.
+
+{SHARED_DOC}
+    classes_ : ndarray of shape (classes,)
+        The sorted labels, in the type that they were given in.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sian_plug import SIANClassifier
+    >>> X = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (400, 3)), columns=["a", "b", "c"])
+    >>> y = np.where(X.a + 3 * X.b * X.c > 0, "yes", "no")
+    >>> model = SIANClassifier(reference="xgboost", backend="trees", K=2).fit(X, y)
+    >>> ("b", "c") in model.terms_
+    True
+    >>> model.predict(pd.DataFrame(dict(a=[0.0, 0.0], b=[0.7, 0.7], c=[0.7, -0.7]))).tolist()
+    ['yes', 'no']
+    """
 
     def decision_function(self, X: Any, *, strict: bool = False) -> Array:
-        """The link: the second class's log-odds or, past two classes, a logit for each."""
+        """Return the link: the log-odds of the second class, or a logit for each of three or more.
+
+        The shape is (rows,) or (rows, classes). `X` and `strict` are as in `predict`.
+        """
         encoded = self._encode(X, strict)
         return squeezed(self.model_.link(encoded))
 
     def predict_proba(self, X: Any, *, strict: bool = False) -> Array:
+        """Return the probability of each of `classes_`, as (rows, classes).
+
+        `X` and `strict` are as in `predict`.
+        """
         encoded = self._encode(X, strict)
         return self.model_.probabilities(encoded)
 
     def predict(self, X: Any, *, strict: bool = False) -> Array:
-        """The likeliest class. `strict` refuses gaps, labels and numbers unlike any in training."""
+        """Predict the most probable class of each row.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            Named columns are matched by name, and those of an array by position.
+        strict : bool, default=False
+            Whether missing values, labels and numbers unlike any in training raise `SianError`,
+            instead of being logged.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels of the type that `fit` was given.
+        """
         codes = self.predict_proba(X, strict=strict).argmax(axis=1)
         return np.asarray(self.classes_[codes])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy, as in scikit-learn. The arguments are read as those of `fit` are."""
+        """Return the accuracy of the predictions. The arguments are read as in `fit`."""
         cells, rows, weights = self._to_score(X, y, sample_weight)
         predicted = self.predict(X)[rows]
         return float(accuracy_score(labels_of(cells.texts), predicted, sample_weight=weights))

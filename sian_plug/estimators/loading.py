@@ -20,7 +20,34 @@ from sian_plug.plugging.registry import installed
 
 
 def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
-    """The fitted estimator in a file from `save` or `sian-plug run --save`."""
+    """Read a model that `save` or `sian-plug run --save` wrote. No pickle is involved.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The model's file.
+
+    Returns
+    -------
+    SIANRegressor or SIANClassifier
+        The fitted estimator.
+
+    Raises
+    ------
+    SianError
+        If the file is damaged, if its backend is not installed, or if the model no longer predicts
+        what it did when it was saved.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import SIANRegressor, load
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    >>> model = SIANRegressor(reference="xgboost", backend="trees", K=1).fit(X, np.sin(X).sum(1))
+    >>> model.save("model.sian")
+    >>> np.allclose(load("model.sian").predict(X), model.predict(X))
+    True
+    """
     model = load_model(Path(path), installed())
     parameters = {
         name: _rebuilt(choice) if name in KINDS else choice
@@ -35,7 +62,7 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
 
 
 def _rebuilt(choice: Any) -> Any:
-    """A stored plugin instance. Predicting doesn't need it, so its name will do if it is gone."""
+    """Rebuild a stored plugin instance. Predicting doesn't need it, so on failure keep its name."""
     if isinstance(choice, list):
         return [_rebuilt(each) for each in choice]
     if not isinstance(choice, dict) or choice.keys() != {"kind", "name", "options"}:

@@ -1,4 +1,4 @@
-"""The estimator of a number."""
+"""The estimator for regression."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
-from sian_plug.estimators.base import SIANEstimator
+from sian_plug.estimators.base import SHARED_DOC, SIANEstimator
 from sian_plug.tables.arguments import (
     located,
 )
@@ -20,13 +20,43 @@ from sian_plug.tables.target import TargetCells, require_log_link
 
 
 class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
-    """A sparse additive model of a number, with terms of up to K features."""
+    __doc__ = f"""A sparse additive regression model, with terms of up to K features.
+
+{SHARED_DOC}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from sian_plug import SIANRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.uniform(-1, 1, (300, 3)), columns=["a", "b", "c"])
+    >>> y = X.a + 3 * X.b * X.c + rng.normal(0, 0.1, 300)
+    >>> model = SIANRegressor(reference="xgboost", backend="trees", K=2).fit(X, y)
+    >>> model.terms_[:2]
+    [('b', 'c'), ('a',)]
+    >>> np.allclose(model.intercept_ + model.contributions(X).sum(axis=1), model.predict(X))
+    True
+    """
 
     def predict(self, X: Any, exposure: Any = None, *, strict: bool = False) -> Array:
-        """The expected target. `exposure` replaces the column that `fit` was given, if any.
+        """Predict the expected target of each row.
 
-        With neither, a model with a log link predicts for one unit of exposure. `strict` refuses
-        gaps, labels and numbers that are unlike any in training.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            Named columns are matched by name, and those of an array by position.
+        exposure : array-like or str, optional
+            For a model with a log link, a value for each row or the name of a column of `X`. The
+            default is the column that `fit` was given by name, or else one unit of exposure.
+        strict : bool, default=False
+            Whether missing values, labels and numbers unlike any in training raise `SianError`,
+            instead of being logged.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions, in the target's own units.
         """
         parser = self._parser(X)
         encoded = self.model_.encode(parser, strict)
@@ -36,7 +66,10 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         return self.model_.amounts(encoded, exposure_of(*located(parser, "exposure", exposure)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
-        """R², as in scikit-learn. The arguments are read as those of `fit` are."""
+        """Return the R² of the predictions. The arguments are read as in `fit`.
+
+        A model that was fitted with an array of exposures needs `exposure` here too.
+        """
         cells, rows, weights = self._to_score(X, y, sample_weight)
         target = self.model_.target
         if exposure is None and target.exposure_spelling and not target.exposure:
