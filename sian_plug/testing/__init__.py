@@ -29,14 +29,54 @@ SUITES: dict[str, Any] = {
 
 
 def checks_of(task: DecompositionTask) -> list[Check]:
-    """The checks for a plugin of its kind. None has run yet."""
+    """List the conformance checks for a plugin, without running them.
+
+    Parameters
+    ----------
+    task : plugin instance, plugin class or str
+        The plugin, or the `[KIND.]NAME` of an installed one.
+
+    Returns
+    -------
+    list of Check
+        The checks for the plugin's kind.
+
+    Examples
+    --------
+    >>> from sian_plug.testing import checks_of
+    >>> [check.name for check in checks_of("heredity.weak")]
+    ['definition', 'valid terms', 'determinism', 'inputs left alone', 'planted pair']
+    """
     found = installed().find(task) if isinstance(task, str) else task
     plugin = configure(found() if isinstance(found, type) else found, {})
     return list(SUITES[plugin.kind](plugin).checks())
 
 
 def check_plugin(task: DecompositionTask) -> list[Verdict]:
-    """Run every check, and raise an `AssertionError` that says what to change if any fails."""
+    """Run every conformance check on a plugin.
+
+    Parameters
+    ----------
+    task : plugin instance, plugin class or str
+        The plugin, or the `[KIND.]NAME` of an installed one.
+
+    Returns
+    -------
+    list of Verdict
+        One for each check, each either passed or skipped.
+
+    Raises
+    ------
+    AssertionError
+        If any check fails. The message says what to change.
+
+    Examples
+    --------
+    >>> from sian_plug.testing import check_plugin
+    >>> from sian_plug_builtin import Fraction
+    >>> {verdict.status for verdict in check_plugin(Fraction(tau=0.25))}
+    {'passed'}
+    """
     verdicts = [check.verdict() for check in checks_of(task)]
     if faults := [f"{each.check}: {each.message}" for each in verdicts if each.status == "failed"]:
         raise AssertionError("\n".join(faults))
@@ -44,7 +84,25 @@ def check_plugin(task: DecompositionTask) -> list[Verdict]:
 
 
 def parametrize_with_checks(subjects: Iterable[DecompositionTask]) -> Any:
-    """A pytest decorator that gives a test the argument `check`, for it to call."""
+    """Make a pytest decorator that runs a test once for each check of each plugin.
+
+    Parameters
+    ----------
+    subjects : iterable of plugin instance, plugin class or str
+        The plugins, or the `[KIND.]NAME` of installed ones.
+
+    Returns
+    -------
+    pytest.MarkDecorator
+        It gives the test the argument `check`, which the test must call.
+
+    Examples
+    --------
+    >>> from sian_plug.testing import parametrize_with_checks
+    >>> @parametrize_with_checks(["heredity.weak", "heredity.strong"])
+    ... def test_conformance(check):
+    ...     check()
+    """
     import pytest
 
     checks = [check for task in subjects for check in checks_of(task)]

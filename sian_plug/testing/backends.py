@@ -25,7 +25,7 @@ from sian_plug.testing.cases import (
 )
 from sian_plug.testing.suite import require
 
-# Not by order or position, as pruning's aren't, and a subset of the triple is missing.
+# The terms are unsorted, as those from pruning are, and the triple's pairs are not among them.
 TERMS = ((3,), (0,), (2,), (1,), (4,), (0, 2, 3), PAIR, (2, 4))
 
 

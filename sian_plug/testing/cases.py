@@ -1,4 +1,4 @@
-"""The small problems that the suites pose, and what the suites that pose them share."""
+"""The small test problems, and the base class of the suites that run a plugin on them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -22,7 +22,7 @@ from sian_plug.testing.suite import Kind, Suite, blamed, require
 PAIR = (1, 2)
 FORMULA = "2·x0 + 1.5·x3 + (x1 + x2)/2 + 3·x1·x2"
 PAIR_SHARE = 1 / (4 / 3 + 3 / 4 + 1 / 6 + 1)  # of the signal's variance, on uniform inputs
-CENTRE, SCALE = 50.0, 10.0  # of a regression target, so that a fit in other units shows
+CENTRE, SCALE = 50.0, 10.0  # of a regression target, so that a fit in the wrong units is caught
 
 Fitted = TypeVar("Fitted")
 
@@ -53,7 +53,7 @@ class Case:
         return Job(seed=1, device="cpu", effort=1.0 if self.is_plain else EFFORT)
 
     def problem(self) -> Problem:
-        """The same rows on each call, in arrays of their own."""
+        """Generate the case's problem. Each call gives the same rows in new arrays."""
         rng, count = np.random.default_rng(0), 2000 if self.is_plain else 600
         X = rng.uniform(-1, 1, (count, 5))
         features, weight = [Feature(f"x{j}") for j in range(5)], np.ones(count)
@@ -87,8 +87,8 @@ class Attempt(Generic[Fitted]):
 
     problem: Problem
     fitted: Fitted
-    values: Array  # that stand for the work
-    changed: list[str]  # the inputs that it didn't leave alone
+    values: Array  # the plugin's output, which the checks compare
+    changed: list[str]  # the names of the inputs that the plugin changed
 
 
 class Watched:
@@ -112,19 +112,19 @@ class FittingSuite(Suite[Kind], ABC, Generic[Kind, Fitted]):
 
     @abstractmethod
     def work(self, problem: Problem, job: Job, watched: Watched) -> tuple[Fitted, Array]:
-        """Put the plugin to work, and check the shape and finiteness of what it gives."""
+        """Run the plugin, and check that its output has the right shape and is finite."""
 
     def posed(self, case: Case) -> Problem:
         return case.problem()
 
     def attempt(self, case: Case) -> Attempt[Fitted]:
-        """Checks share one attempt at each case."""
+        """Run the plugin on a case. The result is cached, so that all checks share it."""
         if case not in self._attempts:
             self._attempts[case] = self._fresh(case)
         return self._attempts[case]
 
     def each_case(self, check: Callable[[Case, Attempt[Fitted]], None]) -> None:
-        """On the cases that the plugin doesn't refuse. If it refuses all, the check is skipped."""
+        """Run `check` on each case that the plugin accepts. If it refuses all, skip the check."""
         refusals = []
         for case in CASES:
             try:
@@ -180,7 +180,7 @@ def unexplained(fit: Array, problem: Problem) -> float:
 
 
 def require_classes_learnt(case: Case, fit: Array, problem: Problem) -> None:
-    """A fit of the validation rows must come a fair way from a constant to the true function."""
+    """Require the validation loss to get a third of the way from a constant's to the truth's."""
     if isinstance(objective := case.objective, SquaredError):
         return
     rows = problem.validation
@@ -198,7 +198,7 @@ def require_classes_learnt(case: Case, fit: Array, problem: Problem) -> None:
 
 
 def is_close(values: Array, others: Array) -> bool:
-    """To the precision of float32, in which a batch's size may change a sum's last digits."""
+    """Whether two arrays agree to float32 precision, since batch size affects the last digits."""
     tolerance = 1e-5 * np.abs(others).max()
     return values.shape == others.shape and np.allclose(values, others, 0, tolerance)
 

@@ -15,7 +15,8 @@ class DatasetSuite(Suite[Dataset]):
     @cached_property
     def table(self) -> Table:
         table = table_of(self.plugin)
-        return replace(table, frame=table.frame.copy())  # in case it hands out one frame twice
+        # In case the dataset returns one frame twice.
+        return replace(table, frame=table.frame.copy())
 
     def check_usable_table(self) -> None:
         require(

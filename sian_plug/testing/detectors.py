@@ -39,7 +39,7 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
             try:
                 scores |= score(lambda given: strengths(watched("its terms", given)), terms)
             except Refusal:
-                if order <= len(PAIR):  # it may keep to pairs
+                if order <= len(PAIR):  # a detector may refuse terms larger than pairs
                     raise
                 break
         return scores, np.array(list(scores.values()))
@@ -64,7 +64,7 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
             raise SkipTest("It refuses them, so it runs only with --K 2 or less.")
 
     def _reference(self, problem: Problem, job: Job) -> BlackBox:
-        """The exact function, unless the detector needs more than that offers."""
+        """The case's true function, or a fitted reference if the detector needs more than that."""
         needs = self.plugin.needs()
         if needs <= {"smooth"}:
             return Signal(problem.objective)

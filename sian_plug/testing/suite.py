@@ -19,6 +19,24 @@ Kind = TypeVar("Kind", bound=Plugin)
 
 @dataclass(frozen=True)
 class Verdict:
+    """The outcome of one conformance check.
+
+    Attributes
+    ----------
+    check : str
+        The name of the check.
+    status : {"passed", "skipped", "failed"}
+        The outcome.
+    message : str or None
+        What to change if the check failed, or why it was skipped.
+
+    Examples
+    --------
+    >>> from sian_plug.testing import checks_of
+    >>> checks_of("heredity.weak")[0].verdict()
+    Verdict(check='definition', status='passed', message=None)
+    """
+
     check: str
     status: Literal["passed", "skipped", "failed"]
     message: str | None = None
@@ -26,7 +44,25 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Check:
-    """Calling it raises `AssertionError` on a fault, or `SkipTest` where it doesn't apply."""
+    """One conformance check of one plugin, as `checks_of` returns it.
+
+    Calling it raises `AssertionError` on a fault, or `unittest.SkipTest` if it doesn't apply.
+
+    Attributes
+    ----------
+    plugin : plugin instance
+        The plugin that is checked.
+    name : str
+        The name of the check, such as "determinism".
+
+    Examples
+    --------
+    >>> from sian_plug.testing import checks_of
+    >>> check = checks_of("heredity.weak")[0]
+    >>> print(check)
+    heredity.weak-definition
+    >>> check()
+    """
 
     plugin: Plugin
     name: str
@@ -43,6 +79,7 @@ class Check:
             raise SkipTest(str(refusal)) from None
 
     def verdict(self) -> Verdict:
+        """Run the check, and return its outcome as a `Verdict` instead of raising."""
         try:
             self()
         except SkipTest as reason:
@@ -57,7 +94,7 @@ class Suite(Generic[Kind]):
         self.plugin = plugin
 
     def checks(self) -> Iterator[Check]:
-        """Those of the base classes first, each in the order of its source."""
+        """The suite's checks: those of its base classes first, each in the order of definition."""
         names = dict.fromkeys(name for kind in reversed(type(self).__mro__) for name in vars(kind))
         for name in names:
             if name.startswith("check_"):
@@ -86,7 +123,7 @@ def require(condition: Any, advice: str) -> None:
 
 
 def travelled(value: Any, what: str) -> Any:
-    """A copy, as another process of `compare` gets it."""
+    """Pickle and unpickle a value, as `compare` does to send it to another process."""
     try:
         return pickle.loads(cloudpickle.dumps(value))
     except Exception as error:
@@ -98,7 +135,7 @@ def travelled(value: Any, what: str) -> Any:
 
 @contextmanager
 def blamed(circumstances: str) -> Iterator[None]:
-    """Turn what a plugin raises into a fault that says in which circumstances it did."""
+    """Turn a plugin's exception into an `AssertionError` that starts with `circumstances`."""
     try:
         yield
     except (Refusal, SkipTest):
