@@ -15,7 +15,7 @@ from sian_plug.files.outputs import require_writable
 from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
 from sian_plug.plugging.options import checked
 
-# For a command that names no detector, backend or baseline.
+# The grid for a command that names no detector, backend or baseline.
 SMALL_GRID = {
     "detectors": "archipelago,shap,hessian,random",
     "backends": "mlp,trees",

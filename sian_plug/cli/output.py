@@ -35,7 +35,7 @@ class _Notes(logging.Handler):
 
 @contextmanager
 def working() -> Iterator[None]:
-    """Show notes, keep whatever plugins print off stdout, and end a mistake with one message."""
+    """Show notes, send what plugins print to stderr, and report a `SianError` as one message."""
     handler = _Notes()
     notes.addHandler(handler)
     try:
@@ -95,19 +95,21 @@ def show(
     console = Console()
     with console.capture() as captured:
         tables(console, record)
-    print_whole(captured.get().encode(console.encoding, "backslashreplace"))  # it may lack ±
+    # The terminal's encoding may lack ±.
+    print_whole(captured.get().encode(console.encoding, "backslashreplace"))
 
 
 def print_whole(content: bytes) -> None:
     """Write to stdout, and fail unless all of it arrives."""
-    # Past the buffer, which would try a failed write again at exit. A raw write may be partial.
+    # This bypasses the buffer, which would retry a failed write at exit. A raw write may be
+    # partial, hence the loop.
     stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(content)
     try:
         sys.stdout.flush()
         while rest:
             rest = rest[stream.write(rest) or 0 :]
     except BrokenPipeError:
-        raise  # the reader has had enough, as `head` has; Typer exits quietly
+        raise  # the reader has closed the pipe, as `head` does; Typer exits quietly
     except OSError as error:
         _fail(f"Can't write the output: {error.strerror}.")
 

@@ -99,7 +99,7 @@ SETTINGS: Group = {
     "device": _model("auto, cpu, cuda or mps.", "NAME", default=Choices.device),
     **PLUGIN_OPTIONS,
 }
-# What `compare` takes lists of. Each can be repeated, and have commas.
+# The options for which `compare` takes lists. Each can be repeated, or hold commas.
 TABLES: Group = {
     "tables": _data("Files and datasets' names. Default: planted.", "A,B", "--data", kind=Many)
 }
@@ -117,7 +117,7 @@ GRID: Group = {
 
 
 def taking(*groups: Group) -> Callable[[Command], Command]:
-    """Gives a command these options before its own. It finds their values in `context.params`."""
+    """Add groups of options to a command, before its own. Their values are in `context.params`."""
     shared = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
         for group in groups
@@ -194,6 +194,6 @@ def _assignment(text: str, option: str, form: str, last: bool = False) -> tuple[
 
 
 def _filled(kind: type[Fields], given: dict[str, Any], **converted: Any) -> Fields:
-    """A dataclass, from those of a command's options that are named as its fields."""
+    """Build a dataclass from the command's options that have the same names as its fields."""
     values = given | converted
     return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})

@@ -39,4 +39,4 @@ def run(
             if report:
                 write_report(model, report, timer)
     finally:
-        show(record, as_json, show_run)  # a disk that has filled up meanwhile needn't cost these
+        show(record, as_json, show_run)  # the results are shown even if the files can't be written

@@ -1,1 +1,1 @@
-"""`compare`: a grid of methods on shared folds, worked through in stages that are stored."""
+"""`compare`: runs a grid of methods on shared folds, in stages whose results are stored."""

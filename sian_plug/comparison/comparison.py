@@ -1,4 +1,4 @@
-"""`compare` from end to end: read the tables, settle every cell, and sum them up."""
+"""`compare` from end to end: read the tables, run every cell, and summarize the results."""
 
 import platform
 from collections import Counter
@@ -36,7 +36,7 @@ class RunSettings:
     jobs: int | None = None
     scheduler: str | None = None
     timeout: float | None = None
-    stages: Path | None = None  # where to keep them; otherwise they last until a run succeeds
+    stages: Path | None = None  # the folder to keep them in; else they last until a run succeeds
 
 
 class Comparison:
@@ -82,7 +82,7 @@ class Comparison:
     def _goals(
         self, data: FoldedTable
     ) -> Iterable[tuple[tuple[str, MethodNames, int], Task | Outcome]]:
-        """For each cell of a table, its task or else what keeps it from having one."""
+        """Yield each cell of a table with its task, or the outcome that says why it has none."""
         name = data.record["name"]
         fingerprint = Fingerprints()
         for index, (names, contender) in product(range(self._folds), self._contenders.items()):
@@ -149,7 +149,7 @@ class Comparison:
 
 
 def _versions(outcomes: Iterable[Outcome]) -> dict[str, str]:
-    """Those that the stages ran with. Workers may differ, and then a library has several."""
+    """The library versions that the stages ran with. If workers differ, all are listed."""
     used = [versions(()), *(each.result["versions"] for each in outcomes if each.result)]
     names = dict.fromkeys(name for each in used for name in each)
     libraries = {n: ", ".join(sorted({each[n] for each in used if n in each})) for n in names}

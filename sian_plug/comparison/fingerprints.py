@@ -25,7 +25,7 @@ CODE = (".py", *EXTENSION_SUFFIXES)
 
 
 def digest(*parts: Any) -> str:
-    """Of bytes and arrays by their content, and of anything else by its `repr`."""
+    """Hash bytes and arrays by their content, and anything else by its `repr`."""
     total = hashlib.sha256()
     for part in parts:
         content = np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else part
@@ -38,7 +38,8 @@ class Fingerprints:
     """Hashes a value by its content. Many stages share their rows, so each object is read once."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[object, str]] = {}  # holding an object keeps its id its own
+        # Each object is kept alive, so that its id can't be reused for another.
+        self._known: dict[int, tuple[object, str]] = {}
 
     def __call__(self, value: Any) -> str:
         if id(value) not in self._known:
@@ -56,14 +57,15 @@ class Fingerprints:
         elif isinstance(value, dict | tuple):
             yield from map(self, value.items() if isinstance(value, dict) else value)
         else:
-            # A function goes by its name, since the source of the core is hashed with any plugin.
+            # A function's name is enough, since every plugin's hash covers the core's source.
             yield value.__qualname__ if callable(value) else value
 
 
 def source_digest(plugin: Plugin) -> str:
-    """Of the packages that define a plugin and its base classes, the core among them.
+    """Hash the source of the packages that define a plugin and its base classes.
 
-    The modules beside them that they import count too, unless they are another distribution's.
+    The core is among them. Sibling modules that they import are hashed too, unless those belong to
+    another distribution.
     """
     tops = {kind.__module__.partition(".")[0] for kind in type(plugin).__mro__}
     pending = [_root(top) for top in tops - sys.stdlib_module_names]
@@ -76,7 +78,7 @@ def source_digest(plugin: Plugin) -> str:
 
 
 def versions(modules: Iterable[str]) -> dict[str, str]:
-    """Those of the distributions that hold some modules, and of the core's own."""
+    """The versions of the distributions that provide `modules`, the core and its libraries."""
     tops = {module.partition(".")[0] for module in (*CORE_LIBRARIES, *modules)}
     names = {name for top in tops for name in _distributions().get(top, ())}
     return {name: _version(name) for name in (DISTRIBUTION, *sorted(names))}
@@ -93,7 +95,7 @@ def _root(top: str) -> Path:
 
 @cache
 def _read(root: Path) -> tuple[str, list[Path]]:
-    """The digest of a package's code, and the modules of its own that lie beside it."""
+    """The hash of a package's code, and the sibling modules of its distribution that it imports."""
     files = sorted(root.rglob("*")) if root.is_dir() else [root]
     code = [f.read_bytes().replace(b"\r\n", b"\n") for f in files if f.name.endswith(CODE)]
     owners = set(_distributions().get(root.stem, ()))

@@ -1,4 +1,4 @@
-"""What can be said of a few scores from folds whose training rows overlap."""
+"""Statistics for a few scores from folds whose training sets overlap."""
 
 import math
 from collections.abc import Sequence, Set
@@ -17,7 +17,7 @@ def standard_error(scores: Array) -> float | None:
 
 
 def p_value(differences: Array, test_to_train: float) -> float:
-    """Two-sided, for paired differences: the corrected t-test of Nadeau and Bengio (2003).
+    """The two-sided p-value of the corrected paired t-test of Nadeau and Bengio (2003).
 
     Folds share training rows, so the mean's variance is s² (1/n + test rows / training rows).
     """
@@ -27,7 +27,7 @@ def p_value(differences: Array, test_to_train: float) -> float:
 
 
 def marks(losses: Sequence[Array], test_to_train: float) -> list[str | None]:
-    """The lowest mean over the folds is "best", and any that is not told from it is "tied"."""
+    """Mark the lowest mean loss as "best", and any that is not significantly higher as "tied"."""
     best = min(losses, key=lambda each: each.mean())
 
     def mark(each: Array) -> str | None:
@@ -39,7 +39,7 @@ def marks(losses: Sequence[Array], test_to_train: float) -> list[str | None]:
 
 
 def stability(selections: Sequence[Set[object]]) -> float | None:
-    """The mean Jaccard index of two folds' selections; None if there is nothing to agree on."""
+    """The mean Jaccard index over pairs of folds' selections; None if one fold or all are empty."""
     if len(selections) < 2 or not any(selections):
         return None
     pairs = combinations(selections, 2)

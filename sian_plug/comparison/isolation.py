@@ -1,7 +1,7 @@
 """Runs a stage in a process of its own, so that it can crash or be killed and harm no other.
 
-Each gets one thread. That keeps the cores from being oversubscribed, and a result from depending
-on how many stages run beside it, since the order of a sum changes with the number of threads.
+Each process gets one thread. That avoids oversubscribing the cores. It also keeps a result
+independent of how many stages run at once, since the order of a sum depends on the thread count.
 """
 
 import multiprocessing
@@ -42,7 +42,8 @@ def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outc
     child = context.Process(target=_serve, args=(call, sender))
     with receiver:
         with _lock, sender, _environment(ENVIRONMENT | {"SIAN_PLUG_PRELOAD": " ".join(imports)}):
-            # A Dask worker is a daemon, and those may have no children. Ours end when it does.
+            # A Dask worker is a daemon process, which is not allowed to have children. Lifting that
+            # is safe, since these children end when their parent does.
             multiprocessing.current_process().daemon = False
             context.set_forkserver_preload([f"{__package__}.preload"])
             child.start()
@@ -54,7 +55,7 @@ def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outc
                 if receiver.poll():
                     outcome: Outcome = receiver.recv()
                     return outcome
-            wait([child.sentinel], 5)  # for its own exit status, before it is killed
+            wait([child.sentinel], 5)  # to get its own exit status before it is killed
         finally:
             _kill(child)
     return Outcome("failed", reason=f"Its process died: {_death(child.exitcode)}.")

@@ -22,7 +22,7 @@ from sian_plug.plugging.maker import PluginMaker
 
 @dataclass(frozen=True)
 class FoldedTable:
-    record: dict[str, Any]  # what the results say of it
+    record: dict[str, Any]  # the table's entry in the results
     folds: list[Fold] = field(default_factory=list)
     trouble: Outcome | None = None  # why it has no folds
 
@@ -35,7 +35,7 @@ class TableLoader:
     ) -> None:
         sources = [replace(shared, data=name) for name in names]
         self._datasets = {source.name: source.dataset(plugins) for source in sources}
-        # Beside a file, --target and its like are meant for the file.
+        # If any table is a file, options such as --target apply only to the files.
         has_file = None in self._datasets.values()
         self._sources = [
             DataOptions(source.data) if has_file and self._datasets[source.name] else source
@@ -47,7 +47,7 @@ class TableLoader:
         return list(filter(None, self._datasets.values()))
 
     def load(self, folds: int, job: Job, workers: Workers) -> list[FoldedTable]:
-        """Files come first, so that a mistake in one ends the run before any download."""
+        """Load the tables. Files go first, so that a mistake in one shows before any download."""
         loaded = {
             source.name: _data(source, source.read(), _file_digest(Path(source.name)), folds, job)
             for source in self._sources

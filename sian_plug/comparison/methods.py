@@ -15,7 +15,7 @@ from sian_plug.plugging.maker import PluginMaker
 
 @dataclass(frozen=True)
 class MethodNames:
-    """What tells one method from another. None stands for a part that it doesn't have."""
+    """The names that identify a method. A part that the method doesn't have is None."""
 
     detector: str | None = None
     heredity: str | None = None
@@ -36,7 +36,7 @@ class MethodGrid:
     backends: Sequence[str]
     orders: Sequence[int]
     baselines: Sequence[str]
-    shared: Choices  # for all that the lists leave open
+    shared: Choices  # the settings that all methods have in common
 
     def contenders(self, plugins: PluginMaker) -> dict[MethodNames, Contender]:
         rivals = {

@@ -1,4 +1,4 @@
-"""What comes of a stage."""
+"""The outcome of a stage: its result, or the reason why it has none."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -19,13 +19,13 @@ class Outcome:
     cached: bool = False
 
     def repeat_notes(self) -> None:
-        """Give its notes in this process, where the user sees them."""
+        """Log the stage's notes again in this process, where the user sees them."""
         for note in self.notes:
             notes.warning(note)
 
 
 def outcome_of(work: Callable[[], Any]) -> Outcome:
-    """Whatever comes of calling `work`, with the notes that it gives."""
+    """Call `work`, and capture its result or its exception, and the notes that it logs."""
     handler = BufferingHandler(MOST_NOTES)
     notes.addHandler(handler)
     try:

@@ -8,8 +8,8 @@ from sian_plug.comparison import cells, work
 from sian_plug.comparison.fingerprints import source_digest, versions
 from sian_plug.contract.interfaces import Plugin
 
-# What is loaded here reaches every stage, with no time limit. So only sian-plug's own dependencies
-# are, and a stage loads any other itself.
+# Whatever is loaded here reaches every stage, and no time limit applies to loading it. So only
+# sian-plug's own dependencies are preloaded, and a stage loads any other library itself.
 TRUSTED = ("scipy", "shap", "sklearn", "torch", "xgboost")
 
 modules = [m for m in os.environ["SIAN_PLUG_PRELOAD"].split() if m.partition(".")[0] in TRUSTED]
@@ -17,6 +17,7 @@ for module in modules:
     with suppress(Exception):  # the stage that needs it will say what is wrong
         import_module(module)
 
-# These are cached, so they describe the code in memory even after an upgrade under a live worker.
+# These calls fill caches, which then describe the code in memory even if the packages are upgraded
+# while the worker runs.
 versions([work.__name__, cells.__name__, *modules])
 source_digest(Plugin())

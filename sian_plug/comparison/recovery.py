@@ -20,8 +20,10 @@ def recovery(
     features: int,
     K: int,
 ) -> dict[str, Scores]:
-    """For each order up to K. Both `truth` and the model's `kept` terms are downward closed."""
-    strengths = {lv.order: dict(zip(lv.terms, lv.strengths, strict=True)) for lv in levels}
+    """Recovery scores for each order up to K. `truth` and `kept` must include their subsets."""
+    strengths = {
+        ranked.order: dict(zip(ranked.terms, ranked.strengths, strict=True)) for ranked in levels
+    }
     scores = {}
     for order in range(1, min(K, features) + 1) if truth else ():
         true, found = ({term for term in terms if len(term) == order} for terms in (truth, kept))
@@ -34,8 +36,9 @@ def recovery(
 
 
 def _ranking(true: set[Term], strengths: Mapping[Term, float], count: int) -> Scores:
-    """Among all `count` terms of an order, of which those that were never scored tie for last."""
-    # They may be far too many to list, so the true and the false ones each count as one, weighted.
+    """Ranking scores over all `count` terms of an order. Unscored terms tie for last place."""
+    # The unscored terms may be far too many to list, so one weighted entry stands for the true ones
+    # and another for the false ones.
     missed = len(true - strengths.keys())
     labels = [*(term in true for term in strengths), True, False]
     ranks = [*rankdata(list(strengths.values())), 0, 0]

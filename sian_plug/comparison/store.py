@@ -18,10 +18,10 @@ from sian_plug.plugging.registry import DISTRIBUTION
 
 
 class Store:
-    """A stage that is missing, damaged or not to be trusted is simply done again.
+    """Stores the results of stages. One that is missing, damaged or untrusted is computed again.
 
-    The result of any stage but a cell's last is a pickle, and loading one runs code. A folder
-    of results may come from anybody, so a pickle is signed with a secret of this user's, and one
+    The result of any stage but a cell's last is a pickle, and loading a pickle runs code. A folder
+    of results may come from anybody, so each pickle is signed with this user's secret, and one
     without that signature is never loaded.
     """
 
@@ -60,7 +60,7 @@ class Store:
     @cached_property
     def _secret(self) -> bytes:
         path, fresh = user_cache_path(DISTRIBUTION) / "private" / "secret", secrets.token_bytes()
-        # Without a home to keep it in, the secret lasts for this run alone.
+        # If the secret can't be kept in the user's cache, it lasts for this run only.
         with suppress(OSError, SianError):
             if path.exists():
                 return path.read_bytes() or fresh

@@ -1,4 +1,4 @@
-"""Cells summed up over their folds: one row for each method on each table, and its mean rank."""
+"""Summarizes the cells over their folds: a row for each method on each table, and mean ranks."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -23,7 +23,7 @@ def names_of(record: Record) -> MethodNames:
 def summary(
     cells: Sequence[Record], datasets: Sequence[Record], oracles: Collection[str]
 ) -> list[Record]:
-    """`oracles` are the detectors that know the truth, which stay out of every contest."""
+    """One row for each method and table. `oracles`, which know the truth, get no mark or rank."""
     rows = []
     for dataset in datasets:
         folds: dict[MethodNames, list[Record]] = defaultdict(list)
@@ -46,7 +46,10 @@ def decisive(rows: Sequence[Record]) -> str | None:
 
 
 def mean_ranks(rows: Sequence[Record]) -> list[Record]:
-    """Best first. A rank is only fair among methods that have a result on every table."""
+    """Each method's mean rank, best first.
+
+    Ranks are comparable only among methods with a result on every table, so others are left out.
+    """
     by_table: dict[str, dict[MethodNames, Record]] = defaultdict(dict)
     for row in rows:
         if row["status"] == "ok" and row["contends"]:
@@ -70,7 +73,7 @@ def mean_ranks(rows: Sequence[Record]) -> list[Record]:
 
 
 def _row(folds: Sequence[Record]) -> Record:
-    """A mean over only some folds would not be comparable, so a row needs them all."""
+    """Summarize a method's folds. All must have succeeded, or the mean would not be comparable."""
     first = folds[0]
     row = {"dataset": first["dataset"], **vars(names_of(first)), "status": "ok", "reason": None}
     row |= dict.fromkeys(("metrics", "recovery", "terms", "stability", "seconds"))
@@ -97,7 +100,7 @@ def _row(folds: Sequence[Record]) -> Record:
 
 
 def _score(values: Sequence[float | None]) -> Record | None:
-    """Over the folds that define it. `folds` keeps them all, for pairing."""
+    """The mean and standard error over the folds with a value. `folds` keeps all, for pairing."""
     defined = np.array([value for value in values if value is not None])
     if not len(defined):
         return None

@@ -14,7 +14,8 @@ from sian_plug.comparison.workers import Workers, collect
 
 RECOUNT_SECONDS = 5  # a cluster may gain workers while no stage ends
 
-Watch = Callable[[int, int, str], None]  # takes how many are done, of how many, and any news
+# Takes the number of finished tasks, the total and a message.
+Watch = Callable[[int, int, str], None]
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class Task:
     needs: tuple[Task, ...] = ()
 
     def lineage(self) -> set[str]:
-        """Its own key, and those of all that lead to it."""
+        """The keys of this task and of all the tasks that it depends on."""
         return {self.key}.union(*(need.lineage() for need in self.needs))
 
 
 def settle(
     goals: Iterable[Task], store: Store, workers: Workers, watch: Watch
 ) -> dict[str, Outcome]:
-    """The outcome of each goal, by its key. One that fails takes along only those that need it."""
+    """Return each goal's outcome by its key. A failure affects only the tasks that depend on it."""
     board = _Board(store, workers)
     for goal in goals:
         board.demand(goal)
@@ -48,7 +49,7 @@ def settle(
 
 
 class _Board:
-    """Which tasks wait, which run, and what came of the others."""
+    """Tracks which tasks are waiting, which are running, and the outcomes of the others."""
 
     def __init__(self, store: Store, workers: Workers) -> None:
         self._store, self._workers = store, workers
@@ -71,7 +72,7 @@ class _Board:
         self._waiting[task.key] = task
 
     def start_ready(self) -> None:
-        """No more than can run, since each carries a copy of its fold."""
+        """Submit only as many ready tasks as can run, since each holds a copy of its fold."""
         slots = self._workers.slots()
         for key, task in list(self._waiting.items()):
             if not all(need.key in self.outcomes for need in task.needs):
@@ -84,11 +85,11 @@ class _Board:
                 self._running[self._workers.submit(call)] = self._waiting.pop(key)
 
     def finish_some(self) -> Iterator[Task]:
-        # No future may outlive this, or Dask would compute it again when its worker is lost.
+        # A finished future must be released, or Dask would compute it again if its worker is lost.
         for future in wait(self._running, RECOUNT_SECONDS, FIRST_COMPLETED).done:
             task, outcome = self._running.pop(future), collect(future)
             if outcome.status == "ok":
-                # A later run may read this stage alone, so it keeps the earlier ones' notes.
+                # A later run may load only this stage, so it stores the earlier ones' notes too.
                 earlier = [note for need in task.needs for note in self.outcomes[need.key].notes]
                 outcome = replace(outcome, notes=earlier + outcome.notes)
                 self._store.put(task.key, outcome)

@@ -40,7 +40,7 @@ def carry_out(
     value = stage.run(timer, *(pickle.loads(each["pickle"].tobytes()) for each in earlier))
     result = value if is_last else {"pickle": np.frombuffer(cloudpickle.dumps(value), np.uint8)}
 
-    # Seconds go by stage, so that one which several others need counts once.
+    # Times are kept by stage, so that a stage which several others need is counted once.
     seconds: dict[str, dict[str, float]] = {}
     libraries = versions(module for plugin, _ in sources for module in plugin.imports)
     for each in earlier:

@@ -29,7 +29,7 @@ def show_comparison(console: Console, record: Record) -> None:
 
 
 def result_sheets(record: Record) -> list[Sheet]:
-    """All tables in a row, with the legend under the last one that has figures."""
+    """All result tables in order, with the legend under the last one that has figures."""
     sheets = [sheet for dataset in record["datasets"] for sheet in table_sheets(record, dataset)]
     sheets += _ranks(record, labeller(record))
     if sheets:
@@ -51,7 +51,7 @@ def overall_sheets(record: Record) -> list[Sheet]:
 
 
 def setup_sheet(record: Record) -> Sheet:
-    """All that it takes to repeat the run."""
+    """A table of everything that is needed to repeat the run."""
     rows = [["command", record["command"]], *map(list, record["versions"].items())]
     for dataset in record["datasets"]:
         for key, rows_of in (("sha256", "data"), ("test_sha256", "test rows of")):
@@ -65,7 +65,7 @@ def setup_sheet(record: Record) -> Sheet:
 
 
 def labeller(record: Record) -> Label:
-    """A method is named by its detector and backend, and by whatever else varies in the grid."""
+    """Make a function that names a method by its detector, its backend and any part that varies."""
 
     def varies(part: str) -> bool:
         return len({row[part] for row in record["summary"]} - {None}) > 1
@@ -125,12 +125,12 @@ def _matrix(dataset: str, rows: Sequence[Record], metric: str, label: Label) -> 
 
 
 def _recovery(dataset: str, rows: Sequence[Record], label: Label) -> Iterator[Sheet]:
-    """For each order of interaction."""
+    """Yield a table of recovery scores for each order of interaction."""
     highest = max(len(row["recovery"] or ()) for row in rows)
     for order in range(2, highest + 1):
         scored = [(row, (row["recovery"] or {}).get(str(order))) for row in rows]
         if not any(any(scores.values()) for _, scores in scored if scores):
-            continue  # none is true, and none was kept
+            continue  # this order has no true term and no kept term
         yield Sheet(
             f"{dataset}: recovery of the true {order_label(order)}",
             ["method", "AUROC>", "AP>", "precision>", "recall>"],
@@ -168,7 +168,7 @@ def _ranks(record: Record, label: Label) -> Iterator[Sheet]:
 
 
 def _troubles(rows: Sequence[Record], label: Label) -> Iterator[Sheet]:
-    """One line for each cause, with the methods and tables that it hit."""
+    """Yield a table with a line for each cause of a missing result, and where it occurred."""
     causes: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for row in rows:
         if row["status"] != "ok":

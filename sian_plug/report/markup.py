@@ -14,8 +14,8 @@ LATEX = str.maketrans(
     | {"±": r"$\pm$", "×": r"$\times$", "≈": r"$\approx$", "²": r"$^2$", "−": "$-$"}
     | {"≤": r"$\leq$", "≥": r"$\geq$"}
 )
-LONG = 30  # characters, past which a LaTeX column wraps
-LINE = 95  # about how many fit between the margins
+LONG = 30  # a LaTeX column with more characters than this is wrapped
+LINE = 95  # about how many characters fit between the margins
 
 
 def as_markdown(sheets: Iterable[Sheet]) -> str:
@@ -65,14 +65,14 @@ def as_latex(sheets: Iterable[Sheet]) -> str:
 
 
 def _stand_in(character: str) -> str:
-    """pdfLaTeX stops at a character that it doesn't know, so there it prints as its code."""
+    """Make pdfLaTeX print the code point of a character that it lacks, instead of stopping."""
     code = f"{ord(character):04X}"
     declaration = rf"\DeclareUnicodeCharacter{{{code}}}{{{{[U+{code}]}}}}"
     return rf"\ifcsname u8:\detokenize{{{character}}}\endcsname\else{declaration}\fi"
 
 
 def _markdown(text: str) -> str:
-    # With the last three patterns, GitHub would make links of addresses.
+    # The last three patterns keep GitHub from turning addresses into links.
     return re.sub(r"[\\`*_\[\]<>|~&$#!]|@|:(?=\S)|(?<=www)\.", r"\\\g<0>", visible(text))
 
 

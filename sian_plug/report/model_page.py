@@ -28,7 +28,7 @@ PLOTS_A_JOB = 20  # the fewest that are worth starting a process for
 def model_page(model: Model, progress: Callable[[float], None] = lambda done: None) -> str:
     effects, history = Effects.of(model), model.history
     bars = min(len(effects.components), MOST_BARS)
-    search_bars = sum(min(len(level.terms), overviews.NAMED) + 1 for level in history.levels)
+    search_bars = sum(min(len(ranked.terms), overviews.NAMED) + 1 for ranked in history.levels)
     cards = _cards(effects, progress)
     with style.context("default"):  # whatever the user's own settings are
         importances = overviews.draw_importances(effects, bars, blank(overviews.height_for(bars)))
@@ -78,11 +78,12 @@ def _cards(effects: Effects, progress: Callable[[float], None]) -> list[dict[str
 
 
 def _views(effects: Effects, term: Term) -> list[View]:
-    """An interaction comes with its subsets first, since that sum is what the rows look like."""
+    """A term's plots. An interaction is first shown with its subsets, as the data would show it."""
     if len(term) > MOST_DRAWN_FEATURES:
         return []
     sums = [True, False] if len(term) > 1 else [False]
-    return [replace(View.of(effects, term, each), title="") for each in sums]  # the card has one
+    # The card has a title.
+    return [replace(View.of(effects, term, each), title="") for each in sums]
 
 
 def _extremes(view: View) -> list[tuple[str, str]]:
@@ -92,7 +93,10 @@ def _extremes(view: View) -> list[tuple[str, str]]:
 
 
 def _quality(model: Model) -> dict[str, Any] | None:
-    """On test rows if there were any. A small table, or a file of release 0.1, may have none."""
+    """The model's scores on the test rows, or else on the tuning rows.
+
+    A model of a small table, or one saved by release 0.1, may have neither.
+    """
     history = model.history
     prefix = next((p for p in ("", "tuning_") if f"{p}model" in history.metrics), None)
     if prefix is None:

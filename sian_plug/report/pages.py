@@ -41,13 +41,13 @@ def term_svg(view: View) -> Markup:
 
 
 def svg(ax: Axes) -> Markup:
-    """A plot whose text stays text, so that the browser sets it in any script."""
+    """A plot as SVG. Text stays text, so that the browser can render any writing system."""
     figure, drawing = ax.figure, io.StringIO()
     assert isinstance(figure, Figure)
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "sian-plug", "svg.image_inline": True}
     with mpl.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        # Left to savefig, the layout would cost a whole drawing more.
+        # If savefig did the layout, it would draw the whole figure one more time.
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))

@@ -27,7 +27,7 @@ FILES = (
 
 
 def require_own(folder: Path) -> None:
-    """Refuse, before the work, a folder in which files that are not ours would be replaced."""
+    """Refuse an output folder if files that `compare` didn't write would be replaced in it."""
     if folder.exists() and not folder.is_dir():
         raise SianError(f"Can't write to {folder}: it is not a folder.")
     with suppress(OSError, ValueError, KeyError, TypeError):
@@ -66,7 +66,7 @@ def _with_term_names(cell: Record) -> Record:
 def _csv(records: Sequence[Record]) -> str:
     """Nested keys become columns such as `metrics.mse`."""
     frame = pd.json_normalize(list(records))
-    # Where a nested value is null, its bare key is left over.
+    # A nested value that is null leaves a column with its parent key, which is dropped.
     groups = {column.rpartition(".")[0] for column in frame} | {"metrics", "recovery"}
     unwanted = [c for c in frame if c in groups or c.endswith(".folds")]
     return as_csv(frame.drop(columns=unwanted).convert_dtypes())

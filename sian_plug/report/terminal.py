@@ -40,12 +40,12 @@ def show_run(console: Console, record: Record) -> None:
 
 def show_detection(console: Console, record: Record) -> None:
     _show_heading(console, record)
-    for level in record["search"]:
-        candidates = [c for c in record["candidates"] if len(c["features"]) == level["order"]]
+    for ranked in record["search"]:
+        candidates = [c for c in record["candidates"] if len(c["features"]) == ranked["order"]]
         strongest = candidates[0]["strength"]
         _show(
             console,
-            f"Order {level['order']}: {level['scored']:,} scored, {level['kept']:,} kept",
+            f"Order {ranked['order']}: {ranked['scored']:,} scored, {ranked['kept']:,} kept",
             ["term", "strength>", ""],
             [
                 [_term(each), number(each["strength"]), _bar(each["strength"], strongest)]
@@ -103,7 +103,7 @@ def _show_heading(console: Console, record: Record) -> None:
 
 
 def _show_terms(console: Console, terms: Sequence[Record]) -> None:
-    # Past the first rows, interactions still show: they are what the run was for.
+    # Selected interactions are shown even past the cut-off, since they are the point of the run.
     chosen = [term for term in terms if len(term["features"]) > 1 and not term["implied"]]
     shown = [
         t for rank, t in enumerate(terms) if rank < MOST_TERMS or t in chosen[: MOST_TERMS // 2]
