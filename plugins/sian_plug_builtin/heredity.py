@@ -1,4 +1,4 @@
-"""Heredity rules: how many of a term's one-smaller subsets must have been kept."""
+"""Heredity rules: how many of a term's subsets with one feature less must have been kept."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,19 @@ def extensions(kept: Sequence[Term], features: Sequence[int], parents: int) -> I
 
 @dataclass(frozen=True)
 class Fraction(Heredity):
-    """More than a share tau of a term's subsets must be kept, as in the SIAN paper."""
+    """More than a share tau of a term's subsets must be kept, as in the SIAN paper.
+
+    Parameters
+    ----------
+    tau : float, default=0.5
+        The share to exceed, among the subsets with one feature less. The default requires both
+        features of a pair, and two of a triple's three pairs.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(heredity=Fraction(tau=0.25))
+    """
 
     name = "fraction"
     tau: float = bounded(0.5, ge=0, lt=1)
@@ -35,7 +47,13 @@ class Fraction(Heredity):
 
 
 class Strong(Heredity):
-    """All of a term's subsets must be kept."""
+    """All of a term's subsets must be kept.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(heredity=Strong())
+    """
 
     name = "strong"
 
@@ -46,7 +64,13 @@ class Strong(Heredity):
 
 
 class Weak(Heredity):
-    """One of a term's subsets must be kept."""
+    """One of a term's subsets must be kept.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(heredity=Weak())
+    """
 
     name = "weak"
 
@@ -57,7 +81,13 @@ class Weak(Heredity):
 
 
 class NoHeredity(Heredity):
-    """Every term is a candidate, whatever was kept."""
+    """Every term is a candidate, whatever was kept.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(heredity=NoHeredity())
+    """
 
     name = "none"
 

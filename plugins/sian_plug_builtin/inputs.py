@@ -11,7 +11,7 @@ TAIL = 3.0  # spreads from the median, past which a number counts logarithmicall
 
 
 class Inputs:
-    """Numbers centred, scaled and with their tails drawn in; indicators for levels and gaps."""
+    """Encodes numbers centred, scaled and with compressed tails; levels and gaps as indicators."""
 
     def __init__(self, problem: Problem, linear: bool = False) -> None:
         X, features = problem.train.X, problem.features
@@ -33,7 +33,7 @@ class Inputs:
 
 
 def spreads(X: Array) -> Array:
-    """Each column's spread: as the standard deviation of normal data, but deaf to outliers."""
+    """Each column's spread: a robust estimate of its standard deviation, from the quartiles."""
     return np.array([_spread(x[~np.isnan(x)]) for x in X.T])
 
 

@@ -19,7 +19,7 @@ from sian_plug import (
     bounded,
 )
 
-PULL = 20.0  # towards equal shares, in validation rows' worth of loss
+PULL = 20.0  # the penalty towards equal shares, in units of one validation row's loss
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,24 @@ class BlendedShapes(Shapes):
 
 @dataclass(frozen=True)
 class BlendBackend(Backend):
-    """A weighted sum of other backends on the same terms: by default, trees and mlp."""
+    """A weighted sum of other backends on the same terms: by default, trees and mlp.
+
+    Parameters
+    ----------
+    members : tuple of str or Backend, default=("trees", "mlp")
+        The backends to fit. Their weights lie from 0 to 1, and minimize the validation loss.
+    short_members : int, default=2
+        How many of the first members are used in the short fits of pruning.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(backend=BlendBackend(members=("trees", "node")))
+    """
 
     name = "blend"
-    members: tuple[Any, ...] = ("trees", "mlp")  # backends, or their names
-    short_members: int = bounded(2, ge=1)  # how many of the first ones make pruning's short fits
+    members: tuple[Any, ...] = ("trees", "mlp")
+    short_members: int = bounded(2, ge=1)
 
     def with_plugins(self, make: Callable[[str, Any], Any]) -> Self:
         if not self.members or self.name in self.members:
@@ -91,7 +104,7 @@ def _backend(name: str) -> Any:
 
 
 def _shares(members: Sequence[Shapes], problem: Problem) -> list[float]:
-    """Those with the lowest validation loss. They may sum to less than one, which shrinks."""
+    """The members' weights with the lowest validation loss. A sum below one shrinks the fit."""
     from scipy.optimize import minimize
 
     rows, objective = problem.validation, problem.objective
@@ -101,7 +114,7 @@ def _shares(members: Sequence[Shapes], problem: Problem) -> list[float]:
     def loss(shares: Array) -> float:
         return float(rows.mean(objective.row_losses(fits @ shares, rows)))
 
-    # Relative to the loss, so that on a table without noise the better member can take all.
+    # The penalty is relative to the loss, so without noise the better member can get all weight.
     unit = loss(even) or 1.0
 
     def cost(shares: Array) -> float:

@@ -9,7 +9,28 @@ from sian_plug_builtin.boosting.options import BoostingOptions
 
 @dataclass(frozen=True)
 class TreesBackend(BoostingOptions, Backend):
-    """XGBoost under interaction constraints, its leaves regrouped into terms."""
+    """XGBoost under interaction constraints, its leaves regrouped into terms.
+
+    Its other options are those of `sian_plug_builtin.boosting.options.BoostingOptions`.
+
+    Parameters
+    ----------
+    rounds : int, default=1500
+        The most boosting rounds.
+    depth : int, default=8
+        The greatest depth of a tree.
+    learning_rate : float, default=0.06
+        The factor on each tree.
+    patience : int, default=100
+        Boosting stops after this many rounds without a better validation loss.
+    leaf_penalty : float, default=15.0
+        The L2 penalty on the leaves' values.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(backend=TreesBackend(depth=4))
+    """
 
     name = "trees"
     rounds: int = bounded(1500, ge=1)

@@ -1,1 +1,1 @@
-"""The rivals of the SIAN paper, for the tables of `compare`."""
+"""The models that the SIAN paper compares itself with, as baselines for `compare`."""

@@ -1,4 +1,4 @@
-"""A dense neural net as a rival."""
+"""A dense neural net as a baseline."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,21 @@ from sian_plug_builtin.neural.options import TrainingOptions
 
 @dataclass(frozen=True)
 class DNN(TrainingOptions, Baseline):
-    """A dense ReLU net of the SIAN paper's size."""
+    """A dense ReLU net of the SIAN paper's size.
+
+    Its other options are those of `sian_plug_builtin.neural.options.TrainingOptions`.
+
+    Parameters
+    ----------
+    hidden : tuple of int, default=(256, 128, 64)
+        The widths of the hidden layers.
+
+    Examples
+    --------
+    ``sian-plug compare --baseline dnn --set dnn.hidden=64,64`` runs this one:
+
+    >>> baseline = DNN(hidden=(64, 64))
+    """
 
     name = "dnn"
     hidden: tuple[int, ...] = bounded((256, 128, 64), ge=1)

@@ -12,13 +12,31 @@ from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, is_regression,
 
 @dataclass(frozen=True)
 class EBM(Wrapped):
-    """An explainable boosting machine: main effects and pairs. An extra."""
+    """An explainable boosting machine: main effects and pairs. An extra.
+
+    It needs the package interpret-core, which the extra sian-plug[ebm] installs.
+
+    Parameters
+    ----------
+    bags : int, default=14
+        The number of outer bags.
+    rounds : int, default=50_000
+        The most boosting rounds.
+    pairs : int or None, default=None
+        The number of pairs. None leaves it to InterpretML.
+
+    Examples
+    --------
+    ``sian-plug compare --baseline ebm --set ebm.bags=4`` runs this one:
+
+    >>> baseline = EBM(bags=4)
+    """
 
     name = "ebm"
     imports = ("interpret.glassbox",)
     bags: int = bounded(14, ge=1)
-    rounds: int = bounded(50_000, ge=1)  # at most
-    pairs: int | None = bounded(None, ge=0)  # None leaves the count to InterpretML
+    rounds: int = bounded(50_000, ge=1)
+    pairs: int | None = bounded(None, ge=0)
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
         return missing_extra("interpret", "interpret-core", "ebm") or super().refusal(problem, job)
@@ -29,7 +47,7 @@ class EBM(Wrapped):
     def estimators(self, problem: Problem, encode: Encode, job: Job) -> list[Any]:
         from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
-        # Each bag holds out validation rows of its own, so it gets ours as well.
+        # Each bag holds out its own validation set, so the model is given our validation rows too.
         rows, regression = problem.train + problem.validation, is_regression(problem)
         machine = (ExplainableBoostingRegressor if regression else ExplainableBoostingClassifier)(
             feature_types=["nominal" if f.is_category else "continuous" for f in problem.features],

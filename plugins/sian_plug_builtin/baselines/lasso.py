@@ -16,11 +16,23 @@ STRONGEST, WEAKEST = 1.0, 1e-4  # on unit-variance inputs, the first leaves no c
 
 @dataclass(frozen=True)
 class Lasso(Wrapped):
-    """Linear or logistic regression with an L1 penalty."""
+    """Linear or logistic regression with an L1 penalty.
+
+    Parameters
+    ----------
+    penalties : int, default=13
+        How many penalties to try on the validation set, from 1 down to 0.0001.
+
+    Examples
+    --------
+    ``sian-plug compare --baseline lasso --set lasso.penalties=25`` runs this one:
+
+    >>> baseline = Lasso(penalties=25)
+    """
 
     name = "lasso"
     imports = ("sklearn.linear_model",)
-    penalties: int = bounded(13, ge=2)  # how many to try
+    penalties: int = bounded(13, ge=2)
 
     def encoder(self, problem: Problem) -> Encode:
         from sklearn.preprocessing import StandardScaler

@@ -17,14 +17,35 @@ ANNEALED = 0.2  # the share of the steps over which its trees settle on their fe
 
 @dataclass(frozen=True)
 class NodeGAM(Wrapped):
-    """NODE-GA²M: differentiable trees for main effects and pairs. An extra."""
+    """NODE-GA²M: differentiable trees for main effects and pairs. An extra.
+
+    It needs the package nodegam, which the extra sian-plug[node-gam] installs. It takes no sample
+    weights.
+
+    Parameters
+    ----------
+    steps : int, default=10_000
+        The most training steps. It is at least 100, the interval between checkpoints.
+    trees : int, default=200
+        The number of trees in each of two layers.
+    batch : int, default=2048
+        The number of rows in a step.
+    seconds : float, default=72_000.0
+        The longest time to train for.
+
+    Examples
+    --------
+    ``sian-plug compare --baseline node-gam --set node-gam.seconds=600`` runs this one:
+
+    >>> baseline = NodeGAM(seconds=600)
+    """
 
     name = "node-gam"
     imports = ("nodegam.sklearn",)
-    steps: int = bounded(10_000, ge=100)  # at most; it keeps a checkpoint every 100
-    trees: int = bounded(200, ge=1)  # in each of two layers
+    steps: int = bounded(10_000, ge=100)
+    trees: int = bounded(200, ge=1)
     batch: int = bounded(2048, ge=1)
-    seconds: float = bounded(72_000.0, gt=0)  # of training, at most
+    seconds: float = bounded(72_000.0, gt=0)
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
         if reason := missing_extra("nodegam", "nodegam", "node-gam"):
@@ -47,7 +68,7 @@ class NodeGAM(Wrapped):
 
         from sian_plug_builtin.neural.devices import device_named
 
-        # It holds out validation rows of its own, so it gets ours as well.
+        # The package holds out its own validation set, so it is given our validation rows too.
         rows = problem.train + problem.validation
         inputs, outputs = encode(rows.X), problem.objective.outputs
         options = {
@@ -56,7 +77,8 @@ class NodeGAM(Wrapped):
             "batch_size": self.batch,
             "max_steps": self.steps,
             "max_time": self.seconds,
-            # The steps between checkpoints. It returns the best one, so one must come in time.
+            # The steps between checkpoints. The package returns its best checkpoint, so there must
+            # be one before the time is up.
             "report_frequency": int(np.clip(self.seconds / 4, 1, 100)),
             "anneal_steps": round(ANNEALED * self.steps),
             "seed": job.seed,
@@ -66,7 +88,7 @@ class NodeGAM(Wrapped):
             model = NodeGAMRegressor(**options)
         else:
             model = NodeGAMClassifier(num_classes=outputs, **options)
-        # It draws on the global generators, and writes checkpoints to the current folder.
+        # The package uses the global random state, and writes checkpoints to the current folder.
         torch.manual_seed(job.seed)
         np.random.seed(job.seed)  # noqa: NPY002
         with TemporaryDirectory() as folder, chdir(folder), redirect_stdout(StringIO()):

@@ -11,12 +11,26 @@ from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, is_regression
 
 @dataclass(frozen=True)
 class RandomForest(Wrapped):
-    """A random forest, with Breiman's share of the features for each split."""
+    """A random forest, with Breiman's share of the features for each split.
+
+    Parameters
+    ----------
+    trees : int, default=200
+        The number of trees.
+    leaf_rows : int, default=1
+        The fewest rows in a leaf.
+
+    Examples
+    --------
+    ``sian-plug compare --baseline random-forest --set random-forest.trees=500`` runs this one:
+
+    >>> baseline = RandomForest(trees=500)
+    """
 
     name = "random-forest"
     imports = ("sklearn.ensemble",)
     trees: int = bounded(200, ge=1)
-    leaf_rows: int = bounded(1, ge=1)  # at least
+    leaf_rows: int = bounded(1, ge=1)
 
     def estimators(self, problem: Problem, encode: Encode, job: Job) -> list[Any]:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -32,6 +46,6 @@ class RandomForest(Wrapped):
         return [forest.fit(inputs, rows.y, sample_weight=rows.weight)]
 
     def logits(self, classifier: Any, inputs: Any) -> Array:
-        # Half a vote more for each class keeps a unanimous forest's loss finite.
+        # Adding half a vote to each class keeps the loss finite where the forest is unanimous.
         logits = np.log(classifier.predict_proba(inputs) + 0.5 / self.trees)
         return np.diff(logits) if logits.shape[1] == 2 else logits

@@ -21,12 +21,26 @@ RIDGE = 0.01  # keeps the calibration finite where the validation rows are separ
 
 @dataclass(frozen=True)
 class SVM(Wrapped):
-    """A support vector machine with an RBF kernel."""
+    """A support vector machine with an RBF kernel.
+
+    Parameters
+    ----------
+    costs : tuple of float, default=(0.1, 1.0, 10.0)
+        The values of C to try on the validation set.
+    rows : int, default=20_000
+        The most rows to train on, since the time grows with their square.
+
+    Examples
+    --------
+    ``sian-plug compare --baseline svm --set svm.rows=5000`` runs this one:
+
+    >>> baseline = SVM(rows=5000)
+    """
 
     name = "svm"
     imports = ("sklearn.svm",)
-    costs: tuple[float, ...] = bounded((0.1, 1.0, 10.0), gt=0)  # the values of C to try
-    rows: int = bounded(20_000, ge=2)  # at most, since its time grows with their square
+    costs: tuple[float, ...] = bounded((0.1, 1.0, 10.0), gt=0)
+    rows: int = bounded(20_000, ge=2)
 
     def estimators(self, problem: Problem, encode: Encode, job: Job) -> Iterator[Any]:
         from sklearn.svm import SVC, SVR
@@ -47,7 +61,7 @@ class SVM(Wrapped):
         margins: Array = classifier.decision_function(inputs)
         if margins.ndim == 1:
             return margins
-        # Each class's margins against the others, summed. scikit-learn would count votes.
+        # Sum each class's margins against the others, where scikit-learn would count votes.
         sides = np.eye(len(classifier.classes_))
         return margins @ [first - second for first, second in combinations(sides, 2)]
 

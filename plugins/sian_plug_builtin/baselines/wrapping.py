@@ -46,7 +46,7 @@ class Wrapped(Baseline):
         return classifier.decision_function(inputs)
 
     def calibrated(self, classifier: Fitted, problem: Problem) -> Fitted:
-        """Override it where `logits` only ranks."""
+        """Calibrate a classifier. Override this if `logits` gives scores that are not log-odds."""
         return classifier
 
     def refusal(self, problem: Problem, job: Job) -> str | None:

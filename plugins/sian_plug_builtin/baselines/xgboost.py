@@ -1,4 +1,4 @@
-"""Boosted trees as a rival."""
+"""Boosted trees as a baseline."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,16 @@ from sian_plug_builtin.boosting.options import BoostingOptions
 
 @dataclass(frozen=True)
 class XGBoostBaseline(BoostingOptions, Baseline):
-    """Gradient-boosted trees with early stopping."""
+    """Gradient-boosted trees with early stopping.
+
+    The options are those of `sian_plug_builtin.boosting.options.BoostingOptions`.
+
+    Examples
+    --------
+    ``sian-plug compare --baseline xgboost --set baseline.xgboost.depth=4`` runs this one:
+
+    >>> baseline = XGBoostBaseline(depth=4)
+    """
 
     name = "xgboost"
 

@@ -4,7 +4,7 @@ from sian_plug import Refusal
 
 __all__ = ["Booster", "DMatrix"]
 
-LOWEST = 3, 1  # 3.0 misreads the `base_score` that later releases save, and says nothing
+LOWEST = 3, 1  # 3.0 silently misreads the `base_score` that later releases save
 REPAIR = "Run `pip uninstall xgboost xgboost-cpu`, and then `pip install xgboost`."
 
 try:

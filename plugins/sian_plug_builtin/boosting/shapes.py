@@ -15,11 +15,13 @@ from sian_plug_builtin.boosting.options import BoostingOptions
 from sian_plug_builtin.boosting.training import Columns, boost
 
 BATCH_LEAVES = 1 << 22
-# XGBoost takes a few rows at a time through all its trees, and deep ones overflow the CPU's cache.
+# XGBoost passes a few rows at a time through all its trees, and many deep trees overflow the CPU's
+# cache. So it is given this many rounds at a time.
 PASS_ROUNDS = 100
 SHORT_DEPTH = 5  # of the trees of a short fit
-# XGBoost adds in float32. Whole multiples of this add up exactly, to as much as 16, so its quick
-# prediction equals the sum of the contributions.
+# XGBoost adds in float32, in which whole multiples of this unit add up exactly while the sum stays
+# under 16. Rounding the leaves to it makes XGBoost's fast prediction equal the sum of the
+# contributions.
 LEAF_UNIT = 2.0**-20
 
 

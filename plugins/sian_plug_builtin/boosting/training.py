@@ -12,8 +12,9 @@ from sian_plug_builtin.boosting.library import Booster, DMatrix
 from sian_plug_builtin.boosting.options import BoostingOptions
 
 BINS = 256
-# XGBoost wants a curvature of 1 in each leaf, which is more than a small table's classes have.
-LEAF_SHARE = 0.01  # of the rows' count, where that is less
+# By default XGBoost requires a total curvature of 1 in each leaf, which a small classification
+# table can't supply. The requirement is lowered to this share of the row count, if that is less.
+LEAF_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def boost(
     """The booster with the lowest validation loss on a standardized problem."""
     objective, train, validation = problem.objective, problem.train, problem.validation
     train_matrix, validation_matrix = columns.matrix(train.X), columns.matrix(validation.X)
-    # A short fit takes fewer and longer steps.
+    # A short fit has fewer rounds, with a higher learning rate.
     haste = math.sqrt(job.effort)
     rounds, patience = math.ceil(options.rounds * job.effort), math.ceil(options.patience * haste)
     booster = Booster(

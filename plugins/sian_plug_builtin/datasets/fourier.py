@@ -13,11 +13,21 @@ from sian_plug_builtin.datasets.generated import Generated
 
 @dataclass(frozen=True)
 class Sparse(Generated):
-    """A signal of unit variance that is the sum of a few random terms."""
+    """A signal of unit variance that is the sum of a few random terms.
+
+    Parameters
+    ----------
+    features : int, default=10
+        The number of features.
+    terms : tuple of int, default=(4, 3, 2)
+        How many terms there are of each order, from 1 up.
+    noise : float, default=0.1
+        The standard deviation of the noise.
+    """
 
     noise: float = bounded(0.1, ge=0)
     features: int = bounded(10, ge=1)
-    terms: tuple[int, ...] = bounded((4, 3, 2), ge=0)  # how many of each order, from 1 up
+    terms: tuple[int, ...] = bounded((4, 3, 2), ge=0)
 
     @abstractmethod
     def inputs(self, rng: np.random.Generator) -> Array:
@@ -52,12 +62,30 @@ class Sparse(Generated):
 
 @dataclass(frozen=True)
 class Fourier(Sparse):
-    """A random smooth Fourier series on a few terms of uniform features."""
+    """A random smooth Fourier series on a few terms of uniform features.
+
+    Its other options are those of `sian_plug_builtin.datasets.fourier.Sparse` and
+    `sian_plug_builtin.datasets.generated.Generated`.
+
+    Parameters
+    ----------
+    frequencies : int, default=3
+        The number of frequencies for each feature of a term.
+    smoothness : float, default=2.0
+        The power of the frequency by which the coefficients decay.
+    periods : int, default=1
+        How many periods of the slowest wave span a feature's range.
+
+    Examples
+    --------
+    >>> Fourier(rows=100, features=5).load().frame.shape
+    (100, 6)
+    """
 
     name = "fourier"
-    frequencies: int = bounded(3, ge=1)  # for each feature of a term
-    smoothness: float = bounded(2.0, ge=0)  # how fast the coefficients decay
-    periods: int = bounded(1, ge=1)  # of the slowest wave across a feature's range
+    frequencies: int = bounded(3, ge=1)
+    smoothness: float = bounded(2.0, ge=0)
+    periods: int = bounded(1, ge=1)
 
     def inputs(self, rng: np.random.Generator) -> Array:
         return rng.uniform(-1, 1, (self.rows, self.features))
@@ -70,7 +98,16 @@ class Fourier(Sparse):
 
 
 class BooleanFourier(Sparse):
-    """A random sparse polynomial of features that are ±1."""
+    """A random sparse polynomial of features that are ±1.
+
+    Its options are those of `sian_plug_builtin.datasets.fourier.Sparse` and
+    `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> BooleanFourier(rows=100, features=5).load().frame.shape
+    (100, 6)
+    """
 
     name = "fourier-boolean"
 

@@ -10,10 +10,20 @@ from sian_plug import Array, Dataset, Table, Term, bounded
 
 @dataclass(frozen=True)
 class Generated(Dataset):
-    """Features x1, x2, … and a target y, which is a known signal plus normal noise."""
+    """Features x1, x2, … and a target y, which is a known signal plus normal noise.
+
+    Parameters
+    ----------
+    rows : int, default=10_000
+        The number of rows.
+    noise : float, default=0.0
+        The standard deviation of the noise.
+    seed : int, default=0
+        Seeds the table. The seed of a run doesn't change it.
+    """
 
     rows: int = bounded(10_000, ge=10)
-    noise: float = bounded(0.0, ge=0)  # its standard deviation
+    noise: float = bounded(0.0, ge=0)
     seed: int = bounded(0, ge=0)
 
     @abstractmethod

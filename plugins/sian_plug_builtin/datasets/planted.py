@@ -10,7 +10,25 @@ from sian_plug_builtin.datasets.generated import Generated
 
 @dataclass(frozen=True)
 class Planted(Generated):
-    """Generated rows with two known pairs and a pure triple among ten features."""
+    """Generated rows with two known pairs and a pure triple among ten features.
+
+    y = x1 + sin(π x2) / 2 + x9² + 1.5 x1 x2 + x3 cos(π x4) + 2.5 x5 x6 x7 + noise, with every
+    feature uniform on (−1, 1).
+
+    Parameters
+    ----------
+    rows : int, default=8000
+        The number of rows.
+    noise : float, default=0.25
+        The standard deviation of the noise.
+    seed : int, default=0
+        Seeds the table.
+
+    Examples
+    --------
+    >>> Planted(rows=100).load().truth[-3:]
+    (('x1', 'x2'), ('x3', 'x4'), ('x5', 'x6', 'x7'))
+    """
 
     name = "planted"
     rows: int = bounded(8000, ge=10)

@@ -19,7 +19,16 @@ CHUNK_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Archived(Dataset):
-    """A table in a zip archive. No checksum is known, so its files are checked by their shapes."""
+    """A table in a zip archive. No checksum is known, so its files are checked by their shapes.
+
+    The files, or their archive, are looked for in the folder that the environment variable
+    SIAN_PLUG_DATA names, and then in the cache. Failing that, the archive is downloaded once.
+
+    Parameters
+    ----------
+    url : str
+        The address of the archive, which can be changed to a mirror.
+    """
 
     shapes: ClassVar[dict[str, tuple[int, int]]]  # of each file
     format: ClassVar[dict[str, Any]] = {}  # for `pandas.read_csv`
@@ -56,7 +65,17 @@ class Archived(Dataset):
 
 @dataclass(frozen=True)
 class Bike(Archived):
-    """Hourly bike rentals, on a log scale (Fanaee-T and Gama, UCI)."""
+    """Hourly bike rentals, on a log scale (Fanaee-T and Gama, UCI).
+
+    Parameters
+    ----------
+    url : str, default=UCI's address
+        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
+
+    Examples
+    --------
+    >>> table = Bike().load()  # doctest: +SKIP
+    """
 
     name = "bike"
     shapes: ClassVar = {"hour.csv": (17_379, 17)}
@@ -65,13 +84,23 @@ class Bike(Archived):
     def table(self, *frames: pd.DataFrame) -> Table:
         (hours,) = frames
         frame = hours.assign(day=hours["dteday"].str[-2:].astype(int), cnt=np.log1p(hours["cnt"]))
-        # The last two add up to the count.
+        # "casual" and "registered" add up to the count, and would leak it.
         return Table(frame.drop(columns=["instant", "dteday", "casual", "registered"]), "cnt")
 
 
 @dataclass(frozen=True)
 class Wine(Archived):
-    """The rated quality of white and red wines (Cortez et al., UCI)."""
+    """The rated quality of white and red wines (Cortez et al., UCI).
+
+    Parameters
+    ----------
+    url : str, default=UCI's address
+        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
+
+    Examples
+    --------
+    >>> table = Wine().load()  # doctest: +SKIP
+    """
 
     name = "wine"
     shapes: ClassVar = {"winequality-white.csv": (4898, 12), "winequality-red.csv": (1599, 12)}
@@ -88,7 +117,17 @@ class Wine(Archived):
 
 @dataclass(frozen=True)
 class Energy(Archived):
-    """A household's appliance energy use, split in time (Candanedo et al., UCI)."""
+    """A household's appliance energy use, split in time (Candanedo et al., UCI).
+
+    Parameters
+    ----------
+    url : str, default=UCI's address
+        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
+
+    Examples
+    --------
+    >>> table = Energy().load()  # doctest: +SKIP
+    """
 
     name = "energy"
     shapes: ClassVar = {"energydata_complete.csv": (19_735, 29)}
@@ -109,7 +148,17 @@ class Energy(Archived):
 
 @dataclass(frozen=True)
 class Song(Archived):
-    """The year of a song, from its timbre (Bertin-Mahieux et al., UCI)."""
+    """The year of a song, from its timbre (Bertin-Mahieux et al., UCI).
+
+    Parameters
+    ----------
+    url : str, default=UCI's address
+        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
+
+    Examples
+    --------
+    >>> table = Song().load()  # doctest: +SKIP
+    """
 
     name = "song"
     shapes: ClassVar = {"YearPredictionMSD.txt": (515_345, 91)}
@@ -123,14 +172,26 @@ class Song(Archived):
 
 @dataclass(frozen=True)
 class Higgs(Archived):
-    """Simulated collisions with and without a Higgs boson (Baldi et al., UCI)."""
+    """Simulated collisions with and without a Higgs boson (Baldi et al., UCI).
+
+    Parameters
+    ----------
+    url : str, default=UCI's address
+        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
+    rows : int, default=1_000_000
+        How many of the 10.5 million training rows to read, which bounds the memory.
+
+    Examples
+    --------
+    >>> table = Higgs(rows=100_000).load()  # doctest: +SKIP
+    """
 
     name = "higgs"
     shapes: ClassVar = {"HIGGS.csv": (11_000_000, 29)}
     format: ClassVar = {"header": None}
     test_rows: ClassVar[int] = 500_000
     url: str = f"{UCI}280/higgs.zip"
-    rows: int = bounded(1_000_000, ge=10)  # of its 10.5 million training rows, to bound the memory
+    rows: int = bounded(1_000_000, ge=10)
 
     def wanted(self, chunk: pd.DataFrame) -> pd.DataFrame:
         first_test_row = self.shapes["HIGGS.csv"][0] - self.test_rows
@@ -142,7 +203,17 @@ class Higgs(Archived):
 
 @dataclass(frozen=True)
 class Adult(Archived):
-    """Whether a census income is over $50,000 (Becker and Kohavi, UCI)."""
+    """Whether a census income is over $50,000 (Becker and Kohavi, UCI).
+
+    Parameters
+    ----------
+    url : str, default=UCI's address
+        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
+
+    Examples
+    --------
+    >>> table = Adult().load()  # doctest: +SKIP
+    """
 
     name = "adult"
     shapes: ClassVar = {"adult.data": (32_561, 15), "adult.test": (16_281, 15)}
@@ -158,13 +229,25 @@ class Adult(Archived):
         import pandas as pd
 
         frame = pd.concat(frames, ignore_index=True).set_axis(self.columns, axis=1)
-        frame["income"] = frame["income"].str.removesuffix(".")  # as the test file's labels end
+        # The test file's labels end in a full stop.
+        frame["income"] = frame["income"].str.removesuffix(".")
         return Table(frame, "income", test_rows=len(frames[1]))
 
 
 @dataclass(frozen=True)
 class Housing(Archived):
-    """California house values in the 1990 census (Pace and Barry)."""
+    """California house values in the 1990 census (Pace and Barry).
+
+    Parameters
+    ----------
+    url : str, default=""
+        A zip archive that holds california_housing.csv. Without it, scikit-learn downloads the
+        table, unless that file is in the cache or in $SIAN_PLUG_DATA.
+
+    Examples
+    --------
+    >>> table = Housing().load()  # doctest: +SKIP
+    """
 
     name = "housing"
     shapes: ClassVar = {"california_housing.csv": (20_640, 9)}
@@ -187,5 +270,5 @@ class Housing(Archived):
 
 
 def _numbered(frame: pd.DataFrame, target: str) -> pd.DataFrame:
-    """A headless table whose first column is the target."""
+    """Name the columns of a table that has no header, and whose first column is the target."""
     return frame.set_axis([target, *(f"x{j}" for j in range(1, frame.shape[1]))], axis=1)

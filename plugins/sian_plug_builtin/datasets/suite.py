@@ -37,7 +37,15 @@ def _term(part: Callable[..., Array]) -> Term:
 
 
 class F1(Function):
-    """Test function 1: positive inputs; two pairs, a triple and a four-way term."""
+    """Test function 1: positive inputs; two pairs, a triple and a four-way term.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F1(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f1"
     lowest = (0, 0, 0, 0.6, 0.6, 0, 0, 0.6, 0, 0.6)
@@ -51,7 +59,15 @@ class F1(Function):
 
 
 class F2(Function):
-    """Test function 2: the terms of f1, on inputs of either sign."""
+    """Test function 2: the terms of f1, on inputs of either sign.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F2(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f2"
     parts = (
@@ -64,7 +80,15 @@ class F2(Function):
 
 
 class F3(Function):
-    """Test function 3: a chain of three pairs, and a four-way term."""
+    """Test function 3: a chain of three pairs, and a four-way term.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F3(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f3"
     parts: ClassVar[Parts] = (
@@ -78,14 +102,30 @@ class F3(Function):
 
 
 class F4(Function):
-    """Test function 4: f3 with one more pair."""
+    """Test function 4: f3 with one more pair.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F4(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f4"
     parts = (*F3.parts, lambda x1, x4: (x1 * x4) ** 2)
 
 
 class F5(Function):
-    """Test function 5: two pairs and two triples that share no feature."""
+    """Test function 5: two pairs and two triples that share no feature.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F5(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f5"
     parts = (
@@ -97,7 +137,15 @@ class F5(Function):
 
 
 class F6(Function):
-    """Test function 6: two strong pairs and two faint triples."""
+    """Test function 6: two strong pairs and two faint triples.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F6(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f6"
     parts = (
@@ -109,7 +157,15 @@ class F6(Function):
 
 
 class F7(Function):
-    """Test function 7: two pairs, a triple and a very faint five-way term."""
+    """Test function 7: two pairs, a triple and a very faint five-way term.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F7(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f7"
     parts = (
@@ -122,7 +178,15 @@ class F7(Function):
 
 
 class F8(Function):
-    """Test function 8: a pair, two triples and a four-way term that overlap."""
+    """Test function 8: a pair, two triples and a four-way term that overlap.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F8(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f8"
     parts = (
@@ -135,7 +199,15 @@ class F8(Function):
 
 
 class F9(Function):
-    """Test function 9: two pairs, a triple and a five-way term."""
+    """Test function 9: two pairs, a triple and a five-way term.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F9(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f9"
     parts = (
@@ -147,7 +219,15 @@ class F9(Function):
 
 
 class F10(Function):
-    """Test function 10: three pairs and a triple."""
+    """Test function 10: three pairs and a triple.
+
+    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+
+    Examples
+    --------
+    >>> F10(rows=100).load().frame.shape
+    (100, 11)
+    """
 
     name = "f10"
     parts = (

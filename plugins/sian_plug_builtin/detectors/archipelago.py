@@ -17,6 +17,20 @@ class Archipelago(Detector):
     Δ_A f = Σ_{U⊆A} (−1)^|U| f(x with the features U taken from b). The `variance` form is
     E[(Δ_A f)²] / (2^|A| Var f): for independent features, the share of variance in all fANOVA
     components that contain A. The `secant` form is the paper's.
+
+    Parameters
+    ----------
+    pairs : int, default=1024
+        The number of pairs of rows (x, b). If there are no more than this, all are used.
+    form : {"variance", "secant"}, default="variance"
+        "secant" divides each squared difference by the squared steps, in standard deviations.
+    baseline : {"contrastive", "zero"}, default="contrastive"
+        Whether b is another row, or holds each number's mean and each category's mode.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(detector=Archipelago(pairs=4096))
     """
 
     name = "archipelago"

@@ -1,4 +1,4 @@
-"""The floor and the ceiling of a comparison."""
+"""Controls, which give a comparison its lower and its upper bound."""
 
 from dataclasses import dataclass
 from zlib import crc32
@@ -10,13 +10,20 @@ from sian_plug import Detector, Evidence, Strengths
 
 @dataclass(frozen=True)
 class Random(Detector):
-    """A control that ranks terms by chance."""
+    """A control that ranks terms by chance.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(detector=Random())
+    """
 
     name = "random"
     rests_on = "chance"
 
     def prepare(self, evidence: Evidence) -> Strengths:
-        # Tables share their seeds. With one ranking for all, its luck would never average out.
+        # All tables of a comparison have the same seeds. Mixing in the target gives each its own
+        # ranking, so that a lucky one averages out.
         seed = int(evidence.rng.integers(2**32))
         rng = np.random.default_rng([seed, crc32(evidence.y.tobytes())])
         return lambda terms: rng.random(len(terms))
@@ -24,7 +31,17 @@ class Random(Detector):
 
 @dataclass(frozen=True)
 class Truth(Detector):
-    """A control that knows the dataset's true terms."""
+    """A control that knows the dataset's true terms.
+
+    It scores the true terms and their subsets 1, and all others 0. It refuses a table whose true
+    terms are unknown, so it works only with a dataset plugin.
+
+    Examples
+    --------
+    ``sian-plug run --data planted --detector truth`` runs it:
+
+    >>> detector = Truth()
+    """
 
     name = "truth"
     rests_on = "truth"

@@ -14,12 +14,26 @@ class HStatistic(Detector):
     """The variance of a term's partial dependence that its subsets don't explain.
 
     H²_A = Var Σ_{U⊆A} (−1)^|U| PD_U. The original divides that by Var PD_A, which makes two
-    idle features look as strong as any pair. So the default divides by Var f.
+    irrelevant features look as strong as any pair. So the default divides by Var f.
+
+    Parameters
+    ----------
+    rows : int, default=64
+        The number of rows at which partial dependence is evaluated.
+    background : int, default=64
+        The number of rows that it averages over.
+    over : {"link", "term"}, default="link"
+        Whether to divide by Var f or, as the original does, by Var PD_A.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(detector=HStatistic(over="term"))
     """
 
     name = "h-statistic"
-    rows: int = bounded(64, ge=2)  # at which partial dependence is taken
-    background: int = bounded(64, ge=1)  # rows that it averages over
+    rows: int = bounded(64, ge=2)
+    background: int = bounded(64, ge=1)
     over: Literal["link", "term"] = "link"
 
     def prepare(self, evidence: Evidence) -> Strengths:

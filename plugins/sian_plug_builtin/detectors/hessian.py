@@ -1,4 +1,4 @@
-"""Finite-difference Hessians, and their like for any order."""
+"""Finite-difference Hessians, generalized to any order."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,11 +18,24 @@ class Hessian(Detector):
 
     As `step` shrinks, the strength tends to E[(∂_A f)²] / Var f with each feature measured in
     spreads. The default is wide, since a tree's derivatives are zero almost everywhere.
+
+    Parameters
+    ----------
+    rows : int, default=256
+        The number of rows at which differences are taken.
+    step : float, default=0.75
+        The step to each side, in spreads. A feature's spread is its interquartile range divided by
+        1.349. A step under 0.1 needs a smooth reference.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(detector=Hessian(step=0.5))
     """
 
     name = "hessian"
     rows: int = bounded(256, ge=1)
-    step: float = bounded(0.75, gt=0)  # to each side, in spreads
+    step: float = bounded(0.75, gt=0)
 
     def needs(self) -> frozenset[str]:
         return frozenset({"smooth"} if self.step < NARROW_STEP else ())
@@ -48,8 +61,8 @@ class Hessian(Detector):
 
 def _brackets(evidence: Evidence, x: Array, step: float) -> tuple[Array, Array, Array]:
     """A value below and above each of `x`, and the width between them in spreads."""
-    # Levels and gaps have no neighbours, so they step to another row's value. Half of such a
-    # squared difference is a variance, as a squared slope in spreads is.
+    # A level or a missing value has no neighbours, so it steps to another row's value. The width √2
+    # halves the squared difference, which makes it a variance, as a squared slope in spreads is.
     low, high, width = x.copy(), evidence.sample(len(x)), np.full(x.shape, np.sqrt(2))
     for j, spread in enumerate(spreads(evidence.X)):
         values = np.unique(evidence.X[~np.isnan(evidence.X[:, j]), j])

@@ -16,12 +16,26 @@ class IntegratedHessians(Detector):
     Integrated gradients, applied once for each of a term's k features, give
     Γ_A = k^−k E[Π_{j∈A} (x_j − b_j) ∂_A f(b + t (x − b))], where −k ln t is Gamma(k).
     The strength is the mean |Γ_A|, in standard deviations of the link.
+
+    Parameters
+    ----------
+    pairs : int, default=256
+        The number of pairs of rows (x, b).
+    points : int, default=6
+        The number of Gauss-Laguerre quadrature points on each path.
+    step : float, default=0.01
+        The step of the finite differences, as a share of the path.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(reference="mlp", detector=IntegratedHessians(points=12))
     """
 
     name = "integrated-hessians"
     pairs: int = bounded(256, ge=1)
-    points: int = bounded(6, ge=1, le=100)  # on each path
-    step: float = bounded(0.01, gt=0, le=1)  # of the finite differences, as a share of the path
+    points: int = bounded(6, ge=1, le=100)
+    step: float = bounded(0.01, gt=0, le=1)
 
     def needs(self) -> frozenset[str]:
         return frozenset({"smooth"})
@@ -46,8 +60,8 @@ class IntegratedHessians(Detector):
         t = np.tile(np.exp(-nodes / order), len(x))[:, None]
         x, b = np.repeat(x, self.points, axis=0), np.repeat(b, self.points, axis=0)
 
-        # No path leads between levels, or to a gap. Such a feature is at x with probability t,
-        # and its derivative is the whole jump from b to x.
+        # No continuous path leads between levels, or to a missing value. Such a feature takes its
+        # value in x with probability t, and its derivative is the whole jump from b to x.
         jumps = np.isnan(x - b) | [feature.is_category for feature in evidence.features]
         arrived = evidence.rng.random(x.shape) < t
         here = np.where(jumps, np.where(arrived, x, b), b + t * (x - b))

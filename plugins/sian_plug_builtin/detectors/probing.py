@@ -29,7 +29,7 @@ def mixed_difference(term: Term, links: Iterator[Array]) -> Array:
 
 
 class Differences:
-    """Mixed differences from rows towards donors. Terms share corners, so their links are kept."""
+    """Mixed differences between rows and donor rows. Predictions at shared corners are cached."""
 
     def __init__(self, evidence: Evidence, rows: Array, donors: Array) -> None:
         self._evidence, self._rows, self._donors = evidence, rows, donors
@@ -44,10 +44,10 @@ class Differences:
             yield mixed_difference(term, (self._links[corner] for corner in corners(term)))
 
     def _probe(self, new: Sequence[Term]) -> None:
-        """Keep the links of corners, the smaller first.
+        """Predict and cache the link at new corners, which must come smallest first.
 
-        Where a donor has the row's own value, a corner is one of its subsets over again. With
-        categories and sparse columns, that leaves few rows to predict.
+        Where the donor has the row's own value of a feature, the corner equals a smaller one, whose
+        link is reused. With categories and sparse columns, that leaves few rows to predict.
         """
         moves = {corner: ~self._is_same[:, corner].any(axis=1) for corner in new}
         tables = (self._table(corner, rows) for corner, rows in moves.items() if rows.any())

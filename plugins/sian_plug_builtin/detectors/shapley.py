@@ -17,13 +17,27 @@ class Shap(Detector):
     out follows the trees' node weights, which are sums of Hessians. All else is sampled from the
     interventional game, where it is taken from another row. Strengths are in standard deviations
     of the link.
+
+    Parameters
+    ----------
+    rows : int, default=64
+        The number of rows that are explained by sampling.
+    draws : int, default=8
+        The number of coalitions drawn for each of them. With few, strengths are biased upwards.
+    tree_rows : int, default=128
+        The number of rows that are explained by TreeSHAP.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(detector=Shap(draws=32))
     """
 
     name = "shap"
     imports = ("shap",)
-    rows: int = bounded(64, ge=1)  # rows explained by sampling
-    draws: int = bounded(8, ge=1)  # coalitions drawn for each of them
-    tree_rows: int = bounded(128, ge=1)  # rows explained by TreeSHAP
+    rows: int = bounded(64, ge=1)
+    draws: int = bounded(8, ge=1)
+    tree_rows: int = bounded(128, ge=1)
 
     def prepare(self, evidence: Evidence) -> Strengths:
         trees = evidence.reference.trees

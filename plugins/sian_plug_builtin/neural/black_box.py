@@ -25,18 +25,21 @@ class Architecture(ABC):
 
     @abstractmethod
     def penalty(self, weights: Weights) -> Tensor:
-        """It is divided by the number of rows, so that, as a prior, it counts less with more."""
+        """The penalty on the weights.
+
+        It is divided by the number of rows, so that, like a prior, it matters less with more data.
+        """
 
 
 class NeuralBlackBox(BlackBox):
-    """Predicts in float64, so that small finite differences mean something."""
+    """A trained net. It predicts in float64, so that small finite differences are accurate."""
 
     def __init__(
         self, net: Architecture, weights: Weights, inputs: Inputs, units: Units, device: str
     ) -> None:
         self._net, self._inputs, self._units = net, inputs, units
         self._device = "cpu" if device == "mps" else device  # MPS lacks float64
-        # Kept on the CPU, so that it can move to a process that has another device or none.
+        # The weights stay on the CPU, so that a process with any device or none can load them.
         self._weights = {name: weight.double() for name, weight in weights.items()}
 
     def predict(self, X: Array) -> Array:

@@ -59,10 +59,10 @@ def embed(table: Tensor, positions: Tensor) -> Tensor:
 
 
 class TableMaker:
-    """Makes the table from trainable moves away from a fixed start.
+    """Builds the embedding table from a fixed start and trainable offsets, called moves.
 
-    A number's moves are the steps between its knots, so that neighbours learn together and weight
-    decay pulls towards a straight line. A level and a gap each move alone.
+    A number's moves are the steps between its knots, so that neighbouring knots learn together and
+    weight decay pulls towards a straight line. Each level and each gap slot has a move of its own.
     """
 
     def __init__(

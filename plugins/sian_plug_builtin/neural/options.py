@@ -8,12 +8,30 @@ from sian_plug import Job, Problem, bounded
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """How a net is trained."""
+    """The options of every plugin that trains a net.
+
+    Parameters
+    ----------
+    steps : int, default=2500
+        The most training steps.
+    epochs : int, default=100
+        The most passes over the rows, though this never cuts a full fit below 600 steps.
+    batch : int, default=256
+        The number of rows in a step.
+    optimizer : {"adamw", "adagrad"}, default="adamw"
+        AdamW follows a one-cycle schedule, and Adagrad keeps its learning rate.
+    learning_rate : float, default=0.01
+        The peak learning rate.
+    weight_decay : float, default=0.1
+        The optimizer's weight decay.
+    l1 : float, default=0.0
+        The L1 penalty on all weights.
+    """
 
     imports: ClassVar[tuple[str, ...]] = ("torch", "torch._dynamo")  # optimizers load the second
 
-    steps: int = bounded(2500, ge=1)  # at most
-    epochs: int = bounded(100, ge=1)  # at most, unless a small table would get too few steps
+    steps: int = bounded(2500, ge=1)
+    epochs: int = bounded(100, ge=1)
     batch: int = bounded(256, ge=1)
     optimizer: Literal["adamw", "adagrad"] = "adamw"
     learning_rate: float = bounded(0.01, gt=0)
@@ -28,9 +46,21 @@ class TrainingOptions:
 
 @dataclass(frozen=True)
 class TermNetOptions(TrainingOptions):
-    """How term nets are trained, and how features are embedded for them."""
+    """The options of the neural backends' feature embedding, besides `TrainingOptions`.
 
-    knots: int = bounded(96, ge=2)  # at most, for each number
-    channels: int = bounded(6, ge=2)  # for each feature
+    Parameters
+    ----------
+    knots : int, default=96
+        The most knots for each number. A small table gets one for every 40 rows, and at least 6.
+    channels : int, default=6
+        The width of each feature's embedding.
+    embedding_penalty : float, default=10.0
+        A group lasso that keeps the embeddings smooth. It is divided by the number of rows.
+    numbers : {"learned", "standardized"}, default="learned"
+        Whether a number gets a learned piecewise-linear embedding, or enters as its z-score.
+    """
+
+    knots: int = bounded(96, ge=2)
+    channels: int = bounded(6, ge=2)
     embedding_penalty: float = bounded(10.0, ge=0)
     numbers: Literal["learned", "standardized"] = "learned"

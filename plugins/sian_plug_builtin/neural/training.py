@@ -14,9 +14,9 @@ from sian_plug_builtin.neural.options import TrainingOptions
 Weights = dict[str, Tensor]
 Net = Callable[[Weights, Tensor], Tensor]  # inputs (rows, …) to a fit (rows, outputs)
 
-FEWEST_STEPS = 600  # of a full fit, however small the table
-CHECKS = 20  # of the validation loss, in a full fit
-PATIENCE = 6  # checks
+FEWEST_STEPS = 600  # `epochs` never cuts a full fit below this, however small the table
+CHECKS = 20  # how often a full fit computes the validation loss
+PATIENCE = 6  # checks without a better validation loss, after which training stops
 WARM_UP = 0.15  # share of the steps
 AVERAGED = 0.03  # share of the steps that the weight average remembers
 CHECK_BATCH = 512
@@ -45,7 +45,7 @@ def train(
     job: Job,
     penalty: Callable[[Weights], Tensor] | None = None,
 ) -> Weights:
-    """The running average of the weights that had the lowest validation loss, on the CPU."""
+    """Train a net, and return the averaged weights with the lowest validation loss, on the CPU."""
     device, objective = device_named(job.device), problem.objective
 
     def on_device(rows: Rows) -> _Tensors:
@@ -78,7 +78,7 @@ def train(
         rows, weights = next(batches), named(vector)
         fit = net(weights, data.inputs[rows])
         slope = objective.gradient(data.offset[rows] + fit.detach(), data.targets[rows], torch)
-        # This has the gradient of the mean loss, and saves differentiating the loss itself.
+        # This surrogate has the mean loss's gradient, and avoids differentiating the loss.
         total = (fit * (slope * (data.weight[rows, None] / len(rows)))).sum()
         if penalty:
             total = total + penalty(weights)

@@ -8,7 +8,26 @@ from sian_plug_builtin.neural.options import TrainingOptions
 
 @dataclass(frozen=True)
 class MLPReference(TrainingOptions, Reference):
-    """A smooth dense net with a sparsity penalty on its inputs."""
+    """A smooth dense net with a sparsity penalty on its inputs.
+
+    Its other options are those of `sian_plug_builtin.neural.options.TrainingOptions`.
+
+    Parameters
+    ----------
+    hidden : tuple of int, default=(128, 64, 64)
+        The widths of the hidden SiLU layers.
+    input_penalty : float, default=1.0
+        The L1 penalty on the first layer's weights, which is divided by the number of rows.
+    learning_rate : float, default=0.02
+        The peak learning rate.
+    weight_decay : float, default=0.01
+        The optimizer's weight decay.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(reference=MLPReference(hidden=(64, 64)))
+    """
 
     name = "mlp"
     offers = frozenset({"smooth"})

@@ -5,15 +5,24 @@ from dataclasses import dataclass
 from sian_plug import BlackBox, Job, Problem, Reference
 from sian_plug_builtin.boosting.options import BoostingOptions
 
-# Where the signal is faint, early stopping leaves a tree or two, and nothing to detect. A longer
-# run overfits, but only a true interaction recurs from tree to tree. So the trees go on, and their
-# sum is shrunk, which changes no ranking of terms.
+# On a faint signal, early stopping leaves a tree or two, in which nothing can be detected. A longer
+# run overfits, but only a true interaction recurs from tree to tree. So boosting goes on for at
+# least this many rounds, and the sum is then shrunk, which doesn't change the ranking of terms.
 FEWEST_ROUNDS = 100
 
 
 @dataclass(frozen=True)
 class XGBoostReference(BoostingOptions, Reference):
-    """Gradient-boosted trees with early stopping."""
+    """Gradient-boosted trees with early stopping.
+
+    Early stopping keeps at least 100 rounds, so that a faint signal can still be detected. The
+    options are those of `sian_plug_builtin.boosting.options.BoostingOptions`.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(reference=XGBoostReference(depth=4))
+    """
 
     name = "xgboost"
     offers = frozenset({"trees"})
