@@ -10,7 +10,8 @@ from typing import Any
 
 from sian_plug.contract.errors import SianError
 
-FIT_AND_SCORE = "sklearn.model_selection._validation", "_fit_and_score"
+MODULE = "sklearn.model_selection._validation"
+SCORING_CALLERS = "_fit_and_score", "_permutation_test_score"
 
 
 def require_scorable(sample_weight: Any, exposure: Any) -> None:
@@ -35,7 +36,7 @@ def require_scorable(sample_weight: Any, exposure: Any) -> None:
 def _waiting_scorers() -> tuple[list[Any], dict[str, Any]]:
     """Those of the innermost cross-validation, and the arguments that they will get."""
     for frame, _ in traceback.walk_stack(None):
-        if (frame.f_globals.get("__name__"), frame.f_code.co_name) == FIT_AND_SCORE:
+        if frame.f_globals.get("__name__") == MODULE and frame.f_code.co_name in SCORING_CALLERS:
             scorer, passed = frame.f_locals.get("scorer"), frame.f_locals.get("score_params")
             return list(getattr(scorer, "_scorers", {"": scorer}).values()), passed or {}
     return [], {}

@@ -12,13 +12,13 @@ from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.tables.columns import Column
 from sian_plug.tables.names import column_of
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.partial_dates import COARSENESS, TIME
+from sian_plug.tables.partial_dates import MOMENT, PLURALS, TIME
 from sian_plug.tables.roles import feature_columns
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.spelling import NOTATIONS
 
 MOST_LEVELS_SHOWN, LONGEST_LABEL = 4, 20
-UNITS = {"%": "written in percent", TIME: "times of day", **{u: f"{u}s" for u in COARSENESS if u}}
+UNITS = {"%": "written in percent", MOMENT: "", **PLURALS}
 
 
 def inspection(source: DataOptions) -> Record:

@@ -26,6 +26,10 @@ GAP_MARKS = (
 EXPORTED_GAPS = ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>", "\\n", ".")
 
 
+class Percentage(float):
+    """A number that its workbook shows with a percent sign, such as 0.12 for 12%."""
+
+
 def plain(cells: pd.Series) -> pd.Series:
     """The cells in an everyday dtype. Whole numbers and booleans must stay so beside a gap."""
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iub":

@@ -15,7 +15,7 @@ from sian_plug.tables.cells import labels, own_order, refusal
 from sian_plug.tables.dates import calendar
 from sian_plug.tables.levels import codes_of, tidy_labels
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.partial_dates import TIME
+from sian_plug.tables.partial_dates import PERIODS, PLURALS, TIME
 from sian_plug.tables.reading import Kind
 from sian_plug.tables.spelling import UNKNOWN, Spelling
 
@@ -55,6 +55,9 @@ class Column:
         elif kind is None and found == "category":
             reason = kinds.why_labels_say_nothing(cells)
             cells = cells if reason else tidy_labels(cells)
+        elif kind is None and (read_as := PLURALS.get(parser.spellings[name].unit)):
+            remedy = "If it holds labels, give it the kind category."
+            notes.warning(f"Column {name!r} is read as {read_as}. {remedy}")
         if reason:
             notes.warning(f"Column {name!r} is set aside: {reason}. Give it a kind to keep it.")
             return cls(name, "ignored", reason=reason), cells
@@ -83,7 +86,7 @@ class Column:
         elif self.kind == "date":
             # A part that differs only in having gaps would repeat what the others say.
             parts = self._calendar(cells)
-            if self.spelling.unit and parts["day"].nunique() == 1:
+            if self.spelling.unit in PERIODS and parts["day"].nunique() == 1:
                 del parts["weekday"]  # a month has none
             column = replace(self, parts=tuple(parts.columns[parts.nunique() > 1]) or ("year",))
 

@@ -4,6 +4,7 @@ A copy of a training row among the test rows rewards a model for remembering it.
 few yes/no columns repeats itself by chance, and there the future will hold the same rows too.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -22,8 +23,10 @@ from sian_plug.tables.schema import Schema
 
 TOO_MANY = 3  # times what chance gives, which leaves room for dependence that the estimates miss
 FALSE_ALARM = 1e-3
-COMMON = 0.1  # of the table: a row that is so frequent is a common case, and would burst a split
-MOST_JOINED = 0.5  # of the table, in one of the user's groups once copies have joined them
+HIGHEST_PEAK = 0.38
+COMMON = 0.1  # the share of the table from which a row may be a common case
+MOST_JOINED = 0.5  # the share of the table that one group may have once copies have joined it
+FEWEST_SETS = 6  # fewer could not fill the test rows and the three parts of the rest
 
 
 def with_copies_together(rows: ParsedRows, schema: Schema) -> ParsedRows:
@@ -62,21 +65,57 @@ def sets_of_copies(columns: Sequence[pd.Series]) -> Array | None:
     """
     hashes = reduce(np.add, _hashes(columns))
     counts = _counts(hashes)
-    is_rare = counts <= COMMON * len(counts)
-    if not (found := np.count_nonzero(is_rare & (counts > 1))):
+    if counts.max() == 1 or len(columns) == 1:
         return None
+    is_judged = ~_are_common(columns, counts)
+    if not (_are_too_many(columns, hashes, counts, is_judged) or _are_too_even(columns, counts)):
+        return None
+    own = np.where(is_judged, pd.factorize(hashes)[0], len(counts) + np.arange(len(counts)))
+    sets, distinct = pd.factorize(own)
+    return np.asarray(sets) if len(distinct) >= FEWEST_SETS else None
+
+
+def _are_common(columns: Sequence[pd.Series], counts: Array) -> Array:
+    """Which rows are a common case of their table, such as a customer who has done nothing yet.
+
+    Such a row is frequent, and other rows share its values. A row that was copied many times has
+    several values of its own.
+    """
+    own_values = sum((_counts(each) == counts).astype(int) for each in _hashes(columns[:-1]))
+    shares = counts / len(counts)
+    return np.asarray((shares > MOST_JOINED) | ((shares > COMMON) & (own_values < 2)))
+
+
+def _are_too_many(
+    columns: Sequence[pd.Series], hashes: Array, counts: Array, is_judged: Array
+) -> bool:
+    """Whether far more rows have a twin than any estimate of chance gives."""
+    found = np.count_nonzero(is_judged & (counts > 1))
     # Under each estimate, a row's number of twins is Poisson.
-    chance = max(-np.expm1(-twins[is_rare]).sum() for twins in _twins(columns, hashes, counts))
+    chance = max(-np.expm1(-twins[is_judged]).sum() for twins in _twins(columns, hashes, counts))
     if found < TOO_MANY * chance or stats.poisson.sf(found // 2 - 1, chance / 2) > FALSE_ALARM:
-        return None
+        return False
     # Where equal features often come with different targets, it is the features that repeat.
     *_, target = _hashes(columns)
-    if (counts - 1)[is_rare].sum() < TOO_MANY * _twins_across(target, hashes, counts)[
-        is_rare
-    ].sum():
-        return None
-    own = np.where(is_rare, pd.factorize(hashes)[0], len(counts) + np.arange(len(counts)))
-    return np.asarray(pd.factorize(own)[0])
+    by_chance = _twins_across(target, hashes, counts)
+    return bool((counts - 1)[is_judged].sum() >= TOO_MANY * by_chance[is_judged].sum())
+
+
+def _are_too_even(columns: Sequence[pd.Series], counts: Array) -> bool:
+    """Whether many rows come exactly k times, and few k − 1 or k + 1 times.
+
+    Among independent draws from any distribution, the counts are a mixture of Poisson laws, so
+    k! · n_k is log-convex, where n_k different rows come k times. That keeps n_k under 0.38 of the
+    three. An experiment that replicates each combination of its features is even by design.
+    """
+    times = np.arange(counts.max() + 2)
+    different = np.bincount(counts, minlength=len(times)) // times.clip(1)
+    peaks, around = different[2:-1], different[1:-2] + different[2:-1] + different[3:]
+    p_values = stats.binom.sf(peaks - 1, around, HIGHEST_PEAK)
+    if p_values.min() * np.count_nonzero(peaks) > FALSE_ALARM:
+        return False
+    combinations = math.prod(cells.nunique(dropna=False) for cells in columns[:-1])
+    return len(np.unique(reduce(np.add, _hashes(columns[:-1])))) < combinations
 
 
 def _twins(columns: Sequence[pd.Series], hashes: Array, counts: Array) -> Iterator[Array]:

@@ -13,6 +13,7 @@ from sian_plug.tables.numbers import plain_numbers
 from sian_plug.tables.partial_dates import (
     COARSENESS,
     DOTTED_TIME,
+    MOMENT,
     TIME,
     periods,
     times_of_day,
@@ -22,6 +23,7 @@ from sian_plug.tables.reading import Origin, ReadOptions
 from sian_plug.tables.spelling import UNKNOWN, Readings, Spelling, advice_for_strays, settled, whole
 
 SERIAL = "serial"
+WITH_CLOCK = r"(?i)\d:\d|\dT\d|\d\s?[ap]m|\d[-/.]\d+,? +\d\d?(?:\.\d\d)*$"
 
 
 def read_dates(
@@ -33,12 +35,13 @@ def read_dates(
 ) -> tuple[pd.Series, Spelling]:
     """The cells as times. `learnt` is the column's spelling in training, if these are new rows."""
     if is_datetime64_any_dtype(cells):
-        return dates.on_own_clock(cells), UNKNOWN
+        times = dates.on_own_clock(cells)
+        return times, Spelling(unit=MOMENT * _has_hours(times))
     texts, trained = unmarked(cells), learnt or UNKNOWN
     numbers = plain_numbers(texts.str.replace(",", ".")) if texts.count() else None
     units = units_of(texts)
     is_serial = SERIAL in (reading.dates, trained.notation)
-    if numbers is not None and (is_serial or (texts.notna() & (units != "year")).any()):
+    if numbers is not None and (is_serial or (texts.notna() & (units == "")).any()):
         values = pd.Series(numbers, texts.index)
         times = _from_numbers(texts, values, origin, trained, is_serial)
         return times.rename(cells.name), Spelling(SERIAL if is_serial else "")
@@ -57,6 +60,8 @@ def read_dates(
 
     times, notation = settled(texts, "date", readings, given, order, hints)
     units = units.mask(is_dotted & (notation == TIME), TIME).where(texts.notna())
+    if learnt or _has_hours(times):
+        units = units.mask((units == "") & texts.str.contains(WITH_CLOCK), MOMENT)
     if learnt:
         _require_as_full(texts, units, learnt.unit)
     unit = learnt.unit if learnt else _coarsest(texts, units)
@@ -94,12 +99,16 @@ def _from_numbers(
     may_be_serial = texts.str.fullmatch(r"[1-9]\d{4}(?:[.,]\d*)?").fillna(False)
     may_be_serial &= not trained.notation and trained.unit != TIME
     times = dates.from_serials(values.where(may_be_serial | is_serial), origin.from_1904)
-    if trained.unit != TIME:
+    if trained.unit not in (TIME, MOMENT):
         times = times.fillna(dates.from_compact(values))
     if (bad := texts.notna() & times.isna()).any():
         advice = f"{_serial_advice()} {advice_for_strays()}"
         raise refusal(texts, bad, f"which can't be read as a date. {advice}")
     return times
+
+
+def _has_hours(times: pd.Series) -> bool:
+    return bool((times - times.dt.normalize()).nunique() > 1)
 
 
 def _coarsest(texts: pd.Series, units: pd.Series) -> str:
@@ -115,12 +124,9 @@ def _coarsest(texts: pd.Series, units: pd.Series) -> str:
 
 def _require_as_full(texts: pd.Series, units: pd.Series, trained: str) -> None:
     """A new date must state all that those of training did. What it lacks would be made up."""
-    if trained == TIME:
-        enough, wanted = (units == TIME) | texts.str.contains(":"), "the time of day"
-    else:
-        enough = units.isin(COARSENESS[: COARSENESS.index(trained) + 1])
-        wanted = f"the {trained or 'day'}"
-    if (bad := texts.notna() & ~enough.fillna(False)).any():
+    enough = (TIME, MOMENT) if trained == TIME else COARSENESS[: COARSENESS.index(trained) + 1]
+    wanted = "the " + {TIME: "time of day", MOMENT: "day and time", "": "day"}.get(trained, trained)
+    if (bad := texts.notna() & ~units.isin(enough)).any():
         advice = f" {_serial_advice()}" * bool((units[bad] == "year").all())
         raise refusal(
             texts, bad, f"but training's dates stated {wanted}. Write it in full.{advice}"

@@ -20,6 +20,7 @@ from clevercsv.dialect import SimpleDialect
 
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.contract.limits import MIB, MOST_TABLE_BYTES, require_shape, require_unpacked_size
+from sian_plug.tables.header import is_value
 from sian_plug.tables.reading import ReadOptions
 
 DELIMITERS = ",\t;|"
@@ -154,10 +155,16 @@ def _rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[list[str
 def _require_unmerged(row: list[str], lines: list[str], delimiter: str) -> None:
     """Refuse a row that is short, or of several lines, because stray quotes have paired up."""
     counts = {line.count(delimiter) for line in lines if line.strip()}
-    if counts == {len(row) - 1} and (len(row) - 1) * (len(lines) - 1) > COINCIDENCE:
-        raise csv.Error("a quoted cell holds whole rows")
     # A ditto mark is a quote that is all of its cell, so what it seems to quote starts at a border.
     borders, cells = (delimiter, "\r", "\n"), [cell.strip(" ") for cell in row]
     is_open = any(c.startswith(borders) and (len(lines) == 1 or c.endswith(borders)) for c in cells)
     if is_open and min(counts) >= len(row) - 1:
         raise csv.Error("a quote stands alone in a cell, as a ditto mark does")
+    if len(lines) > 1 and counts == {len(row) - 1}:
+        # In a narrow table the counts may agree by chance, so the numbers must line up as well.
+        shapes = {
+            tuple(is_value(c.strip('" \r\n')) for c in line.split(delimiter)) for line in lines
+        }
+        are_aligned = len(shapes) == 1 and any(min(shapes))
+        if are_aligned or (len(row) - 1) * (len(lines) - 1) > COINCIDENCE:
+            raise csv.Error("a quoted cell holds whole rows")

@@ -57,7 +57,9 @@ def end_of_data(frame: pd.DataFrame, short: Collection[int], expected: Expected,
             return True
         # Among labels, Total may be a company and All Saints a school.
         agree = sums(at, bool(MEAN.search(words[0])))
-        return any(agree) and (all(agree) or bool(PLAIN_TOTAL.search(words[0])))
+        if PLAIN_TOTAL.search(words[0]):
+            return any(agree)
+        return any(agree) and all(agree) and not expected.is_predicted
 
     def is_remark(at: int, under_total: bool) -> bool:
         row, number = rows[at], frame.index[at]
@@ -70,7 +72,9 @@ def end_of_data(frame: pd.DataFrame, short: Collection[int], expected: Expected,
         if not is_word(next(filter(None, row), "")) or len(row) == 1:
             return False
         if filled(row) == 1:
-            return is_stray(row) or ((follows_blank or number in short) and not body.resembles(row))
+            if body.resembles(row):
+                return is_stray(row) and not expected.is_predicted
+            return is_stray(row) or follows_blank or number in short
         return follows_blank and number in short and ":" in row[0]
 
     for at in foot:

@@ -15,6 +15,7 @@ Row = Sequence[str]
 
 MOST_SUBHEADINGS = 3  # rows
 NUMBER_LIKE = re.compile(r"\d(?!\d*[.)] \w)")  # as 3+ is, and a numbered question is not
+SURVEY_CAPTION = re.compile(r'(Open-Ended )?Response|\{"ImportId".*')
 LONGEST_VALUE = 100  # characters
 
 
@@ -54,15 +55,6 @@ class Body:
         """The cells of a row that stand in columns of numbers or dates."""
         return [cell for cell, valued in zip(row, self._valued, strict=False) if valued]
 
-    @property
-    def has_values(self) -> bool:
-        return any(self._valued)
-
-    def over_few_labels(self, row: Row) -> list[str]:
-        """The cells of a row that stand in columns whose few labels repeat."""
-        pairs = zip(row, self._columns, strict=False)
-        return [cell for cell, counts in pairs if 0 < 2 * len(counts) <= counts.total()]
-
     def resembles(self, row: Row) -> bool:
         """Whether each cell could be one more label or name of its column, and is no remark."""
         return all(
@@ -78,8 +70,8 @@ class Body:
 
 
 def _shape(text: str) -> tuple[bool, int]:
-    """A remark has a colon, or more words than a label has."""
-    return ":" in text, len(text.split())
+    """A remark has a colon, or more words than a label or a person's name has."""
+    return ":" in text, max(len(text.split()), 2)
 
 
 def find_header(head: Sequence[Row], expected: Expected) -> tuple[int, bool]:
@@ -138,9 +130,17 @@ def subheadings(rows: Sequence[Row], expected: Expected) -> int:
     """How many of the rows under a header go on describing the columns, and are no data."""
     for at, row in enumerate(rows[:MOST_SUBHEADINGS]):
         body = Body(rows[at + 1 :], expected.labels)
-        if any(map(is_value, row)) or any(body.recurring(row)):
-            return at
-        if not (_holds_units(row, body) or _holds_captions(row, body, expected.is_predicted)):
+        recurring = body.recurring(row)
+        own = [
+            word for word, again in zip(filter(is_word, row), recurring, strict=True) if not again
+        ]
+        if any(map(SURVEY_CAPTION.fullmatch, own)):
+            continue
+        # One caption over several columns, as a survey in another language has. Among rows to
+        # predict that may be a new label, and such a row is owed a prediction.
+        repeats_a_word = len(set(own)) < len(own) and not expected.is_predicted
+        is_unlike_data = not any(map(is_value, row)) and not any(recurring)
+        if not (is_unlike_data and (repeats_a_word or _holds_units(row, body))):
             return at
     return min(len(rows), MOST_SUBHEADINGS)
 
@@ -150,15 +150,3 @@ def _holds_units(row: Row, body: Body) -> bool:
     cells = body.over_values(row)
     has_units = any(map(is_word, cells)) and not any(map(NUMBER_LIKE.match, row))
     return has_units and (len(cells) > 1 or filled(cells) == filled(row) < len(row))
-
-
-def _holds_captions(row: Row, body: Body, is_predicted: bool) -> bool:
-    """Whether it has such things as a survey's `Response`, where the other rows have labels.
-
-    One sign of that may be chance, so it takes two. New rows may well have gaps and new labels, so
-    among them those are no sign.
-    """
-    words = [cell for cell in row if is_word(cell)]
-    lacks_values, has_twins = body.has_values, len(set(words)) < len(words)
-    misfits = 0 if is_predicted else sum(map(is_word, body.over_few_labels(row)))
-    return lacks_values + has_twins + misfits > 1

@@ -48,9 +48,9 @@ def kind_of(cells: pd.Series) -> Kind:
         has_few_strays = sum(~fits) <= FEW_STRAYS and (share >= 0.5 or len(counts) > MANY_CODES)
         return bool(fits.all() or (are_many and (share >= NEARLY_ALL or has_few_strays)))
 
-    if nearly_all(
-        (texts.str.fullmatch(DATE_LIKE) | texts.str.fullmatch(PARTIAL_LIKE)).to_numpy(bool)
-    ):
+    is_date = (texts.str.fullmatch(DATE_LIKE) | texts.str.fullmatch(PARTIAL_LIKE)).to_numpy(bool)
+    # One 45:30 among them shows that the likes of 12:10 are no times of day.
+    if nearly_all(is_date) and not texts[~is_date].str.fullmatch(r"\d+(?::\d\d)+").any():
         return "date"
     numbers = Undressed.of(texts)
     units = set(numbers.units.dropna().unique())

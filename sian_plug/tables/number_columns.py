@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.limits import REACH
-from sian_plug.tables.cells import TEXT, refusal, unmarked
+from sian_plug.tables.cells import TEXT, Percentage, refusal, unmarked
 from sian_plug.tables.numbers import CURRENCY, MARKS, Undressed, floats, has_number_dtype
 from sian_plug.tables.reading import Origin, ReadOptions
 from sian_plug.tables.spelling import UNKNOWN, Readings, Spelling, settled, whole
@@ -37,6 +38,9 @@ def read_numbers(
         hints = _decimal_hints(hints, marks, numbers.unit(), origin, learnt or UNKNOWN)
         values, notation = settled(texts, "number", readings, reading.decimal, trained, hints)
         values = values.fillna(natives)
+        if cells.dtype == object:
+            is_percentage = np.array([isinstance(cell, Percentage) for cell in cells], bool)
+            numbers = replace(numbers, units=numbers.units.mask(is_percentage, "%"))
         if learnt:
             values = _in_trained_unit(cells, values, numbers.units, learnt, reading.percent)
         unit = learnt.unit if learnt and learnt.unit else _one_unit(texts, numbers)

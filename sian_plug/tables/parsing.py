@@ -75,7 +75,7 @@ class Parser:
         for mark in gaps:
             notes.warning(
                 f"In column {cells.name!r}, {mark!r} counts as a gap, as it does among the "
-                "table's numbers or dates. Give the column the kind category to keep it as a label."
+                "table's other values. Give the column the kind category to keep it as a label."
             )
         return gaps
 
@@ -95,7 +95,12 @@ def _notations_shown(frame: pd.DataFrame, kind: str) -> set[str]:
 
 
 def _writes_gaps_as(frame: pd.DataFrame, mark: str) -> bool:
-    return any(
-        (cells.astype(str).str.strip() == mark).any() and kind_of(cells) != "category"
-        for cells in _text_columns(frame)
-    )
+    """Whether the mark stands in a column where it can't be a label."""
+
+    def has_no_labels(cells: pd.Series) -> bool:
+        if kind_of(cells) != "category":
+            return True
+        return set(labels(cells).dropna()) == {mark, "True", "False"}
+
+    columns = _text_columns(frame)
+    return any((c.astype(str).str.strip() == mark).any() and has_no_labels(c) for c in columns)

@@ -1,11 +1,14 @@
-"""Dates that state only some parts: a year, a quarter, a month, or a time of day."""
+"""Dates that state only some parts: a year, a quarter, a month, a week, or a time of day."""
 
 import pandas as pd
 
 from sian_plug.tables.cells import TEXT
 
-TIME = "time"
-COARSENESS = ("", "month", "quarter", "year")  # the empty unit is that of a whole date
+# The unit of a date is the finest part that it states. That of a plain whole date is empty.
+TIME, MOMENT = "time", "moment"  # a time of day alone, and a whole date with one
+PERIODS = ("week", "month", "quarter", "year")
+COARSENESS = (MOMENT, "", *PERIODS)
+PLURALS = {TIME: "times of day", **{unit: f"{unit}s" for unit in PERIODS}}
 
 YEAR, MONTH = r"(?:1[5-9]|2[01])\d\d", r"(?:0?[1-9]|1[0-2])"
 NAMES = (
@@ -18,7 +21,8 @@ HOUR, SIXTY = r"(?:[01]?\d|2[0-3])", r"[0-5]\d"
 SECONDS = rf"{SIXTY}(?:[.,]\d+)?"
 PATTERNS = {
     "month": rf"{YEAR}[-/m]{MONTH}|{MONTH}[-/]{YEAR}|{YEAR}{APART}{NAME}|{NAME}{APART}{YEAR}"
-    rf"|{NAME}(?:-| ?')\d\d",
+    rf"|{NAME}(?:-| ?')\d\d|(?:0[1-9]|1[0-2])\.{YEAR}",
+    "week": rf"{YEAR}-?w(?:0[1-9]|[1-4]\d|5[0-3])",
     "quarter": rf"{YEAR}{APART}q[1-4]|q[1-4]{APART}{YEAR}",
     TIME: rf"(?:{HOUR}[:h]{SIXTY}(?::{SECONDS})?|24:00(?::00)?)(?:z| ?[-+]\d\d:?00| utc)?"
     rf"|{MONTH}(?:[:.]{SIXTY}){{0,2}}\s?[ap]\.?m\.?",
@@ -31,7 +35,7 @@ CENTURY_TURNS = 69  # a year of two digits lies from 1969 to 2068, as in a whole
 
 
 def units_of(texts: pd.Series) -> pd.Series:
-    """What each text states: `year`, `quarter`, `month` or `time`. Empty for any other."""
+    """What each text states: `year`, `quarter`, `month`, `week` or `time`; else nothing."""
     units = pd.Series("", texts.index, TEXT)
     for unit, pattern in {"year": r"[12]\d{3}", **PATTERNS}.items():
         is_one = texts.str.fullmatch(f"(?i)(?:{pattern})").to_numpy(bool, na_value=False)
@@ -40,7 +44,7 @@ def units_of(texts: pd.Series) -> pd.Series:
 
 
 def periods(texts: pd.Series) -> pd.Series:
-    """The first day of each year, quarter or month."""
+    """The first day of each year, quarter, month or ISO week."""
     texts = texts.str.lower()
     year, short, quarter, name = (
         texts.str.extract(pattern, expand=False)
@@ -50,7 +54,10 @@ def periods(texts: pd.Series) -> pd.Series:
     years = year.astype(float).fillna((short.astype(float) - CENTURY_TURNS) % 100 + 1969)
     months = name.map(MONTHS).astype(float).fillna(3 * quarter.astype(float) - 2)
     months = months.fillna(month.astype(float)).fillna(1)
-    return pd.to_datetime(pd.DataFrame({"year": years, "month": months, "day": 1}), errors="coerce")
+    parts = pd.DataFrame({"year": years, "month": months, "day": 1})
+    mondays = pd.to_datetime(texts.str.replace("-", "") + "1", format="%Gw%V%u", errors="coerce")
+    is_week = texts.str.contains("w").fillna(False)
+    return pd.to_datetime(parts, errors="coerce").mask(is_week, mondays)
 
 
 def times_of_day(texts: pd.Series) -> pd.Series:

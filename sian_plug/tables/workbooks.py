@@ -1,9 +1,10 @@
 """A workbook's sheet as rows of cells.
 
-Calamine reads the values. It takes a formula without one for an empty cell, and doesn't tell which
-date system the workbook has, so those are looked up in the XML.
+Calamine reads the values. It gives an empty cell for an error and for a formula without a value,
+and tells neither the date system nor which numbers are percentages. Those are found in the XML.
 """
 
+import re
 import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
@@ -21,8 +22,11 @@ from sian_plug.contract.limits import (
     require_shape,
     require_unpacked_size,
 )
+from sian_plug.tables.cells import Percentage
 
 EXACT = 2**53  # up to which a float holds every whole number
+BUILT_IN_PERCENT = {"9", "10"}  # the identifiers of the number formats 0% and 0.00%
+LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # text in a number format, which scales nothing
 
 
 def workbook_rows(path: Path, wanted: str | None) -> tuple[Iterator[list[Any]], bool]:
@@ -42,10 +46,13 @@ def workbook_rows(path: Path, wanted: str | None) -> tuple[Iterator[list[Any]], 
             raise unknown(f"sheet of {path}:", wanted, names)
         visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
         rows: list[list[Any]] = []
+        percent_styles = _percent_styles(archive)
         for name in visible if wanted is None else [wanted]:
             with archive.open(members[name]) as xml:
-                _require_readable(xml, path, is_stale)
+                special = _special_cells(xml, path, is_stale, percent_styles)
             if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+                for (i, j), cell in special.items():
+                    rows[i][j] = cell
                 if wanted is None and len(names) > 1:
                     notes.warning(f"The sheet {name!r} of {path} is read; --sheet picks another.")
                 break
@@ -68,12 +75,30 @@ def _members(archive: zipfile.ZipFile, index: ElementTree.Element) -> dict[str, 
     }
 
 
-def _require_readable(xml: IO[bytes], path: Path, is_stale: bool) -> None:
-    """Refuse a sheet with formulas that nothing has calculated, or one too vast to hold.
+def _percent_styles(archive: zipfile.ZipFile) -> set[str]:
+    """The numbers of the cell styles that show 0.12 as 12%."""
+    if "xl/styles.xml" not in archive.namelist():
+        return set()
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    formats = BUILT_IN_PERCENT | {
+        each.get("numFmtId")
+        for each in styles.findall("{*}numFmts/{*}numFmt")
+        if "%" in LITERAL.sub("", each.get("formatCode", ""))
+    }
+    cell_styles = enumerate(styles.findall("{*}cellXfs/{*}xf"))
+    return {str(number) for number, style in cell_styles if style.get("numFmtId") in formats}
 
+
+def _special_cells(
+    xml: IO[bytes], path: Path, is_stale: bool, percent_styles: set[str]
+) -> dict[tuple[int, int], str | Percentage]:
+    """A sheet's errors and percentages, by row and column.
+
+    A sheet is refused if it has formulas that nothing has calculated, or is too vast to hold.
     `is_stale` says that the workbook asks to be calculated when it is opened. Programs that write
     formulas and can't calculate them ask so, and save no value or a zero for each.
     """
+    special: dict[tuple[int, int], str | Percentage] = {}
     count, last, widest, zero, is_calculated = 0, "A1", "A", None, not is_stale
     for _, row in ElementTree.iterparse(xml):
         if not row.tag.endswith("}row"):
@@ -84,10 +109,13 @@ def _require_readable(xml: IO[bytes], path: Path, is_stale: bool) -> None:
             letters = last.rstrip("0123456789")
             if (len(letters), letters) > (len(widest), widest):
                 widest = letters
+            value, kind = cell.findtext(f"{namespace}v") or "", cell.get("t", "n")
+            is_percent = kind == "n" and cell.get("s") in percent_styles
+            if value and cell.get("r") and (is_percent or kind == "e"):
+                special[xl_cell_to_rowcol(last)] = Percentage(value) if is_percent else value
             if cell.find(f"{namespace}f") is None:
                 continue
-            value = cell.findtext(f"{namespace}v") or ""
-            if not value and cell.get("t") not in ("str", "inlineStr"):  # an empty text is a value
+            if not value and kind not in ("str", "inlineStr"):  # an empty text is a value
                 raise _uncalculated(path, last)
             zero = zero or (last if value == "0" else None)
             is_calculated |= value != "0"
@@ -97,6 +125,7 @@ def _require_readable(xml: IO[bytes], path: Path, is_stale: bool) -> None:
     bottom, right = xl_cell_to_rowcol(last)[0], xl_cell_to_rowcol(f"{widest}1")[1]
     require_dense(path, xl_rowcol_to_cell(bottom, right), (bottom + 1) * (right + 1), count)
     require_shape(path, bottom + 1, right + 1)
+    return special
 
 
 def _uncalculated(path: Path, cell: str) -> SianError:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from sian_plug.contract.errors import SianError
 from sian_plug.files.outputs import writing
+from sian_plug.tables.cells import Percentage
 from sian_plug.tables.files import OTHER_FORMATS, PARQUET
 
 Writer = Callable[[pd.DataFrame, IO[bytes]], None]
@@ -78,7 +79,7 @@ def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
 
 def _has_one_type(cells: pd.Series) -> bool:
     types = set(map(type, cells.dropna()))
-    return len(types) <= 1 or types == {int, float}
+    return len(types) <= 1 or types <= {int, float, Percentage}
 
 
 def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.metrics import r2_score
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, permutation_test_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -84,6 +84,8 @@ def test_an_exposure_is_scored_rightly_or_refused():
         with pytest.raises(ValueError, match="would compare rates with amounts"):
             score(X, years, scoring=scoring)
     assert score(X, years, scoring=lambda m, X, y: m.score(X, y, exposure=years[X.index])) > 0.95
+    with pytest.raises(SianError, match="would compare rates with amounts"):
+        permutation_test_score(model, X, y, scoring="r2", params={"exposure": years})
     with config_context(enable_metadata_routing=True):
         model.set_fit_request(exposure=True).set_score_request(exposure=True)
         assert score(X, years) > 0.95

@@ -1,6 +1,6 @@
 """Identical rows stay on one side of every split, unless chance explains them."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,26 @@ def test_copies_are_found_exactly(rows, levels):
         np.testing.assert_array_equal(sets_in(X[rows], y[rows]), rows)
 
 
+def test_copies_are_found_among_features_of_few_values():
+    for seed in range(10):
+        rng, rows = np.random.default_rng(seed), np.tile(np.arange(300), 5)
+        X, y = rng.integers([62, 2, 5], size=(300, 3)), rng.integers(2, size=300)
+        sets = sets_in(X[rows], y[rows])
+        np.testing.assert_array_equal(sets, sets[rows])
+
+
+def test_a_few_rows_that_were_copied_many_times_are_found():
+    X, y = np.random.default_rng(0).normal(size=(100, 5)), np.arange(100) < 4
+    for rows in (np.r_[:100, [0, 1, 2, 3] * 23], np.tile(np.arange(8), 20)):
+        np.testing.assert_array_equal(sets_in(X[rows], y[rows]), rows)
+
+
+def test_a_replicated_experiment_is_no_copy():
+    X = np.tile(list(product([0, 1], repeat=6)), (5, 1))
+    assert sets_in(X, X[:, 0] ^ X[:, 1]) is None
+
+
 def test_a_common_case_is_no_copy():
-    X = np.random.default_rng(0).normal(size=(1000, 6))
+    X = np.random.default_rng(0).normal(size=(1000, 6)).clip(0)
     X[:300] = 0
     assert sets_in(X[:, 1:], X[:, 0]) is None

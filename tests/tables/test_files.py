@@ -10,7 +10,7 @@ import pytest
 from commands import QUICK, predictions, record, refusal, sian_plug
 from forms import random_table, write_in_a_random_form
 from helpers import mixed_table
-from sian_plug import SianError
+from sian_plug import SianError, SIANRegressor
 from sian_plug.tables.cells import labels
 from sian_plug.tables.files import read_table
 from sian_plug.tables.parsing import Parser
@@ -124,6 +124,12 @@ def test_a_quoted_cell_that_only_resembles_ditto_marks_is_read(read, cell):
     [
         ("id,Liked?,Gender\n,Response,Response\n901,Yes,Male\n", ["901", "Yes", "Male"]),
         ("id,Liked?\n,Response\n901,Yes\n902,No\n903,No\n904,Yes\n", ["901", "Yes"]),
+        (
+            "id,Liked?,Which?,\n,Response,Apple,1\n901,Yes,Apple,1\n902,No,,\n",
+            ["901", "Yes", "Apple"],
+        ),
+        ("id,Gut?,Wer?\n,Antwort,Antwort\n901,Ja,Mann\n", ["901", "Ja", "Mann"]),
+        ("name,city,age\nAnn,Paris,\n" + "Bo,Rome,20\nCy,Oslo,21\n" * 3, ["Ann", "Paris", ""]),
         ("Liked?,Why?\nResponse,Open-Ended\n" + "Yes,cheap\nNo,slow\n" * 2, ["Yes", "cheap"]),
         ("name,age\nBob,\nAnn,3\nEve,4\n", ["Bob", ""]),
         ("id,Liked?,Gender\n,Yes,Other\n901,Yes,Male\n902,No,Male\n", ["", "Yes", "Other"]),
@@ -169,12 +175,14 @@ def test_a_gap_in_a_table_of_one_column_is_a_row(read):
         ("t.csv", f"k,x,y\n{BODY}c, d,1,2\n", "Row 5 .* has 4 cells, where the table has 3"),
         ("t.csv", b"a,b\n1,2,3\n", "names 2 columns, but its rows have 3 cells"),
         ("t.csv", 'a,b\n"x,1\ny,2\n"z,3\n', "line 2 .* quote left open"),
-        ("t.csv", f'k,x,y\n",1,2\n{BODY}",3,4\n', "line 2 .* holds whole rows"),
+        ("t.csv", f'k,x,y\n",1,2\n{BODY}",3,4\n', "line 2 .* ditto mark"),
+        ("t.csv", f'k,x,y\n"p,1,2\n{BODY}q",3,4\n', "line 2 .* holds whole rows"),
         ("t.csv", 'name,a\np,1\n",5\n",19\nz,3\n', "line 3 .* ditto mark"),
         ("t.csv", 'a,name\n1,p\n5,"\n19,"\n3,z\n', "line 3 .* ditto mark"),
         ("t.csv", 'a;k;b\r\n1;p;2\r\n5; " ;1\r\n6; ";2\r\n3;z;4\r\n', "line 3 .* ditto mark"),
         ("t.csv", 'k,j,a\np,q,1\n",",5\nz,y,3\n', "line 3 .* ditto mark"),
         ("t.csv", 'name,a\np,1\nq,2\n",5', "line 4 .* ditto mark"),
+        ("t.csv", 'a,b,k\n1,1,"wide\n5,1,pipe 5"\n3,1,z\n', "line 2 .* holds whole rows"),
         ("t.csv", b"a\n\x81\x8d\n", "not text in UTF-8.*--encoding"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "Can't read"),
         ("t.xlsx", b"a,b\n1,2\n", "Can't read"),
@@ -267,6 +275,13 @@ def test_in_a_file_from_r_na_is_a_gap_in_the_target_and_in_a_test_file_too():
     run = record(f"run --data t.csv --test test.csv --target sex {QUICK} --save m.sian")
     assert run["rows"] == {"train": 180, "test": 90}
     assert list(predictions("m.sian --data t.csv"))[1:] == ["probability_F", "probability_M"]
+
+
+def test_the_command_line_names_its_flags_where_python_names_its_parameters(tmp_path):
+    (tmp_path / "t.csv").write_text("day,x\n03/04/2024,1\n05/06/2024,2\n")
+    assert "--dates dmy (3 April 2024) or --dates mdy" in refusal("inspect --data t.csv")
+    with pytest.raises(SianError, match=r'dates="dmy" \(3 April 2024\) or dates="mdy"'):
+        SIANRegressor().fit(pd.read_csv("t.csv"), [1, 2])
 
 
 def test_inspect_shows_every_column(tmp_path):

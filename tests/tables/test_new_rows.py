@@ -77,7 +77,7 @@ def test_a_cell_that_contradicts_training_is_named_with_the_option_that_settles_
     train, new, message, option, first
 ):
     name, value = option.split("=")
-    with pytest.raises(SianError, match=f"{message}.*--{name} {value}"):
+    with pytest.raises(SianError, match=f'{message}.*{name}="{value}"'):
         read(train, new, other="25/12/2023" if name == "dates" else "0,5")
     assert read(train, new, **{name: value})[0] == first
 
@@ -90,6 +90,16 @@ def test_what_is_less_than_a_date_is_refused(train, cell):
     for new in ([cell], ["2023-11-03", cell]):
         with pytest.raises(SianError, match=f"'{cell}' in row {len(new) - 1}"):
             read(train, new)
+
+
+@pytest.mark.parametrize("typed", [list, pd.to_datetime])
+def test_a_date_without_its_time_is_not_taken_for_midnight(typed):
+    train = typed(["2023-11-01 18:00", "2023-11-02 06:30"])
+    for cell in ("2023-11-03", "Nov 3, 2023", "25 Nov 23", "20231103"):
+        with pytest.raises(SianError, match=f"'{cell}' in row 0"):
+            read(train, [cell])
+    assert read(train, ["2023-11-03T00:00", "Nov 3, 2023 12 AM", "2023.11.03 0.00"]) == [THIRD] * 3
+    assert read(typed(["2023-11-01 00:00", "2023-11-02 00:00"]), ["2023-11-03"]) == [THIRD]
 
 
 def test_a_unit_that_scales_is_never_dropped_or_assumed():
@@ -142,6 +152,11 @@ def model(fitted):
         ("id,a,b / p,2,1 / q,12,1 /  / Source: our own", [3, 13]),
         ("id,a,b / p,2,1 /  / q", [3, None, 11]),
         ("id,a,b / p,, / q,12,1 / r,?,?", [11, 13, 11]),
+        ("id,a,b / p,2,1 /  / Mary Jo,,", [3, None, 11]),
+        ("id,a,b / p,0,1 / q,1,0 / r,1,1 / All Saints,2,2", [1, 1, 2, 4]),
+        ("from,to,a,b / Paris,Paris,, / Rome,Oslo,2,1", [11, 3]),
+        ("k,a,b / Response,, / x,2,1", [None, 3]),
+        ("a,b / 2,1 / #N/A,#N/A / 12,1 / #N/A,#N/A", [3, 11, 13, 11]),
         (",a,b / 0,2,1 / 1,,", [3, None]),
     ],
 )
@@ -152,6 +167,11 @@ def test_each_row_under_the_header_gets_one_row(model, lines, expected, name):
     pd.Series(rows).str.split(",", expand=True).to_excel("t.xlsx", header=False, index=False)
     predicted = predictions(f"m.sian --data {name}").prediction
     np.testing.assert_allclose(predicted, np.array(expected, float), atol=1)
+
+
+def test_a_word_in_the_last_row_is_not_taken_for_a_footnote(model):
+    Path("t.csv").write_text("a,b\n1,1\n2,2\npending,\n")
+    assert "'pending' in row 4" in refusal("predict m.sian --data t.csv")
 
 
 def test_an_empty_row_is_blank_from_parquet_too_and_python_predicts_it(model):

@@ -133,6 +133,7 @@ def test_dates_are_read_in_any_spelling(cells):
         ["05/1939", "10/2020"],
         ["1939, May", "2020, October"],
         ["May 1939", "Oct. 2020"],
+        ["05.1939", "10.2020"],
         ["1939M05", "2020M10"],
         ["1939-MAY", "Oct-20"],
         pd.PeriodIndex(["1939-05", "2020-10"], freq="M"),
@@ -143,7 +144,8 @@ def test_a_month_is_a_date_without_a_day_or_a_weekday(cells):
     np.testing.assert_array_equal(encoded(cells), [[1939, 5], [2020, 10]])
 
 
-def test_quarters_and_years_are_dates_too():
+def test_weeks_quarters_and_years_are_dates_too():
+    assert parsed(["2015-W01", "2020W53"]) == [datetime(2014, 12, 29), datetime(2020, 12, 28)]
     for cells in (["1999-Q2", "2020Q4"], ["Q2 1999", "Q4/2020"]):
         np.testing.assert_array_equal(encoded(cells), [[1999, 4], [2020, 10]])
     np.testing.assert_array_equal(encoded([1999, 2020], kinds={"x": "date"}), [[1999], [2020]])
@@ -169,7 +171,7 @@ def test_a_time_of_day_is_a_date_with_only_an_hour(cells):
 
 def test_dots_make_a_time_only_where_they_make_no_date():
     assert parsed(["13.01.24", "23.02.24"])[0] == datetime(2024, 1, 13)
-    with pytest.raises(SianError, match=r"--dates mdy .* or --dates time \(08:15:00\)"):
+    with pytest.raises(SianError, match=r'dates="mdy" .* or dates="time" \(08:15:00\)'):
         parsed(["08.15.00", "09.30.00"])
     assert parsed(["08.15.00", "09.30.00"], dates="time")[0].time() == time(8, 15)
 
@@ -190,6 +192,7 @@ def test_a_mark_for_gaps_among_numbers_is_one_among_labels_too(mark):
 
     assert levels(["3.1", mark, "2.9"]) == ("M", "F")
     assert levels([mark, "2024-01-31", "2024-02-01"]) == ("M", "F")
+    assert levels(["TRUE", mark, "FALSE"]) == ("M", "F")
     assert mark in levels(["3.1", "", "2.9"])
     assert mark in levels(["3.1", "?", "2.9"])
     assert mark in levels(["EU", mark, "US"])
@@ -213,7 +216,7 @@ def test_numbers_are_dates_only_under_a_dates_name_or_kind():
     ],
 )
 def test_what_is_ambiguous_needs_an_option_or_evidence(cells, option, value, witness, first):
-    with pytest.raises(SianError, match=f"{cells[0]!r} in row 0.* ambiguous.*--{option} {value}"):
+    with pytest.raises(SianError, match=f'{cells[0]!r} in row 0.* ambiguous.*{option}="{value}"'):
         parsed(cells)
     assert parsed(cells, **{option: value})[0] == first
     assert parsed(cells, others=witness)[0] == first
@@ -222,7 +225,7 @@ def test_what_is_ambiguous_needs_an_option_or_evidence(cells, option, value, wit
 
 def test_a_year_of_two_digits_comes_last_unless_that_is_in_doubt():
     assert parsed(["25/05/24", "13/06/24"])[0] == datetime(2024, 5, 25)
-    with pytest.raises(SianError, match="--dates ymd"):
+    with pytest.raises(SianError, match='dates="ymd"'):
         parsed(["24/05/25", "24/06/13"])
     assert parsed(["24/05/25", "24/06/13"], dates="ymd")[0] == datetime(2024, 5, 25)
 
@@ -279,7 +282,7 @@ def test_a_given_kind_is_taken_on_trust():
         ([*map(str, range(50)), "5k"], "'5k' in row 50, unlike its other numbers"),
         (["1.071 €", "973 €"], "ambiguous"),
         (["20-01-01", "24-12-01"], "ambiguous"),
-        ([*map(str, range(50)), *["n.d."] * 50], "'n.d.'.*can't be read as a number.*--missing"),
+        ([*map(str, range(50)), *["n.d."] * 50], "'n.d.'.*can't be read as a number.* in missing"),
         (["13/04/2024", "04/13/2024"], "doesn't fit how the rest"),
         (["31/02/2024", "13/04/2024"], "'31/02/2024' in row 0, which can't be read as a date"),
         (["3 Mär 2024", "3 Jan 2024"], "'3 Mär 2024' in row 0, which can't be read as a date"),

@@ -83,6 +83,16 @@ def test_times_of_day_are_kept():
     assert ranges()[1] == ["00:00:00", "19:39:00"]
 
 
+@pytest.mark.parametrize(("style", "unit"), [("0%", "%"), ("0.0%", "%"), ('0.0"%"', None)])
+def test_a_column_that_is_shown_in_percent_has_that_unit(style, unit):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "rate")
+        sheet.write_column(1, 0, [0.12, 1], book.add_format({"num_format": style}))
+    (column,) = record("inspect --data t.xlsx")["features"]
+    assert (column["range"], column["unit"]) == ([0.12, 1], unit)
+
+
 def test_a_stray_cell_that_would_take_all_memory_is_refused():
     save([["a", "b"], [1, 2], [3]], {b'r="A3"': b'r="SZZ900000"', b'r="3"': b'r="900000"'})
     assert "reaches to SZZ900000" in refusal("inspect --data t.xlsx")
