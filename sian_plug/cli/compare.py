@@ -66,8 +66,8 @@ def compare(
             shared=p.choices(context),
         )
         data = _items(given["tables"], may_be_files=True) or (None,)
-        source, count = p.source(context), checked("folds", folds, int, ge=1)
-        comparison = Comparison(data, source, grid, count)
+        data_options, count = p.data_options(context), checked("folds", folds, int, ge=1)
+        comparison = Comparison(data, data_options, grid, count)
         running = RunSettings(
             checked("jobs", jobs, int | None, ge=1),
             scheduler,
@@ -77,7 +77,7 @@ def compare(
         if out:
             require_own(out)
             for name in FILES if out.exists() else ():
-                require_writable(out / name, *data, source.test)
+                require_writable(out / name, *data, data_options.test)
         with watched_tasks() as watch:
             record = comparison.run(running, watch)
         record["command"] = _command(context, given)

@@ -17,14 +17,14 @@ from sian_plug.plugging.registry import installed
 class Experiment:
     """A table and a method, both checked before any fitting starts."""
 
-    def __init__(self, source: DataOptions, choices: Choices, timer: StageTimer) -> None:
+    def __init__(self, data_options: DataOptions, choices: Choices, timer: StageTimer) -> None:
         self._timer = timer
         installed().note_broken()
         plugins = PluginMaker(installed(), choices.options)
         self._method = Method.of(choices, plugins)
         with timer.stage("read"):
-            dataset = source.dataset(plugins)
-            self._table = source.parse(table_of(dataset) if dataset else source.read())
+            dataset = data_options.dataset(plugins)
+            self._table = data_options.parse(table_of(dataset) if dataset else data_options.read())
             (self._fold,) = folds_of(self._table, 1, self._method.job)
         plugins.note_unused()
 

@@ -12,5 +12,5 @@ def inspect(context: typer.Context, as_json: p.Json = False) -> None:
     from sian_plug.report.inspection import inspection, show_inspection
 
     with working():
-        record = inspection(p.source(context))
+        record = inspection(p.data_options(context))
     show(record, as_json, show_inspection)

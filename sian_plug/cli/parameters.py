@@ -143,10 +143,10 @@ def experiment(context: typer.Context, timer: StageTimer) -> "Experiment":
     """The experiment that a command's options describe."""
     from sian_plug.cli.experiment import Experiment
 
-    return Experiment(source(context), choices(context), timer)
+    return Experiment(data_options(context), choices(context), timer)
 
 
-def source(context: typer.Context) -> "DataOptions":
+def data_options(context: typer.Context) -> "DataOptions":
     from sian_plug.fitting.data_options import DataOptions
 
     given = context.params

@@ -43,12 +43,12 @@ class Comparison:
     """Tables and a grid, with every name and option checked before any work starts."""
 
     def __init__(
-        self, data: Sequence[str | None], source: DataOptions, grid: MethodGrid, folds: int
+        self, data: Sequence[str | None], data_options: DataOptions, grid: MethodGrid, folds: int
     ) -> None:
         installed().note_broken()
         plugins = PluginMaker(installed(), grid.shared.options)
         self._contenders = grid.contenders(plugins)
-        self._tables = TableLoader(data, source, plugins)
+        self._tables = TableLoader(data, data_options, plugins)
         self._job, self._folds = grid.shared.job, folds
         plugins.note_unused()
         used = [

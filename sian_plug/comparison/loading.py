@@ -33,13 +33,13 @@ class TableLoader:
     def __init__(
         self, names: Sequence[str | None], shared: DataOptions, plugins: PluginMaker
     ) -> None:
-        sources = [replace(shared, data=name) for name in names]
-        self._datasets = {source.name: source.dataset(plugins) for source in sources}
+        per_table = [replace(shared, data=name) for name in names]
+        self._datasets = {options.name: options.dataset(plugins) for options in per_table}
         # If any table is a file, options such as --target apply only to the files.
         has_file = None in self._datasets.values()
-        self._sources = [
-            DataOptions(source.data) if has_file and self._datasets[source.name] else source
-            for source in sources
+        self._per_table = [
+            DataOptions(options.data) if has_file and self._datasets[options.name] else options
+            for options in per_table
         ]
 
     @property
@@ -49,33 +49,35 @@ class TableLoader:
     def load(self, folds: int, job: Job, workers: Workers) -> list[FoldedTable]:
         """Load the tables. Files go first, so that a mistake in one shows before any download."""
         loaded = {
-            source.name: _data(source, source.read(), _file_digest(Path(source.name)), folds, job)
-            for source in self._sources
-            if not self._datasets[source.name]
+            options.name: _data(
+                options, options.read(), _file_digest(Path(options.name)), folds, job
+            )
+            for options in self._per_table
+            if not self._datasets[options.name]
         }
         # A dataset is a plugin too, and may hang or crash.
         futures = [
-            (source, workers.submit(partial(table_of, dataset)))
-            for source in self._sources
-            if (dataset := self._datasets[source.name])
+            (options, workers.submit(partial(table_of, dataset)))
+            for options in self._per_table
+            if (dataset := self._datasets[options.name])
         ]
-        for source, future in futures:
+        for options, future in futures:
             outcome = collect(future)
             outcome.repeat_notes()
             if table := outcome.result:
-                loaded[source.name] = _data(source, table, _table_digest(table), folds, job)
+                loaded[options.name] = _data(options, table, _table_digest(table), folds, job)
             else:
-                loaded[source.name] = FoldedTable({"name": source.name}, trouble=outcome)
-        return [loaded[source.name] for source in self._sources]
+                loaded[options.name] = FoldedTable({"name": options.name}, trouble=outcome)
+        return [loaded[options.name] for options in self._per_table]
 
 
-def _data(source: DataOptions, table: Table, sha256: str, count: int, job: Job) -> FoldedTable:
-    parsed = source.parse(table)
+def _data(options: DataOptions, table: Table, sha256: str, count: int, job: Job) -> FoldedTable:
+    parsed = options.parse(table)
     folds = folds_of(parsed, count, job)
     record = {
         "name": parsed.name,
         "sha256": sha256,
-        "test_sha256": source.test and _file_digest(source.test),
+        "test_sha256": options.test and _file_digest(options.test),
         "task": parsed.target.task,
         "target": parsed.target.name,
         "rows": folds[0].rows,

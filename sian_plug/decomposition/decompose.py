@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 METHODS = {"fanova": fanova, "generalized": generalized, "ale": ale, "pdp": pdp}
 MOST_TERMS = 2000
 
-MethodNames = tuple[Hashable, ...]
+Names = tuple[Hashable, ...]
 
 
 class Decomposition(Plottable):
@@ -89,7 +89,7 @@ class Decomposition(Plottable):
         self.variances = {names[term]: variances[term] for term in terms}
         self.shares = {names[term]: variances[term] / whole for term in terms}
         self.h_squared = {names[t]: parts.h_squared[t] for t in terms if t in parts.h_squared}
-        self.components: dict[MethodNames, Callable[[Any], Array]] = {
+        self.components: dict[Names, Callable[[Any], Array]] = {
             names[term]: partial(self._evaluate, term) for term in terms
         }
         rows = Rows.of(X, np.zeros(len(X)), np.ones(len(X)), 1)

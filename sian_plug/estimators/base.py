@@ -16,13 +16,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.interfaces import (
-    Backend,
-    BestReference,
-    Detector,
-    Heredity,
-    Reference,
-)
+from sian_plug.contract.interfaces import Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.scoring import require_scorable
 from sian_plug.files.outputs import write_text

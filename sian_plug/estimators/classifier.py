@@ -12,10 +12,7 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator, squeezed
 from sian_plug.model.additive import Model
-from sian_plug.tables.arguments import (
-    GivenLabels,
-    labels_of,
-)
+from sian_plug.tables.arguments import GivenLabels, labels_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.roles import ParsedTable, Roles, parse_table
 from sian_plug.tables.target import TargetCells

@@ -10,9 +10,7 @@ from sklearn.metrics import r2_score
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator
-from sian_plug.tables.arguments import (
-    located,
-)
+from sian_plug.tables.arguments import located
 from sian_plug.tables.design import exposure_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.roles import ParsedTable, Roles, parse_table

@@ -7,13 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sian_plug.contract.errors import option, worded
-from sian_plug.contract.interfaces import (
-    Backend,
-    BestReference,
-    Detector,
-    Heredity,
-    Reference,
-)
+from sian_plug.contract.interfaces import Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.contract.problem import Job
 from sian_plug.plugging.options import checked
 from sian_plug.search import fis

@@ -21,19 +21,19 @@ MOST_LEVELS_SHOWN, LONGEST_LABEL = 4, 20
 UNITS = {"%": "written in percent", MOMENT: "", **PLURALS}
 
 
-def inspection(source: DataOptions) -> Record:
+def inspection(data_options: DataOptions) -> Record:
     """Every column as `run` would read it if all rows were training rows."""
-    target = source.target
-    if dataset := source.dataset(PluginMaker(installed(), {})):
+    target = data_options.target
+    if dataset := data_options.dataset(PluginMaker(installed(), {})):
         table = table_of(dataset)
         frame, target = table.frame, target or table.target
     else:
-        frame = source.frame()
-    target = target and column_of(source.name, target, frame.columns)
-    parser = Parser(frame, source.reading)
-    given = source.roles(parser)
+        frame = data_options.frame()
+    target = target and column_of(data_options.name, target, frame.columns)
+    parser = Parser(frame, data_options.reading)
+    given = data_options.roles(parser)
     roles = {name: role for role, (_, name) in given.items()} | {target: "target"}
-    features = feature_columns(parser, given, {target, *source.dropped(parser)})
+    features = feature_columns(parser, given, {target, *data_options.dropped(parser)})
     # A dropped column is not read at all, since it may be one that can't be.
     names = [name for name in frame if name in features or name in roles]
     draft, parsed = Schema.draft(parser, names, parser.origin.is_file)
@@ -43,7 +43,7 @@ def inspection(source: DataOptions) -> Record:
         cells = parsed[name] if name in columns else parser.cells(name)
         column = columns.get(name) or Column(name, "ignored", reason="it is dropped").fitted(cells)
         records.append(_record(column, cells, roles.get(name)))
-    return {"data": source.name, "rows": len(frame), "features": records}
+    return {"data": data_options.name, "rows": len(frame), "features": records}
 
 
 def _record(column: Column, cells: pd.Series, role: str | None) -> Record:

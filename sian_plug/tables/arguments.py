@@ -1,4 +1,4 @@
-"""What the estimators are handed, be it from pandas, Polars, Arrow or NumPy, as pandas."""
+"""The estimators' arguments as pandas objects, whether from Polars, Arrow, NumPy or SciPy."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -16,13 +16,13 @@ TEXT = pd.StringDtype("pyarrow")
 LONGEST_SHOWN = 80  # characters of a cell, in a message
 PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 NO_LABEL = ("?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-# Gaps among numbers and dates only: NA is also a region, and None an answer.
+# These mark a missing value among numbers and dates. Among labels, NA may be a region.
 GAP_MARKS = (
     *(mark.lower() for mark in NO_LABEL),
     *("", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>"),
     *("na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing", "unknown"),
 )
-# Those that programs write for a gap, in every column alike.
+# The marks that programs write for a missing value, in every column alike.
 EXPORTED_GAPS = ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>", "\\n", ".")
 
 
@@ -31,7 +31,7 @@ class Percentage(float):
 
 
 def plain(cells: pd.Series) -> pd.Series:
-    """The cells in an everyday dtype. Whole numbers and booleans must stay so beside a gap."""
+    """The cells without Arrow or sparse dtypes, except where a gap would make integers floats."""
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iub":
         return pa.array(cells).to_pandas().set_axis(cells.index).rename(cells.name)
     if cells.dtype == object and infer_dtype(cells) == "timedelta":
@@ -66,7 +66,7 @@ def label(value: Any) -> str | None:
 
 
 def folded(text: str) -> str:
-    """What is left of a text when letter case and runs of spaces don't count."""
+    """A text in a form that ignores letter case and runs of spaces, for comparing."""
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
@@ -78,7 +78,7 @@ def unmarked(cells: pd.Series) -> pd.Series:
 
 
 def without(marks: Sequence[str], cells: pd.Series) -> pd.Series:
-    """The cells, with the user's own marks as gaps. As one, −999 stands for −999.0 too."""
+    """The cells, with the user's own marks as gaps. The mark −999 also matches −999.0."""
     if not marks:
         return cells
     texts = labels(cells)

@@ -22,7 +22,9 @@ from sian_plug.tables.spelling import UNKNOWN, Spelling
 
 @dataclass(frozen=True)
 class Column:
-    """A draft has its kind and spelling from the whole table. Training rows give the rest."""
+    """A column's reading. A draft takes its kind and spelling from the whole table, and `fitted`
+    adds what only the training rows may tell: its levels, range and fills.
+    """
 
     name: str
     kind: Kind
@@ -40,7 +42,7 @@ class Column:
     def draft(
         cls, parser: Parser, name: str, may_identify: bool, kind: Kind | None = None
     ) -> tuple[Column, pd.Series]:
-        """A draft, and its cells as the draft takes them. A given kind is taken on trust."""
+        """A draft of the column, and its parsed cells. A kind that the user gave is not checked."""
         kind = kind or parser.kinds.get(name)
         if kind == "ignored":
             return cls(name, kind, reason="it was given the kind ignored"), parser.cells(name)
@@ -84,7 +86,7 @@ class Column:
             order = tuple(filter(set(levels).__contains__, self.order))
             column = replace(self, levels=levels, order=order)
         elif self.kind == "date":
-            # A part that differs only in having gaps would repeat what the others say.
+            # A calendar feature that never varies is dropped, even if it has gaps.
             parts = self._calendar(cells)
             if self.spelling.unit in PERIODS and parts["day"].nunique() == 1:
                 del parts["weekday"]  # a month has none
@@ -127,7 +129,7 @@ def _span(values: Array) -> tuple[float, float]:
 
 
 def _levels(cells: pd.Series) -> tuple[str, ...]:
-    """By frequency and then by first appearance, so that spelling can't matter."""
+    """The labels by frequency and then by first appearance, so that renaming changes no code."""
     counts = labels(cells).value_counts(sort=False)
     if len(counts) > MOST_LEVELS:
         notes.warning(

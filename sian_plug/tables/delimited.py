@@ -31,7 +31,7 @@ COINCIDENCE = 3  # delimiters in a cell of several lines that may fall just as t
 
 
 def delimited_rows(path: Path, reading: ReadOptions) -> tuple[Iterator[list[str]], str]:
-    """The rows, and what parts their cells."""
+    """The rows of a file, and the delimiter between their cells."""
     lines = _lines_within_limits(path)
     with _unpacked(path) as file:
         content = file.read()
@@ -89,7 +89,7 @@ def _unpacked(path: Path) -> Any:
 
 
 def _encoding(content: bytes, path: Path) -> str:
-    # A table of signs and digits looks like noise to it, so its test for prose is switched off.
+    # The library takes a table of digits for noise, so its test for prose is switched off.
     best = from_bytes(
         content, 1, 1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
@@ -115,7 +115,10 @@ def _delimiter(lines: list[str], has_decimal_commas: bool) -> str:
 
 
 def _is_even(lines: list[str], delimiter: str) -> bool:
-    """The scores favour many cells, and so the semicolons of a list in one of them."""
+    """Whether every line has the same number of cells.
+
+    CleverCSV favours many cells, and would split at the semicolons of a list inside one cell.
+    """
     widths = {len(row) for row in csv.reader(lines, delimiter=delimiter) if row}
     return len(widths) == 1 and widths != {1}
 

@@ -22,7 +22,7 @@ ROLES = ("weights", "exposure", "groups", "time")
 
 @dataclass(frozen=True)
 class Design:
-    """Each has a value for each row, or is None."""
+    """The study design. Each field has a value for each row, or is None if it was not given."""
 
     weights: Array | None = None
     exposure: Array | None = None
@@ -31,9 +31,9 @@ class Design:
 
     @classmethod
     def read(cls, columns: Mapping[str, tuple[Parser, str]], rows: Array) -> tuple[Design, Array]:
-        """The design of those `rows` that count, and their positions, from each role's column.
+        """The design of some `rows`, from each role's column, and the positions that it covers.
 
-        A row of zero weight is as good as absent.
+        Rows of zero weight are left out.
         """
         cells = {role: _parsed(role, *column) for role, column in columns.items()}
         if "weights" in cells:
@@ -56,7 +56,7 @@ class Design:
 
 
 def exposure_of(parser: Parser, name: str) -> Array:
-    """Of rows to predict, where it may be zero."""
+    """The exposure of rows to predict. Unlike in training, it may be zero."""
     cells = _parsed("exposure", parser, name)
     if (bad := ~(cells >= 0)).any():
         raise refusal(cells, bad, "but an exposure must be a number, and not negative.")
@@ -71,5 +71,5 @@ def _parsed(role: str, parser: Parser, name: str) -> pd.Series:
     times = parser.read(name, "date")
     if parser.spellings[name].unit == TIME:
         raise SianError(f"Column {name!r} holds times of day, which don't say which row is later.")
-    # Features go by the local clock, but what is later goes by the instant.
+    # Features use the local time, but rows are ordered by their time in UTC.
     return (times - offsets(parser.cells(name)).to_numpy()).astype(UNIT)

@@ -22,7 +22,7 @@ TOTAL = re.compile(
 )
 PLAIN_TOTAL = re.compile(r"(?i)tota+l|gesamt|^\W*\w+\W*$")
 MEAN = re.compile(r"(?i)\b(average|mean)\b")
-SUM_ERROR, MEAN_ERROR = 1e-4, 5e-3  # of rounding
+SUM_ERROR, MEAN_ERROR = 1e-4, 5e-3  # relative errors that rounding may cause
 
 
 def end_of_data(frame: pd.DataFrame, short: Collection[int], expected: Expected, path: Path) -> int:

@@ -89,13 +89,13 @@ def find_header(head: Sequence[Row], expected: Expected) -> tuple[int, bool]:
     def merit(at: int) -> tuple[int, int]:
         return len(wanted.intersection(map(folded, head[at]))), len(set(names(at)))
 
-    # Titles are narrow, and data come after the header. Of what is left, it has the most names.
+    # The header is the wide row with the most names, among those up to the first row of data.
     last = next((at for at in wide if len(names(at)) < counts[at] >= usual), len(head))
     candidates = [at for at in wide if at <= last]
     best = max(candidates, key=merit)
     if merit(best)[0]:
         return best, True
-    # It may be narrower than a title should be, or stand under a line as wide as the data.
+    # A known name also shows a header that is narrow, or that stands under a wide title.
     for at, row in enumerate(head):
         if len(names(at)) == counts[at] and wanted.intersection(map(folded, row)):
             return at, True
@@ -105,7 +105,7 @@ def find_header(head: Sequence[Row], expected: Expected) -> tuple[int, bool]:
 
 
 def _recurs(cell: str, column: int, below: Sequence[Row], own: Row) -> bool:
-    """A header that is repeated whole, as in files joined end to end, doesn't count."""
+    """Whether a cell comes again in its column, other than in a repeat of the whole header."""
     return any(row[column : column + 1] == [cell] and row != own for row in below)
 
 
@@ -146,7 +146,7 @@ def subheadings(rows: Sequence[Row], expected: Expected) -> int:
 
 
 def _holds_units(row: Row, body: Body) -> bool:
-    """Whether it has such things as `kg` and `-` where the other rows have values."""
+    """Whether a row has such things as `kg` and `-` where the other rows have values."""
     cells = body.over_values(row)
     has_units = any(map(is_word, cells)) and not any(map(NUMBER_LIKE.match, row))
     return has_units and (len(cells) > 1 or filled(cells) == filled(row) < len(row))

@@ -43,7 +43,7 @@ def kind_of(cells: pd.Series) -> Kind:
     texts, are_many = pd.Series(counts.index, dtype=TEXT), len(counts) > FEW_LEVELS
 
     def nearly_all(fits: Array) -> bool:
-        # A stray word among many different numbers is a slip; among 1, 2 and 3+, a label.
+        # A word among many different numbers is a typing error, but 3+ beside 1 and 2 is a label.
         share = np.average(fits, weights=counts.to_numpy(float))
         has_few_strays = sum(~fits) <= FEW_STRAYS and (share >= 0.5 or len(counts) > MANY_CODES)
         return bool(fits.all() or (are_many and (share >= NEARLY_ALL or has_few_strays)))
@@ -64,7 +64,7 @@ def kind_of(cells: pd.Series) -> Kind:
 
 
 def is_serial_date(numbers: pd.Series) -> bool:
-    """Whether a column of numbers is a date that has lost its format. A sum to date is not."""
+    """Whether a column of numbers holds dates that lost their format, unlike `sales_to_date`."""
     words = _words(numbers)
     if not DATE & words or "to" in words or (values := numbers.dropna()).empty:
         return False
@@ -103,5 +103,5 @@ def _is_single(value: object) -> bool:
 
 
 def _words(cells: pd.Series) -> set[str]:
-    """Those of a name such as `order_date`, `Order Date` or `OrderDate`."""
+    """The words of a column's name, such as `order_date`, `Order Date` or `OrderDate`."""
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(cells.name))}

@@ -42,7 +42,7 @@ def tidy_labels(cells: pd.Series) -> pd.Series:
 
 
 def _are_one_word(spellings: Sequence[str]) -> bool:
-    """In a short code or a jumble of cases, the case may be what tells labels apart."""
+    """Whether spellings differ by accident. In a short code, letter case may carry meaning."""
     texts, key = {" ".join(text.split()) for text in spellings}, folded(spellings[0])
     if len(texts) == 1:
         return True
@@ -65,7 +65,7 @@ def codes_of(texts: pd.Series, levels: Sequence[str]) -> Array:
 
 
 def loose(text: str) -> str:
-    """A full stop at the end doesn't count, nor the .0 of a code that was saved as a float."""
+    """A label without its case, a final full stop, or the .0 of a code saved as a float."""
     return re.sub(r"(?<=\d)[.,]0+$|\.$", "", folded(text))
 
 

@@ -14,7 +14,7 @@ def require_distinct(names: Iterable[str]) -> None:
 
 
 def matches(wanted: Collection[str], present: Collection[str]) -> dict[str, str]:
-    """For each wanted name, the present one that is equal, or else alone in being alike."""
+    """Each wanted name's column: the one of that name, or the only one that differs by case."""
     same = set(wanted) & set(present)
     lacking, spare = ([name for name in names if name not in same] for names in (wanted, present))
     seekers, offers = Counter(map(folded, lacking)), Counter(map(folded, spare))
@@ -32,7 +32,7 @@ def column_of(table: object, name: str, present: Collection[str]) -> str:
 
 
 def columns_of(table: object, names: str, present: Collection[str]) -> list[str]:
-    """Those that a user means by a name, or by several with commas between."""
+    """The columns that a user means by one name, or by several with commas between."""
     each = [names] if matches([names], present) else filter(None, map(str.strip, names.split(",")))
     return [column_of(table, name, present) for name in each]
 

@@ -68,7 +68,7 @@ def _are_empty(cells: pd.Series) -> Array:
 
 
 def _by_position(path: Path, count: int, schema: Schema, target: Target) -> list[str]:
-    """Columns without names must be those of training, with the target or without it."""
+    """Names for a file without a header. It has training's columns, with or without the target."""
     if schema.is_named and not schema.width:
         raise SianError(f"{path} has no header, and the model finds its columns by their names.")
     every = positional(schema.width or len(schema.columns))

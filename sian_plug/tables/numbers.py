@@ -26,7 +26,7 @@ TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION M
 
 @dataclass(frozen=True)
 class Undressed:
-    """Texts parted into a signed run of digits and a unit. One that is no number has neither."""
+    """Texts split into signed digits and a unit. Both are gaps where a text is no number."""
 
     digits: pd.Series
     units: pd.Series  # empty for a number without one

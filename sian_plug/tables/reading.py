@@ -1,4 +1,4 @@
-"""The user's say in how a table is read. Whatever they leave open, the table itself settles."""
+"""The options for reading a table. What the user leaves open is inferred from the table."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,13 +12,13 @@ Percent = Literal["points", "fraction"]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    # Of any table's cells.
+    # These apply to the cells of any table.
     kinds: Mapping[str, Kind] = field(default_factory=dict)
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
     percent: Percent | None = None  # what a bare number is, where the other table has 12%
     missing: Sequence[str] = ()  # more spellings of a gap
-    # Of a file.
+    # These apply to files only.
     header: int | None = None  # the row that names the columns, from 1; 0 if none does
     sheet: str | None = None
     delimiter: str | None = None
@@ -27,7 +27,7 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Origin:
-    """What a file shows beyond its cells. Its frame carries this as `attrs["origin"]`."""
+    """What is known of a file besides its cells. Its frame carries this as `attrs["origin"]`."""
 
     name: str = "The table"
     delimiter: str | None = None
@@ -46,7 +46,7 @@ class Expected:
 
     names: Collection[str] = ()  # of some columns
     labels: Collection[str] = ()  # a row with one of these is data
-    has_header: bool = True  # false where only one of the names would prove a header
+    has_header: bool = True  # if false, a first row is a header only if it has one of `names`
     is_predicted: bool = False  # whether each row is owed a prediction, however odd it looks
 
 

@@ -33,7 +33,8 @@ class Schema:
     ) -> tuple[Schema, pd.DataFrame]:
         """The kinds of some columns of a whole table, and those columns parsed.
 
-        `may_identify` is false where each number is there on purpose: in an array or a dataset.
+        Only if `may_identify` are numbers ever set aside as row numbers or identifiers. In an array
+        or a built-in dataset, every column is there on purpose.
         """
         frame, origin, reading = parser.frame, parser.origin, parser.reading
         require_distinct(frame.columns)

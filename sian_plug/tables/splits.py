@@ -13,7 +13,7 @@ from sian_plug.tables.design import Design
 
 TEST_SHARE = 0.2
 TUNING_SHARE, MOST_TUNING = 0.1, 10_000
-SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a small table gives more, up to enough
+SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a larger share, until there are 1,000 rows
 JUDGING_SHARE, MOST_JUDGING = 0.2, 20_000
 FEWEST_ROWS = 4
 FEWEST_SPLIT, SMALL_FOLDS = 40, 3  # fewer rows would leave under 6 to stop a fit by
@@ -23,15 +23,15 @@ PLAIN = Design()
 
 @dataclass(frozen=True)
 class Split:
-    """The rows that are not test rows, in three parts. Any stretch of one is a fair sample."""
+    """The rows that are not test rows, in three parts. Each is shuffled, so a slice is a sample."""
 
-    train: Rows  # fit the reference and the short fits
-    tuning: Rows  # stop every fit early, and are the detector's evidence
-    judging: Rows  # judge the short fits, and then join `train` for the full fit
+    train: Rows  # fit the reference and pruning's short fits
+    tuning: Rows  # the validation set for early stopping, and the detector's evidence
+    judging: Rows  # a second validation set, for pruning; they join `train` for the full fit
 
 
 def shuffled(y: Array, stratify: bool, seed: int) -> Array:
-    """A random order of rows. Stratified, each stretch of it holds each class's due share."""
+    """A random order of rows. If stratified, every slice has each class in proportion."""
     order = np.random.default_rng(seed).permutation(len(y))
     if not stratify:
         return order
@@ -98,8 +98,8 @@ def _parts(
     members = np.bincount(codes)
     _, stratum, counts = np.unique(strata, return_inverse=True, return_counts=True)
     commonness = pd.Series(counts[stratum] + stratum / len(counts)).groupby(codes).min()
-    # Dealt in turn to the part that stays emptiest: first those that would burst a part, then
-    # class by class, so that each part gets its share of a rare one.
+    # Each group in turn goes to the part that is least full. The largest groups go first, and
+    # the rest class by class, so that each part gets its share of a rare class.
     chance = np.random.default_rng(seed).random(len(names))
     turns = np.lexsort((chance, commonness, -members * (members > min(sizes) / 2)))
     part, filled = np.empty(len(names), int), [0] * len(sizes)
@@ -140,7 +140,7 @@ def _latest(rows: Array, count: int, design: Design, spared: int) -> tuple[Array
 
 
 def require_apart(train: Design, test: Design) -> None:
-    """Test rows that were given must keep to the design too."""
+    """Refuse given test rows that share a group with training, or that are not the latest."""
     if train.groups is not None and test.groups is not None:
         shared = test.groups[_among(test.groups, train.groups)]
         if len(shared):

@@ -90,7 +90,7 @@ class TargetCells:
     def read(
         cls, parser: Parser, name: str, task: str | None, learnt: TargetCells | None = None
     ) -> TargetCells:
-        """`learnt` are those of training, if these are of test rows."""
+        """Read a target's column. For test rows, `learnt` is that column of the training rows."""
         cells = parser.cells(name)
         is_literal = learnt.is_literal if learnt else parser.kinds.get(name) == "category"
         if task == "regression" or (task is None and kind_of(cells) == "number"):
@@ -124,7 +124,7 @@ class TargetCells:
         return target.encode(self)
 
     def classes(self, task: str | None) -> tuple[Any, ...]:
-        """Unless `task` says otherwise, labels and two-valued numbers are classes."""
+        """The classes, or none for a regression. Without a `task`, two numbers are classes too."""
         if task == "regression":
             return ()
         if self.numbers is None:

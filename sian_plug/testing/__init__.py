@@ -15,9 +15,7 @@ from sian_plug.testing.suite import Check, Verdict
 
 __all__ = ["Check", "Verdict", "check_plugin", "checks_of", "parametrize_with_checks"]
 
-DecompositionTask = (
-    Plugin | type[Plugin] | str
-)  # an instance, a class, or an installed `[KIND.]NAME`
+Subject = Plugin | type[Plugin] | str  # an instance, a class, or an installed `[KIND.]NAME`
 SUITES: dict[str, Any] = {
     "detector": DetectorSuite,
     "heredity": HereditySuite,
@@ -28,12 +26,12 @@ SUITES: dict[str, Any] = {
 }
 
 
-def checks_of(task: DecompositionTask) -> list[Check]:
+def checks_of(subject: Subject) -> list[Check]:
     """List the conformance checks for a plugin, without running them.
 
     Parameters
     ----------
-    task : plugin instance, plugin class or str
+    subject : plugin instance, plugin class or str
         The plugin, or the `[KIND.]NAME` of an installed one.
 
     Returns
@@ -47,17 +45,17 @@ def checks_of(task: DecompositionTask) -> list[Check]:
     >>> [check.name for check in checks_of("heredity.weak")]
     ['definition', 'valid terms', 'determinism', 'inputs left alone', 'planted pair']
     """
-    found = installed().find(task) if isinstance(task, str) else task
+    found = installed().find(subject) if isinstance(subject, str) else subject
     plugin = configure(found() if isinstance(found, type) else found, {})
     return list(SUITES[plugin.kind](plugin).checks())
 
 
-def check_plugin(task: DecompositionTask) -> list[Verdict]:
+def check_plugin(subject: Subject) -> list[Verdict]:
     """Run every conformance check on a plugin.
 
     Parameters
     ----------
-    task : plugin instance, plugin class or str
+    subject : plugin instance, plugin class or str
         The plugin, or the `[KIND.]NAME` of an installed one.
 
     Returns
@@ -77,13 +75,13 @@ def check_plugin(task: DecompositionTask) -> list[Verdict]:
     >>> {verdict.status for verdict in check_plugin(Fraction(tau=0.25))}
     {'passed'}
     """
-    verdicts = [check.verdict() for check in checks_of(task)]
+    verdicts = [check.verdict() for check in checks_of(subject)]
     if faults := [f"{each.check}: {each.message}" for each in verdicts if each.status == "failed"]:
         raise AssertionError("\n".join(faults))
     return verdicts
 
 
-def parametrize_with_checks(subjects: Iterable[DecompositionTask]) -> Any:
+def parametrize_with_checks(subjects: Iterable[Subject]) -> Any:
     """Make a pytest decorator that runs a test once for each check of each plugin.
 
     Parameters
@@ -105,5 +103,5 @@ def parametrize_with_checks(subjects: Iterable[DecompositionTask]) -> Any:
     """
     import pytest
 
-    checks = [check for task in subjects for check in checks_of(task)]
+    checks = [check for subject in subjects for check in checks_of(subject)]
     return pytest.mark.parametrize("check", checks, ids=str)
