@@ -70,7 +70,7 @@ READING: Group = {
     "missing": _reading("A value that means a gap, such as -999.", "TEXT", kind=Many),
     "header": _reading("The row that names the columns; 0 for none.", "ROW", kind=int | None),
     "sheet": _reading("A workbook's sheet. Default: the first.", "NAME"),
-    "delimiter": _reading("What parts the cells; tab for a tab.", "CHAR"),
+    "delimiter": _reading("The character between cells; tab for a tab.", "CHAR"),
     "encoding": _reading("If it is not UTF-8, UTF-16 or cp1252.", "NAME"),
 }
 SEARCH: Group = {

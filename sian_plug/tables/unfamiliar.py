@@ -30,7 +30,8 @@ def note_unfamiliar(schema: Schema, parsed: pd.DataFrame, strict: bool = False) 
                 continue
             count = f"in {rows.sum():,} of {len(rows):,} rows"
             if strict:
-                raise refusal(cells, rows, f"which strict prediction refuses: {what} is {count}.")
+                complaint = f"which strict prediction refuses. The column has {what} {count}."
+                raise refusal(cells, rows, complaint)
             first = cells[rows].iloc[:1]
             example = "" if first.isna().all() else f", such as {_shown(first.item())}"
             notes.warning(
