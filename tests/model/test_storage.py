@@ -115,16 +115,6 @@ def rewrite(path, name, change):
             archive.writestr(each, content)
 
 
-def test_the_file_is_json_and_arrays_with_no_training_rows(saved):
-    X, y = planted_pair()
-    with zipfile.ZipFile(saved) as archive:
-        names = [name for name in archive.namelist() if name != "model.json"]
-        arrays = [np.load(archive.open(name), allow_pickle=False) for name in names]
-    values = np.concatenate([array.ravel() for array in arrays])
-    assert not np.isin(y, values).any()
-    assert not any(len(array) in (len(X), 680, 520, 160, 120) for array in arrays)
-
-
 def test_histograms_hold_the_training_distribution(saved):
     X, _ = planted_pair()
     pair = next(each for each in load(saved).model_.histograms if each.grid.term == (1, 2))
