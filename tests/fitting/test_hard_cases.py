@@ -119,26 +119,32 @@ def test_no_term_is_listed_twice(method):
         assert len(set(map(frozenset, terms))) == len(terms)
 
 
-def test_a_random_table_gives_finite_predictions_or_our_own_error(method):
-    fitted = 0
-    for seed in range(5):
-        rng = np.random.default_rng([seed, *map(len, (method["detector"], method["backend"]))])
-        X = random_table(rng, int(rng.choice([4, 7, 15, 60])))
-        X.iloc[:, 0] *= rng.choice([1, 0, 1e250, np.nan])
-        y = rng.integers(rng.integers(1, 5), size=len(X))
-        kind, own = [
-            (SIANClassifier, {}),
-            (SIANRegressor, {}),
-            (SIANRegressor, {"objective": "poisson"}),
-        ][seed % 3]
-        try:
-            model = kind(**method, **own).fit(X, y, rng.choice([0, 1e-9, 1, 1, 50], len(X)))
-        except SianError:
-            continue
-        fitted += 1
-        assert np.isfinite(getattr(model, "predict_proba", model.predict)(X)).all()
+@pytest.mark.parametrize("seed", range(5))
+def test_a_random_table_is_fitted_unless_it_has_too_few_rows_or_one_class(method, seed):
+    rng = np.random.default_rng([seed, *map(len, (method["detector"], method["backend"]))])
+    X = random_table(rng, int(rng.choice([4, 7, 15, 60])))
+    X.iloc[:, 0] *= rng.choice([1, 0, 1e250, np.nan])
+    y = rng.integers(rng.integers(1, 5), size=len(X))
+    weight = rng.choice([0, 1e-9, 1, 1, 50], len(X))
+    kind, own = [
+        (SIANClassifier, {}),
+        (SIANRegressor, {}),
+        (SIANRegressor, {"objective": "poisson"}),
+    ][seed % 3]
+    model, counted = kind(**method, **own), y[weight > 0]
+
+    # Of the 45 tables, 4 get the first refusal and 4 the second. No other refusal is right.
+    if len(counted) < 4:
+        with pytest.raises(SianError, match=f"at least 4 rows .* got {len(counted)} sample"):
+            model.fit(X, y, weight)
+    elif kind is SIANClassifier and len(set(counted)) == 1:
+        with pytest.raises(SianError, match=f"has only one class, {counted[0]}"):
+            model.fit(X, y, weight)
+    else:
+        model.fit(X, y, weight)
+        predicted = getattr(model, "predict_proba", model.predict)(X)
+        assert len(predicted) == len(X) and np.isfinite(predicted).all()
         assert np.isfinite(model.contributions(X)).all(axis=None)
-    assert fitted
 
 
 @pytest.mark.parametrize(
