@@ -10,6 +10,7 @@ import pytest
 from commands import QUICK, predictions, record, refusal, sian_plug
 from helpers import light, planted_pair, read_workbook
 from sian_plug import SIANClassifier, SianError, SIANRegressor, load
+from sian_plug.contract.errors import on_command_line
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
 from sian_plug.tables.schema import Schema
@@ -77,8 +78,11 @@ def test_a_cell_that_contradicts_training_is_named_with_the_option_that_settles_
     train, new, message, option, first
 ):
     name, value = option.split("=")
+    other = "25/12/2023" if name == "dates" else "0,5"
     with pytest.raises(SianError, match=f'{message}.*{name}="{value}"'):
-        read(train, new, other="25/12/2023" if name == "dates" else "0,5")
+        read(train, new, other=other)
+    with on_command_line(), pytest.raises(SianError, match=f"{message}.*--{name} {value}"):
+        read(train, new, other=other)
     assert read(train, new, **{name: value})[0] == first
 
 

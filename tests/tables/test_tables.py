@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from sian_plug import SianError
+from sian_plug.contract.errors import on_command_line
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
 from sian_plug.tables.schema import Schema
@@ -216,7 +217,10 @@ def test_numbers_are_dates_only_under_a_dates_name_or_kind():
     ],
 )
 def test_what_is_ambiguous_needs_an_option_or_evidence(cells, option, value, witness, first):
-    with pytest.raises(SianError, match=f'{cells[0]!r} in row 0.* ambiguous.*{option}="{value}"'):
+    message = f"{cells[0]!r} in row 0.* ambiguous"
+    with pytest.raises(SianError, match=f'{message}.*{option}="{value}"'):
+        parsed(cells)
+    with on_command_line(), pytest.raises(SianError, match=f"{message}.*--{option} {value}"):
         parsed(cells)
     assert parsed(cells, **{option: value})[0] == first
     assert parsed(cells, others=witness)[0] == first
@@ -282,7 +286,7 @@ def test_a_given_kind_is_taken_on_trust():
         ([*map(str, range(50)), "5k"], "'5k' in row 50, unlike its other numbers"),
         (["1.071 €", "973 €"], "ambiguous"),
         (["20-01-01", "24-12-01"], "ambiguous"),
-        ([*map(str, range(50)), *["n.d."] * 50], "'n.d.'.*can't be read as a number.* in missing"),
+        ([*map(str, range(50)), *["n.d."] * 50], "'n.d.'.*can't be read as a number.*in missing"),
         (["13/04/2024", "04/13/2024"], "doesn't fit how the rest"),
         (["31/02/2024", "13/04/2024"], "'31/02/2024' in row 0, which can't be read as a date"),
         (["3 Mär 2024", "3 Jan 2024"], "'3 Mär 2024' in row 0, which can't be read as a date"),
