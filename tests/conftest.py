@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,11 @@ import pytest
 from rig import Rig
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_collection_finish():
+    # Or every full garbage collection would go through all that the libraries have imported.
+    gc.freeze()
 
 
 @pytest.fixture

@@ -16,13 +16,36 @@ BACKENDS = ["mlp", "node", "trees"]
 OBJECTIVES = [SquaredError(), Logistic(), Softmax(3)]
 
 # Fewer steps than the defaults, for tests that need a fit but not the best one.
-LIGHT = {"mlp": {"backend.mlp.steps": 250}, "node": {"node.steps": 250}, "trees": {}}
+LIGHT = {
+    "mlp": {"backend.mlp.steps": 250},
+    "node": {"backend.node.steps": 250},
+    "trees": {"trees.rounds": 120, "trees.learning_rate": 0.2, "trees.patience": 20},
+}
+LIGHT_XGBOOST = {
+    "reference.xgboost.rounds": 80,
+    "reference.xgboost.learning_rate": 0.2,
+    "reference.xgboost.patience": 20,
+}
+LIGHT_REFERENCES = {
+    "xgboost": LIGHT_XGBOOST,
+    "mlp": {"reference.mlp.steps": 250},
+    "auto": LIGHT_XGBOOST | {"reference.mlp.steps": 250, "reference.node.steps": 50},
+}
 
 
 def light(backend="trees", **parameters):
-    """Parameters for an estimator that fits in about a second."""
-    defaults = {"backend": backend, "reference": "xgboost", "K": 2, "options": LIGHT[backend]}
+    """Parameters for an estimator that fits in under a second."""
+    reference = str(parameters.get("reference", "xgboost"))  # an instance has its own options
+    options = LIGHT[backend] | LIGHT_REFERENCES.get(reference, {})
+    defaults = {"backend": backend, "reference": "xgboost", "K": 2, "options": options}
     return defaults | parameters
+
+
+def brief(backend="trees", **parameters):
+    """The same with a few steps only, for tests that ask nothing of the quality of a fit."""
+    chosen = light(backend, **parameters)
+    few = {name: 30 for name in chosen["options"] if name.endswith((".steps", ".rounds"))}
+    return chosen | {"options": chosen["options"] | few}
 
 
 class Function(BlackBox):

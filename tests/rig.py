@@ -1,4 +1,9 @@
-"""Runs `sian-plug compare` as users do, in a folder that has the plugins of rig_plugins.py."""
+"""Runs `sian-plug compare` in a folder that has the plugins of rig_plugins.py.
+
+`compare` runs it in this process, which saves the seconds that a new one spends on imports. Each
+stage still gets a process of its own. `start`, `run` and `compare_afresh` start a new process as
+users do, for tests of signals, the environment, the standard streams, and edited code.
+"""
 
 import json
 import os
@@ -11,8 +16,11 @@ from collections import Counter
 from pathlib import Path
 
 import psutil
+import pytest
 
+from commands import sian_plug
 from helpers import install, planted_pair
+from sian_plug import installed
 
 TABLE = "--target y --reference quadratic --K 2 --folds 2"
 PAIR = f"--data pair.csv {TABLE}"
@@ -52,8 +60,22 @@ class Rig:
     def run(self, arguments, status=0, **variables):
         return self.finish(self.start("sian_plug", arguments, **variables), status)
 
-    def compare(self, arguments, status=0, **variables):
+    def compare_afresh(self, arguments, status=0, **variables):
         return json.loads(self.run(f"compare {arguments} --json", status, **variables))
+
+    def compare(self, arguments, status=0):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(self.folder)
+            patch.syspath_prepend(self.site)
+            installed.cache_clear()
+            try:
+                result = sian_plug(f"compare {arguments} --json", status)
+            finally:
+                # No other test may find these plugins.
+                installed.cache_clear()
+                sys.modules.pop("rig_plugins", None)
+        self.stdout, self.stderr = result.stdout, result.stderr
+        return json.loads(self.stdout)
 
     def log(self, who):
         """What follows `who` on each of its lines in the plugins' log."""

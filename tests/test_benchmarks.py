@@ -16,6 +16,7 @@ def quick(script, section, folder):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "section", "line"),
     [("scale.py", "terms", "ten times the terms"), ("main_job.py", "triple", "of 1 seeds")],
@@ -24,6 +25,7 @@ def test_a_section_on_generated_tables(script, section, line, tmp_path):
     assert line in quick(script, section, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "section", "line"),
     [("paper.py", "node", "housing, node, K = 2"), ("peers.py", "prediction", "MB of arrays")],

@@ -32,6 +32,7 @@ class Copies(TorchDispatchMode):
         return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda each: each.name)
 @pytest.mark.parametrize(
     "plugin", [*BACKENDS, *REFERENCES], ids=lambda each: f"{each.kind}.{each.name}"
@@ -56,6 +57,7 @@ def with_dependencies(*names):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ["tests/test_cuda.py", "benchmarks/step.py --quick"])
 def test_the_gpu_scripts_need_only_four_libraries_and_the_checkout(script):
     allowed = with_dependencies("torch", "numpy", "pandas", "scikit-learn") | {"sian-plug"}

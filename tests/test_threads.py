@@ -8,6 +8,7 @@ import sys
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux builds use GNU OpenMP")
 @pytest.mark.parametrize(
     ("chosen", "spins"),

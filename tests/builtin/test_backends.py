@@ -18,7 +18,9 @@ from sian_plug_builtin.boosting.training import Columns, boost
 TERMS = [(2, 3), (0,), (0, 1, 3), (0, 1), (3,), (1, 2)]
 
 each_objective = pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda each: each.name)
-each_backend = pytest.mark.parametrize("name", [*BACKENDS, "mlp-paper"])
+each_backend = pytest.mark.parametrize(
+    "name", [*BACKENDS, pytest.param("mlp-paper", marks=pytest.mark.slow)]
+)
 
 
 def backend(name):
@@ -100,6 +102,7 @@ def fit_of(kind, name, problem, X):
     return plugin.fit(problem, [(0,)], Job(effort=0.5)).contributions(X)[:, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "name"),
     [*(("backend", name) for name in BACKENDS), ("reference", "mlp"), ("reference", "xgboost")],

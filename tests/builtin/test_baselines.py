@@ -26,6 +26,7 @@ def test_the_lasso_is_linear_in_any_units_and_far_out():
     assert fit.predict(10 * X)[:, 0] == pytest.approx(7 + 10 * X @ slopes, abs=0.3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baseline", QUICK, ids=lambda each: each.name)
 @pytest.mark.parametrize("objective", [Logistic(), Softmax(3)], ids=lambda each: each.name)
 def test_probabilities_come_near_the_true_ones(baseline, objective):

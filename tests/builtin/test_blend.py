@@ -53,6 +53,7 @@ def test_the_shares_are_those_of_least_squares_where_rows_abound():
     np.testing.assert_allclose(shapes.shares, np.linalg.lstsq(design, rows.y * root)[0], atol=2e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [SquaredError(), Softmax(3)], ids=lambda each: each.name)
 def test_the_quick_total_of_trees_is_exactly_the_sum_of_their_terms(objective):
     problem = mixed_problem(objective).standardized()[0]

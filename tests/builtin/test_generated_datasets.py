@@ -1,4 +1,5 @@
 import re
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -52,11 +53,13 @@ def test_a_function_is_the_published_one_and_its_truth_is_where_differences_do_n
     X = table.frame.drop(columns="y").to_numpy()
     assert table.frame.y.to_numpy() == pytest.approx(by_the_book(*X.T)[dataset.name])
 
+    @cache  # many terms share a corner
+    def corner(swapped):
+        return dataset.signal(np.where(np.isin(range(10), swapped), X[40:80], X[:40]))
+
     def interacts(term):
-        x, difference = X[:40], 0
-        for taken in product([False, True], repeat=len(term)):
-            swapped = np.isin(range(10), np.compress(taken, term))
-            difference += (-1) ** sum(taken) * dataset.signal(np.where(swapped, X[40:80], x))
+        sizes = range(len(term) + 1)
+        difference = sum((-1) ** k * corner(part) for k in sizes for part in combinations(term, k))
         return np.abs(difference).max() > 1e-9
 
     found = {term for order in range(1, 6) for term in combinations(range(10), order)}

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy.stats import iqr
 
-from helpers import Function, all_terms, evidence_of, strengths_of, uniform
+from helpers import LIGHT, LIGHT_REFERENCES, Function, all_terms, evidence_of, strengths_of, uniform
 from sian_plug import Feature, SianError, SIANRegressor
 from sian_plug_builtin import Hessian
 
@@ -57,6 +57,7 @@ def test_a_narrow_step_takes_only_a_smooth_reference():
     X = uniform(300, 2)
     y = (X[:, 0] > 0) * 1.0  # trees would win
     narrow = {"detector": Hessian(step=0.01), "backend": "trees", "K": 1}
+    narrow["options"] = LIGHT["trees"] | LIGHT_REFERENCES["auto"]
     assert SIANRegressor(**narrow).fit(X, y).model_.history.reference == "mlp"
     with pytest.raises(SianError, match="offers 'smooth', and xgboost does not"):
         SIANRegressor(**narrow, reference="xgboost").fit(X, y)

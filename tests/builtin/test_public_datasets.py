@@ -169,6 +169,7 @@ def test_adult_is_read_as_its_archive_writes_it(server):
     assert table.test_rows == 16_281
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dataset", "shape"),
     [(Bike, (17_379, 13)), (Housing, (20_640, 8)), (Wine, (6497, 12)), (Energy, (19_735, 30))],

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from shapiq import ExactComputer
 
 from helpers import OBJECTIVES, all_terms, evidence_of, mixed_problem, strengths_of, uniform
 from sian_plug import Job
@@ -13,7 +12,7 @@ from sian_plug_builtin.detectors.shapley import SampledGame, tree_indices
 
 
 def exact_indices(value, players, terms):
-    computer = ExactComputer(
+    computer = pytest.importorskip("shapiq").ExactComputer(
         n_players=players, game=lambda coalitions: np.array([value(S) for S in coalitions])
     )
     indices = computer("SII", order=max(map(len, terms)))

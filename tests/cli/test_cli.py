@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import torch
 
-from commands import QUICK, record, sian_plug
-from helpers import mixed_table
+from commands import QUICK, TREES, record, settings, sian_plug
+from helpers import LIGHT, LIGHT_XGBOOST, light, mixed_table
 from sian_plug import SIANRegressor, load
 
 
@@ -21,6 +21,7 @@ def table(tmp_path, monkeypatch):
     return frame
 
 
+@pytest.mark.slow
 def test_the_default_dataset_gives_up_its_planted_terms():
     result = sian_plug("run --detector archipelago --backend node --K 3 --json")
     run = json.loads(result.stdout)
@@ -50,7 +51,7 @@ def test_run_reports_what_a_saved_model_then_predicts(table):
     assert run["terms"][0]["features"] == ["size", "colour"]
     assert {"reference", "search", "prune", "fit", "purify", "total"} <= run["seconds"].keys()
 
-    same = SIANRegressor(reference="xgboost", backend="trees", K=2)
+    same = SIANRegressor(**light())
     same.fit(table[:700].drop(columns="y"), table.y[:700])
     np.testing.assert_array_equal(load("m.sian").predict(table), same.predict(table))
 
@@ -67,14 +68,18 @@ def test_test_rows_reach_nothing_but_the_metrics(table):
 
 def test_detect_is_the_search_of_run():
     options = "--data t.csv --target y --reference xgboost --K 3 --drop member --seed 2"
+    options += f" {settings(LIGHT_XGBOOST)}"
     detect = record(f"detect {options}")
-    assert detect["candidates"] == record(f"run {options} --backend trees")["candidates"]
+    run = record(f"run {options} --backend trees {settings(LIGHT['trees'])}")
+    assert detect["candidates"] == run["candidates"]
     assert [len(each["features"]) for each in detect["candidates"]] == [1, 1, 1, 2, 2, 2, 3]
     assert "size × colour" in sian_plug(f"detect {options}").stdout
 
 
+@pytest.mark.slow
 def test_options_reach_their_plugins():
     search = "detect --data t.csv --target y --reference xgboost --K 2 --beam 2"
+    search += f" {settings(LIGHT_XGBOOST)}"
     assert record(search)["search"][1]["scored"] == 1
     assert record(f"{search} --tau 0.4")["search"][1]["scored"] == 5
     assert record(f"{search} --set fraction.tau=0.4")["search"][1]["scored"] == 5
@@ -83,11 +88,12 @@ def test_options_reach_their_plugins():
     assert "Only the 3 most" in sian_plug(f"{search} --heredity none --max-candidates 3").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [["no", "yes"], [2, 5, 10]])
 def test_a_classifier_writes_labels_and_probabilities(table, labels):
     table["y"] = pd.qcut(table.y, len(labels), labels=labels)
     table.to_csv("t.csv", index=False)
-    run = record(f"run --data t.csv --target y --task classification {QUICK} --save m.sian")
+    run = record(f"run --data t.csv --target y --task classification {TREES} --save m.sian")
     assert run["metrics"].keys() == {"auroc", "auprc", "log_loss"}
     assert run["metrics"]["auroc"] > 0.95
     predicted = pd.read_csv(io.StringIO(sian_plug("predict m.sian --data t.csv").stdout))
@@ -160,6 +166,7 @@ def test_the_help_shows_no_value_for_a_flag(command):
     assert "--help" in shown and "bool" not in shown.lower()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [2, 3])
 def test_gametes_interactions_are_ranked_first(public_tables, order):
     data = shlex.quote(str(public_tables / f"gametes_{order}way.tsv.gz"))

@@ -6,6 +6,8 @@ import shlex
 import pytest
 from typer.testing import CliRunner
 
+from commands import QUICK, settings
+from helpers import LIGHT
 from rig import PAIR, results
 from sian_plug.cli import app
 
@@ -13,13 +15,15 @@ KEYS = {"dataset", "detector", "heredity", "reference", "backend", "K", "baselin
 KEYS |= {"status", "reason", "cached", "metrics", "terms", "recovery", "seconds"}
 SMALL = (
     "--set planted.rows=700 --set reference.mlp.steps=80 --set backend.mlp.steps=80 "
-    "--set dnn.steps=40 --set backend.trees.rounds=40 --folds 2"
+    "--set dnn.steps=40 --set backend.trees.rounds=40 --folds 2 "
+    "--set reference.xgboost.rounds=40 --set reference.node.steps=20 "
+    "--set shap.rows=16 --set shap.tree_rows=16"
 )
 
 
 def test_stages_are_shared_and_their_time_is_counted_in_every_cell(rig):
     grid = "--detector sizes,archipelago,random --backend products,twin --baseline rival"
-    cells = rig.compare(f"{PAIR} {grid}", OMP_NUM_THREADS="2")["cells"]
+    cells = rig.compare_afresh(f"{PAIR} {grid}", OMP_NUM_THREADS="2")["cells"]
     assert len(cells) == (3 * 2 + 1) * 2
     assert all(cell.keys() >= KEYS and cell["status"] == "ok" for cell in cells)
     assert rig.log("threads") == [["1"], ["1"]]
@@ -37,6 +41,7 @@ def test_stages_are_shared_and_their_time_is_counted_in_every_cell(rig):
     assert first[None, None]["terms"] is first[None, None]["K"] is None
 
 
+@pytest.mark.slow
 def test_no_plugin_sees_a_test_row_and_each_row_is_tested_once(rig):
     rig.compare(f"{PAIR} --detector sizes --backend products --baseline rival --folds 3 --jobs 1")
     everything = {f"{value:.12f}" for value in rig.table.a}
@@ -50,6 +55,7 @@ def test_no_plugin_sees_a_test_row_and_each_row_is_tested_once(rig):
         ] * 3
 
 
+@pytest.mark.slow
 def test_the_labels_of_test_rows_change_nothing_but_the_metrics(rig):
     rig.table[:300].to_csv(rig.folder / "pair.csv", index=False)
     records = []
@@ -64,8 +70,9 @@ def test_the_labels_of_test_rows_change_nothing_but_the_metrics(rig):
     assert first["metrics"] != second["metrics"]  # the folds differ in their inner splits
 
 
+@pytest.mark.slow
 def test_a_cell_is_the_same_alone_in_a_larger_grid_and_under_any_jobs(rig):
-    alone = rig.compare(
+    alone = rig.compare_afresh(
         f"{SMALL} --detector shap --backend mlp --baseline dnn --K 2 --jobs 1", OMP_NUM_THREADS="2"
     )
     larger = rig.compare(
@@ -78,8 +85,9 @@ def test_a_cell_is_the_same_alone_in_a_larger_grid_and_under_any_jobs(rig):
     assert all(cell not in results(larger).values() for cell in results(reseeded).values())
 
 
+@pytest.mark.slow
 def test_a_single_fold_is_what_run_does_and_the_recorded_command_repeats_it(rig):
-    options = "--data f5 --set f5.rows=900 --reference xgboost --backend trees --K 2 --seed 3"
+    options = f"--data f5 --set f5.rows=900 {QUICK} --seed 3"
     run = json.loads(rig.run(f"run {options} --json", OMP_NUM_THREADS="1"))
     record = rig.compare(f"{options} --folds 1")
     (cell,) = record["cells"]
@@ -88,9 +96,11 @@ def test_a_single_fold_is_what_run_does_and_the_recorded_command_repeats_it(rig)
     assert results(again) == results(record)
 
 
+@pytest.mark.slow
 def test_archipelago_and_the_example_plugin_find_the_pairs_of_f5(rig):
     record = rig.compare(
-        "--data f5 --detector archipelago,nid,truth --backend trees --K 2 --folds 2"
+        "--data f5 --detector archipelago,nid,truth --backend trees --K 2 --folds 2 "
+        f"--reference mlp {settings(LIGHT['trees'])}"
     )
     assert {each["name"]: each["package"] for each in record["plugins"]}["nid"] == "sian-plug-nid"
     for cell in record["cells"]:
@@ -99,6 +109,7 @@ def test_archipelago_and_the_example_plugin_find_the_pairs_of_f5(rig):
         assert cell["detector"] != "truth" or pairs["precision"] == 1
 
 
+@pytest.mark.slow
 def test_what_cannot_run_is_skipped_with_its_reason(rig):
     record = rig.compare(
         f"{PAIR} --detector truth,integrated-hessians,singles --backend products --K 1,2"
@@ -111,6 +122,7 @@ def test_what_cannot_run_is_skipped_with_its_reason(rig):
     assert "'smooth', and quadratic does not" in reasons["integrated-hessians", 2][1]
 
 
+@pytest.mark.slow
 def test_beside_a_file_the_data_options_leave_datasets_alone(rig):
     rig.table.rename(columns={"y": "price"}).to_csv(rig.folder / "a.csv", index=False)
     record = rig.compare(

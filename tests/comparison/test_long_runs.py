@@ -37,6 +37,7 @@ def without_times(record):
     return [{**row, "seconds": None} for row in record["summary"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("out", "how"), [("--out out", signal.SIGKILL), ("", signal.SIGINT)], ids=["killed", "ctrl-c"]
 )
@@ -60,10 +61,11 @@ def test_a_stopped_run_resumes_and_redoes_no_finished_stage(rig, cache, out, how
     assert without_times(resumed) == without_times(whole)
 
 
+@pytest.mark.slow
 def test_a_stage_is_redone_when_and_only_when_what_it_depends_on_changes(rig):
     command = f"{PAIR} --folds 1 --detector sizes --backend products --out out"
     everything = {"reference": 1, "search": 1, "products": 1}
-    first = rig.compare(command)
+    first = rig.compare_afresh(command)  # so that its keys must hold in another process
     assert rig.work() == everything
     again = rig.compare(f"{command} --jobs 1 --timeout 99")
     assert rig.work() == {}
@@ -84,19 +86,21 @@ def test_a_stage_is_redone_when_and_only_when_what_it_depends_on_changes(rig):
     assert rig.work() == everything
 
 
+@pytest.mark.slow
 def test_an_edited_plugin_is_run_again_and_no_other(rig):
     install(rig.site, "edited", EDITED.format(1))
     (rig.site / "signs.py").write_text("from deeper import SIGN")
     (rig.site / "deeper.py").write_text("SIGN = 1")
     command = f"{PAIR} --folds 1 --detector sizes,edited --backend products --out out"
-    rig.compare(command)
+    rig.compare_afresh(command)
     for file, text in [("edited.py", EDITED.format(-1)), ("deeper.py", "SIGN = -1")]:
         rig.work()
         (rig.site / file).write_text(text)
-        assert [cell["cached"] for cell in rig.compare(command)["cells"]] == [True, False]
+        assert [cell["cached"] for cell in rig.compare_afresh(command)["cells"]] == [True, False]
         assert rig.work() == {"products": 1}
 
 
+@pytest.mark.slow
 def test_a_plugin_edited_during_a_run_is_not_stored_under_its_old_key(rig):
     process = rig.start("sian_plug", f"compare {GATED} --jobs 1 --json")
     until(rig.waiting)
@@ -108,6 +112,7 @@ def test_a_plugin_edited_during_a_run_is_not_stored_under_its_old_key(rig):
     assert "edited during the run" in cells[1]["reason"]
 
 
+@pytest.mark.slow
 def test_a_plugin_that_raises_hangs_or_dies_fails_its_own_cells_only(rig):
     detectors = "raises,hangs,exits,killed,writes,moody,imports,sizes"
     (rig.site / "fatal.py").write_text("import os; os._exit(5)")
@@ -172,6 +177,7 @@ def dask(rig):
         process.communicate(timeout=60)
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_cells_though_a_worker_is_lost_half_way(rig, dask):
     dask("scheduler --port 0")
     doomed = dask("worker --nthreads 1 --no-nanny")

@@ -48,6 +48,7 @@ def test_a_wide_table_needs_no_list_of_all_its_terms():
     assert scores["5"]["auroc"] == scores["5"]["average_precision"] == 1
 
 
+@pytest.mark.slow
 def test_the_random_control_scores_a_half_over_many_seeds():
     aurocs = []
     for seed in range(200):

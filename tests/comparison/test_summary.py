@@ -154,6 +154,7 @@ def test_latex_has_no_special_character_left_of_users_text():
     assert r"\textbackslash{}y \textasciicircum{}\textasciitilde{}\$ \\" in document
 
 
+@pytest.mark.slow
 def test_out_gets_every_form_with_all_that_repeats_the_run(rig):
     name = "=a_b,c|d.csv"
     rig.table.rename(columns={"a": "@a", "y": HOSTILE}).to_csv(rig.folder / name, index=False)
@@ -178,6 +179,7 @@ def test_out_gets_every_form_with_all_that_repeats_the_run(rig):
         subprocess.run(["pdflatex", "-halt-on-error", "results.tex"], cwd=out, check=True)
 
 
+@pytest.mark.slow
 def test_output_survives_an_encoding_that_lacks_its_characters(rig):
     options, narrow = f"{TABLE} --data pair.csv --backend products", {"PYTHONIOENCODING": "ascii"}
     assert r"\xb1" in rig.run(f"compare {options}", **narrow)

@@ -37,6 +37,7 @@ def test_a_small_table_that_unpacks_to_a_vast_one_is_refused(tmp_path):
     assert "too large when unpacked" in frugal_refusal("inspect --data t.csv.gz")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "member", "command"),
     [

@@ -66,6 +66,7 @@ def test_the_chapters_example(method):
     assert parts.unexplained < 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_the_sobol_shares_of_the_ishigami_function(method):
     def ishigami(X):
@@ -91,6 +92,7 @@ def test_the_manuals_example():
     assert scope["parts"].intercept == pytest.approx(3.18, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("r", [0.0, 0.5, -0.8])
 def test_main_effects_of_a_product_of_correlated_normals(r):
     X, x = normals(r), np.linspace(-2, 2, 21)
@@ -133,6 +135,7 @@ def test_an_additive_function_of_correlated_features_has_no_interaction(method):
     assert parts.unexplained < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fanova", "generalized", "pdp"])
 def test_a_triple_is_found_at_order_three_and_left_over_at_two(method):
     X = lattice(10, 4)
@@ -146,6 +149,7 @@ def test_a_triple_is_found_at_order_three_and_left_over_at_two(method):
     assert parts.unexplained < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
 def test_partial_dependence_matches_scikit_learns():
     X = normals(0.6, 256)
@@ -161,6 +165,7 @@ def test_friedmans_h():
     assert parts.h_squared == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_a_mixed_table_is_probed_in_large_batches_at_its_own_values_and_dtypes(method):
     X, sizes = mixed(), []

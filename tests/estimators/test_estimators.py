@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from helpers import BACKENDS, interactions, light, mixed_table, planted_pair
+from helpers import BACKENDS, brief, interactions, light, mixed_table, planted_pair
 from sian_plug import SIANClassifier, SianError, SIANRegressor
 
 REPEATS = {
@@ -18,13 +18,16 @@ REPEATS = {
     for kind in ("dense", "sparse")
 }
 FEWER_STEPS = {
-    "backend.mlp.steps": 120,
-    "reference.mlp.steps": 30,
-    "reference.node.steps": 30,
-    "trees.rounds": 100,
+    "backend.mlp.steps": 12,
+    "reference.mlp.steps": 10,
+    "reference.node.steps": 10,
+    "reference.xgboost.rounds": 10,
+    "trees.rounds": 15,
+    "trees.learning_rate": 0.3,
 }
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [SIANRegressor(options=FEWER_STEPS), SIANClassifier(options=FEWER_STEPS)],
     expected_failed_checks=lambda estimator: REPEATS,
@@ -51,6 +54,7 @@ def test_sparse_input_fits_as_dense_input_does():
     assert sparse.score(X, y) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [SIANRegressor, SIANClassifier])
 def test_a_search_scores_weights_by_name_as_it_does_by_value(kind):
     X, y = planted_pair(600)
@@ -70,6 +74,7 @@ def test_a_score_leaves_out_rows_without_a_target_as_a_fit_does(model):
     assert model.score(X, y.mask(y.index < 5), X["size"] ** 2) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_an_exposure_is_scored_rightly_or_refused():
     X, _ = planted_pair(600)
     years = np.exp(2 * X.d)
@@ -93,6 +98,7 @@ def test_an_exposure_is_scored_rightly_or_refused():
         model.fit(X, y, exposure=years).score(X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["blend", *BACKENDS])
 def test_a_table_too_small_to_split_gets_its_main_effects(backend, caplog, tmp_path):
     def table(rows, seed):
@@ -106,10 +112,12 @@ def test_a_table_too_small_to_split_gets_its_main_effects(backend, caplog, tmp_p
     assert "too few rows to test any interaction" in (tmp_path / "m.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_small_table_of_noise_is_not_learnt_by_heart():
     rngs = map(np.random.default_rng, range(5))
     tables = [(rng.normal(size=(1020, 4)), rng.normal(size=1020)) for rng in rngs]
-    spreads = [SIANRegressor(**light()).fit(X[:20], y[:20]).predict(X).std() for X, y in tables]
+    model = SIANRegressor(**light(options={}))  # the default rounds could learn it by heart
+    spreads = [model.fit(X[:20], y[:20]).predict(X).std() for X, y in tables]
     assert np.mean(spreads) < 0.25
 
 
@@ -164,14 +172,14 @@ def test_the_spelling_of_categories_does_not_matter(backend):
     X, y = mixed_table(400)
     renamed = X.colour.map({"red": "a", "NA": "z", "blue": "m"})
     other = X.assign(colour=pd.Categorical(renamed, ["z", "unused", "m", "a"]))
-    first, second = (SIANRegressor(**light(backend)).fit(t, y).predict(t) for t in (X, other))
+    first, second = (SIANRegressor(**brief(backend)).fit(t, y).predict(t) for t in (X, other))
     np.testing.assert_array_equal(first, second)
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_fitted_estimator_can_be_pickled(backend):
     X, y = planted_pair(100)
-    model = SIANRegressor(**light(backend, K=1)).fit(X, y)
+    model = SIANRegressor(**brief(backend, K=1)).fit(X, y)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
 
 

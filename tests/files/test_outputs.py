@@ -139,6 +139,7 @@ def test_results_are_shown_though_the_folder_has_gone_meanwhile(monkeypatch):
     assert "Can't write out/m.sian" in result.stderr and "b × c" in result.stdout
 
 
+@pytest.mark.slow
 @on_linux
 @pytest.mark.parametrize("unbuffered", ["1", ""])
 @pytest.mark.parametrize("command", [PREDICT, "plugins", "plugins --json"])

@@ -1,6 +1,7 @@
 """Tables that break tools of this kind, under each detector and each backend."""
 
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -15,14 +16,21 @@ from sian_plug import SIANClassifier, SianError, SIANRegressor, load
 BRIEF = {
     "mlp": {"backend.mlp.steps": 80},
     "node": {"backend.node.steps": 80},
-    "trees": {"trees.rounds": 80},
+    "trees": {"trees.rounds": 30, "trees.learning_rate": 0.25},
 }
 
 
-@pytest.fixture(params=[(d, b) for d in DETECTORS for b in BACKENDS], ids="-".join)
+# One pair stays among the quick tests.
+PAIRS = [
+    pytest.param(pair, marks=[] if pair == ("archipelago", "trees") else pytest.mark.slow)
+    for pair in product(DETECTORS, BACKENDS)
+]
+
+
+@pytest.fixture(params=PAIRS, ids="-".join)
 def method(request):
     detector, backend = request.param
-    options = BRIEF[backend] | {"reference.mlp.steps": 40}
+    options = BRIEF[backend] | {"reference.mlp.steps": 40, "reference.xgboost.rounds": 30}
     # The two references take turns, so that each detector and each backend meets both.
     reference = ["xgboost", "mlp"][(DETECTORS.index(detector) + BACKENDS.index(backend)) % 2]
     with warnings.catch_warnings():
@@ -30,29 +38,34 @@ def method(request):
         yield {"detector": detector, "backend": backend, "reference": reference, "options": options}
 
 
-def test_dtypes_and_the_spelling_of_labels_change_no_prediction(method):
+@pytest.fixture
+def hasty(method):
+    """The same method with still fewer steps, for tests that ask nothing of a fit's quality."""
+    few = {name: 20 for name in method["options"] if name.endswith((".steps", ".rounds"))}
+    return method | {"options": method["options"] | few}
+
+
+def test_dtypes_and_the_spelling_of_labels_change_no_prediction(hasty):
     X, y = mixed_table(150)
     X["visits"] = pd.Series(np.arange(150) % 7).mask(X.age > 1)
-    expected = SIANRegressor(**method).fit(X, y).predict(X)
+    expected = SIANRegressor(**hasty).fit(X, y).predict(X)
     renamed = X.colour.map({"red": "a", "NA": "z", "blue": "m"})
     for other in (
         X.convert_dtypes().assign(colour=pd.Categorical(renamed, ["z", "unused", "m", "a"])),
         X.convert_dtypes(dtype_backend="pyarrow"),
         pl.from_pandas(X).with_columns(pl.col("colour").cast(pl.Categorical)),
     ):
-        np.testing.assert_array_equal(
-            SIANRegressor(**method).fit(other, y).predict(other), expected
-        )
+        np.testing.assert_array_equal(SIANRegressor(**hasty).fit(other, y).predict(other), expected)
 
 
-def test_columns_that_never_vary_change_nothing_wherever_they_stand(method):
+def test_columns_that_never_vary_change_nothing_wherever_they_stand(hasty):
     X, y = planted_pair(100)
     idle = pd.DataFrame({"one": 1.0, "none": np.nan, "word": "a", "blank": None}, X.index)
-    expected = SIANRegressor(**method).fit(X, y).predict(X)
+    expected = SIANRegressor(**hasty).fit(X, y).predict(X)
     mixed = pd.concat(
         [idle[["none", "one"]], X[["a", "b"]], idle.iloc[:, 2:], X[["c", "d"]]], axis=1
     )
-    np.testing.assert_array_equal(SIANRegressor(**method).fit(mixed, y).predict(X), expected)
+    np.testing.assert_array_equal(SIANRegressor(**hasty).fit(mixed, y).predict(X), expected)
 
 
 def test_a_constant_with_gaps_is_learnt_by_its_gaps(method):
@@ -62,13 +75,13 @@ def test_a_constant_with_gaps_is_learnt_by_its_gaps(method):
     assert predicted[X.flag.isna()].mean() - predicted[X.flag.notna()].mean() > 4
 
 
-def test_a_constant_target_is_predicted_exactly(method):
+def test_a_constant_target_is_predicted_exactly(hasty):
     X, _ = planted_pair(60)
-    model = SIANRegressor(**method).fit(X, np.full(60, 5))
+    model = SIANRegressor(**hasty).fit(X, np.full(60, 5))
     np.testing.assert_allclose(model.predict(X * 2), 5, rtol=1e-12)
     assert not model.importances_.any()
     with pytest.raises(SianError, match="only one class"):
-        SIANClassifier(**method).fit(X, ["a"] * 60)
+        SIANClassifier(**hasty).fit(X, ["a"] * 60)
 
 
 def test_a_single_feature_with_k_3(method):
@@ -101,15 +114,15 @@ def test_vast_and_tiny_features_are_learnt_like_any(method, scale):
     assert np.isfinite(model.contributions(X)).all(axis=None)
 
 
-def test_far_outside_the_training_range_the_edge_holds_and_infinity_is_refused(method):
+def test_far_outside_the_training_range_the_edge_holds_and_infinity_is_refused(hasty):
     X, y = planted_pair(100)
-    model = SIANRegressor(**method).fit(X, y)
+    model = SIANRegressor(**hasty).fit(X, y)
     np.testing.assert_array_equal(model.predict(np.sign(X) * 1e308), model.predict(np.sign(X)))
     with pytest.raises(SianError, match=r"'a' .* infinite"):
         model.predict(X.assign(a=np.inf))
     for vast in ((X, y * 1e300), (X * 1.7e308, y)):
         with pytest.raises(SianError, match="Rescale it"):
-            SIANRegressor(**method).fit(*vast)
+            SIANRegressor(**hasty).fit(*vast)
 
 
 def test_no_term_is_listed_twice(method):
@@ -120,8 +133,8 @@ def test_no_term_is_listed_twice(method):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_random_table_is_fitted_unless_it_has_too_few_rows_or_one_class(method, seed):
-    rng = np.random.default_rng([seed, *map(len, (method["detector"], method["backend"]))])
+def test_a_random_table_is_fitted_unless_it_has_too_few_rows_or_one_class(hasty, seed):
+    rng = np.random.default_rng([seed, *map(len, (hasty["detector"], hasty["backend"]))])
     X = random_table(rng, int(rng.choice([4, 7, 15, 60])))
     X.iloc[:, 0] *= rng.choice([1, 0, 1e250, np.nan])
     y = rng.integers(rng.integers(1, 5), size=len(X))
@@ -131,7 +144,7 @@ def test_a_random_table_is_fitted_unless_it_has_too_few_rows_or_one_class(method
         (SIANRegressor, {}),
         (SIANRegressor, {"objective": "poisson"}),
     ][seed % 3]
-    model, counted = kind(**method, **own), y[weight > 0]
+    model, counted = kind(**hasty, **own), y[weight > 0]
 
     # Of the 45 tables, 4 get the first refusal and 4 the second. No other refusal is right.
     if len(counted) < 4:
@@ -147,6 +160,7 @@ def test_a_random_table_is_fitted_unless_it_has_too_few_rows_or_one_class(method
         assert np.isfinite(model.contributions(X)).all(axis=None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "dtype"),
     [

@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from sklearn import metrics as sk
 
 from commands import QUICK, predictions, record, refusal
-from helpers import BACKENDS, DETECTORS, LIGHT, interactions, light, uniform
+from helpers import BACKENDS, DETECTORS, LIGHT, LIGHT_XGBOOST, interactions, light, uniform
 from sian_plug import Rows, SianError, SIANRegressor, load
 from sian_plug.contract.objectives import Gamma, Poisson
 from sian_plug.fitting.metrics import metrics
@@ -69,6 +69,7 @@ def test_the_constant_minimizes_the_loss(objective):
     assert objective.units(rows).constant == pytest.approx(best.x, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", POWERS)
 @pytest.mark.parametrize(
     ("detector", "reference", "backend"),
@@ -77,11 +78,9 @@ def test_the_constant_minimizes_the_loss(objective):
 def test_every_reference_and_backend_learns_the_rate(objective, detector, reference, backend):
     X, y, _ = claims(objective)
     options = LIGHT[backend] | (
-        {} if reference == "xgboost" else {f"reference.{reference}.steps": 500}
+        LIGHT_XGBOOST if reference == "xgboost" else {f"reference.{reference}.steps": 500}
     )
     chosen = light(backend, detector=detector, reference=reference, options=options)
-    if backend == "node":
-        chosen["options"] = {"backend.node.steps": 250}
     model = SIANRegressor(objective=objective, **chosen).fit(X, y, exposure="years")
 
     new, _, rate = claims(objective, 500, seed=5)
@@ -93,6 +92,7 @@ def test_every_reference_and_backend_learns_the_rate(objective, detector, refere
     np.testing.assert_allclose(np.exp(link), model.predict(new, exposure=np.ones(500)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("objective", POWERS)
 def test_the_targets_unit_does_not_matter(objective, backend):
@@ -103,6 +103,7 @@ def test_the_targets_unit_does_not_matter(objective, backend):
         assert np.sqrt(np.mean(np.log(model.predict(X) / unit / rate) ** 2)) < 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("objective", POWERS)
 def test_one_vast_amount_does_not_wreck_the_fit(objective, backend):
@@ -112,6 +113,7 @@ def test_one_vast_amount_does_not_wreck_the_fit(objective, backend):
     assert np.abs(np.log(model.predict(X) / np.median(y))).max() < 10
 
 
+@pytest.mark.slow
 def test_counts_on_the_command_line(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, y, _ = claims("poisson", 1000)

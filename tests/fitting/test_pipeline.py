@@ -13,7 +13,9 @@ from helpers import (
     BACKENDS,
     DETECTORS,
     HEREDITY_RULES,
+    LIGHT,
     Known,
+    brief,
     interactions,
     light,
     mixed_table,
@@ -27,6 +29,7 @@ from sian_plug_builtin import Archipelago, TreesBackend, XGBoostReference
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
 
 
+@pytest.mark.slow
 @each_backend
 @pytest.mark.parametrize("heredity", HEREDITY_RULES)
 @pytest.mark.parametrize("detector", DETECTORS)
@@ -38,6 +41,7 @@ def test_every_combination_finds_and_fits_a_planted_pair(detector, heredity, bac
     assert model.score(*planted_pair(seed=5)) > 0.93
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", ["mlp", "xgboost"])
 @pytest.mark.parametrize("detector", DETECTORS)
 def test_every_detector_reads_three_classes_with_categories_and_gaps(detector, reference):
@@ -47,6 +51,7 @@ def test_every_detector_reads_three_classes_with_categories_and_gaps(detector, r
     assert interactions(model)[0] == ("size", "colour")
 
 
+@pytest.mark.slow
 @each_backend
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_contributions_are_additive_and_keep_to_their_terms(backend, classes):
@@ -79,6 +84,7 @@ def test_contributions_are_additive_and_keep_to_their_terms(backend, classes):
         np.testing.assert_allclose(alone.reshape(300, -1), parts(new)[:, index], atol=1e-10)
 
 
+@pytest.mark.slow
 @each_backend
 def test_importances_of_a_known_function(backend):
     X = uniform(6000, 2)
@@ -88,12 +94,13 @@ def test_importances_of_a_known_function(backend):
     )
 
 
+@pytest.mark.slow
 @each_backend
 def test_the_same_seed_gives_the_same_model(backend):
     X, y = planted_pair(400)
     before = torch.get_rng_state()
     first, again, other = (
-        SIANRegressor(**light(backend, reference="auto", random_state=seed, device="cpu")).fit(X, y)
+        SIANRegressor(**brief(backend, reference="auto", random_state=seed, device="cpu")).fit(X, y)
         for seed in (3, 3, 4)
     )
     assert (first.terms_, first.candidates_) == (again.terms_, again.candidates_)
@@ -102,6 +109,7 @@ def test_the_same_seed_gives_the_same_model(backend):
     assert torch.equal(before, torch.get_rng_state())
 
 
+@pytest.mark.slow
 @each_backend
 def test_the_units_of_the_columns_do_not_matter(backend):
     X, y = planted_pair()
@@ -131,13 +139,15 @@ def test_a_detector_sees_neither_the_references_rows_nor_the_judging_rows():
             return super().fit(problem, terms, job)
 
     X, y = planted_pair(200)
-    SIANRegressor(detector=SpyDetector(), reference=SpyReference(), backend=SpyBackend()).fit(X, y)
+    spies = {"reference": SpyReference(rounds=40), "backend": SpyBackend(rounds=40)}
+    SIANRegressor(detector=SpyDetector(), **spies).fit(X, y)
     judging = set(y[~X.a.isin(seen[True])])
     assert (len(seen["reference"]), len(seen["detector"]), len(judging)) == (130, 30, 40)
     assert seen["reference"] | seen["detector"] | judging == set(y)
     assert seen[False] == set(X.a)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "winner"),
     [(lambda X: np.sin(X.sum(axis=1)), "mlp"), (lambda X: np.floor(4 * X[:, 0]) % 2, "xgboost")],
@@ -145,16 +155,17 @@ def test_a_detector_sees_neither_the_references_rows_nor_the_judging_rows():
 @pytest.mark.parametrize("among", [("mlp", "xgboost"), ("xgboost", "mlp")])
 def test_auto_takes_the_better_reference(function, winner, among):
     X = uniform(1000, 4)
-    options = {"auto.among": among, "auto.then": ()}
+    options = LIGHT["trees"] | {"auto.among": among, "auto.then": ()}
     model = SIANRegressor(**light(reference="auto", K=1, options=options))
     assert model.fit(X, function(X)).model_.history.reference == winner
 
 
+@pytest.mark.slow
 def test_a_faint_pure_triple_among_noise_is_ranked_first():
     rng = np.random.default_rng(0)
     X = rng.integers(2, size=(1500, 15))
     y = (X[:, :3].sum(axis=1) + (rng.random(1500) < 0.25)) % 2
-    model = SIANClassifier(backend="trees").fit(X, y)
+    model = SIANClassifier(backend="trees", options=LIGHT["trees"]).fit(X, y)
     assert next(term for term in model.candidates_ if len(term) == 3) == ("x0", "x1", "x2")
     assert interactions(model) == [("x0", "x1", "x2")]
 

@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from helpers import BACKENDS, Known, interactions, light, uniform
+from helpers import BACKENDS, LIGHT, Known, interactions, light, uniform
 from sian_plug import SIANRegressor
 from sian_plug.contract.terms import closure
 from sian_plug.fitting.pruning import _widened
@@ -24,15 +24,19 @@ def graded(X):
     return X[:, 0] * X[:, 1] + 0.6 * X[:, 2] * X[:, 3] + 4 * X[:, 3] * X[:, 4] * X[:, 5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize(
     ("function", "noise"), [(additive, 0.3), (additive, 0), (lambda X: 0 * X[:, 0], 1)]
 )
 def test_no_interaction_is_kept_where_there_is_none(backend, function, noise):
-    model = fit(function, noise=noise, backend=backend, reference="xgboost", K=3)
+    # The trees get all their rounds, and so every chance to overfit.
+    options = {} if backend == "trees" else LIGHT[backend]
+    model = fit(function, noise=noise, backend=backend, reference="xgboost", K=3, options=options)
     assert interactions(model) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_pure_triple_stays_and_its_stepping_stones_go(backend):
     model = fit(lambda X: 3 * X[:, :3].prod(axis=1), backend=backend, K=3, options={})
@@ -41,6 +45,7 @@ def test_a_pure_triple_stays_and_its_stepping_stones_go(backend):
     assert implied == {("x0", "x1"), ("x0", "x2"), ("x1", "x2")}
 
 
+@pytest.mark.slow
 def test_a_term_of_five_features_is_fitted():
     X = np.sign(uniform(2000, 6))
     model = SIANRegressor(**light(K=5)).fit(X, X[:, :5].prod(axis=1) + X[:, 5])
@@ -48,6 +53,7 @@ def test_a_term_of_five_features_is_fitted():
     assert model.score(X, X[:, :5].prod(axis=1) + X[:, 5]) > 0.99
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_terms", [0, 1, 2, 3])
 def test_max_terms_keeps_the_most_useful_interactions_of_any_order(max_terms):
     model = fit(graded, rows=6000, K=3, max_terms=max_terms)
@@ -61,9 +67,10 @@ def products(terms):
     )
 
 
+@pytest.mark.slow
 def test_a_table_of_many_weak_interactions_gets_the_wide_model():
     function = products(list(combinations(range(8), 3))[::-1][:45])
-    wide, tested = (fit(function, 5000, 8, K=3, max_terms=most) for most in (None, 59))
+    wide, tested = (fit(function, 5000, 8, K=3, max_terms=most, options={}) for most in (None, 59))
     assert len(interactions(wide)) == 60
     assert wide.model_.history.path[-1].chosen
     assert len(wide.model_.history.path) == len(tested.model_.history.path) + 1
@@ -71,6 +78,7 @@ def test_a_table_of_many_weak_interactions_gets_the_wide_model():
     assert wide.score(X, function(X)) > tested.score(X, function(X))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_many_true_pairs_bring_no_wide_model(seed):
     pairs = [*list(combinations(range(10), 2))[::5], (8, 9)]
@@ -103,6 +111,7 @@ def test_the_path_records_each_short_fit_and_the_choice():
     assert path[1].train_loss < path[1].validation_loss < 0.5
 
 
+@pytest.mark.slow
 def test_useless_main_effects_of_a_wide_table_go():
     model = fit(additive, rows=500, columns=150, noise=0.5, K=1, backend="mlp")
     assert {("x0",), ("x1",), ("x2",)} <= set(model.terms_)

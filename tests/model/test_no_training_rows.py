@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from xgboost import Booster
 
-from helpers import BACKENDS, Known, light, planted_pair
+from helpers import BACKENDS, Known, brief, planted_pair
 from sian_plug import Rows, SIANRegressor
 from sian_plug.files.archive import read_archive
 
@@ -22,7 +22,7 @@ MOST_KNOTS = 256
 @cache
 def fitted(backend):
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])
-    return SIANRegressor(**light(backend, reference=reference)).fit(X, Y)
+    return SIANRegressor(**brief(backend, reference=reference)).fit(X, Y)
 
 
 def stored(backend, folder):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import BACKENDS, Known, light, mixed_table, planted_pair
+from helpers import BACKENDS, Known, brief, light, mixed_table, planted_pair
 from sian_plug import SIANClassifier, SianError, SIANRegressor, load
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug_builtin import Archipelago
@@ -23,7 +23,7 @@ STORED = Path(__file__).parents[1] / "data"
 def test_a_loaded_model_is_the_same_model(backend, classes, tmp_path):
     X, y = mixed_table(400)
     kind, y = (SIANClassifier, pd.qcut(y, classes).astype(str)) if classes else (SIANRegressor, y)
-    model = kind(**light(backend, detector=Archipelago(pairs=200))).fit(X, y)
+    model = kind(**brief(backend, detector=Archipelago(pairs=200))).fit(X, y)
     model.save(tmp_path / "first.sian")
     loaded = load(tmp_path / "first.sian")
 
@@ -140,6 +140,7 @@ def test_the_check_rows_are_made_up_and_reach_over_the_range(saved):
     assert (np.ptp(witnesses, axis=0) > 1.5).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("package", "source", "message"),
     [
@@ -162,6 +163,7 @@ def test_only_the_backend_is_needed_to_load(saved):
     assert load(saved).reference == "known"
 
 
+@pytest.mark.slow
 def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
     whole, rng, (X, _) = saved.read_bytes(), np.random.default_rng(0), planted_pair(10)
     for length in (0, 10, len(whole) // 2, len(whole) - 1):
@@ -196,6 +198,7 @@ def test_a_file_that_cannot_be_read_says_why(saved, old, new, message):
         load(saved)
 
 
+@pytest.mark.slow
 def test_an_index_with_one_part_changed_says_so_or_still_predicts(saved):
     whole, rng, (X, _) = saved.read_bytes(), np.random.default_rng(0), planted_pair(10)
 

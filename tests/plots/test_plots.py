@@ -240,6 +240,7 @@ def test_each_order_of_the_pruning_path_starts_from_the_fit_that_it_builds_on():
     assert drawn == [[5], [5, 7, 15], [15, 20, 27], [20, 29]]
 
 
+@pytest.mark.slow
 def test_plots_go_into_the_users_axes_and_save_in_every_format(triple, tmp_path):
     parts, _ = triple
     figure, axes = pyplot.subplots(1, 3, layout="constrained", figsize=(14, 4))
@@ -253,6 +254,7 @@ def test_plots_go_into_the_users_axes_and_save_in_every_format(triple, tmp_path)
         parts.plot("knd")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "kinds",
     [*product("ncfm", repeat=2), *map(tuple, ["nnn", "mmm", "ccc", "fcm", "1nc"])],
@@ -278,6 +280,7 @@ def test_any_mix_of_features_is_drawn_without_a_warning(kinds, tmp_path):
     assert "(gap)" in texts(ax)
 
 
+@pytest.mark.slow
 def test_users_text_shows_as_typed():
     model, X = awkward_model()
     has_chinese = any(

@@ -69,6 +69,7 @@ def test_broken_plugins_are_reported_and_stop_no_other(site):
     assert found["detector", "peak"]["summary"] == "The largest mixed difference over some rows."
 
 
+@pytest.mark.slow
 def test_the_manuals_plugins_run_save_and_load(site):
     result = sian_plug(
         "run --data pair.csv --target y --reference xgboost --detector peak --set peak.rows=64 "
@@ -86,6 +87,7 @@ def test_the_manuals_plugins_run_save_and_load(site):
     assert "Install the package my_backend" in without.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arguments", ["--help", "run --help", "compare --help", "plugins"])
 def test_help_and_the_listing_import_nothing_heavy(arguments, tmp_path):
     result = sian_plug(arguments, tmp_path, flags=("-X", "importtime"))

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
+from commands import QUICK
 from helpers import AWKWARD, awkward_model, awkward_table, light, mixed_table
 from rig import TABLE
 from sian_plug import SIANClassifier, SIANRegressor, load
@@ -70,13 +71,14 @@ def assert_all_drawn(page, model):
                 assert plot.inner_html() != before
 
 
+@pytest.mark.slow
 def test_run_and_report_write_the_same_page_with_users_text_as_typed(tmp_path, opened):
     X, y = awkward_table()
     data, saved, first, second = (
         tmp_path / name for name in ("t.csv", "m.sian", "a.html", "b.html")
     )
     X.join(y).to_csv(data, index=False)
-    options = "--reference", "xgboost", "--backend", "trees", "--save", saved, "--report", first
+    options = *QUICK.split(), "--K", 3, "--save", saved, "--report", first
     printed = sian_plug("run", "--data", data, "--target", y.name, *options).stdout
     assert all(name in printed for name in AWKWARD)
     data.unlink()
@@ -96,6 +98,7 @@ def test_run_and_report_write_the_same_page_with_users_text_as_typed(tmp_path, o
     assert "Measured on test rows" in quality
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_an_estimators_page_says_that_it_had_no_test_rows(classes, tmp_path, opened):
     X, y = mixed_table()
@@ -107,6 +110,7 @@ def test_an_estimators_page_says_that_it_had_no_test_rows(classes, tmp_path, ope
     assert "no test rows" in page.inner_text("#quality")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["mlp", "node", "trees"])
 def test_models_of_the_first_release_get_a_page(backend, tmp_path, opened):
     stored = Path(__file__).parents[1] / "data" / f"format1-{backend}.sian"
@@ -114,6 +118,7 @@ def test_models_of_the_first_release_get_a_page(backend, tmp_path, opened):
     assert_all_drawn(opened(tmp_path / "a.html"), load(stored))
 
 
+@pytest.mark.slow
 def test_a_term_of_four_features_is_listed_and_its_subsets_are_drawn(tmp_path, opened):
     X = pd.DataFrame(np.random.default_rng(0).choice([-1, 1], (1500, 4)), columns=list("abcd"))
     model = SIANRegressor(**light(K=4)).fit(X, X.prod(axis=1))
@@ -123,6 +128,7 @@ def test_a_term_of_four_features_is_listed_and_its_subsets_are_drawn(tmp_path, o
     assert page.locator(".term svg:visible").count() == 14
 
 
+@pytest.mark.slow
 def test_the_page_of_a_comparison(rig, opened):
     rig.table.to_csv(rig.folder / "<i>$a$.csv", index=False)
     methods = "--detector sizes,raises,random --backend products --baseline rival"

@@ -77,6 +77,7 @@ FEW_VALUES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", FEW_VALUES)
 def test_yes_no_columns_repeat_by_chance(kind):
     for seed in range(60):

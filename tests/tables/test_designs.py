@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from commands import QUICK, record, refusal, sian_plug
-from helpers import light, planted_pair, uniform
+from commands import QUICK, TREES, record, refusal, settings, sian_plug
+from helpers import LIGHT_XGBOOST, light, planted_pair, uniform
 from sian_plug import Job, Problem, Rows, SIANClassifier, SianError, SIANRegressor, load
 from sian_plug.contract.interfaces import Table
 from sian_plug.fitting.data_options import DataOptions
@@ -109,6 +109,7 @@ def test_any_groups_leave_no_part_empty_and_a_rare_class_is_shared_out():
         assert len(np.unique(groups[test][y[test]])) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_name", [True, False])
 @pytest.mark.parametrize(("role", "column"), [("groups", "patient"), ("time", "day")])
 def test_the_estimators_keep_to_the_design_in_every_fit(role, column, by_name):
@@ -130,19 +131,21 @@ def test_the_estimators_keep_to_the_design_in_every_fit(role, column, by_name):
     assert ("patient",) not in model.candidates_
 
 
+@pytest.mark.slow
 def test_groups_take_away_the_skill_that_is_only_memory():
     frame = visits()
     code = frame.patient.str[1:].astype(int)
     height, luck = np.random.default_rng(0).normal(size=(2, 60))
     frame.assign(a=height[code], y=luck[code])[["a", "b", "patient", "y"]].to_csv("t.csv")
     # With a light penalty, the trees learn each patient by heart.
-    command = f"--data t.csv --target y {QUICK} --drop patient --set trees.leaf_penalty=1"
+    command = f"--data t.csv --target y {TREES} --drop patient --set trees.leaf_penalty=1"
     assert record(f"run {command}")["metrics"]["r2"] > 0.9
     assert record(f"run {command} --groups patient")["metrics"]["r2"] < 0.2
     cells = record(f"compare {command} --groups patient --folds 2")["cells"]
     assert [cell["metrics"]["r2"] < 0.2 for cell in cells] == [True, True]
 
 
+@pytest.mark.slow
 def test_a_design_that_cannot_hold_is_refused():
     frame = visits(100).assign(clock=[f"{row % 24}:30" for row in range(100)])
     frame.assign(few=frame.index % 3, gappy=frame.a.mask(frame.index == 7)).to_csv("t.csv")
@@ -200,7 +203,9 @@ def test_a_leak_into_classes_is_told_and_stays_in_the_report(tmp_path, caplog):
     assert "all but determines" in (tmp_path / "m.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_riders_that_sum_to_the_count_are_pointed_out(public_tables):
     command = f"detect --data {public_tables}/hour.csv --target cnt --reference xgboost --K 1"
+    command += f" {settings(LIGHT_XGBOOST)}"
     assert "Possible leak: casual and registered" in sian_plug(command).stdout
     assert record(f"{command} --drop casual,registered")["leaks"] == []

@@ -37,6 +37,7 @@ def read(tmp_path):
     return read
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", np.split(np.arange(240), 4), ids=lambda seeds: f"{seeds[0]}")
 def test_a_random_table_in_a_random_form_reads_back_equal(tmp_path, seeds):
     for seed in seeds:
@@ -148,6 +149,7 @@ def test_rows_with_gaps_under_a_subtotal_stay(read):
     assert read(f"k,x,y\n{BODY}Total,9,12.5\nc,7,\n")["k"][-1] == "c"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [131_100, 16 * 2**20 - 8])
 @pytest.mark.parametrize(("text", "delimiter"), [("x", ","), ("7", ","), ("a, b; ", "\t")])
 def test_a_long_cell_is_read(tmp_path, size, text, delimiter):
@@ -195,6 +197,7 @@ def test_unreadable_files_name_the_cause(read, name, content, message):
         read(content, name)
 
 
+@pytest.mark.slow
 def test_a_damaged_file_gives_a_table_or_our_own_error(tmp_path):
     for seed in range(150):
         rng = np.random.default_rng(seed)
@@ -218,6 +221,7 @@ def test_the_first_sheet_with_cells_is_read_unless_another_is_named(read):
         read(book.getvalue(), "t.xlsx", sheet="tow")
 
 
+@pytest.mark.slow
 def test_any_form_of_a_file_gives_the_same_model_and_predictions(tmp_path):
     X, y = mixed_table(300)
     days = pd.date_range("2024-01-20", periods=300)
@@ -255,6 +259,7 @@ def test_a_row_of_known_labels_is_predicted_however_odd_it_looks(tmp_path):
     assert predictions("m.sian --data new.csv").prediction.notna().tolist() == [True, False, True]
 
 
+@pytest.mark.slow
 def test_the_targets_kind_sets_the_task_and_keeps_its_labels():
     X, y = mixed_table(300)
     X.assign(
@@ -305,6 +310,7 @@ def test_inspect_shows_every_column(tmp_path):
     assert "'number', 'category'" in refusal("inspect --data t.csv --kind Id=text")
 
 
+@pytest.mark.slow
 def test_the_wines_as_a_user_saved_them_give_the_same_model(public_tables):
     clean, saved = (
         record(f"run --data {public_tables / name} --target quality {QUICK}")
@@ -314,6 +320,7 @@ def test_the_wines_as_a_user_saved_them_give_the_same_model(public_tables):
     assert (saved["metrics"], saved["terms"]) == (clean["metrics"], clean["terms"])
 
 
+@pytest.mark.slow
 def test_adult_needs_no_header(public_tables):
     files = f"--data {public_tables}/adult.data.gz --test {public_tables}/adult.test.gz"
     run = record(f"run {files} --target x14 {QUICK} --K 1")

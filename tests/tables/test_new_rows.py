@@ -232,7 +232,8 @@ def test_strict_refuses_only_what_training_never_saw(caplog):
     X, y = planted_pair(200)
     days = pd.date_range("2022-06-01", periods=200, freq="3D")
     X = X.assign(b=X.b.mask(X.d > 0.8), colour=["red", "red", "red", "blue"] * 50, day=days)
-    model = SIANClassifier(**light()).fit(X, y > 0)
+    # Only columns in use are checked, and with its default options the model keeps them all.
+    model = SIANClassifier(**light(options={})).fit(X, y > 0)
     familiar = X[:1].assign(a=1.1, b=np.nan, colour="RED", day="2025-03-01")
     for method in (
         model.predict,

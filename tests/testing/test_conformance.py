@@ -22,8 +22,10 @@ from sian_plug_builtin import (
     EBM,
     Archipelago,
     AutoReference,
+    BlendBackend,
     Fraction,
     Lasso,
+    MLPBackend,
     NodeGAM,
     Shap,
     TreesBackend,
@@ -33,7 +35,9 @@ from sian_plug_builtin.datasets.public import Archived
 from sian_plug_nid import NID
 
 # The defaults of these take minutes. The public tables are checked where a test can serve them.
-SHORTENED = {EBM: EBM(bags=1, rounds=200), NodeGAM: NodeGAM(steps=200, trees=20, batch=128)}
+SHORTENED = {EBM: EBM(bags=1, rounds=100), NodeGAM: NodeGAM(steps=200, trees=20, batch=128)}
+# The members of a blend are checked with their defaults on their own.
+SHORTENED[BlendBackend] = BlendBackend((TreesBackend(rounds=100), MLPBackend(steps=200)))
 BUILT_INS = [
     SHORTENED.get(entry.plugin) or entry.plugin()
     for entry in installed().entries.values()
@@ -42,6 +46,7 @@ BUILT_INS = [
 CALLS = count()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "plugin", [*BUILT_INS, NID(steps=300)], ids=lambda each: f"{each.kind}.{each.name}"
 )
@@ -186,6 +191,7 @@ def test_a_fault_fails_its_check_with_advice(fault):
         check()
 
 
+@pytest.mark.slow
 def test_a_detector_may_keep_to_pairs_or_to_trees():
     def pairs_only(evidence, terms, strengths):
         if len(terms[0]) > 2:
@@ -198,7 +204,7 @@ def test_a_detector_may_keep_to_pairs_or_to_trees():
         def needs(self):
             return frozenset({"trees"})
 
-    assert {verdict.status for verdict in check_plugin(TreesOnly)} == {"passed"}
+    assert {verdict.status for verdict in check_plugin(TreesOnly(tree_rows=16))} == {"passed"}
     *passed, triples = check_plugin(detector(pairs_only))
     assert {verdict.status for verdict in passed} == {"passed"}
     assert (triples.status, "--K 2" in triples.message) == ("skipped", True)
