@@ -34,7 +34,10 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("heredity", HEREDITY_RULES)
 @pytest.mark.parametrize("detector", DETECTORS)
 def test_every_combination_finds_and_fits_a_planted_pair(detector, heredity, backend):
-    model = SIANRegressor(**light(backend, detector=detector, heredity=heredity))
+    chosen = light(backend, detector=detector, heredity=heredity)
+    if backend != "trees":
+        chosen["options"][f"backend.{backend}.steps"] = 120  # enough for so plain a pair
+    model = SIANRegressor(**chosen)
     model.fit(*planted_pair())
     assert next(term for term in model.candidates_ if len(term) == 2) == ("b", "c")
     assert interactions(model)[0] == ("b", "c")

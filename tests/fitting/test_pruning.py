@@ -70,7 +70,10 @@ def products(terms):
 @pytest.mark.slow
 def test_a_table_of_many_weak_interactions_gets_the_wide_model():
     function = products(list(combinations(range(8), 3))[::-1][:45])
-    wide, tested = (fit(function, 5000, 8, K=3, max_terms=most, options={}) for most in (None, 59))
+    options = {"trees.rounds": 300, "trees.learning_rate": 0.15}  # the light trees miss weak terms
+    wide, tested = (
+        fit(function, 5000, 8, K=3, max_terms=most, options=options) for most in (None, 59)
+    )
     assert len(interactions(wide)) == 60
     assert wide.model_.history.path[-1].chosen
     assert len(wide.model_.history.path) == len(tested.model_.history.path) + 1
