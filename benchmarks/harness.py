@@ -24,6 +24,12 @@ class Setting:
     folder: Path  # of the public tables
     quick: bool  # small sizes, to see that a script works; its figures mean nothing
 
+    @property
+    def options(self) -> dict[str, int]:
+        """Plugin options for the fits: the defaults, or very few steps in a quick run."""
+        steps = ("backend.mlp.steps", "reference.mlp.steps", "reference.node.steps", "trees.rounds")
+        return dict.fromkeys(steps, 20) if self.quick else {}
+
 
 def timed(work: Callable[..., Value], *arguments: object, **options: object) -> tuple[Value, float]:
     started = time.perf_counter()

@@ -94,9 +94,9 @@ def triple(setting: Setting) -> Iterator[Result]:
                 Path(scratch) / "t.csv",
             )
             task.X.assign(y=task.y).to_csv(path, index=False)
-            found = json.loads(
-                command("detect", "--data", path, "--target", "y", "--seed", seed, "--json")[0]
-            )
+            options = [f"--set={name}={value}" for name, value in setting.options.items()]
+            table = "--data", path, "--target", "y", "--seed", seed
+            found = json.loads(command("detect", *table, *options, "--json")[0])
             hits.append(top(found["candidates"], 3) == {"x3", "x11", "x17"})
     yield Result(
         "a pure triple among 20 features is first",

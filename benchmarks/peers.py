@@ -81,7 +81,7 @@ def prediction(setting: Setting) -> Iterator[Result]:
     )
     yield Result(f"predicting {len(X):,} rows, against the XGBoost reference", "")
     for backend in ("blend", "trees", "mlp"):
-        model = train.fit(backend=backend)
+        model = train.fit(backend=backend, options=setting.options)
         # In turns, since a shared machine's speed drifts within a minute.
         turns = [
             (timed(reference.predict, X.to_numpy())[1], timed(model.predict, X)[1])

@@ -3,6 +3,7 @@
 import resource
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import combinations, islice
 from multiprocessing import get_context
 
@@ -10,9 +11,9 @@ import numpy as np
 
 import tasks
 from harness import Result, Setting, main, timed
-from sian_plug import Feature, Job, Problem, Rows
+from sian_plug import Feature, Job, Problem, Rows, installed
 from sian_plug.contract.objectives import SquaredError
-from sian_plug_builtin import BlendBackend
+from sian_plug.plugging.maker import PluginMaker
 
 Cost = tuple[float, float, bool]  # seconds, gigabytes, and whether the planted terms were found
 
@@ -22,13 +23,14 @@ def whole_fit(rows: int, features: int) -> Cost:
     return seconds, _peak(), set(tasks.PLANTED) <= set(model.terms_)
 
 
-def backend_fit(terms: int, count: int) -> Cost:
+def backend_fit(terms: int, count: int, options: dict[str, int]) -> Cost:
     task = tasks.planted(count, 30)
     rows = Rows.of(np.array(task.X), np.array(task.y), np.ones(count), 1)
     cut, features = count * 9 // 10, tuple(map(Feature, task.X.columns))
     problem = Problem(rows[:cut], rows[cut:], features, SquaredError()).standardized()[0]
     pairs = list(islice(combinations(range(30), 2), terms))
-    return timed(BlendBackend().fit, problem, pairs, Job())[1], _peak(), True
+    backend = PluginMaker(installed(), options).make("backend", "blend")
+    return timed(backend.fit, problem, pairs, Job())[1], _peak(), True
 
 
 def _peak() -> float:
@@ -70,7 +72,8 @@ def wide(setting: Setting) -> Iterator[Result]:
 
 def terms(setting: Setting) -> Iterator[Result]:
     count, rows = (20, 300) if setting.quick else (400, 10_000)
-    small, large = apart(backend_fit, count // 10, rows), apart(backend_fit, count, rows)
+    fit = partial(backend_fit, options=setting.options)
+    small, large = apart(fit, count // 10, rows), apart(fit, count, rows)
     yield Result(
         f"blend on {count // 10} and {count} pairs", f"{_shown(small)}, and {_shown(large)}"
     )
