@@ -53,7 +53,7 @@ def test_no_row_is_on_both_sides_of_any_split(folds, groups):
     frame = repeated_noise()
     frame["b"] = shop = frame.a.rank(method="dense") // 2  # two different rows to a shop
     if groups:
-        frame["shop"] = shop.mask(frame.index < 10, -1 - frame.index)  # copies in other shops
+        frame["shop"] = shop.mask(frame.index < 10, -1 - np.arange(1500))  # copies in other shops
     for fold in folds_of(DataOptions("t", groups=groups).parse(Table(frame, "y")), folds, Job()):
         parts = [*vars(fold.training.split).values(), fold.test]
         assert sum(map(len, parts)) == 1500 and min(map(len, parts)) > 100
