@@ -24,7 +24,14 @@ from sian_plug.contract.interfaces import (
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Feature, Rows, Units
-from sian_plug.contract.terms import Term
+from sian_plug.contract.selection import (
+    Candidates,
+    PruningStep,
+    RankedTerms,
+    Selection,
+    Selector,
+)
+from sian_plug.contract.terms import Term, closure, subsets
 from sian_plug.grids.knots import knot_rank, knots_of
 from sian_plug.plugging.options import bounded
 from sian_plug.search.dependence import Dependences, predict_each
@@ -34,30 +41,40 @@ if TYPE_CHECKING:
     from sian_plug.estimators.classifier import SIANClassifier
     from sian_plug.estimators.loading import load
     from sian_plug.estimators.regressor import SIANRegressor
+    from sian_plug.grids.bases import Axis, KnotGrid
+    from sian_plug.grids.functions import GridFunction
     from sian_plug.plugging.registry import Registry, hookimpl, installed
 
 __all__ = [
     "Array",
+    "Axis",
     "Backend",
     "Baseline",
     "BestReference",
     "BlackBox",
+    "Candidates",
     "Dataset",
     "Decomposition",
     "Dependences",
     "Detector",
     "Evidence",
     "Feature",
+    "GridFunction",
     "Heredity",
     "Job",
+    "KnotGrid",
     "Objective",
     "Problem",
+    "PruningStep",
+    "RankedTerms",
     "Reference",
     "Refusal",
     "Registry",
     "Rows",
     "SIANClassifier",
     "SIANRegressor",
+    "Selection",
+    "Selector",
     "Shapes",
     "SianError",
     "State",
@@ -67,6 +84,7 @@ __all__ = [
     "TreeEnsemble",
     "Units",
     "bounded",
+    "closure",
     "decompose",
     "hookimpl",
     "installed",
@@ -75,6 +93,7 @@ __all__ = [
     "load",
     "notes",
     "predict_each",
+    "subsets",
 ]
 
 # GNU OpenMP's idle threads spin 300,000 times before they sleep. A fit is many short parallel
@@ -89,6 +108,9 @@ _LAZY = {
     "SIANRegressor": "estimators.regressor",
     "load": "estimators.loading",
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),
+    # These import SciPy.
+    **dict.fromkeys(("Axis", "KnotGrid"), "grids.bases"),
+    "GridFunction": "grids.functions",
     # These import pluggy, which may be missing where a plain checkout is run on a GPU machine.
     **dict.fromkeys(("Registry", "hookimpl", "installed"), "plugging.registry"),
 }

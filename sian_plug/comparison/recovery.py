@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import Term
-from sian_plug.search.fis import RankedTerms
 
 Scores = dict[str, float | None]  # None for one that is undefined
 

@@ -403,6 +403,23 @@ class Backend(Plugin, ABC):
             Their contributions and the rows' offset add up to the link.
         """
 
+    def refit(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes:
+        """Return `shapes`, updated to have learnt from the validation rows too.
+
+        The core calls this after it has scored the result of `fit` on the validation rows. They are
+        now part of `problem.train`. A backend that needs them to stop its fit doesn't override it.
+        """
+        return shapes
+
+    def errors(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes | None:
+        """Return random draws of the error in `shapes`, or None if the backend can't give any.
+
+        The core purifies the draws, and makes bands from their root mean square. `shapes` and
+        `problem` are those of `refit`. The last axis of the returned contributions has the length
+        outputs × draws, and the draws of each output are adjacent.
+        """
+        return None
+
     @classmethod
     @abstractmethod
     def restore(cls, state: State) -> Shapes:

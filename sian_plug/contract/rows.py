@@ -55,6 +55,8 @@ class Rows:
         Positive weights, with a mean of about 1.
     offset : ndarray of shape (rows, outputs)
         The part of the link that is known already, such as the logarithm of an exposure.
+    group : ndarray of shape (rows,) or None, default=None
+        A whole number for each row. Rows that share one may depend on each other.
 
     Examples
     --------
@@ -69,6 +71,7 @@ class Rows:
     y: Array  # (rows,), numbers or class codes
     weight: Array  # (rows,), positive, around 1
     offset: Array  # (rows, outputs)
+    group: Array | None = None  # (rows,), or None if all rows are independent
 
     @classmethod
     def of(cls, X: Array, y: Array, weight: Array, outputs: int) -> Rows:
@@ -77,21 +80,26 @@ class Rows:
 
     def __post_init__(self) -> None:
         # Stages share rows, so no plugin may change them.
-        for values in (self.X, self.y, self.weight, self.offset):
+        for values in self._arrays:
             values.flags.writeable = False
+
+    @property
+    def _arrays(self) -> tuple[Array, ...]:
+        return tuple(values for values in vars(self).values() if values is not None)
 
     def __reduce__(self) -> tuple[type[Rows], tuple[Array, ...]]:
         # Unpickling calls the constructor, so that the arrays are read-only in another process too.
-        return Rows, tuple(vars(self).values())
+        return Rows, self._arrays
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, index: Array | slice) -> Rows:
-        return Rows(self.X[index], self.y[index], self.weight[index], self.offset[index])
+        return Rows(*(values[index] for values in self._arrays))
 
     def __add__(self, other: Rows) -> Rows:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        # If only one side has groups, the result has none.
+        pairs = zip(self._arrays, other._arrays, strict=False)
         return Rows(*(np.concatenate(pair) for pair in pairs))
 
     def mean(self, values: Array) -> Array:

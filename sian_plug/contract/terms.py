@@ -17,10 +17,44 @@ def order_label(order: int) -> str:
 
 
 def subsets(term: Term) -> list[Term]:
-    """The proper subsets of a term, without the empty one."""
+    """Return the proper subsets of a term, without the empty one.
+
+    Parameters
+    ----------
+    term : Term
+        Sorted positions of features.
+
+    Returns
+    -------
+    list of Term
+        The smallest come first.
+
+    Examples
+    --------
+    >>> from sian_plug import subsets
+    >>> subsets((0, 2))
+    [(0,), (2,)]
+    """
     return [subset for size in range(1, len(term)) for subset in combinations(term, size)]
 
 
 def closure(terms: Sequence[Term]) -> list[Term]:
-    """The terms, followed by those of their subsets that are not among them."""
+    """Return the terms, followed by those of their subsets that are not among them.
+
+    Parameters
+    ----------
+    terms : sequence of Term
+        The terms to complete.
+
+    Returns
+    -------
+    list of Term
+        Every term that a model of `terms` shows.
+
+    Examples
+    --------
+    >>> from sian_plug import closure
+    >>> closure([(0,), (0, 2)])
+    [(0,), (0, 2), (2,)]
+    """
     return list(dict.fromkeys([*terms, *(subset for term in terms for subset in subsets(term))]))

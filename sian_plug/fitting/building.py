@@ -10,6 +10,7 @@ from sian_plug.contract.errors import SianError, notes
 from sian_plug.contract.interfaces import Backend, Shapes
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Rows, Units
+from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.preparation import TrainingSet, for_choosing
@@ -21,7 +22,6 @@ from sian_plug.model.components import histograms, ranked_components
 from sian_plug.model.history import History
 from sian_plug.model.purification import purify
 from sian_plug.plugging.guards import contributions_of
-from sian_plug.search.fis import RankedTerms
 
 MOST_PURIFIED_ROWS = 100_000  # divided by the number of outputs, which bounds the memory
 

@@ -8,6 +8,7 @@ import numpy as np
 from sian_plug.contract.errors import notes, option
 from sian_plug.contract.interfaces import Detector, Evidence
 from sian_plug.contract.problem import Job
+from sian_plug.contract.selection import RankedTerms
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.references import FittedReference, best_reference
 from sian_plug.fitting.timing import StageTimer
@@ -18,7 +19,7 @@ from sian_plug.search import fis
 @dataclass(frozen=True)
 class Detection:
     reference: str  # the name of the reference that was probed, or empty if there was none
-    levels: list[fis.RankedTerms]
+    levels: list[RankedTerms]
 
 
 def detect_terms(

@@ -12,8 +12,8 @@ from scipy import stats
 from sian_plug.contract.interfaces import Backend
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.selection import PruningStep
 from sian_plug.contract.terms import Term
-from sian_plug.model.history import PruningStep
 from sian_plug.model.purification import Projector
 from sian_plug.plugging.guards import contributions_of
 

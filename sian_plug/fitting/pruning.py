@@ -14,10 +14,9 @@ from dataclasses import dataclass
 from sian_plug.contract.interfaces import Backend
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Rows
+from sian_plug.contract.selection import PruningStep, RankedTerms
 from sian_plug.contract.terms import Term, closure, subsets
 from sian_plug.fitting.judging import Judge
-from sian_plug.model.history import PruningStep
-from sian_plug.search.fis import RankedTerms
 
 MOST_PAIRS, FEWEST_MOST = 40, 5  # each higher order gets half as many, but at least FEWEST_MOST
 # With MANY accepted interactions the wide model is tried, and with DENSE its terms go untested.

@@ -22,6 +22,20 @@ class Axis:
     """One feature's slots: a hat function at each knot or an indicator for each level, and a spare.
 
     The spare slot takes the gaps, and the levels of a category that have no slot of their own.
+
+    Parameters
+    ----------
+    knots : ndarray of shape (knots,)
+        Sorted numbers, or sorted category codes.
+    is_category : bool
+        Whether the slots are indicators rather than hat functions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import Axis
+    >>> Axis(np.array([0.0, 4.0]), is_category=False).locate(np.array([1.0]))
+    (array([[0, 1]]), array([[0.75, 0.25]]))
     """
 
     knots: Array  # sorted numbers, or category codes
@@ -37,6 +51,7 @@ class Axis:
 
     @property
     def size(self) -> int:
+        """The number of slots, the spare included."""
         return len(self.knots) + 1
 
     def locate(self, x: Array) -> tuple[Array, Array]:
@@ -53,13 +68,31 @@ class Axis:
 
 @dataclass(frozen=True)
 class KnotGrid:
-    """The tensor product of an axis for each feature of a term."""
+    """The tensor product of an axis for each feature of a term.
+
+    Parameters
+    ----------
+    term : Term
+        The positions of the features.
+    axes : tuple of Axis
+        One for each of those features.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import Axis, KnotGrid
+    >>> grid = KnotGrid((0,), (Axis(np.array([0.0, 4.0]), is_category=False),))
+    >>> grid.design(np.array([[1.0], [np.nan]])).toarray()
+    array([[0.75, 0.25, 0.  ],
+           [0.  , 0.  , 1.  ]])
+    """
 
     term: Term
     axes: tuple[Axis, ...]
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The number of slots along each axis."""
         return tuple(axis.size for axis in self.axes)
 
     def design(self, X: Array) -> sparse.csr_array:

@@ -15,7 +15,23 @@ from sian_plug.grids.bases import KnotGrid
 class GridFunction:
     """A value for each cell of a grid, and the function that is linear between them.
 
-    It holds a histogram of the rows, a part that purification moves, or a term of a decomposition.
+    It holds a term of a spline model or of a decomposition, a histogram of the rows, or a part that
+    purification moves. Calling it on encoded rows `X` gives its values there.
+
+    Parameters
+    ----------
+    grid : KnotGrid
+        The knots and levels.
+    values : ndarray
+        It has the grid's shape, followed by an axis of outputs if there is one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import Axis, GridFunction, KnotGrid
+    >>> grid = KnotGrid((0,), (Axis(np.array([0.0, 4.0]), is_category=False),))
+    >>> GridFunction(grid, np.array([0.0, 8.0, -1.0]))(np.array([[1.0], [np.nan]]))
+    array([ 2., -1.])
     """
 
     grid: KnotGrid

@@ -3,17 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sian_plug.search.fis import RankedTerms
-
-
-@dataclass(frozen=True)
-class PruningStep:
-    """One short fit of pruning. Its losses are divided by a constant's on the judging rows."""
-
-    counts: tuple[int, ...]  # the number of terms of each order
-    train_loss: float
-    validation_loss: float
-    chosen: bool  # whether it won among the fits of its order or, for the wide model, was taken
+from sian_plug.contract.selection import PruningStep, RankedTerms
 
 
 @dataclass(frozen=True)

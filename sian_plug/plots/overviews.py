@@ -11,12 +11,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
+from sian_plug.contract.selection import PruningStep, RankedTerms
 from sian_plug.contract.terms import Term, order_label
-from sian_plug.model.history import PruningStep
 from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, shortened, wrapped
 from sian_plug.plots.effects import Effects
 from sian_plug.plugging.options import checked
-from sian_plug.search.fis import RankedTerms
 
 NAMED = 5  # how many of each order's strongest terms the search plot names
 

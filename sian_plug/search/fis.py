@@ -4,34 +4,16 @@ It follows Algorithm 1 of Enouen and Liu (2022).
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.interfaces import Heredity, Strengths
+from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import Term
 
 BEAM = 50
 MAX_CANDIDATES = 2000
-
-
-@dataclass(frozen=True)
-class RankedTerms:
-    """The scored terms of one order of a search."""
-
-    terms: list[Term]  # all that were scored, strongest first
-    strengths: list[float]
-    kept: int  # how many of the first terms were kept
-    capped: bool  # whether the heredity rule had more candidates than were scored
-
-    @property
-    def order(self) -> int:
-        return len(self.terms[0])
-
-    @property
-    def kept_terms(self) -> list[Term]:
-        return self.terms[: self.kept]
 
 
 def search(

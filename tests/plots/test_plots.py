@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
 from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
-from sian_plug.model.history import PruningStep
+from sian_plug.contract.selection import PruningStep
 from sian_plug.plots.overviews import draw_pruning
 from sian_plug.plots.views import View
 

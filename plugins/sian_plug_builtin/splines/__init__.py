@@ -1,0 +1,1 @@
+"""Penalized splines, which the backend `spline` and the selector `confirm` share."""
