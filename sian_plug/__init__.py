@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from sian_plug.estimators.classifier import SIANClassifier
     from sian_plug.estimators.loading import load
     from sian_plug.estimators.regressor import SIANRegressor
+    from sian_plug.fitting.sources import read_features
     from sian_plug.grids.bases import Axis, KnotGrid
     from sian_plug.grids.functions import GridFunction
     from sian_plug.plugging.registry import Registry, hookimpl, installed
@@ -93,6 +94,7 @@ __all__ = [
     "load",
     "notes",
     "predict_each",
+    "read_features",
     "subsets",
 ]
 
@@ -107,6 +109,7 @@ _LAZY = {
     "SIANClassifier": "estimators.classifier",
     "SIANRegressor": "estimators.regressor",
     "load": "estimators.loading",
+    "read_features": "fitting.sources",
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),
     # These import SciPy.
     **dict.fromkeys(("Axis", "KnotGrid"), "grids.bases"),

@@ -1,0 +1,97 @@
+"""Random effects on given columns, each of which is a real one on those columns."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse, stats
+
+from sian_plug import Array, Axis, KnotGrid, SianError, Term, subsets
+
+LEAST_OWN_SHARE = 0.3  # of an interaction's variance, which its subsets can't express
+MOST_KURTOSIS = 20  # an own part with this much lies on about a twentieth of the rows
+MEASURED_ROWS = 5000
+ROWS_A_CELL, MOST_CELLS = 20, 144  # of the grid that stands for any function of a subset
+TRIES_A_TERM = 100
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Columns to plant on. Their rows must be in random order, since the first are measured."""
+
+    X: Array  # (rows, features): numbers or category codes, with NaN for a gap
+    is_category: Array  # (features,)
+
+    def effects(self, order: int, count: int, rng: np.random.Generator) -> dict[Term, Array]:
+        """Random terms with their centred values (rows,), whose own parts have unit variance."""
+        features = self.X.shape[1]
+        found: dict[Term, Array] = {}
+        for _ in range(TRIES_A_TERM * count if count <= math.comb(features, order) else 0):
+            term = tuple(sorted(rng.choice(features, order, replace=False).tolist()))
+            if term not in found and (values := self._effect(term, rng)) is not None:
+                found[term] = values
+            if len(found) == count:
+                break
+        if len(found) < count:
+            option = ("mains", "pairs", "triples")[order - 1]
+            raise SianError(
+                f"Can't plant {count} {option} on {features} usable columns of {len(self.X):,} "
+                f"rows. Lower overlay.{option}."
+            )
+        return dict(sorted(found.items()))
+
+    def _effect(self, term: Term, rng: np.random.Generator) -> Array | None:
+        """A product of one random curve for each feature, or None if it is degenerate."""
+        curves = {j: _curve(self.X[:, j], self.is_category[j], rng) for j in term}
+        if any(np.ptp(curve) == 0 for curve in curves.values()):
+            return None
+        factors = {j: stats.zscore(curve) for j, curve in curves.items()}
+        values = np.prod(list(factors.values()), axis=0)
+        if len(term) == 1:
+            return values
+        own = self._own_part(factors, values[:MEASURED_ROWS])
+        variance = np.mean(own**2)
+        if variance <= LEAST_OWN_SHARE * max(values.var(), LEAST_OWN_SHARE):
+            return None
+        if np.mean(own**4) > MOST_KURTOSIS * variance**2:
+            return None
+        return (values - values.mean()) / np.sqrt(variance)
+
+    def _own_part(self, factors: dict[int, Array], values: Array) -> Array:
+        """What least squares on functions of the term's subsets leaves of its `values`."""
+        X = self.X[: len(values)]
+        cells = min(len(X) / ROWS_A_CELL, MOST_CELLS)
+        blocks = []
+        for subset in subsets(tuple(factors)):
+            most = max(2, int(cells ** (1 / len(subset))))
+            axes = tuple(Axis.over(X[:, j], self.is_category[j], most) for j in subset)
+            # No grid follows a step exactly, so the factors themselves join it.
+            product = np.prod([factors[j][: len(X)] for j in subset], axis=0)
+            blocks += [KnotGrid(subset, axes).design(X), sparse.csr_array(product[:, None])]
+        design = sparse.hstack(blocks, format="csr")
+        solution, _, rank, _ = linalg.lstsq(
+            (design.T @ design).toarray(), design.T @ values, cond=1e-10, lapack_driver="gelsy"
+        )
+        # By chance, the fit also takes a share of rank / rows of what it can't express.
+        return (values - design @ solution) * np.sqrt(len(X) / max(len(X) - rank, 1))
+
+
+def _curve(x: Array, is_category: bool, rng: np.random.Generator) -> Array:
+    """A random function of one column. Its gaps get a value of their own, within its range."""
+    is_known = ~np.isnan(x)
+    if is_category:
+        codes = x[is_known].astype(int)
+        known = rng.uniform(size=codes.max() + 1)[codes]
+    else:
+        known = _shape((stats.rankdata(x[is_known]) - 0.5) / is_known.sum(), rng)
+    curve = np.full(len(x), rng.uniform(known.min(), known.max()))
+    curve[is_known] = known
+    return curve
+
+
+def _shape(rank: Array, rng: np.random.Generator) -> Array:
+    """A wave of a quarter to one period, a step or a kink, on ranks between 0 and 1."""
+    periods, phase, corner = rng.uniform([0.25, 0, 0.25], [1, 1, 0.75])
+    beyond = rng.choice([-1, 1]) * (rank - corner)
+    shapes = np.sin(2 * np.pi * (periods * rank + phase)), np.sign(beyond), np.maximum(beyond, 0)
+    return rng.choice([-1, 1]) * shapes[rng.integers(len(shapes))]
