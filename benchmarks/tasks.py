@@ -46,6 +46,12 @@ def housing(folder: Path) -> Task:
     return Task(frame.drop(columns="MedHouseVal"), frame["MedHouseVal"])
 
 
+def housing_with_gaps(folder: Path) -> Task:
+    """The same census as totals for each block, with a category and gaps."""
+    frame = pd.read_csv(folder / "housing_with_gaps.csv", dtype={"ocean_proximity": "category"})
+    return Task(frame.drop(columns="median_house_value"), frame["median_house_value"] / 1e5)
+
+
 def bike(folder: Path) -> Task:
     """The hourly counts on a log scale, with the day of the month."""
     frame = pd.read_csv(folder / "hour.csv", parse_dates=["dteday"])
@@ -54,11 +60,12 @@ def bike(folder: Path) -> Task:
 
 
 def wine(folder: Path) -> Task:
+    """Without its repeated rows, which would reward a model that memorizes."""
     colours = [
         pd.read_csv(folder / f"winequality-{colour}.csv", sep=";").assign(red=red)
         for red, colour in enumerate(("white", "red"))
     ]
-    frame = pd.concat(colours, ignore_index=True)
+    frame = pd.concat(colours).drop_duplicates(ignore_index=True)
     return Task(frame.drop(columns="quality"), frame["quality"].astype(float))
 
 
@@ -123,3 +130,8 @@ def interactions(model: SIANRegressor | SIANClassifier) -> int:
     """How many were selected."""
     selected = zip(model.terms_, model.implied_, strict=True)
     return sum(len(term) > 1 and not implied for term, implied in selected)
+
+
+def shown(model: SIANRegressor | SIANClassifier) -> set[frozenset[str]]:
+    """The interactions that a reader sees, the implied ones included."""
+    return {frozenset(term) for term in model.terms_ if len(term) > 1}

@@ -1,0 +1,219 @@
+"""Tables whose true terms are known, each a function of a seed."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+import tasks
+from sian_plug import Dataset, SIANClassifier, SIANRegressor, Table
+from sian_plug_builtin.datasets.overlay import Overlay
+
+Names = tuple[str, ...]
+Model = SIANRegressor | SIANClassifier
+
+
+@dataclass(frozen=True)
+class Known:
+    X: pd.DataFrame
+    y: np.ndarray
+    effects: dict[Names, np.ndarray]  # what each true term adds to the link, at each row
+    objective: str = "regression"  # or "classification" or "counts"
+    per_row: dict[str, np.ndarray] = field(default_factory=dict)  # more arguments of `fit`
+
+    @property
+    def interactions(self) -> list[frozenset[str]]:
+        return [frozenset(term) for term in self.effects if len(term) > 1]
+
+    def fit(self, **parameters: object) -> Model:
+        if self.objective == "classification":
+            return SIANClassifier(**parameters).fit(self.X, self.y, **self.per_row)
+        loss = "poisson" if self.objective == "counts" else None
+        return SIANRegressor(objective=loss, **parameters).fit(self.X, self.y, **self.per_row)
+
+    def false(self, model: Model) -> set[frozenset[str]]:
+        """The interactions that a model shows, and that lie inside no true term."""
+        return {s for s in tasks.shown(model) if not any(s <= term for term in self.interactions)}
+
+    def found(self, model: Model) -> set[frozenset[str]]:
+        """The true interactions that a model shows."""
+        return tasks.shown(model) & set(self.interactions)
+
+
+@dataclass(frozen=True, eq=False)
+class _Given(Dataset):
+    name = "given"
+    task: tasks.Task
+
+    def load(self) -> Table:
+        return Table(self.task.X.assign(target=self.task.y), "target")
+
+
+SOURCES = {"magic": tasks.magic, "housing": tasks.housing_with_gaps, "wine": tasks.wine}
+OBJECTIVES = ("regression", "classification", "counts")
+ROWS = (1000, 3000, 6000, 2000, 4500)
+INTERACTIONS = (6, 12, 2, 8, 14, 0, 10, 4)
+
+
+@cache
+def _source(name: str, folder: Path) -> tasks.Task:
+    return SOURCES[name](folder)
+
+
+def planted_by(dataset: Overlay) -> Known:
+    table, (X, effects) = dataset.load(), dataset.planted()
+    return Known(X, table.frame[table.target].to_numpy(), effects, dataset.objective)
+
+
+def on_columns(source: str, folder: Path, rows: int, **options: object) -> Known:
+    """The dataset `overlay` on one of the `SOURCES`."""
+    task = _source(source, folder)
+    return planted_by(Overlay(_Given(task), rows=min(rows, len(task.y)), **options))
+
+
+def overlay(seed: int, folder: Path, most_rows: int = max(ROWS)) -> Known:
+    """Every nine seeds cross the sources with the objectives, while the sizes cycle on their own."""
+    count = INTERACTIONS[seed % len(INTERACTIONS)]
+    return on_columns(
+        list(SOURCES)[seed % 3],
+        folder,
+        min(ROWS[seed % len(ROWS)], most_rows),
+        objective=OBJECTIVES[seed // 3 % 3],
+        pairs=count - count // 4,
+        triples=count // 4,
+        seed=seed,
+    )
+
+
+def _sum(effects: dict[Names, np.ndarray]) -> np.ndarray:
+    return np.sum(list(effects.values()), axis=0)
+
+
+def _correlated(rng: np.random.Generator, rows: int, correlation: float) -> pd.DataFrame:
+    """Eight normal columns, each with this correlation to the next."""
+    apart = np.abs(np.subtract.outer(range(8), range(8)))
+    X = rng.multivariate_normal(np.zeros(8), correlation**apart, rows, method="cholesky")
+    return pd.DataFrame(X).add_prefix("x")
+
+
+def steps(seed: int, rows: int = 3000) -> Known:
+    """Sharp steps on correlated columns, where a pair can mend a step that was fitted coarsely."""
+    rng = np.random.default_rng(seed)
+    X, corners = _correlated(rng, rows, 0.9), rng.uniform(-1, 1, 4)
+    effects = {
+        ("x0",): 2.0 * (X.x0 > corners[0]),
+        ("x1",): -1.5 * (X.x1 > corners[1]),
+        ("x2",): np.sin(2 * X.x2),
+        ("x4",): np.floor(X.x4 + corners[2]) / 2,
+        ("x5",): np.abs(X.x5 - corners[3]),
+    }
+    return Known(X, _sum(effects) + rng.normal(0, 0.5, rows), effects)
+
+
+def uneven_noise(seed: int, rows: int = 3000) -> Known:
+    """Student's t with 3 degrees of freedom, with a spread that depends on x0 and x1 jointly."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(-1, 1, (rows, 8))).add_prefix("x")
+    effects = {("x0",): X.x0, ("x1",): np.sin(3 * X.x1), ("x2",): 2 * X.x2**2, ("x3",): X.x3.abs()}
+    spread = 0.3 * np.exp(0.7 * (X.x0 + X.x1) + X.x0 * X.x1).to_numpy()
+    return Known(X, _sum(effects) + spread * rng.standard_t(3, rows), effects)
+
+
+def people(seed: int, count: int = 4400, pair: float = 0) -> Known:
+    """Yearly counts of people with 1 to 5 rows, each person with a gamma effect of variance 1.
+
+    `pair` is the size of an interaction between two features that are fixed for a person.
+    """
+    rng = np.random.default_rng(seed)
+    person = np.repeat(np.arange(count), rng.integers(1, 6, count))
+    rows, year = len(person), np.arange(len(person)) - np.searchsorted(person, person)
+    schooling = rng.integers(8, 19, count)
+    wealth = 0.1 * (schooling - 13) + rng.normal(0, 0.4, count)
+    X = pd.DataFrame(
+        {
+            "age": rng.integers(20, 61, count)[person] + year,
+            "woman": rng.integers(0, 2, count)[person],
+            "schooling": schooling[person],
+            "region": pd.Categorical(rng.choice(list("ABCDEF"), count)[person]),
+            "children": rng.poisson(1, count)[person],
+            "income": np.exp(wealth[person] + rng.normal(0, 0.15, rows)),
+            "health": rng.integers(0, 11, rows),
+            "year": year,
+        }
+    )
+    effects = {
+        ("age",): 0.015 * (X.age - 40),
+        ("woman",): 0.3 * X.woman,
+        ("region",): 0.25 * X.region.isin(["A", "B"]),
+        ("income",): -0.2 * np.log(X.income),
+        ("health",): -0.12 * (X.health - 5),
+    }
+    if pair:
+        effects["woman", "schooling"] = pair * (2 * X.woman - 1) * (X.schooling - 13) / 5
+    y = rng.poisson(2 * np.exp(_sum(effects)) * rng.gamma(1, 1, count)[person])
+    return Known(X, y, effects, "counts", {"groups": person})
+
+
+def young_men(seed: int, rows: int = 15_000) -> Known:
+    """About 1,700 claims in 15,000 policies. Men aged 17 to 27 have 2.2 times the rate."""
+    rng = np.random.default_rng(seed)
+    age = np.floor(17 + 68 * rng.beta(1.6, 2.4, rows))
+    size, town = rng.normal(size=(2, rows))
+    X = pd.DataFrame(
+        {
+            "age": age,
+            "sex": pd.Categorical(rng.choice(["man", "woman"], rows)),
+            "licence_years": np.floor((age - 17) * rng.beta(5, 1.5, rows)),
+            "car_age": rng.poisson(rng.gamma(3, 2.3, rows)),
+            "power": np.round(80 * np.exp(0.3 * size)),
+            "value": np.round(15_000 * np.exp(0.4 * size + rng.normal(0, 0.3, rows)), -2),
+            "density": np.round(400 * np.exp(1.5 * town)),
+            "area": pd.Categorical.from_codes(
+                (6 * ndtr(0.8 * town + rng.normal(0, 0.6, rows))).astype(int), list("ABCDEF")
+            ),
+            "fuel": pd.Categorical(rng.choice(["petrol", "diesel"], rows)),
+            "mileage": np.round(rng.gamma(4, 3000, rows), -3),
+        }
+    )
+    effects = {
+        ("age",): 0.3 * ((X.age - 50) / 30) ** 2,
+        ("car_age",): -0.02 * X.car_age,
+        ("power",): 0.4 * np.log(X.power),
+        ("density",): 0.08 * np.log1p(X.density),
+        ("mileage",): X.mileage / 50_000,
+        ("age", "sex"): np.log(2.2) * ((X.age <= 27) & (X.sex == "man")),
+    }
+    exposure = np.minimum(rng.uniform(0.05, 1.5, rows), 1)
+    risk = exposure * np.exp(_sum(effects))
+    y = rng.poisson(risk * 1700 / 15_000 / risk.mean())
+    return Known(X, y, effects, "counts", {"exposure": exposure})
+
+
+OUTLIERS = ("one y of 100", "weights exp(N(0, 2.5))", "one weight of 1,000")
+
+
+def outliers(seed: int, case: str, rows: int = 1500) -> Known:
+    """y = a + 2bc + N(0, 0.1) on six uniform features, spoilt in one of the ways in `OUTLIERS`."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(-1, 1, (rows, 6)), columns=list("abcdef"))
+    effects = {("a",): X.a, ("b", "c"): 2 * X.b * X.c}
+    y, is_odd = _sum(effects) + rng.normal(0, 0.1, rows), np.arange(rows) == rng.integers(rows)
+    spoilt = (
+        (np.where(is_odd, 100, y), {}),
+        (y, {"sample_weight": np.exp(rng.normal(0, 2.5, rows))}),
+        (y, {"sample_weight": np.where(is_odd, 1000.0, 1.0)}),
+    )
+    y, per_row = spoilt[OUTLIERS.index(case)]
+    return Known(X, y, effects, per_row=per_row)
+
+
+def labels(seed: int, effect: float = 0, rows: int = 5000) -> tasks.Task:
+    """y = a + 2bc + N(0, 0.5), and a column of 700 labels whose effects have this spread."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(-1, 1, (rows, 3)), columns=list("abc"))
+    codes = rng.integers(700, size=rows)
+    y = X.a + 2 * X.b * X.c + effect * rng.normal(size=700)[codes] + rng.normal(0, 0.5, rows)
+    return tasks.Task(X.assign(label=pd.Categorical([f"L{code}" for code in codes])), y)
