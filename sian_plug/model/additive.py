@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from sian_plug.contract.errors import SianError
+from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.interfaces import Shapes
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Units
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
+from sian_plug.model.bands import MOST_BANDED_FEATURES
 from sian_plug.model.components import Component
 from sian_plug.model.history import History
 from sian_plug.model.purification import Purification
@@ -40,6 +43,8 @@ class Model:
     components: list[Component]  # the most important first
     histograms: list[GridFunction]
     history: History
+    # The standard errors of the main effects and pairs, before `units.scale`, if there are any.
+    bands: list[GridFunction] = field(default_factory=list)
 
     @property
     def objective(self) -> Objective:
@@ -133,6 +138,25 @@ class Model:
         if (index := self.purification.terms.index(term)) < self._selected:
             values += self.objective.identified(self.shapes.contribution(X, index))
         return self.units.scale * values
+
+    def band(self, term: Term, X: Array, level: float) -> tuple[Array, Array]:
+        """The ends of a pointwise interval around a component, each as (rows, outputs)."""
+        if not (isinstance(level, Real) and 0 < float(level) < 1):
+            raise SianError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}.")
+        if len(term) > MOST_BANDED_FEATURES:
+            raise SianError(
+                f"{term_label(self.schema.names(term))} has {len(term)} features, and only main "
+                "effects and pairs have bands."
+            )
+        if not self.bands:
+            raise SianError(
+                f"This model has no bands; its backend is {self.backend}. "
+                f"A model that is fitted with {option('backend', 'spline')} has them."
+            )
+        standard_error = next(each for each in self.bands if each.grid.term == term)
+        reach = ndtri((1 + level) / 2) * self.units.scale * standard_error(X)
+        centre = self.component(term, X)
+        return centre - reach, centre + reach
 
     @cached_property
     def _selected(self) -> int:

@@ -6,7 +6,7 @@ subset. The sum stays as it was, and the split no longer depends on how the back
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -47,18 +47,14 @@ class Projector:
 
     def transfers(self, term: Term, values: Array) -> list[GridFunction]:
         """The projection of a term's centred `values` (rows, outputs) on each of its subsets."""
-        if len(term) == 1:
-            return []
         grids, designs = zip(*(self._basis(subset, term) for subset in subsets(term)), strict=True)
         solution = _least_squares(sparse.hstack(designs, format="csr"), values, self._rows.weight)
         parts = np.split(solution, np.cumsum([design.shape[1] for design in designs])[:-1])
         return list(map(GridFunction.of_cells, grids, parts))
 
-    def moves(self, term: Term, transfers: Iterable[GridFunction]) -> Iterable[Move]:
-        """Evaluate a term's transfers at the projector's own rows, with the cached designs."""
-        for transfer in transfers:
-            _, design = self._basis(transfer.grid.term, term)
-            yield term, transfer.grid.term, design @ transfer.cells
+    def design(self, term: Term, transfer: GridFunction) -> sparse.csr_array:
+        """The cached design of one of a term's transfers, at the projector's own rows."""
+        return self._basis(transfer.grid.term, term)[1]
 
 
 def _least_squares(design: sparse.csr_array, values: Array, weight: Array) -> Array:
@@ -88,9 +84,13 @@ class Purification:
 
     def apply(self, raw: Array, X: Array) -> Array:
         """The components (rows, terms, outputs), from the backend's contributions at `X`."""
-        parts = _padded(raw, len(self.terms))
+        # The implied terms start at zero. Fortran order keeps each term's values contiguous.
+        parts = np.zeros((len(raw), len(self.terms), raw.shape[2]), order="F")
+        parts[:, : raw.shape[1]] = raw
         parts -= self.means
-        _move(self._moves(X), parts, self.terms)
+        for source, subset, values in self._moves(X):
+            parts[:, self.terms.index(source)] -= values
+            parts[:, self.terms.index(subset)] += values
         return parts
 
     def correction(self, term: Term, X: Array) -> Array:
@@ -111,28 +111,34 @@ def purify(
     raw: Array, terms: Sequence[Term], rows: Rows, features: Sequence[Feature]
 ) -> Purification:
     """Purify contributions `raw` (rows, terms, outputs) under the distribution of `rows`."""
-    closed = closure(terms)
-    parts = _padded(raw, len(closed))
+    return purify_by_term(lambda index: raw[:, index], raw.shape[2], terms, rows, features)
+
+
+def purify_by_term(
+    raw: Callable[[int], Array],
+    outputs: int,
+    terms: Sequence[Term],
+    rows: Rows,
+    features: Sequence[Feature],
+) -> Purification:
+    """`purify`, holding the contributions (rows, outputs) of only one term at a time."""
+    closed, shares = closure(terms), rows.weight / rows.weight.sum()
     projector = Projector(rows, features)
     transfers: dict[Term, list[GridFunction]] = {}
-    means = np.zeros(parts.shape[1:])
+    means = np.zeros((len(closed), outputs))
     # The largest terms go first, so that a pair can pass on what it got from a triple.
     for index, term in sorted(enumerate(closed), key=lambda item: -len(item[1])):
-        found = projector.transfers(term, parts[:, index] - rows.mean(parts[:, index]))
-        _move(projector.moves(term, found), parts, closed)
-        transfers[term] = found
-        means[index] = rows.mean(parts[:, index])
+        own = raw(index) if index < len(terms) else np.zeros((len(rows), outputs))
+        means[index] += shares @ own
+        if len(term) == 1:
+            continue
+        centred = own - means[index]
+        for source, given in transfers.items():
+            for transfer in (each for each in given if each.grid.term == term):
+                centred += projector.design(source, transfer) @ transfer.cells
+        transfers[term] = projector.transfers(term, centred)
+        for transfer in transfers[term]:
+            moved = shares @ projector.design(term, transfer) @ transfer.cells
+            means[index] -= moved
+            means[closed.index(transfer.grid.term)] += moved
     return Purification(closed, transfers, means)
-
-
-def _padded(raw: Array, terms: int) -> Array:
-    """Add zeros for the implied terms. Fortran order keeps each term's values contiguous."""
-    parts = np.zeros((len(raw), terms, raw.shape[2]), order="F")
-    parts[:, : raw.shape[1]] = raw
-    return parts
-
-
-def _move(moves: Iterable[Move], parts: Array, terms: list[Term]) -> None:
-    for source, subset, values in moves:
-        parts[:, terms.index(source)] -= values
-        parts[:, terms.index(subset)] += values
