@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from sian_plug import BlackBox, Evidence, Feature, Problem, Reference, Rows, SIANRegressor
+from sian_plug import BlackBox, Evidence, Feature, Problem, Reference, Rows, Selector, SIANRegressor
 from sian_plug.contract.objectives import Logistic, Softmax, SquaredError
 
 DETECTORS = ["archipelago", "shap", "hessian"]
@@ -66,6 +66,17 @@ class Known(Reference):
 
     def fit(self, problem, job):
         return Function(self.function)
+
+
+@dataclass(frozen=True)
+class Given(Selector):
+    """A selector that gives a fixed answer."""
+
+    name = "given"
+    answer: object = None
+
+    def select(self, problem, candidates, backend, job):
+        return self.answer
 
 
 def numbers(count):

@@ -113,7 +113,7 @@ def all_ended(pids):
 
 def results(record, **where):
     """What must not depend on how a cell was run, by the cell's name."""
-    names = ("dataset", "detector", "reference", "backend", "K", "baseline", "fold")
+    names = ("dataset", "detector", "reference", "selector", "backend", "K", "baseline", "fold")
     return {
         tuple(cell[name] for name in names): (cell["metrics"], cell["terms"], cell["recovery"])
         for cell in record["cells"]

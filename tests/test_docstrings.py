@@ -63,7 +63,12 @@ def test_the_example_runs(subject, tmp_path, monkeypatch):
     run_example(subject)
 
 
-@over([sian_plug.Detector, sian_plug.Reference, sian_plug.Backend, sian_plug.Baseline])
+@over(
+    [
+        getattr(sian_plug, kind)
+        for kind in ("Detector", "Reference", "Selector", "Backend", "Baseline")
+    ]
+)
 def test_the_plugin_that_an_example_defines_works(subject):
     classes = filter(inspect.isclass, run_example(subject).values())
     (plugin,) = (each for each in classes if subject in each.__bases__)

@@ -12,6 +12,7 @@ from sian_plug_builtin.baselines.random_forest import RandomForest
 from sian_plug_builtin.baselines.svm import SVM
 from sian_plug_builtin.baselines.xgboost import XGBoostBaseline
 from sian_plug_builtin.datasets.fourier import BooleanFourier, Fourier
+from sian_plug_builtin.datasets.overlay import Overlay
 from sian_plug_builtin.datasets.planted import Planted
 from sian_plug_builtin.datasets.public import Adult, Bike, Energy, Higgs, Housing, Song, Wine
 from sian_plug_builtin.datasets.suite import F1, F2, F3, F4, F5, F6, F7, F8, F9, F10
@@ -26,6 +27,8 @@ from sian_plug_builtin.references.auto import AutoReference
 from sian_plug_builtin.references.mlp import MLPReference
 from sian_plug_builtin.references.node import NodeReference
 from sian_plug_builtin.references.xgboost import XGBoostReference
+from sian_plug_builtin.selectors.loss import Loss
+from sian_plug_builtin.selectors.rank import Rank
 
 __all__ = [
     "DNN",
@@ -56,16 +59,19 @@ __all__ = [
     "Housing",
     "IntegratedHessians",
     "Lasso",
+    "Loss",
     "MLPBackend",
     "MLPReference",
     "NoHeredity",
     "NodeBackend",
     "NodeGAM",
     "NodeReference",
+    "Overlay",
     "PaperMLPBackend",
     "Planted",
     "Random",
     "RandomForest",
+    "Rank",
     "Shap",
     "Song",
     "Strong",

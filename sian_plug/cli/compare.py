@@ -12,7 +12,7 @@ from sian_plug.cli import parameters as p
 from sian_plug.cli.output import PLUGIN_FAILED, show, watched_tasks, working
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.files.outputs import require_writable
-from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
+from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, SELECTOR, Choices
 from sian_plug.plugging.options import checked
 
 # The grid for a command that names no detector, backend or baseline.
@@ -25,6 +25,7 @@ DEFAULTS = {
     "detectors": DETECTOR,
     "heredities": HEREDITY,
     "references": REFERENCE,
+    "selectors": SELECTOR,
     "backends": BACKEND,
     "orders": str(Choices.K),
 }
@@ -60,8 +61,9 @@ def compare(
 
     with working():
         given = _with_default_grid(context.params)
+        plugin_lists = "heredities", "references", "selectors", *SMALL_GRID
         grid = MethodGrid(
-            **{name: _items(given[name]) for name in ("heredities", "references", *SMALL_GRID)},
+            **{name: _items(given[name]) for name in plugin_lists},
             orders=[checked("K", order, int, ge=1) for order in _items(given["orders"])],
             shared=p.choices(context),
         )

@@ -38,7 +38,8 @@ class Experiment:
         with self._timer.stage("test"):
             model = pipeline.scored(model, reference, test)
         detection = Detection(reference.name, model.history.levels)
-        return model, self._record(detection) | model_record(model)
+        selector = {"selector": self._method.selector.name}
+        return model, self._record(detection) | selector | model_record(model)
 
     def _record(self, detection: Detection) -> Record:
         table, method = self._table, self._method

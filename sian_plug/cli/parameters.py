@@ -12,7 +12,7 @@ import typer
 
 from sian_plug.contract.errors import SianError
 from sian_plug.fitting.timing import StageTimer
-from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, Choices
+from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, SELECTOR, Choices
 from sian_plug.plugging.options import checked
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
 
@@ -79,7 +79,10 @@ SEARCH: Group = {
     "reference": _model("The black box to probe: auto, mlp, xgboost, …", "NAME", default=REFERENCE),
     "K": _model("The most features in a term.", "N", "--K", kind=int, default=Choices.K),
 }
-FIT: Group = {"backend": _model("blend, mlp, node, trees, …", "NAME", default=BACKEND)}
+FIT: Group = {
+    "selector": _model("Which terms to keep: confirm, loss, rank, …", "NAME", default=SELECTOR),
+    "backend": _model("spline, blend, mlp, node, trees, …", "NAME", default=BACKEND),
+}
 PLUGIN_OPTIONS: Group = {
     "options": _model(
         "A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set", kind=Many
@@ -108,7 +111,8 @@ GRID: Group = {
     for name, flag, help in (
         ("detectors", "--detector", "archipelago, shap, random, …"),
         ("heredities", "--heredity", "fraction (default), strong, weak, …"),
-        ("backends", "--backend", "blend, mlp, node, trees, …"),
+        ("selectors", "--selector", "confirm (default), loss, rank, …"),
+        ("backends", "--backend", "spline, blend, mlp, node, trees, …"),
         ("references", "--reference", "auto (default), mlp, xgboost, node, …"),
         ("orders", "--K", "The most features in a term. Default: 3."),
         ("baselines", "--baseline", "Rivals: lasso, xgboost, dnn, …"),

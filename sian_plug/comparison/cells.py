@@ -27,7 +27,7 @@ def cell_stage(fold: Fold, contender: Method | Baseline) -> Stage:
         return Stage(f"baseline {contender.name}", _baseline, fold.training, fold.job, inputs)
     # The pipeline's last stage, extended so that the model never has to leave its process.
     stage = model_stage(fold.training, replace(contender, job=fold.job))
-    inputs = {**stage.inputs, "build": stage.function, "test": fold.test, "K": contender.K}
+    inputs = {**stage.inputs, "build": stage.function, "test": fold.test}
     return replace(stage, function=_additive, inputs=inputs)
 
 
@@ -42,7 +42,7 @@ def _additive(
     K: int,
     **inputs: Any,
 ) -> Record:
-    model = build(training, job, timer, detection, **inputs)
+    model = build(training, job, timer, detection, K=K, **inputs)
     with timer.stage("test"):
         scores = metrics(model.link(test.X), test, model.objective)
     kept, features = model.purification.terms, len(training.schema.features)
@@ -57,7 +57,7 @@ def _additive(
 def _baseline(
     training: TrainingSet, job: Job, timer: StageTimer, *, baseline: Baseline, test: Rows
 ) -> Record:
-    problem = training.full_problem
+    problem = training.problem
     with timer.stage("fit", job) as own_job:
         black_box = baseline.fit(problem, own_job.named(baseline.name))
     with timer.stage("test"):

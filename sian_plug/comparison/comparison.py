@@ -26,7 +26,7 @@ from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import storable
 from sian_plug.plugging.registry import installed
 
-FORMAT, FORMAT_VERSION = "sian-plug results", 1
+FORMAT, FORMAT_VERSION = "sian-plug results", 2
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class MethodNames:
     detector: str | None = None
     heredity: str | None = None
     reference: str | None = None
+    selector: str | None = None
     backend: str | None = None
     K: int | None = None
     baseline: str | None = None
@@ -33,6 +34,7 @@ class MethodGrid:
     detectors: Sequence[str]
     heredities: Sequence[str]
     references: Sequence[str]
+    selectors: Sequence[str]
     backends: Sequence[str]
     orders: Sequence[int]
     baselines: Sequence[str]
@@ -45,8 +47,9 @@ class MethodGrid:
         return dict(self._combinations(plugins)) | rivals
 
     def _combinations(self, plugins: PluginMaker) -> Iterator[tuple[MethodNames, Contender]]:
-        lists = self.detectors, self.heredities, self.references, self.backends, self.orders
-        for names in (MethodNames(*parts) for parts in product(*lists)):
+        searches = self.detectors, self.heredities, self.references
+        every = product(*searches, self.selectors, self.backends, self.orders)
+        for names in (MethodNames(*parts) for parts in every):
             parts = {part: name for part, name in vars(names).items() if name is not None}
             choices = replace(self.shared, **parts)
             try:

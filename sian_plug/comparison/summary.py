@@ -17,7 +17,8 @@ DECISIVE = ("deviance", "mse", "auroc", "log_loss")  # a table is ranked by the 
 
 
 def names_of(record: Record) -> MethodNames:
-    return MethodNames(**{part: record[part] for part in PARTS})
+    """The method of a cell or a row. Results of version 1 have no selector."""
+    return MethodNames(**{part: record.get(part) for part in PARTS})
 
 
 def summary(

@@ -452,7 +452,7 @@ class Baseline(Plugin, ABC):
     def fit(self, problem: Problem, job: Job) -> BlackBox:
         """Return a fitted `BlackBox` that predicts in the target's own units.
 
-        `problem` has the same rows as a backend's full fit, and is not standardized.
+        `problem` has the same rows as a backend's `fit` gets, and is not standardized.
         """
 
 
@@ -515,4 +515,4 @@ class Dataset(Plugin, ABC):
         """Return the `Table`, which must be the same on every call."""
 
 
-KINDS = ("detector", "heredity", "reference", "backend", "baseline", "dataset")
+KINDS = ("detector", "heredity", "reference", "selector", "backend", "baseline", "dataset")

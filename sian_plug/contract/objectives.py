@@ -14,6 +14,8 @@ import numpy as np
 
 from sian_plug.contract.rows import Array, Rows, Units
 
+MOST_NEWTON_STEPS, TOLERANCE = 1000, 1e-10  # for balancing classes
+
 
 @dataclass(frozen=True)
 class Objective(ABC):
@@ -75,6 +77,13 @@ class Objective(ABC):
     def units(self, rows: Rows) -> Units:
         """Return the best constant link for `rows`, and the scale of what is left to fit."""
 
+    @abstractmethod
+    def balance(self, fit: Array, rows: Rows) -> Array:
+        """Return the constant (outputs,) to add to `fit` so that the predictions balance.
+
+        They then have the same weighted sum over `rows` as the target, or as each class.
+        """
+
     def standardize(self, rows: Rows, units: Units) -> Rows:
         """Return `rows` with their target and offset changed so that a fit is in `units`."""
         return replace(rows, offset=rows.offset + units.constant)
@@ -89,6 +98,11 @@ class Objective(ABC):
     def row_losses(self, fit: Array, rows: Rows) -> Array:
         """Return the loss of each row when `fit` (rows, outputs) is added to its offset."""
         return np.asarray(self.loss(rows.offset + fit, self.targets(rows.y)))
+
+    def relative_loss(self, fit: Array, rows: Rows) -> float:
+        """Return the mean loss of `fit` on standardized `rows`, divided by that of no fit."""
+        loss, null = (rows.mean(self.row_losses(each, rows)) for each in (fit, 0 * rows.offset))
+        return float(loss / (null or 1.0))
 
 
 class SquaredError(Objective):
@@ -112,6 +126,9 @@ class SquaredError(Objective):
         residual = rows.y[:, None] - rows.offset
         return Units(rows.mean(residual), float(np.sqrt(rows.variance(residual)[0])) or 1.0)
 
+    def balance(self, fit: Array, rows: Rows) -> Array:
+        return rows.mean(rows.y[:, None] - rows.offset - fit)
+
     def standardize(self, rows: Rows, units: Units) -> Rows:
         y = (rows.y - rows.offset[:, 0] - units.constant) / units.scale
         return replace(rows, y=y, offset=np.zeros_like(rows.offset))
@@ -124,6 +141,11 @@ class LogLink(Objective):
 
     def mean(self, link: Any, xp: ModuleType = np) -> Any:
         return _exp(link, xp)
+
+    def balance(self, fit: Array, rows: Rows) -> Array:
+        link = rows.offset + fit
+        top = link.max()  # taken out, so that the sum can't overflow
+        return np.asarray(np.log(_mean_amount(rows) / rows.mean(np.exp(link - top))) - top)
 
     def standardize(self, rows: Rows, units: Units) -> Rows:
         offset = rows.offset + units.constant - np.log(units.divisor)
@@ -150,8 +172,7 @@ class Poisson(LogLink):
 
     def units(self, rows: Rows) -> Units:
         exposure = np.exp(rows.offset[:, 0])
-        # Counting half an event keeps the rate above zero in a table that has no events.
-        rate = (rows.mean(rows.y) or 0.5 / len(rows)) / rows.mean(exposure)
+        rate = _mean_amount(rows) / rows.mean(exposure)
         expected = rate * exposure
         # Divided by their dispersion, counts of any size have a mean deviance of about 1.
         dispersion = rows.mean((rows.y - expected) ** 2) / rows.mean(expected)
@@ -193,8 +214,26 @@ class _Classification(Objective):
 
     def _log_counts(self, rows: Rows) -> Array:
         # Adding half a row to each class keeps the logarithm finite for an absent class.
-        counts = np.bincount(rows.y.astype(int), rows.weight, minlength=max(self.outputs, 2))
-        return np.asarray(np.log(counts + 0.5))
+        return np.asarray(np.log(self._counts(rows) + 0.5))
+
+    def _counts(self, rows: Rows) -> Array:
+        return np.bincount(rows.y.astype(int), rows.weight, minlength=max(self.outputs, 2))
+
+    def _balanced_logits(self, logits: Array, rows: Rows) -> Array:
+        """The shifts (classes,) of `logits`, by Newton's method. The first class stays at zero."""
+        counts = self._counts(rows)
+        counts[counts == 0] = 0.5  # or an absent class would be shifted without end
+        wanted, shift = counts / counts.sum(), np.zeros(len(counts))
+        for _ in range(MOST_NEWTON_STEPS):
+            p = np.exp(_log_softmax(logits + shift, np))  # (rows, classes)
+            expected = rows.mean(p)
+            if np.allclose(expected, wanted, rtol=TOLERANCE, atol=0):
+                break
+            hessian = np.diag(expected + TOLERANCE)  # the ridge is for rows that are all certain
+            hessian -= (p.T * rows.weight) @ p / rows.weight.sum()
+            step = np.append(0, np.linalg.solve(hessian[1:, 1:], (wanted - expected)[1:]))
+            shift += step / max(1, np.ptp(step))  # a step of up to 1 can't overshoot
+        return shift
 
 
 class Logistic(_Classification):
@@ -210,6 +249,10 @@ class Logistic(_Classification):
 
     def units(self, rows: Rows) -> Units:
         return Units(np.diff(self._log_counts(rows)), 1.0)
+
+    def balance(self, fit: Array, rows: Rows) -> Array:
+        link = rows.offset + fit
+        return self._balanced_logits(np.hstack([0 * link, link]), rows)[1:]
 
 
 class Softmax(_Classification):
@@ -229,8 +272,16 @@ class Softmax(_Classification):
     def units(self, rows: Rows) -> Units:
         return Units(self.identified(self._log_counts(rows)), 1.0)
 
+    def balance(self, fit: Array, rows: Rows) -> Array:
+        return self.identified(self._balanced_logits(rows.offset + fit, rows))
+
     def identified(self, values: Array) -> Array:
         return np.asarray(values - values.mean(axis=-1, keepdims=True))
+
+
+def _mean_amount(rows: Rows) -> float:
+    """The mean target. Counting half an event keeps it above zero in a table that has none."""
+    return float(rows.mean(rows.y) or 0.5 / len(rows))
 
 
 def _exp(values: Any, xp: ModuleType) -> Any:

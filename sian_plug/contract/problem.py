@@ -71,7 +71,7 @@ class Job:
     device : {"auto", "cpu", "cuda", "mps"}, default="auto"
         Where to train, for a plugin that has the choice.
     effort : float, default=1.0
-        The share of a full fit's work to spend. It is below 1 for the short fits of pruning.
+        The share of a full fit's work to spend. It is below 1 for short fits, such as a selector's.
     progress : callable, optional
         Takes the share of the work that is done, from 0 to 1.
 

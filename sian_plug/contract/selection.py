@@ -1,12 +1,14 @@
 """The contract of selectors: what the search found, and what a selector makes of it."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 from sian_plug.contract.interfaces import Backend, Plugin
 from sian_plug.contract.problem import Job, Problem
-from sian_plug.contract.terms import Term
+from sian_plug.contract.terms import Term, closure
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class PruningStep:
     Parameters
     ----------
     counts : tuple of int
-        The number of terms of each order.
+        The number of terms of each order, implied ones included.
     train_loss : float
         The loss on the training rows.
     validation_loss : float
@@ -104,6 +106,14 @@ class PruningStep:
     train_loss: float
     validation_loss: float
     chosen: bool
+
+    @classmethod
+    def of(
+        cls, terms: Sequence[Term], train_loss: float, validation_loss: float, chosen: bool
+    ) -> Self:
+        """Make the step of a model of `terms`, by counting them and their subsets."""
+        orders = Counter(map(len, closure(terms)))
+        return cls(tuple(orders[k] for k in sorted(orders)), train_loss, validation_loss, chosen)
 
 
 @dataclass(frozen=True)

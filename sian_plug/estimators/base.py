@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.interfaces import Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.contract.rows import Array
+from sian_plug.contract.selection import Selector
 from sian_plug.estimators.scoring import require_scorable
 from sian_plug.files.outputs import write_text
 from sian_plug.fitting import pipeline
@@ -44,8 +45,8 @@ if TYPE_CHECKING:
 
 # The part of the docstring that both estimators share. A subclass may append attributes.
 SHARED_DOC = """\
-    `fit` trains a black box (the reference), searches it for interactions with a detector, prunes
-    them on held-out rows, and fits a shape function for each remaining term with a backend. The
+    `fit` trains a black box (the reference), searches it for interactions with a detector, lets
+    a selector choose among them, and fits a shape function for each chosen term with a backend. The
     command `sian-plug plugins` lists the plugins, and `sian_plug_builtin` has the built-in classes.
 
     Parameters
@@ -56,8 +57,11 @@ SHARED_DOC = """\
     heredity : str or Heredity, default="fraction"
         Chooses the terms to score from the kept terms of the order below. Others are "strong",
         "weak" and "none".
-    backend : str or Backend, default="blend"
-        Fits the shape functions. Others are "trees", "mlp", "node" and "mlp-paper".
+    selector : str or Selector, default="confirm"
+        Decides which of the search's terms the model keeps. "confirm" keeps the interactions that
+        pass a test, "loss" as many as lower the validation loss, and "rank" the strongest.
+    backend : str or Backend, default="spline"
+        Fits the shape functions. Others are "blend", "trees", "mlp", "node" and "mlp-paper".
     reference : str, Reference or BestReference, default="auto"
         The black box that the detector probes. "auto" chooses among "xgboost", "mlp" and "node"
         by their validation loss.
@@ -106,6 +110,10 @@ SHARED_DOC = """\
         Each term's variance divided by the link's. With correlated features they don't sum to 1.
     implied_ : ndarray of bool of shape (terms,)
         Whether each term is there only as a subset of a selected term.
+    evidence_ : ndarray of str of shape (terms,)
+        For each term, "confirmed" if it passed the selector's test, or "implied" or "untested".
+    p_values_ : ndarray of shape (terms,)
+        The adjusted p-value of each confirmed term, and NaN for the others.
     candidates_ : dict
         The strength of every term that the search scored, keyed by its feature names.
     intercept_ : float or ndarray of shape (classes,)
@@ -126,6 +134,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         *,
         detector: str | Detector = Choices.detector,
         heredity: str | Heredity = Choices.heredity,
+        selector: str | Selector = Choices.selector,
         backend: str | Backend = Choices.backend,
         reference: str | Reference | BestReference = Choices.reference,
         K: int = Choices.K,
@@ -146,6 +155,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.detector = detector
         self.heredity = heredity
+        self.selector = selector
         self.backend = backend
         self.reference = reference
         self.K = K
@@ -267,6 +277,37 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         encoded = self.model_.encode(self._parser(X), only=found)
         return squeezed(self.model_.component(found, encoded))
 
+    def band(self, term: str | Sequence[str], X: Any, level: float = 0.95) -> pd.DataFrame:
+        """Return pointwise confidence intervals around `component`, for a main effect or a pair.
+
+        Parameters
+        ----------
+        term : str or sequence of str
+            The names of the term's features in any order, or its label, such as "a × b".
+        X : DataFrame or array of shape (rows, features)
+            A DataFrame needs only the term's own columns.
+        level : float, default=0.95
+            The confidence level, between 0 and 1.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `low` and `high`. With three classes or more, they are (bound, class).
+
+        Raises
+        ------
+        SianError
+            If the term has no band. Of the built-in backends, "spline" gives bands.
+        """
+        found = self._effects().find(term)
+        encoded = self.model_.encode(self._parser(X), only=found)
+        bounds = self.model_.band(found, encoded, checked("level", level, float, gt=0, lt=1))
+        columns = pd.Index(["low", "high"])
+        if self.model_.objective.outputs > 1:
+            columns = pd.MultiIndex.from_product([columns, self.model_.target.classes])
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(np.hstack(bounds), index, columns)
+
     def plot_search(self, *, ax: Axes | None = None) -> Axes:
         """Draw the strengths of each order's terms, and which of them were kept.
 
@@ -277,7 +318,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         return draw_search(self._effects(), self.model_.history.levels, ax)
 
     def plot_pruning(self, *, ax: Axes | None = None) -> Axes:
-        """Draw the training and validation loss of pruning's short fits against their size.
+        """Draw the training and validation loss against the number of terms.
 
         The plot goes into `ax`, or else into a new figure. Its `Axes` is returned.
         """
@@ -334,6 +375,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         self.terms_ = [schema.names(each.term) for each in model.components]
         self.importances_ = np.array([each.importance for each in model.components])
         self.implied_ = np.array([each.implied for each in model.components])
+        self.evidence_ = np.array([each.evidence for each in model.components])
+        self.p_values_ = np.array([each.p_value for each in model.components], dtype=float)
         self.intercept_ = model.intercept if len(model.intercept) > 1 else float(model.intercept[0])
         self.candidates_ = {
             schema.names(term): strength

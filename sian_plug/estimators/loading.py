@@ -16,6 +16,8 @@ from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import configure
 from sian_plug.plugging.registry import installed
 
+FORMER_SELECTOR = "loss"  # the nearest to how the terms of a model without a selector were chosen
+
 
 def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
     """Read a model that `save` or `sian-plug run --save` wrote. No pickle is involved.
@@ -47,9 +49,10 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
     True
     """
     model = load_model(Path(path), installed())
+    choices: dict[str, Any] = {"selector": FORMER_SELECTOR} | model.history.choices
     parameters = {
         name: _rebuilt(choice) if name in KINDS else choice
-        for name, choice in vars(Choices(**model.history.choices)).items()
+        for name, choice in vars(Choices(**choices)).items()
     }
     parameters["random_state"] = parameters.pop("seed")
     parameters["options"] = parameters["options"] or None

@@ -1,29 +1,40 @@
-"""The last stage: from the terms of the search to a fitted and purified model."""
+"""The last stage: from the terms of the search to a fitted, purified and balanced model."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.contract.interfaces import Backend, Shapes
-from sian_plug.contract.problem import Job
+from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Rows, Units
-from sian_plug.contract.selection import RankedTerms
-from sian_plug.contract.terms import Term
+from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector
 from sian_plug.fitting.detection import Detection
-from sian_plug.fitting.preparation import TrainingSet, for_choosing
-from sian_plug.fitting.pruning import Pruned, prune
+from sian_plug.fitting.metrics import Scores, metrics
+from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.small_tables import fit_on_every_row
 from sian_plug.fitting.timing import StageTimer
+from sian_plug.fitting.tracing import traced_path
 from sian_plug.model.additive import Model
+from sian_plug.model.bands import bands_of
 from sian_plug.model.components import histograms, ranked_components
 from sian_plug.model.history import History
 from sian_plug.model.purification import purify
-from sian_plug.plugging.guards import contributions_of
+from sian_plug.plugging.guards import contributions_of, selection_of, total_of
 
 MOST_PURIFIED_ROWS = 100_000  # divided by the number of outputs, which bounds the memory
+
+
+@dataclass(frozen=True)
+class _Fit:
+    selection: Selection
+    shapes: Shapes
+    problem: Problem  # standardized, with the tuning rows among its training rows
+    units: Units
+    metrics: dict[str, Scores]
+    errors: Shapes | None = None
 
 
 def build_model(
@@ -32,84 +43,124 @@ def build_model(
     timer: StageTimer,
     detection: Detection,
     *,
+    selector: Selector,
     backend: Backend,
+    K: int,
     theta: float | None,
     max_terms: int | None,
 ) -> Model:
-    """Prune, fit and purify."""
-    singles, *higher = detection.levels
-    # The beam limits which features may interact, not which may have a main effect.
-    mains = singles.terms if theta is None else singles.kept_terms
-    if not mains:
+    """Select, fit, purify and balance."""
+    candidates = _candidates(detection.levels, K, theta, max_terms)
+    if training.small:
+        fit = _fit_small(training, job, timer, candidates, backend)
+    else:
+        fit = _select_and_fit(training, job, timer, candidates, selector, backend)
+    with timer.stage("purify"):
+        return _balanced(_purified(fit, training, detection, backend), training.all_rows)
+
+
+def _candidates(
+    levels: list[RankedTerms], K: int, theta: float | None, max_terms: int | None
+) -> Candidates:
+    """What the selector may choose from. The lists are copies, since the model keeps the search."""
+
+    def offered(level: RankedTerms) -> RankedTerms:
+        # The beam limits which terms grow into larger ones, not which may be selected.
+        count = None if theta is None else level.kept
+        return replace(level, terms=level.terms[:count], strengths=level.strengths[:count])
+
+    singles, *higher = map(offered, levels)
+    if not singles.terms:
         raise SianError(
             f"No feature is stronger than theta = {theta:g}; "
-            f"the strongest has {singles.strengths[0]:.3g}."
+            f"the strongest has {levels[0].strengths[0]:.3g}."
         )
-    if training.small:
-        pruned, shapes, units, rows = _fit_small(training, job, timer, mains, backend)
-    else:
-        pruned, shapes, units, rows = _prune_and_fit(
-            training, job, timer, mains, higher, backend, max_terms
-        )
-    objective, features = training.target.objective, training.schema.features
-    with timer.stage("purify"):
-        raw = contributions_of(shapes, rows.X, len(pruned.terms), objective)
-        if not np.ptp(rows.y) and not np.ptp(rows.offset):
-            # The target is constant, so a net's output is only its random initialization.
-            raw, units = 0 * raw, replace(units, scale=0.0)
-        purification = purify(raw, pruned.terms, rows, features)
-        return Model(
-            schema=training.schema,
-            target=training.target,
-            backend=backend.name,
-            shapes=shapes,
-            units=units,
-            purification=purification,
-            components=ranked_components(raw, purification, rows),
-            histograms=histograms(purification.terms, rows, features),
-            history=History(
-                choices={},  # `pipeline.fit` fills in these two, which don't affect the model
-                plugins=[],
-                reference=detection.reference,
-                levels=detection.levels,
-                path=pruned.path,
-                metrics={},
-                leaks=[list(names) for names in training.leaks],
-            ),
-        )
+    return Candidates(
+        mains=singles.terms,
+        levels=[level for level in higher if level.terms],
+        K=min(K, len(levels[0].terms)),
+        max_terms=max_terms,
+        is_thresholded=theta is not None,
+    )
 
 
-def _prune_and_fit(
+def _select_and_fit(
     training: TrainingSet,
     job: Job,
     timer: StageTimer,
-    mains: list[Term],
-    higher: list[RankedTerms],
+    candidates: Candidates,
+    selector: Selector,
     backend: Backend,
-    max_terms: int | None,
-) -> tuple[Pruned, Shapes, Units, Rows]:
-    """Return the chosen terms, their shapes and units, and the standardized rows to purify on."""
-    problem, units = training.problem.standardized()
-    judging = problem.objective.standardize(training.split.judging, units)
+) -> _Fit:
+    (problem, units), tuning = training.problem.standardized(), training.split.tuning
     with timer.stage("prune", job) as own_job:
-        pruned = prune(mains, higher, backend, for_choosing(problem), judging, max_terms, own_job)
+        selection = selection_of(selector, problem, candidates, backend, own_job)
     with timer.stage("fit", job) as own_job:
-        full = replace(problem, train=problem.train + judging)
-        shapes = backend.fit(full, pruned.terms, own_job)
-    most = MOST_PURIFIED_ROWS // problem.objective.outputs
-    return pruned, shapes, units, (full.train[:most] + full.validation)[:most]
+        shapes = backend.fit(problem, list(selection.terms), own_job)
+        # The scores and the path come before the refit, which learns from the tuning rows.
+        if not selection.path:
+            selection = replace(selection, path=traced_path(shapes, selection.terms, problem))
+        whole = replace(problem, train=problem.train + problem.validation)
+        units = _silenced(units, whole.train)
+        link = units.constant + units.scale * total_of(shapes, tuning.X, problem.objective)
+        scores = {"tuning_model": metrics(link, tuning, problem.objective)}
+        unwatched = Job(own_job.seed, own_job.device)  # the fit has filled the progress bar
+        shapes = backend.refit(shapes, whole, unwatched.named("refit"))
+        errors = backend.errors(shapes, whole, unwatched.named("errors"))
+    return _Fit(selection, shapes, whole, units, scores, errors)
 
 
 def _fit_small(
-    training: TrainingSet, job: Job, timer: StageTimer, mains: list[Term], backend: Backend
-) -> tuple[Pruned, Shapes, Units, Rows]:
+    training: TrainingSet, job: Job, timer: StageTimer, candidates: Candidates, backend: Backend
+) -> _Fit:
+    """Main effects only. They get no bands, since a backend's errors leave out the shrinkage."""
     assert training.small
     rows, folds = training.small
     notes.warning(
-        f"{len(rows)} rows are too few to set any aside for testing interactions. The model has "
-        "main effects only, fitted on all of them."
+        f"{len(rows)} rows are too few to test interactions. The model has main effects only, "
+        "fitted on all of them."
     )
     problem, units = replace(training.problem, train=rows, validation=rows).standardized()
     with timer.stage("fit", job) as own_job:
-        terms, shapes, factor = fit_on_every_row(backend, problem, mains, folds, own_job)
-    return Pruned(terms, []), shapes, replace(units, scale=factor * units.scale), problem.train
+        terms, shapes, factor = fit_on_every_row(backend, problem, candidates.mains, folds, own_job)
+    units = _silenced(replace(units, scale=factor * units.scale), problem.train)
+    return _Fit(Selection(terms), shapes, problem, units, metrics={})
+
+
+def _silenced(units: Units, rows: Rows) -> Units:
+    """Scale away the fit of a constant target, since a net's is only its random initialization."""
+    return units if np.ptp(rows.y) or np.ptp(rows.offset) else replace(units, scale=0.0)
+
+
+def _purified(fit: _Fit, training: TrainingSet, detection: Detection, backend: Backend) -> Model:
+    objective, features, terms = fit.problem.objective, fit.problem.features, fit.selection.terms
+    rows = fit.problem.train[: MOST_PURIFIED_ROWS // objective.outputs]
+    raw = contributions_of(fit.shapes, rows.X, len(terms), objective)
+    raw = raw if fit.units.scale else 0 * raw
+    purification = purify(raw, terms, rows, features)
+    return Model(
+        schema=training.schema,
+        target=training.target,
+        backend=backend.name,
+        shapes=fit.shapes,
+        units=fit.units,
+        purification=purification,
+        components=ranked_components(raw, purification, rows, fit.selection.p_values),
+        histograms=histograms(purification.terms, rows, features),
+        bands=bands_of(fit.errors, terms, rows, features, objective),
+        history=History(
+            choices={},  # `pipeline.fit` fills in these two, which don't affect the model
+            plugins=[],
+            reference=detection.reference,
+            levels=detection.levels,
+            path=list(fit.selection.path),
+            metrics=fit.metrics,
+            leaks=[list(names) for names in training.leaks],
+        ),
+    )
+
+
+def _balanced(model: Model, rows: Rows) -> Model:
+    """The model with the intercept at which its predictions sum to the target's sum."""
+    shift = model.objective.balance(model.link(rows.X), rows)
+    return replace(model, units=replace(model.units, constant=model.units.constant + shift))

@@ -25,10 +25,12 @@ MOST_PAIRED, MOST_SUMMED = 8, 1000  # features
 
 def leaks(problem: Problem) -> list[Term]:
     """Every single feature that nearly determines the target, or else the best pair that does."""
-    train, held_out = problem.train[:MOST_ROWS], problem.validation[:MOST_HELD_OUT]
-    if len(held_out) < FEWEST_HELD_OUT or len(train) < FEWEST_HELD_OUT:
+    train, objective = problem.train[:MOST_ROWS], problem.objective
+    rows = train + problem.validation[:MOST_HELD_OUT]
+    # A small table has few validation rows, so training rows fill the held-out ones up to a third.
+    cut = min(len(train), len(rows) - min(len(rows) // 3, MOST_HELD_OUT))
+    if min(cut, len(rows) - cut) < FEWEST_HELD_OUT:
         return []
-    rows, cut, objective = train + held_out, len(train), problem.objective
     if objective.has_classes:
         amounts, most_left = [], CLASS_LEFT
         answers = [np.equal.outer(rows.y, np.unique(rows.y)).astype(float)]

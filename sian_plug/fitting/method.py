@@ -9,6 +9,7 @@ from sian_plug.contract.errors import notes, option
 from sian_plug.contract.interfaces import Backend, Detector, Heredity, Plugin
 from sian_plug.contract.limits import MOST_CANDIDATES, MOST_ORDER
 from sian_plug.contract.problem import Job
+from sian_plug.contract.selection import Selector
 from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import PluginMaker, with_parts
@@ -17,12 +18,13 @@ from sian_plug.plugging.options import checked, configure, options_of
 
 @dataclass(frozen=True)
 class Method:
-    """One combination of plugins, with the settings of the search and of pruning."""
+    """One combination of plugins, with the settings of the search and of the selection."""
 
     choices: Choices  # as the user gave them, for the model's history
     references: References
     detector: Detector
     heredity: Heredity
+    selector: Selector
     backend: Backend
     K: int
     theta: float | None
@@ -42,6 +44,7 @@ class Method:
             choices=choices,
             detector=detector,
             heredity=_with_tau(plugins.make("heredity", choices.heredity), choices.tau),
+            selector=plugins.make("selector", choices.selector),
             backend=plugins.make("backend", choices.backend),
             references=References.of(
                 plugins.make("reference", choices.reference), detector, plugins
@@ -58,7 +61,8 @@ class Method:
 
     @property
     def plugins(self) -> tuple[Plugin, ...]:
-        return with_parts(*self.references.plugins, self.detector, self.heredity, self.backend)
+        own = self.detector, self.heredity, self.selector, self.backend
+        return with_parts(*self.references.plugins, *own)
 
 
 def _with_tau(heredity: Heredity, tau: float | None) -> Heredity:

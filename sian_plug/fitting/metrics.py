@@ -8,8 +8,10 @@ from sian_plug.contract.objectives import LogLink, Objective
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.model.additive import class_probabilities
 
+Scores = dict[str, float | None]
 
-def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | None]:
+
+def metrics(link: Array, rows: Rows, objective: Objective) -> Scores:
     """The metrics by name. One that is undefined on these rows is None."""
     loss = float(rows.mean(objective.row_losses(link, rows)))
     if not np.isfinite(loss):
@@ -21,16 +23,14 @@ def metrics(link: Array, rows: Rows, objective: Objective) -> dict[str, float | 
     codes = range(objective.outputs) if objective.outputs > 1 else [1]
     # One-vs-rest metrics, for each class that has both positive and negative rows.
     ranked = [code for code in codes if 0 < (rows.y == code).sum() < len(rows)]
-    scores: dict[str, float | None] = {}
+    scores: Scores = {}
     for name, metric in (("auroc", roc_auc_score), ("auprc", average_precision_score)):
         each = [metric(rows.y == c, probabilities[:, c], sample_weight=rows.weight) for c in ranked]
         scores[name] = float(np.mean(each)) if each else None
     return {**scores, "log_loss": loss}
 
 
-def _of_amounts(
-    link: Array, loss: float, rows: Rows, objective: Objective
-) -> dict[str, float | None]:
+def _of_amounts(link: Array, loss: float, rows: Rows, objective: Objective) -> Scores:
     mse = float(rows.mean((objective.mean(rows.offset + link)[:, 0] - rows.y) ** 2))
     varies = bool(np.ptp(rows.y))
     scores = {"mse": mse, "r2": 1 - mse / float(rows.variance(rows.y)) if varies else None}

@@ -6,11 +6,12 @@ in a process each, and shares them between its methods.
 
 from dataclasses import replace
 
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Rows
 from sian_plug.fitting.building import build_model
 from sian_plug.fitting.detection import Detection, detect_terms
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.metrics import metrics
+from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.references import FittedReference, best_reference
 from sian_plug.fitting.stage import Stage, run_all
@@ -30,8 +31,8 @@ def search_stage(training: TrainingSet, method: Method) -> Stage:
 
 
 def model_stage(training: TrainingSet, method: Method) -> Stage:
-    inputs = _picked(method, "backend", "theta", "max_terms")
-    label = f"backend {method.backend.name} after {method.detector.name}"
+    inputs = _picked(method, "selector", "backend", "K", "theta", "max_terms")
+    label = f"backend {method.backend.name} after {method.detector.name} and {method.selector.name}"
     return Stage(
         label, build_model, training, method.job, inputs, (search_stage(training, method),)
     )
@@ -53,17 +54,23 @@ def fit(training: TrainingSet, method: Method, timer: StageTimer) -> tuple[Model
     model, reference = results[goal], best_reference(training, [results[s] for s in search.needs])
     chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
     model = replace(model, history=replace(model.history, **chosen))
-    if not training.small:  # a small table's model is trained on the tuning rows too
-        model = scored(model, reference, training.split.tuning, "tuning_")
+    if not training.small:  # a small table's model has no scores on the tuning rows to compare
+        scores = _scores(reference, training.split.tuning, model.objective)
+        model = _with_metrics(model, {"tuning_reference": scores})
     return model, reference
 
 
-def scored(model: Model, reference: FittedReference, rows: Rows, prefix: str = "") -> Model:
-    """The model, with its own and its reference's metrics on `rows` added to its history."""
-    objective = model.objective
-    links = {
-        "model": model.link(rows.X),
-        "reference": link_of(reference.black_box, rows.X, objective),
-    }
-    scores = {prefix + name: metrics(link, rows, objective) for name, link in links.items()}
+def scored(model: Model, reference: FittedReference, test: Rows) -> Model:
+    """The model, with its own and its reference's metrics on the test rows in its history."""
+    own = metrics(model.link(test.X), test, model.objective)
+    return _with_metrics(
+        model, {"model": own, "reference": _scores(reference, test, model.objective)}
+    )
+
+
+def _scores(reference: FittedReference, rows: Rows, objective: Objective) -> Scores:
+    return metrics(link_of(reference.black_box, rows.X, objective), rows, objective)
+
+
+def _with_metrics(model: Model, scores: dict[str, Scores]) -> Model:
     return replace(model, history=replace(model.history, metrics=model.history.metrics | scores))

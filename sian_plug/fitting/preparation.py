@@ -10,13 +10,12 @@ from sian_plug.contract.errors import SianError, notes, worded
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term
+from sian_plug.fitting.influence import note_dominant_row, note_uneven_weights
 from sian_plug.fitting.leaks import leak_warning, leaks
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.splits import FEWEST_SPLIT, Split, require_rows, small_folds, split_rows
 from sian_plug.tables.target import Target
-
-MOST_CHOOSING_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -30,21 +29,21 @@ class TrainingSet:
     leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
     # Only for a table that is too small for a validation set: all rows, and the fold of each.
     small: tuple[Rows, Array] | None = None
+    # All rows, only where the split leaves some out: those of groups that straddle a cut in time.
+    unsplit: Rows | None = None
 
     @property
     def problem(self) -> Problem:
-        """The training and tuning rows. The judging rows stay out of it."""
         split = self.split
         return Problem(split.train, split.tuning, self.schema.features, self.target.objective)
 
     @property
-    def full_problem(self) -> Problem:
-        """What a baseline learns from: the same rows as a backend's full fit."""
-        return replace(self.problem, train=self.split.train + self.split.judging)
+    def all_rows(self) -> Rows:
+        return self.unsplit or self.split.train + self.split.tuning
 
 
 def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> TrainingSet:
-    """Complete the schema, encode the rows, split them, and look for leaks."""
+    """Complete the schema, encode the rows, split them, and note what may mislead the fit."""
     require_rows(len(rows))
     schema = draft.fitted(rows.frame)
     if not schema.features:
@@ -58,18 +57,16 @@ def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> Traini
         )
     if not target.classes and not np.ptp(rows.y) and rows.design.exposure is None:
         notes.warning(f"The target {target.name!r} is the same in every row: nothing is learnt.")
-    checked = Problem(split.train, split.tuning + split.judging, schema.features, target.objective)
+    note_dominant_row(encoded, rows.frame.index, target, "the fit")
+    note_uneven_weights(encoded)
+    checked = Problem(split.train, split.tuning, schema.features, target.objective)
     found = [schema.names(term) for term in leaks(checked)]
     for names in found:
         remedy = worded("--drop leaves a column out.", "If it is one, leave it out of X.")
         notes.warning(f"{leak_warning(names, target.name)} {remedy}")
-    training = TrainingSet(schema, target, split, leaks=tuple(found))
+    unsplit = encoded if len(split.train) + len(split.tuning) < len(rows) else None
+    training = TrainingSet(schema, target, split, leaks=tuple(found), unsplit=unsplit)
     if len(rows) >= FEWEST_SPLIT:
         return training
     folds = small_folds(rows.y, bool(target.classes), job.named("folds").seed, rows.design.groups)
     return replace(training, small=(encoded, folds))
-
-
-def for_choosing(problem: Problem) -> Problem:
-    """Cap the training rows of the fits that choose the terms. Only the full fit uses them all."""
-    return replace(problem, train=problem.train[:MOST_CHOOSING_ROWS])

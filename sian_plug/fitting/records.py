@@ -58,6 +58,8 @@ def term_records(model: Model) -> list[Record]:
             "features": list(model.schema.names(each.term)),
             "importance": each.importance,
             "implied": each.implied,
+            "evidence": each.evidence,
+            "p_value": each.p_value,
         }
         for each in model.components
     ]

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sian_plug.contract.errors import Refusal, SianError
 from sian_plug.contract.interfaces import BestReference, BlackBox, Detector, Reference
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Array
-from sian_plug.fitting.preparation import TrainingSet, for_choosing
+from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.guards import link_of
 from sian_plug.plugging.maker import PluginMaker
 
+MOST_ROWS = 100_000  # to train a reference on
 CLEARLY = 3  # standard errors by which one loss must beat another
 
 
@@ -82,7 +83,8 @@ def fit_reference(
     """
     if candidates and not _clearly_beats(training, candidates[-1], candidates[:-1]):
         return None
-    problem, rows = for_choosing(training.problem), training.split.tuning
+    problem = replace(training.problem, train=training.split.train[:MOST_ROWS])
+    rows = problem.validation
     with timer.stage("reference", job) as own_job:
         black_box = reference.fit(problem, own_job.named(reference.name))
         link = link_of(black_box, rows.X, problem.objective)

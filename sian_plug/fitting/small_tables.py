@@ -1,4 +1,4 @@
-"""The fit of a table that has too few rows to set any aside for early stopping or pruning."""
+"""The fit of a table that has too few rows to set any aside for early stopping."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +10,9 @@ from sian_plug.contract.interfaces import Backend, Shapes
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.judging import EFFORT
 from sian_plug.plugging.guards import contributions_of
+
+EFFORT = 0.16  # a short fit is enough for so few rows
 
 
 def fit_on_every_row(
@@ -25,7 +26,6 @@ def fit_on_every_row(
     rows, objective, count = problem.train, problem.objective, folds.max() + 1
 
     def fit(own: Rows, chosen: Sequence[Term], index: int) -> Shapes:
-        # A short fit is enough for so few rows.
         short = replace(job.part(index, count + 1), effort=EFFORT)
         return backend.fit(replace(problem, train=own, validation=own), chosen, short)
 

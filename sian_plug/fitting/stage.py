@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sian_plug.contract.errors import Refusal
-from sian_plug.contract.interfaces import Baseline, Detector, Plugin
+from sian_plug.contract.interfaces import Detector, Plugin
 from sian_plug.contract.problem import Job
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.timing import StageTimer
@@ -41,8 +41,7 @@ class Stage:
         """Raise `Refusal` if one of the stage's plugins can't serve the table."""
         training = self.training
         for plugin in self.plugins:
-            problem = training.full_problem if isinstance(plugin, Baseline) else training.problem
-            guards.require_consent(plugin, problem, self.job)
+            guards.require_consent(plugin, training.problem, self.job)
             if isinstance(plugin, Detector) and plugin.rests_on == "truth" and not training.truth:
                 raise Refusal(f"The detector {plugin.name} needs a dataset that knows its terms.")
 

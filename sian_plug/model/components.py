@@ -1,7 +1,8 @@
 """Each term's importance and histogram, which plots need once the training data are gone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -20,15 +21,24 @@ class Component:
     term: Term
     importance: float  # the component's variance divided by the link's
     implied: bool  # whether it is there only as a subset of a selected term
+    p_value: float | None = None  # adjusted; only for a term that passed the selector's test
+
+    @property
+    def evidence(self) -> Literal["confirmed", "implied", "untested"]:
+        if self.p_value is not None:
+            return "confirmed"
+        return "implied" if self.implied else "untested"
 
 
-def ranked_components(raw: Array, purification: Purification, rows: Rows) -> list[Component]:
+def ranked_components(
+    raw: Array, purification: Purification, rows: Rows, p_values: Mapping[Term, float]
+) -> list[Component]:
     """The purified terms, the most important first, from the backend's contributions at `rows`."""
     variances = rows.variance(purification.apply(raw, rows.X)).sum(axis=1)
     link = raw.sum(axis=1)
     total = rows.variance(link).sum() if np.ptp(link, axis=0).any() else np.inf
     components = [
-        Component(term, float(variances[index] / total), implied=index >= raw.shape[1])
+        Component(term, float(variances[index] / total), index >= raw.shape[1], p_values.get(term))
         for index, term in enumerate(purification.terms)
     ]
     return sorted(components, key=lambda each: -each.importance)

@@ -1,4 +1,4 @@
-"""What a model records of the search and the pruning that led to it."""
+"""What a model records of the search and the selection that led to it."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +16,7 @@ class History:
     levels: list[RankedTerms]
     path: list[PruningStep]
     # The keys "model" and "reference" hold the metrics on any test rows, and "tuning_model" and
-    # "tuning_reference" those on the tuning rows.
+    # "tuning_reference" those on the tuning rows, from before any refit on them.
     metrics: dict[str, dict[str, float | None]]
     # Features that nearly determine the target.
     leaks: list[list[str]] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import le
 from typing import Any
 
 import numpy as np
@@ -111,28 +112,31 @@ def draw_search(effects: Effects, levels: Sequence[RankedTerms], ax: Axes | None
 
 
 def draw_pruning(path: Sequence[PruningStep], ax: Axes | None) -> Axes:
-    """Draw the losses of each order's short fits, joined to the fit that was chosen before them."""
+    """Draw the losses against the number of terms, coloured by each model's highest order."""
     if not path:
         raise SianError("This model was not pruned: its table had too few rows.")
+    ordered = sorted(path, key=lambda step: sum(step.counts))
     with canvas(ax, []) as ax:
-        before: list[PruningStep] = []
         for order in sorted({len(step.counts) for step in path}):
-            own = [step for step in path if len(step.counts) == order]
-            steps = sorted(own, key=lambda step: sum(step.counts))
-            # The chosen fit's weaker terms were dropped afterwards, so it may be larger than the
-            # next order's fits. It is joined to them only if it is smaller.
-            steps = [step for step in before if sum(step.counts) < sum(steps[0].counts)] + steps
+            steps = [step for step in ordered if len(step.counts) == order]
+            # An order's line starts at the largest model of a lower order that fits into its first.
+            lower = [step for step in ordered if len(step.counts) < order]
+            steps[:0] = [step for step in lower if all(map(le, step.counts, steps[0].counts))][-1:]
             sizes = [sum(step.counts) for step in steps]
             style: dict[str, Any] = {"color": _colour(order), "marker": "o", "markersize": 4}
             ax.plot(sizes, [s.validation_loss for s in steps], label=order_label(order), **style)
             ax.plot(sizes, [s.train_loss for s in steps], ":", markerfacecolor="white", **style)
-            # A second chosen fit is the wide model, on which no higher order builds.
-            before = [step for step in own if step.chosen][:1] or before
         chosen = [(sum(step.counts), step.validation_loss) for step in path if step.chosen]
-        ax.plot(*np.array(chosen).T, "ko", markersize=11, markerfacecolor="none", label="chosen")
+        ax.plot(
+            *np.reshape(chosen, (-1, 2)).T,
+            "ko",
+            markersize=11,
+            markerfacecolor="none",
+            label="chosen",
+        )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         ax.set(xlabel="terms", ylabel="loss, over a constant's")
-        ax.set_title("Pruning: validation (solid) and training (dotted)", fontsize=11)
+        ax.set_title("Validation (solid) and training (dotted) loss", fontsize=11)
         ax.legend(frameon=False, fontsize=9)
     return ax
 

@@ -9,10 +9,13 @@ from typing import Any, Literal
 from sian_plug.contract.errors import option, worded
 from sian_plug.contract.interfaces import Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.contract.problem import Job
+from sian_plug.contract.selection import Selector
 from sian_plug.plugging.options import checked
 from sian_plug.search import fis
 
-DETECTOR, HEREDITY, BACKEND, REFERENCE = "archipelago", "fraction", "blend", "auto"  # the defaults
+# The defaults.
+DETECTOR, HEREDITY, REFERENCE = "archipelago", "fraction", "auto"
+SELECTOR, BACKEND = "loss", "blend"
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -23,6 +26,7 @@ class Choices:
 
     detector: str | Detector = DETECTOR
     heredity: str | Heredity = HEREDITY
+    selector: str | Selector = SELECTOR
     backend: str | Backend = BACKEND
     reference: str | Reference | BestReference = REFERENCE
     K: int = 3

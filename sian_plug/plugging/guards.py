@@ -1,13 +1,21 @@
 """Calls into plugins, with what comes back checked against the contract."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from numbers import Real
+from operator import index
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import Refusal, SianError
-from sian_plug.contract.interfaces import BlackBox, Dataset, Plugin, Shapes, Table
+from sian_plug.contract.interfaces import Backend, BlackBox, Dataset, Plugin, Shapes, Table
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
+from sian_plug.contract.selection import Candidates, PruningStep, Selection, Selector
+from sian_plug.contract.terms import Term
 
 
 class NoReference(BlackBox):
@@ -38,6 +46,52 @@ def total_of(shapes: Shapes, X: Array, objective: Objective) -> Array:
     shape = (len(X), objective.outputs)
     total = shapes.total_contribution(X) if len(X) else np.zeros(shape)
     return objective.identified(_checked(total, shape, "The backend's totals", "(rows, outputs)"))
+
+
+def selection_of(
+    selector: Selector, problem: Problem, candidates: Candidates, backend: Backend, job: Job
+) -> Selection:
+    """The selector's answer in plain Python types, with each term sorted and listed once."""
+    offered = {*candidates.mains, *(term for level in candidates.levels for term in level.terms)}
+    given, what = (
+        selector.select(problem, candidates, backend, job),
+        f"The selector {selector.name}",
+    )
+    if not isinstance(given, Selection) or not isinstance(given.p_values, Mapping):
+        raise SianError(f"{what} must return a Selection, with any `p_values` in a dict.")
+    terms = list(dict.fromkeys(_term(each, what) for each in given.terms))
+    if not terms:
+        raise SianError(f"{what} chose no term. It must keep one, such as a main effect.")
+    for term in terms:
+        if term not in offered and not any(map(set(term).issubset, offered)):
+            raise SianError(f"{what} chose {term}, which is no candidate, nor a subset of one.")
+    count, most = sum(len(term) > 1 for term in terms), candidates.max_terms
+    if most is not None and count > most:
+        raise SianError(f"{what} chose {count} interactions, and `max_terms` is {most}.")
+    p_values = {_term(term, what): value for term, value in given.p_values.items()}
+    for term, value in p_values.items():
+        if term not in terms:
+            raise SianError(f"{what} gave a p-value for {term}, which it didn't choose.")
+        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+            raise SianError(f"{what} must give p-values from 0 to 1, not {value!r} for {term}.")
+    path = [_step(step, what) for step in given.path]
+    return Selection(terms, {term: float(value) for term, value in p_values.items()}, path)
+
+
+def _term(features: Any, what: str) -> Term:
+    with suppress(TypeError):
+        if term := tuple(sorted(set(map(index, features)))):
+            return term
+    raise SianError(f"{what} must give each term as a tuple of positions, not {features!r}.")
+
+
+def _step(step: PruningStep, what: str) -> PruningStep:
+    if not isinstance(step, PruningStep):
+        raise SianError(f"{what} must give its path as instances of PruningStep.")
+    train_loss, validation_loss = float(step.train_loss), float(step.validation_loss)
+    if not np.isfinite(train_loss + validation_loss):
+        raise SianError(f"{what} must give finite losses in its path. Is the backend's fit finite?")
+    return PruningStep(tuple(map(int, step.counts)), train_loss, validation_loss, bool(step.chosen))
 
 
 def table_of(dataset: Dataset) -> Table:

@@ -49,7 +49,8 @@ class Broken:
 class Registry:
     """Plugin classes by kind and name. `installed()` returns the one that the core uses.
 
-    The kinds are "detector", "heredity", "reference", "backend", "baseline" and "dataset".
+    The kinds are "detector", "heredity", "reference", "selector", "backend", "baseline" and
+    "dataset".
 
     Parameters
     ----------
@@ -163,7 +164,8 @@ def fault_of(plugin: object) -> str | None:
         and issubclass(plugin, Plugin)
         and getattr(plugin, "kind", None) in KINDS
     ):
-        return "is not a subclass of Detector, Heredity, Reference, Backend, Baseline or Dataset"
+        *others, last = map(str.capitalize, KINDS)
+        return f"is not a subclass of {', '.join(others)} or {last}"
     name = getattr(plugin, "name", None)
     if not isinstance(name, str) or not name or set(name) & set(".,= "):
         return "needs a `name` without dots, commas, equals signs or spaces"

@@ -68,18 +68,24 @@ def labeller(record: Record) -> Label:
     """Make a function that names a method by its detector, its backend and any part that varies."""
 
     def varies(part: str) -> bool:
-        return len({row[part] for row in record["summary"]} - {None}) > 1
+        return len(_in_use(record, part)) > 1
 
     def label(names: MethodNames) -> str:
         return names.baseline or (
             f"{names.detector}"
             + f" on {names.reference}" * bool(varies("reference") and names.reference)
             + f" + {names.backend}" * bool(names.backend)
+            + f", {names.selector}" * varies("selector")
             + f", {names.heredity}" * varies("heredity")
             + f", K={names.K}" * varies("K")
         )
 
     return label
+
+
+def _in_use(record: Record, part: str) -> set[object]:
+    """The values that one part of a method's name takes in a comparison."""
+    return {getattr(names_of(row), part) for row in record["summary"]} - {None}
 
 
 def _accuracy(
@@ -189,8 +195,8 @@ def legend(record: Record) -> list[str]:
     rows, folds = record["summary"], record["folds"]
     shared = [
         f"{part} {values.pop()}"
-        for part in ("reference", "heredity", "K")
-        if len(values := {row[part] for row in rows} - {None}) == 1
+        for part in ("reference", "heredity", "selector", "K")
+        if len(values := _in_use(record, part)) == 1
     ]
     marks = (
         "Mean ± standard error over the folds. * is the best; a paired t-test with Nadeau and "

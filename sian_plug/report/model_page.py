@@ -19,7 +19,7 @@ from sian_plug.plots.effects import Effects
 from sian_plug.plots.views import View
 from sian_plug.report.pages import render, svg, term_svg
 from sian_plug.report.sheets import Sheet
-from sian_plug.report.terminal import METRICS, number, percent
+from sian_plug.report.terminal import METRICS, evidence, number, percent
 
 MOST_BARS = 15
 PLOTS_A_JOB = 20  # the fewest that are worth starting a process for
@@ -50,6 +50,7 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         intercept=None if effects.classes else number(float(effects.intercept[0])),
         interactions=sum(len(each.term) > 1 for each in effects.components),
         is_correlated=abs(sum(each.importance for each in effects.components) - 1) > 0.1,
+        is_tested=any(each.p_value is not None for each in effects.components),
         cards=cards,
         setup=_setup(model),
         **plots,
@@ -69,6 +70,8 @@ def _cards(effects: Effects, progress: Callable[[float], None]) -> list[dict[str
                 "label": effects.label(component.term),
                 "importance": percent(component.importance),
                 "implied": component.implied,
+                "evidence": len(component.term) > 1
+                and evidence(component.evidence, component.p_value),
                 "views": figures,
             }
         )

@@ -16,6 +16,7 @@ Record = dict[str, Any]
 MOST_TERMS = 25
 MOST_CANDIDATES = 8  # of each order
 BAR_WIDTH = 20
+SMALLEST_P = 0.0001  # so far out in the tail, a test's approximations don't hold
 METRICS = {
     **{"deviance": "deviance", "d2": "D²", "mse": "MSE", "r2": "R²"},
     **{"auroc": "AUROC", "auprc": "AUPRC", "log_loss": "log loss"},
@@ -34,7 +35,7 @@ def show_run(console: Console, record: Record) -> None:
         ["", *(f"{METRICS[name]}>" for name in record["metrics"])],
         [[name, *map(number, scores.values())] for name, scores in scored],
     )
-    _show_terms(console, record["terms"])
+    _show_terms(console, record["terms"], record["selector"])
     _show_seconds(console, record["seconds"])
 
 
@@ -102,7 +103,7 @@ def _show_heading(console: Console, record: Record) -> None:
         console.print(plain(f"Possible leak: {' and '.join(names)}", "red"))
 
 
-def _show_terms(console: Console, terms: Sequence[Record]) -> None:
+def _show_terms(console: Console, terms: Sequence[Record], selector: str) -> None:
     # Selected interactions are shown even past the cut-off, since they are the point of the run.
     chosen = [term for term in terms if len(term["features"]) > 1 and not term["implied"]]
     shown = [
@@ -113,7 +114,7 @@ def _show_terms(console: Console, terms: Sequence[Record]) -> None:
             _term(term),
             percent(term["importance"]),
             _bar(term["importance"], terms[0]["importance"]),
-            "implied" if term["implied"] else "",
+            evidence(term["evidence"], term["p_value"]) if len(term["features"]) > 1 else "",
         ]
         for term in shown
     ]
@@ -121,9 +122,13 @@ def _show_terms(console: Console, terms: Sequence[Record]) -> None:
         f"Terms: {len(terms)}, with {len(chosen)} selected interaction{'s' * (len(chosen) != 1)}"
     )
     remarks = [_more(len(terms) - len(shown))]
+    if any(term["p_value"] is not None for term in shown):
+        remarks.append(f"The p-values are adjusted, and come from the selector {selector}.")
+    elif chosen:
+        remarks.append(f"The selector {selector} tested no interaction, so some may not be real.")
     if abs(sum(term["importance"] for term in terms) - 1) > 0.1 and terms[0]["importance"]:
         remarks.append("The terms are correlated, so their importances don't sum to 100%.")
-    _show(console, title, ["term", "importance>", "", ""], rows, *remarks)
+    _show(console, title, ["term", "importance>", "", "evidence"], rows, *remarks)
 
 
 def _show_seconds(console: Console, seconds: dict[str, float]) -> None:
@@ -149,6 +154,12 @@ def number(value: float | None) -> str:
     if value is None:
         return "undefined"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
+
+
+def evidence(kind: str, p_value: float | None) -> str:
+    if p_value is None:
+        return kind
+    return f"p < {SMALLEST_P:g}" if p_value < SMALLEST_P else f"p = {p_value:.2g}"
 
 
 def percent(share: float) -> str:

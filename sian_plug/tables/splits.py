@@ -14,7 +14,6 @@ from sian_plug.tables.design import Design
 TEST_SHARE = 0.2
 TUNING_SHARE, MOST_TUNING = 0.1, 10_000
 SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a larger share, until there are 1,000 rows
-JUDGING_SHARE, MOST_JUDGING = 0.2, 20_000
 FEWEST_ROWS = 4
 FEWEST_SPLIT, SMALL_FOLDS = 40, 3  # fewer rows would leave under 6 to stop a fit by
 MOST_PURGED = 0.5  # of the earlier rows
@@ -23,11 +22,10 @@ PLAIN = Design()
 
 @dataclass(frozen=True)
 class Split:
-    """The rows that are not test rows, in three parts. Each is shuffled, so a slice is a sample."""
+    """The rows that are not test rows, in two parts. Each is shuffled, so a slice is a sample."""
 
-    train: Rows  # fit the reference and pruning's short fits
+    train: Rows
     tuning: Rows  # the validation set for early stopping, and the detector's evidence
-    judging: Rows  # a second validation set, for pruning; they join `train` for the full fit
 
 
 def shuffled(y: Array, stratify: bool, seed: int) -> Array:
@@ -52,7 +50,7 @@ def hold_out_test(
     the latest fifth.
     """
     if design.time is not None:
-        return [_latest(np.arange(len(y)), math.ceil(len(y) * TEST_SHARE), design, 3)] * folds
+        return [_latest(np.arange(len(y)), math.ceil(len(y) * TEST_SHARE), design, 2)] * folds
     order, cut = shuffled(y, stratify, seed), int(len(y) * (1 - TEST_SHARE))
     sizes = [cut, len(y) - cut] if folds == 1 else list(map(len, np.array_split(order, folds)))
     part = _parts(order, sizes, y * stratify, design.groups, seed)
@@ -64,15 +62,11 @@ def split_rows(rows: Rows, stratify: bool, seed: int, design: Design = PLAIN) ->
     order = shuffled(rows.y, stratify, seed)
     fewest = min(len(rows) * SMALL_TUNING_SHARE, ENOUGH_TUNING)
     tuning = math.ceil(np.clip(len(rows) * TUNING_SHARE, fewest, MOST_TUNING))
-    judging = min(math.ceil(len(rows) * JUDGING_SHARE), MOST_JUDGING)
     if design.time is not None:
-        # The tuning rows come last, since they stop the full fit, which has the judging rows too.
-        earlier, last = _latest(order, tuning, design, 2)
-        first, middle = _latest(earlier, judging, design, 1)
-        return Split(rows[first], rows[last], rows[middle])
-    sizes = [len(rows) - tuning - judging, tuning, judging]
-    part = _parts(order, sizes, rows.y * stratify, design.groups, seed)
-    return Split(*(rows[order[part == each]] for each in range(3)))
+        earlier, later = _latest(order, tuning, design, 1)
+        return Split(rows[earlier], rows[later])
+    part = _parts(order, [len(rows) - tuning, tuning], rows.y * stratify, design.groups, seed)
+    return Split(rows[order[part == 0]], rows[order[part == 1]])
 
 
 def small_folds(y: Array, stratify: bool, seed: int, groups: Array | None) -> Array:
@@ -93,7 +87,7 @@ def _parts(
     if len(names) < len(sizes):
         raise SianError(
             f"There are too few groups: a split into {len(sizes)} parts has only {len(names)}. "
-            "Fitting needs 3 besides those of the test rows."
+            f"Fitting needs 2 besides those of the test rows, or {SMALL_FOLDS} for a small table."
         )
     members = np.bincount(codes)
     _, stratum, counts = np.unique(strata, return_inverse=True, return_counts=True)

@@ -11,6 +11,7 @@ from sian_plug.testing.black_boxes import BaselineSuite, reference_suite
 from sian_plug.testing.datasets import DatasetSuite
 from sian_plug.testing.detectors import DetectorSuite
 from sian_plug.testing.heredity import HereditySuite
+from sian_plug.testing.selectors import SelectorSuite
 from sian_plug.testing.suite import Check, Verdict
 
 __all__ = ["Check", "Verdict", "check_plugin", "checks_of", "parametrize_with_checks"]
@@ -20,6 +21,7 @@ SUITES: dict[str, Any] = {
     "detector": DetectorSuite,
     "heredity": HereditySuite,
     "reference": reference_suite,
+    "selector": SelectorSuite,
     "backend": BackendSuite,
     "baseline": BaselineSuite,
     "dataset": DatasetSuite,

@@ -15,7 +15,7 @@ from sian_plug.contract.interfaces import BlackBox
 from sian_plug.contract.objectives import Logistic, Objective, Softmax, SquaredError
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Feature, Rows
-from sian_plug.fitting.judging import EFFORT
+from sian_plug.fitting.small_tables import EFFORT
 from sian_plug.plugging.guards import require_consent
 from sian_plug.testing.suite import Kind, Suite, blamed, require
 

@@ -12,7 +12,7 @@ from rig import PAIR, results
 from sian_plug.cli import app
 
 KEYS = {"dataset", "detector", "heredity", "reference", "backend", "K", "baseline", "fold", "seed"}
-KEYS |= {"status", "reason", "cached", "metrics", "terms", "recovery", "seconds"}
+KEYS |= {"selector", "status", "reason", "cached", "metrics", "terms", "recovery", "seconds"}
 SMALL = (
     "--set planted.rows=700 --set reference.mlp.steps=80 --set backend.mlp.steps=80 "
     "--set dnn.steps=40 --set backend.trees.rounds=40 --folds 2 "

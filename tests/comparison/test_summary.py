@@ -33,7 +33,7 @@ def cells_of(dataset, detector, scores, metric="mse", backend="mlp"):
     return [
         {
             "dataset": dataset,
-            **vars(MethodNames(detector, "fraction", "auto", backend, 2)),
+            **vars(MethodNames(detector, "fraction", "auto", "confirm", backend, 2)),
             "status": "failed" if score is None else "ok",
             "reason": "It broke." if score is None else None,
             "metrics": {metric: score, second: 0.5},

@@ -122,7 +122,7 @@ def test_the_units_of_the_columns_do_not_matter(backend):
     assert r2_score(1e-3 * y + 1e6, model.predict(scaled)) > 0.93
 
 
-def test_a_detector_sees_neither_the_references_rows_nor_the_judging_rows():
+def test_a_detector_sees_none_of_the_rows_that_the_reference_learnt_from():
     seen = {}
 
     class SpyReference(XGBoostReference):
@@ -138,16 +138,15 @@ def test_a_detector_sees_neither_the_references_rows_nor_the_judging_rows():
 
     class SpyBackend(TreesBackend):
         def fit(self, problem, terms, job):
-            seen[job.effort < 1] = set(problem.train.X[:, 0]) | set(problem.validation.X[:, 0])
+            seen["backend"] = set(problem.train.X[:, 0]) | set(problem.validation.X[:, 0])
             return super().fit(problem, terms, job)
 
     X, y = planted_pair(200)
     spies = {"reference": SpyReference(rounds=40), "backend": SpyBackend(rounds=40)}
     SIANRegressor(detector=SpyDetector(), **spies).fit(X, y)
-    judging = set(y[~X.a.isin(seen[True])])
-    assert (len(seen["reference"]), len(seen["detector"]), len(judging)) == (130, 30, 40)
-    assert seen["reference"] | seen["detector"] | judging == set(y)
-    assert seen[False] == set(X.a)
+    assert (len(seen["reference"]), len(seen["detector"])) == (170, 30)
+    assert seen["reference"] | seen["detector"] == set(y)
+    assert seen["backend"] == set(X.a)
 
 
 @pytest.mark.slow
@@ -221,5 +220,5 @@ def test_bad_choices_name_their_cause(parameters, message):
 def test_any_stretch_of_a_split_holds_each_class_in_its_share():
     y = np.repeat([0.0, 1.0], [5001, 5000])
     split = split_rows(Rows.of(y[:, None], y, np.ones(len(y)), 1), stratify=True, seed=0)
-    for rows in (split.train, split.train[:100], split.tuning, split.judging):
+    for rows in (split.train, split.train[:100], split.tuning):
         assert rows.y.mean() == pytest.approx(0.5, abs=0.01)

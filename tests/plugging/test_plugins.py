@@ -44,7 +44,7 @@ def site(tmp_path_factory):
     for name, (source, _) in BROKEN.items():
         install(site, name, source)
     examples = re.findall(r"```python\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL)
-    for name, source in zip(("my_detector", "my_backend"), examples, strict=True):
+    for name, source in zip(("my_detector", "my_backend", "my_selector"), examples, strict=True):
         install(site, name, source)
     X, y = planted_pair()
     X.assign(y=y).to_csv(site / "pair.csv", index=False)
@@ -73,12 +73,14 @@ def test_broken_plugins_are_reported_and_stop_no_other(site):
 def test_the_manuals_plugins_run_save_and_load(site):
     result = sian_plug(
         "run --data pair.csv --target y --reference xgboost --detector peak --set peak.rows=64 "
-        "--backend products --save model.sian --json",
+        "--selector strongest --backend products --save model.sian --json",
         site,
     )
     record = json.loads(result.stdout)
     assert record["terms"][0]["features"] == ["b", "c"]
     assert record["metrics"]["r2"] > 0.97
+    assert record["selector"] == "strongest"
+    assert sian_plug("plugins check strongest", site).returncode == 0
     assert "no libfoo" in result.stderr
 
     assert len(sian_plug("predict model.sian --data pair.csv", site).stdout.splitlines()) == 801

@@ -35,11 +35,11 @@ def visits(rows=600, seed=0):
 
 
 def parts_of(frame, folds=1, **options):
-    """For each fold, its training, judging, tuning and test rows."""
+    """For each fold, its training, tuning and test rows."""
     sample = DataOptions("t", **options).parse(Table(frame, "y"))
     for fold in folds_of(sample, folds, Job()):
         split = fold.training.split
-        every = split.train, split.judging, split.tuning, fold.test
+        every = split.train, split.tuning, fold.test
         yield [frame.iloc[rows.X[:, 4].astype(int)] for rows in every]
 
 
@@ -124,7 +124,7 @@ def test_the_estimators_keep_to_the_design_in_every_fit(role, column, by_name):
             return super().fit(problem, terms, job)
 
     X = frame[[*"abcd", "row", *[column] * by_name]]
-    model = SIANRegressor(**light() | {"backend": Spy()})
+    model = SIANRegressor(**light() | {"selector": "loss", "backend": Spy()})
     model.fit(X, frame.y, **{role: column if by_name else frame[column].to_numpy()})
     assert len(seen) > 2
     assert all(map(share_no_patient if role == "groups" else run_from_early_to_late, seen))
@@ -148,7 +148,7 @@ def test_groups_take_away_the_skill_that_is_only_memory():
 @pytest.mark.slow
 def test_a_design_that_cannot_hold_is_refused():
     frame = visits(100).assign(clock=[f"{row % 24}:30" for row in range(100)])
-    frame.assign(few=frame.index % 3, gappy=frame.a.mask(frame.index == 7)).to_csv("t.csv")
+    frame.assign(few=frame.index % 2, gappy=frame.a.mask(frame.index == 7)).to_csv("t.csv")
     for options, message in [
         ("--groups few", "too few groups"),
         ("--time few", "too few different times"),

@@ -13,11 +13,12 @@ from scipy.special import expit
 from typer.testing import CliRunner
 
 from helpers import Function
-from sian_plug import Dataset, Detector, Refusal, Shapes, Table
+from sian_plug import Dataset, Detector, Refusal, Selection, Selector, Shapes, Table
 from sian_plug.cli import app
 from sian_plug.plugging.registry import installed
 from sian_plug.testing import check_plugin, checks_of, parametrize_with_checks
 from sian_plug.testing.cases import Signal
+from sian_plug.testing.selectors import Products, ProductShapes
 from sian_plug_builtin import (
     EBM,
     Archipelago,
@@ -99,6 +100,41 @@ def backend(change=lambda X, parts: parts, save=lambda state: state):
     return Changed
 
 
+def extended(**methods):
+    """A quick backend with some of the optional methods."""
+    return type("Changed", (Products,), {name: staticmethod(f) for name, f in methods.items()})
+
+
+def scaled(factor):
+    return lambda shapes, problem, job: replace(shapes, slopes=factor * shapes.slopes)
+
+
+def drawn(size=1.0, draws=20, seed=lambda job: job.seed):
+    """Errors of about the size that least squares has on the plain case, times `size`."""
+
+    def errors(shapes, problem, job):
+        shape = len(shapes.terms), draws * problem.objective.outputs
+        slopes = np.random.default_rng(seed(job)).normal(0, 0.003 * size, shape)
+        return ProductShapes(shapes.terms, slopes)
+
+    return extended(errors=errors)
+
+
+def selector(choose):
+    """A selector whose answer is `choose(mains, pairs, candidates)`."""
+
+    class Changed(Selector):
+        """A faulty selector."""
+
+        name = "changed"
+
+        def select(self, problem, candidates, backend, job):
+            pairs = candidates.levels[0].terms[: candidates.max_terms] if candidates.levels else []
+            return choose(list(candidates.mains), pairs, candidates)
+
+    return Changed
+
+
 def black_box(base, make):
     class Changed(base):
         """A faulty reference or baseline."""
@@ -176,6 +212,33 @@ FAULTS = {
     "ranks": (rule(lambda kept, features, order: [range(order)]), PAIR, "not ranks"),
     "sorts": (rule(lambda kept, features, order: features.sort() or []), ALONE, "`features`"),
     "shifts": (rule(lambda *_: [(0, 1, 2 + next(CALLS) % 2)]), "determinism", "no randomness"),
+    "no refit": (extended(refit=lambda *_: None), "refit", "instance of `Shapes`"),
+    "refit in other units": (extended(refit=scaled(3)), "refit", "raised the loss"),
+    "errors as an array": (extended(errors=lambda *_: np.ones(3)), "errors", "`Shapes` or None"),
+    "one draw": (drawn(draws=1), "errors", "two draws or more"),
+    "unseeded draws": (drawn(seed=lambda job: next(CALLS)), "errors", "job.seed"),
+    "wide draws": (drawn(10), "errors", "in the units of the contributions"),
+    "narrow draws": (drawn(0.1), "errors", "in the units of the contributions"),
+    "bare list": (selector(lambda m, p, c: m + p), SHAPES, "must return a Selection"),
+    "invents": (selector(lambda m, p, c: Selection([(0, 2, 4)])), SHAPES, "no candidate"),
+    "weakest": (selector(lambda m, p, c: Selection(m + p[-1:])), PAIR, "left out the pair"),
+    "wavers": (selector(lambda m, p, c: Selection([m[next(CALLS) % 2]])), "determinism", "seed"),
+    "resorts": (selector(lambda m, p, c: c.mains.sort() or Selection(m)), ALONE, "candidates"),
+    "always sure": (
+        selector(lambda m, p, c: Selection(m + p, dict.fromkeys(p, 0.0))),
+        "p values",
+        "which has no effect",
+    ),
+    "greedy": (
+        selector(lambda m, p, c: Selection(m + c.levels[0].terms)),
+        "limits",
+        "max_terms = 0: .* 10 interactions",
+    ),
+    "needs pairs": (
+        selector(lambda m, p, c: c.levels[0] and Selection(m + p)),
+        "limits",
+        "main effects only: IndexError",
+    ),
     "bare frame": (dataset(frame), "usable table", "must return a Table"),
     "no target": (dataset(lambda: Table(frame(), "z")), "usable table", "column 'z'"),
     "flat truth": (dataset(lambda: Table(frame(), "y", truth=("x",))), "usable table", "tuple"),
@@ -189,6 +252,15 @@ def test_a_fault_fails_its_check_with_advice(fault):
     (check,) = (each for each in checks_of(plugin) if each.name == name)
     with pytest.raises(AssertionError, match=advice):
         check()
+
+
+@pytest.mark.parametrize(
+    ("plugin", "names"),
+    [(extended(), []), (extended(refit=scaled(1)), ["refit"]), (drawn(), ["errors"])],
+)
+def test_an_optional_method_is_checked_only_where_a_backend_has_it(plugin, names):
+    verdicts = [check.verdict() for check in checks_of(plugin) if check.name in ("refit", "errors")]
+    assert [(each.check, each.message) for each in verdicts] == [(name, None) for name in names]
 
 
 @pytest.mark.slow

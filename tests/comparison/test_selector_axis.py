@@ -1,0 +1,40 @@
+"""The selector as a part of a method's name, and results from before it was one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from rig import PAIR
+from sian_plug.comparison.comparison import FORMAT_VERSION
+from sian_plug.report.result_files import export, require_own
+
+RESULTS = Path(__file__).with_name("results")
+
+
+def test_selectors_share_a_search_and_are_named_in_every_table(rig):
+    grid = "--detector sizes --backend products --selector loss,rank --set rank.terms=0"
+    record = rig.compare(f"{PAIR} {grid} --baseline rival --out out")
+    assert rig.work() == {"reference": 2, "search": 2, "products": 4, "baseline": 2}
+    names = [cell["selector"] for cell in record["cells"]]
+    assert names == ["loss", "loss", "rank", "rank", None, None]
+    assert [cell["metrics"]["r2"] > 0.9 for cell in record["cells"]] == [n != "rank" for n in names]
+    assert pd.read_csv(rig.folder / "out/cells.csv").selector[:4].tolist() == names[:4]
+    assert "sizes + products, rank" in (rig.folder / "out/results.md").read_text()
+
+    stored = json.loads((RESULTS / f"version{FORMAT_VERSION}.json").read_text())
+    assert stored.keys() == record.keys()
+    assert stored["cells"][0].keys() == record["cells"][0].keys()
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_the_results_of_every_version_open(version, tmp_path):
+    stored = shutil.copy(RESULTS / f"version{version}.json", tmp_path / "results.json")
+    require_own(tmp_path)
+    record = json.loads(stored.read_text())
+    export(record, tmp_path)
+    tables = (tmp_path / "results.md").read_text()
+    assert record["version"] == version
+    assert "archipelago + trees" in tables and ("selector" in tables) == (version > 1)
