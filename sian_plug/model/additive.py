@@ -139,6 +139,9 @@ class Model:
             values += self.objective.identified(self.shapes.contribution(X, index))
         return self.units.scale * values
 
+    def has_band(self, term: Term) -> bool:
+        return bool(self.bands) and len(term) <= MOST_BANDED_FEATURES
+
     def band(self, term: Term, X: Array, level: float) -> tuple[Array, Array]:
         """The ends of a pointwise interval around a component, each as (rows, outputs)."""
         if not (isinstance(level, Real) and 0 < float(level) < 1):
@@ -150,8 +153,8 @@ class Model:
             )
         if not self.bands:
             raise SianError(
-                f"This model has no bands; its backend is {self.backend}. "
-                f"A model that is fitted with {option('backend', 'spline')} has them."
+                f"This model has no bands. To get them, fit with {option('backend', 'spline')}, "
+                "on a table that has enough rows to test interactions."
             )
         standard_error = next(each for each in self.bands if each.grid.term == term)
         reach = ndtri((1 + level) / 2) * self.units.scale * standard_error(X)

@@ -34,7 +34,7 @@ from sian_plug.tables.target import Target
 Stored = TypeVar("Stored")
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 3  # earlier ones lack fields: see migrations.py
+FORMAT_VERSION = 4  # earlier ones lack fields: see migrations.py
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
@@ -57,6 +57,7 @@ def save_model(model: Model, path: Path, registry: Registry) -> None:
         "histograms": [
             {"grid": asdict(each.grid), "mass": each.values} for each in model.histograms
         ],
+        "bands": [{"grid": asdict(each.grid), "error": each.values} for each in model.bands],
         "history": asdict(model.history),
         "witnesses": asdict(Witnesses.of(model)),
     }
@@ -124,6 +125,12 @@ def _exercise(model: Model) -> None:
         dict(zip(map(model.schema.names, ranked.terms), ranked.strengths, strict=True))
     for histogram in model.histograms:
         histogram(X)
+    for band in model.bands:
+        is_valid = np.isfinite(band.values) & (band.values >= 0)
+        if band(X).shape != link.shape or not is_valid.all():
+            raise ValueError("a band holds no standard errors")
+    for term in filter(model.has_band, model.purification.terms):
+        model.band(term, X, 0.5)
     Choices(**model.history.choices)
     np.array(model.target.classes, model.target.dtype)
 
@@ -140,6 +147,7 @@ def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Bac
 
 
 def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
+    bands = content["bands"] if content["version"] >= 4 else []
     return Model(
         schema=_checked(Schema, content["schema"]),
         target=_checked(Target, content["target"]),
@@ -152,6 +160,7 @@ def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
             GridFunction(_grid(each["grid"]), each["mass"]) for each in content["histograms"]
         ],
         history=_checked(History, content["history"]),
+        bands=[GridFunction(_grid(each["grid"]), each["error"]) for each in bands],
     )
 
 

@@ -10,17 +10,20 @@ import pytest
 from xgboost import Booster
 
 from helpers import BACKENDS, Known, brief, planted_pair
+from model.least_squares import least_squares
 from sian_plug import Rows, SIANRegressor
 from sian_plug.files.archive import read_archive
 
 X, Y = (each.to_numpy() for each in planted_pair())
-# The whole table, the full fit's rows, and the training, judging and tuning rows.
-ROW_COUNTS = {len(X), 680, 520, 160, 120}
+# The whole table, and the training and tuning rows.
+ROW_COUNTS = {len(X), 680, 120}
 MOST_KNOTS = 256
 
 
 @cache
 def fitted(backend):
+    if backend == "least-squares":
+        return least_squares(X, Y, [(0,), (1, 2)])
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])
     return SIANRegressor(**brief(backend, reference=reference)).fit(X, Y)
 
@@ -109,6 +112,12 @@ def test_the_file_is_json_and_arrays_with_no_training_rows(backend, tmp_path):
     arrays = sum(isinstance(value, np.ndarray) for _, value in leaves(content))
     with zipfile.ZipFile(tmp_path / "m.sian") as archive:
         assert archive.namelist() == [*(f"arrays/{n}.npy" for n in range(arrays)), "model.json"]
+
+
+def test_bands_hold_no_training_rows(tmp_path):
+    content = stored("least-squares", tmp_path)
+    assert len(content["bands"]) == 4
+    assert leaks(content, "least-squares") == set()
 
 
 PLANTED = {

@@ -94,6 +94,26 @@ def test_a_model_in_format_3_still_opens_whole():
     assert columns["sex"].spelling.gaps == ("NA",)
 
 
+@pytest.mark.parametrize("name", ["format1-trees", "format2", "format3"])
+def test_a_model_from_before_format_4_has_no_bands_or_p_values(name):
+    model = load(STORED / f"{name}.sian").model_
+    assert [each.p_value for each in model.components] == [None] * len(model.components)
+    with pytest.raises(SianError, match="has no bands"):
+        model.band((0,), np.zeros((1, len(model.schema.features))), 0.95)
+
+
+@pytest.mark.skipif(not (STORED / "format4.sian").exists(), reason="no such model is stored")
+def test_a_model_in_format_4_still_opens_whole():
+    model = load(STORED / "format4.sian")
+    expected = json.loads((STORED / "format4.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(model.predict(X), expected["predictions"], atol=1e-6)
+    np.testing.assert_array_equal(model.p_values_, expected["p_values"])
+    assert np.isfinite(model.p_values_).any()
+    for term, band in zip(model.terms_, expected["bands"], strict=True):
+        np.testing.assert_allclose(model.band(term, X), band, atol=1e-6)
+
+
 @pytest.fixture(scope="module")
 def fitted():
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])
@@ -183,7 +203,7 @@ def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 3', b'"version": 4', "version 4, which is newer"),
+        (b'"version": 4', b'"version": 5', "version 5, which is newer"),
         (
             b'"trees", "package": "sian-plug"',
             b'"gp", "package": "sian-gp"',
