@@ -5,6 +5,7 @@ from __future__ import annotations
 import calendar
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,8 @@ from sian_plug.model.components import Component
 
 if TYPE_CHECKING:
     from sian_plug.model.additive import Model
+
+LEVEL = 0.95  # of the bands that plots draw
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class Effects:
     intercept: Array  # (outputs,)
     quantities: tuple[str, ...]  # what each output of the link stands for
     classes: tuple[str, ...] = ()  # of each output, if there are several
+    # How far a component's band reaches to each side, as (rows, outputs), or None without a band.
+    margin: Callable[[Term, Array], Array | None] = lambda term, X: None
 
     @classmethod
     def of(cls, model: Model) -> Effects:
@@ -75,6 +80,7 @@ class Effects:
             *(scales, model.components, model.histograms, model.component, model.intercept),
             quantities=quantities,
             classes=classes if len(classes) > 2 else (),
+            margin=partial(_margin, model),
         )
 
     def label(self, term: Term) -> str:
@@ -102,3 +108,10 @@ class Effects:
         if str(wanted) not in self.classes:
             raise unknown("class", str(wanted), self.classes)
         return self.classes.index(str(wanted))
+
+
+def _margin(model: Model, term: Term, X: Array) -> Array | None:
+    if not model.has_band(term):
+        return None
+    low, high = model.band(term, X, LEVEL)
+    return np.asarray((high - low) / 2)

@@ -33,6 +33,9 @@ class Plottable(ABC):
     ) -> Axes:
         """Draw a term of up to three features.
 
+        If the model has bands, a main effect or a pair on its own is drawn with its pointwise 95%
+        band.
+
         Parameters
         ----------
         term : str or sequence of str

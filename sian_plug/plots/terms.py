@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize, to_rgba
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
+from sian_plug.plots import bands
 from sian_plug.plots.canvas import COLOURS, GREY, canvas, short, shortened, wrapped
 from sian_plug.plots.rulers import Ruler
 from sian_plug.plots.ticks import LONGEST_TICK, mark
@@ -19,6 +20,7 @@ from sian_plug.plots.views import View
 FAINT = 0.18  # the opacity where there are no rows
 NO_ROWS = "#d5d7db"  # what a heat map fades to; white stands for zero
 STRIP = 0.14  # the height of the rows' histogram, as a share of the axes'
+WIDEST_BAND = 2  # the scale makes room for up to this many times the band's median width
 
 
 def height_of(view: View) -> float:
@@ -37,33 +39,39 @@ def draw_term(view: View, ax: Axes | None) -> Axes:
         panels = _panels(ax, others[1]) if len(others) == 2 else [ax]
         shape = (len(x), -1, len(panels))
         values, solidity = view.values.reshape(shape), view.solidity.reshape(shape)
-        low, high = _limits(view)
         effect = wrapped(f"effect on {view.quantity}", 28)
 
         if others and not others[0].is_few:
-            colours = ScalarMappable(Normalize(-max(-low, high), max(-low, high)), "RdBu_r")
+            largest = np.abs(_limits(view, None)).max()
+            colours = ScalarMappable(Normalize(-largest, largest), "RdBu_r")
             for index, panel in enumerate(panels):
                 _heat_map(panel, x, others[0], values[:, :, index], solidity[:, :, index], colours)
             bar = ax.figure.colorbar(colours, ax=panels, label=effect, pad=0.02, aspect=25)
             bar.ax.tick_params(labelsize=9)
-            up = short(others[0].scale.name)
+            if view.margin is not None:
+                bands.hatch(ax, x, others[0], np.abs(view.values) <= view.margin)
+            up, key = short(others[0].scale.name), bands.HATCHED
         else:
+            low, high = _limits(view, view.margin)
             for index, panel in enumerate(panels):
-                handles = _series(panel, x, values[:, :, index], solidity[:, :, index])
-                margin = (high - low) * np.array([-0.08 - STRIP, 0.08])
-                panel.set_ylim(*np.array([low, high]) + margin)
+                handles = _series(panel, x, values[:, :, index], solidity[:, :, index], view.margin)
+                padding = (high - low) * np.array([-0.08 - STRIP, 0.08])
+                panel.set_ylim(*np.array([low, high]) + padding)
             if names := (others[0].texts if others else view.classes):
                 _legend(panels[:2][-1], handles, names, others[0].scale.name if others else "class")
-            up = effect
+            up, key = effect, bands.WHISKERS if x.is_labelled else bands.SHADED
 
-        _label(ax, panels, view, up)
+        _label(ax, panels, view, up, [] if view.margin is None else [key])
     return ax
 
 
-def _limits(view: View) -> tuple[float, float]:
+def _limits(view: View, margin: Array | None) -> tuple[float, float]:
     """The range of the effect's scale. For a single feature, it covers all the values."""
-    shown = view.values[view.counts] if len(view.rulers) > 1 else view.values
-    low, high = min(shown.min(), 0), max(shown.max(), 0)
+    counts = view.counts
+    shown = counts if len(view.rulers) > 1 else np.ones_like(counts)
+    # Where rows are few, a band may be so wide that showing all of it would flatten the rest.
+    room = 0 if margin is None else np.minimum(margin, WIDEST_BAND * np.median(margin[counts]))
+    low, high = min((view.values - room)[shown].min(), 0), max((view.values + room)[shown].max(), 0)
     return (low, high) if high > low else (-1, 1)
 
 
@@ -86,7 +94,7 @@ def _panels(host: Axes, ruler: Ruler) -> list[Axes]:
     return panels
 
 
-def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str) -> None:
+def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str, keys: Sequence[str]) -> None:
     across = short(view.rulers[0].scale.name)
     columns = min(len(panels), 2)
     for index, panel in enumerate(panels):
@@ -97,8 +105,9 @@ def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str) -> None:
         if is_left:
             panel.set_ylabel(wrapped(up, 20) if len(panels) > 2 else up, fontsize=10)
     ax.set_title(wrapped(view.title), fontsize=11, pad=0 if len(panels) > 1 else 6, y=1)
+    cuts = [f"{short(r.scale.name, 16)}: {r.left_out}" for r in view.rulers if r.left_out]
     # Below the label of the last panel, where the layout makes room for it.
-    if notes := [f"{short(r.scale.name, 16)}: {r.left_out}" for r in view.rulers if r.left_out]:
+    if notes := [*keys, *cuts]:
         panels[-1].annotate(
             "\n".join(wrapped(note, 56 if len(panels) == 1 else 28) for note in notes),
             xy=(1, 0),
@@ -126,28 +135,35 @@ def _legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: st
     )
 
 
-def _series(ax: Axes, x: Ruler, values: Array, solidity: Array) -> list[Artist]:
-    """A curve, or a set of bars, for each column of `values`."""
+def _series(
+    ax: Axes, x: Ruler, values: Array, solidity: Array, margin: Array | None
+) -> list[Artist]:
+    """A curve, or a set of bars, for each column of `values`, with any band around it."""
     positions, count = x.positions, values.shape[1]
     solidity = np.broadcast_to(solidity, values.shape)
     handles: list[Artist] = []
     for index, (y, solid) in enumerate(zip(values.T, solidity.T, strict=True)):
-        colour = COLOURS[index]
+        colour, opacities = COLOURS[index], FAINT + (1 - FAINT) * solid
+        reach = None if margin is None else margin.reshape(values.shape)[:, index]
+        shift = (index - (count - 1) / 2) * 0.8 / count  # the series stand side by side in a slot
         if x.is_labelled:
-            offset, opacities = (index - (count - 1) / 2) * 0.8 / count, FAINT + (1 - FAINT) * solid
-            bars = ax.bar(
-                positions + offset, y, 0.8 / count, color=[to_rgba(colour, a) for a in opacities]
-            )
+            at = positions + shift
+            bars = ax.bar(at, y, 0.8 / count, color=[to_rgba(colour, a) for a in opacities])
             handles.append(bars[int(np.argmax(solid))])
+            if reach is not None:
+                bands.whiskers(ax, at, y, reach)
             continue
         at, known, marker = positions[: x.known], y[: x.known], "o" if x.is_discrete else ""
         ax.plot(at, known, color=colour, alpha=FAINT + 0.07, marker=marker, markersize=2.5)
         dense = np.where(solid[: x.known] >= 0.5, known, np.nan)
         handles += ax.plot(at, dense, color=colour, marker=marker, markersize=2.5)
+        if reach is not None:
+            bands.ribbon(ax, at, known, reach[: x.known], colour)
         if len(x) > x.known:
-            ax.plot(
-                positions[-1:], y[-1:], "D", color=colour, alpha=max(FAINT, solid[-1]), markersize=5
-            )
+            gap = positions[-1:] + shift * np.diff(x.cells()[0])[-1]
+            ax.plot(gap, y[-1:], "D", color=colour, alpha=max(FAINT, solid[-1]), markersize=5)
+            if reach is not None:
+                bands.whiskers(ax, gap, y[-1:], reach[-1:], colour)
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
     _strip(ax, x)
     mark(ax.xaxis, x, is_small=bool(ax.get_title()))

@@ -34,6 +34,7 @@ class View:
     rulers: list[Ruler]
     values: Array  # one axis for each ruler, and then one for each of `classes`, if any
     solidity: Array  # from 0 where there are no rows to 1, with an axis for each ruler
+    margin: Array | None  # how far the band, if there is one, reaches to each side of `values`
     classes: tuple[str, ...] = ()
 
     @classmethod
@@ -63,14 +64,18 @@ class View:
         solidity = np.minimum(np.min([*joint, *own.T], axis=0) / SPARSE, 1)
         parts = inside if with_subsets else [term]
         values = np.sum([effects.evaluate(part, X) for part in parts], axis=0)
+        # The errors of a term and of its subsets are correlated, so their bands don't add up.
+        margin = effects.margin(term, X) if len(parts) == 1 else None
 
         title = effects.label(term) + ", with its subsets" * (len(parts) > 1)
         if output is None and len(term) == 1 and 0 < len(effects.classes) <= FEW:
-            return cls(title, "each class's logit", rulers, values, solidity, effects.classes)
+            quantity = "each class's logit"
+            return cls(title, quantity, rulers, values, solidity, margin, effects.classes)
         if output is None:
             output = int(np.argmax(solidity @ values**2))  # the class that it moves the most
-        shaped = values[:, output].reshape(shape), solidity.reshape(shape)
-        return cls(title, effects.quantities[output], rulers, *shaped)
+        values, solidity = values[:, output].reshape(shape), solidity.reshape(shape)
+        margin = None if margin is None else margin[:, output].reshape(shape)
+        return cls(title, effects.quantities[output], rulers, values, solidity, margin)
 
     @property
     def counts(self) -> Array:
