@@ -75,7 +75,7 @@ def on_columns(source: str, folder: Path, rows: int, **options: object) -> Known
 
 
 def overlay(seed: int, folder: Path, most_rows: int = max(ROWS)) -> Known:
-    """Every nine seeds cross the sources with the objectives, while the sizes cycle on their own."""
+    """Nine seeds cross the sources with the objectives. The sizes cycle on their own."""
     count = INTERACTIONS[seed % len(INTERACTIONS)]
     return on_columns(
         list(SOURCES)[seed % 3],
