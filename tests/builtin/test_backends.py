@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from helpers import BACKENDS, OBJECTIVES, mixed_problem, numbers, uniform
-from sian_plug import Job, Problem, Rows
+from sian_plug import Feature, Job, Problem, Rows
 from sian_plug.contract.objectives import SquaredError
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug.plugging.registry import installed
@@ -116,6 +116,42 @@ def test_weights_and_offsets_count(kind, name):
     problem = Problem(rows[:2400], rows[2400:], numbers(1), SquaredError())
     slope, _ = np.polyfit(X[:, 0], fit_of(kind, name, problem, X), 1)
     assert slope == pytest.approx(0.8, abs=0.1)
+
+
+def r2_gained_by_700_labels(name, effect):
+    """On 3,000 rows of y = a + 2b² + noise, where the labels' effects have the spread `effect`."""
+    rng, X = np.random.default_rng(0), uniform(10_000, 2)
+    codes = rng.integers(700, size=len(X))
+    y = X[:, 0] + 2 * X[:, 1] ** 2 + effect * rng.normal(size=700)[codes]
+    y += rng.normal(0, 0.5, len(X))
+    rows = Rows.of(np.column_stack([X, codes]), (y - y.mean()) / y.std(), np.ones(len(X)), 1)
+    features, test = (*numbers(2), Feature("label", 700)), rows[3000:]
+    problem = Problem(rows[:2500], rows[2500:3000], features, SquaredError())
+
+    def error(terms):
+        shapes = backend(name).fit(problem, terms, Job(device="cpu"))
+        return np.mean((shapes.total_contribution(test.X)[:, 0] - test.y) ** 2)
+
+    return error([(0,), (1,)]) - error([(0,), (1,), (2,)])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["trees", "mlp", "node"])
+def test_many_labels_cost_little_as_noise_and_keep_a_real_effect(name):
+    assert r2_gained_by_700_labels(name, effect=0) > -0.01
+    # These labels hold a third of the variance, and 3.6 rows of each tell about .8 of that.
+    assert r2_gained_by_700_labels(name, effect=0.7) > 0.22
+
+
+@each_objective
+def test_trees_learn_a_thin_category_that_is_the_only_feature(objective):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(30, size=600)
+    y = codes % max(objective.outputs, 2) + (0 if objective.has_classes else 1)
+    rows = Rows.of(codes[:, None].astype(float), y.astype(float), np.ones(600), objective.outputs)
+    problem, _ = Problem(rows[:500], rows[500:], (Feature("label", 30),), objective).standardized()
+    shapes = TreesBackend(rounds=200).fit(problem, [(0,)], Job())
+    assert loss(shapes.contributions(problem.validation.X)[:, 0], problem) < 0.2 * loss(0, problem)
 
 
 def test_stored_blocks_grow_with_the_terms_and_not_with_their_square():

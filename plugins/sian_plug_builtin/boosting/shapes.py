@@ -23,6 +23,10 @@ SHORT_DEPTH = 5  # of the trees of a short fit
 # under 16. Rounding the leaves to it makes XGBoost's fast prediction equal the sum of the
 # contributions.
 LEAF_UNIT = 2.0**-20
+# A split sorts a category's labels by their own rows' residuals, so it gains on noise in proportion
+# to their number, and crowds out real splits. With fewer rows than this for each label, a category
+# joins late: its trees are then kept only while they themselves lower the validation loss.
+ROWS_A_LABEL = 50
 
 
 class TreeShapes(Shapes):
@@ -123,8 +127,11 @@ def fit_shapes(
     is_short = job.effort < 1
     if is_short:
         options = replace(options, depth=min(options.depth, max(SHORT_DEPTH, *map(len, terms))))
+    late = [j for j in positions if problem.features[j].levels * ROWS_A_LABEL > len(problem.train)]
     # Always on the CPU: XGBoost's GPU code takes the union of constraints that overlap.
-    booster = boost(problem, columns, options, job, interaction_constraints=json.dumps(constraints))
+    booster = boost(
+        problem, columns, options, job, late=late, interaction_constraints=json.dumps(constraints)
+    )
     booster = booster if is_short else _with_round_leaves(booster)
     return TreeShapes(booster, columns, terms, problem.objective.outputs)
 

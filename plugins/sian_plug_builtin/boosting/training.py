@@ -42,9 +42,12 @@ class Columns:
             values[:, column] = X[:, j] if knots is None else np.rint(knot_rank(X[:, j], knots))
         return values
 
-    def matrix(self, X: Array) -> DMatrix:
+    def matrix(self, X: Array, hidden: Sequence[int] = ()) -> DMatrix:
+        """The `hidden` features are all gaps, so that no tree can split on them."""
         kinds = ["c" if knots is None else "q" for knots in self.knots]
-        return DMatrix(self.values(X), feature_types=kinds, enable_categorical=True)
+        values = self.values(X)
+        values[:, np.isin(self.positions, hidden)] = np.nan
+        return DMatrix(values, feature_types=kinds, enable_categorical=True)
 
 
 def boost(
@@ -53,48 +56,58 @@ def boost(
     options: BoostingOptions,
     job: Job,
     fewest_rounds: int = 1,
+    late: Sequence[int] = (),
     **parameters: Any,
 ) -> Booster:
-    """The booster with the lowest validation loss on a standardized problem."""
+    """The booster with the lowest validation loss on a standardized problem.
+
+    The `late` features join once the others have stopped lowering that loss, or have had half of
+    the rounds.
+    """
     objective, train, validation = problem.objective, problem.train, problem.validation
-    train_matrix, validation_matrix = columns.matrix(train.X), columns.matrix(validation.X)
     # A short fit has fewer rounds, with a higher learning rate.
     haste = math.sqrt(job.effort)
     rounds, patience = math.ceil(options.rounds * job.effort), math.ceil(options.patience * haste)
-    booster = Booster(
-        {
-            "num_class": objective.outputs if objective.outputs > 1 else 0,
-            "objective": "multi:softmax" if objective.outputs > 1 else "reg:squarederror",
-            "base_score": 0,
-            "max_bin": BINS,
-            "max_delta_step": objective.longest_step or 0,
-            "min_child_weight": min(1, LEAF_SHARE * len(train)),
-            "max_depth": options.depth,
-            "learning_rate": min(1, options.learning_rate / haste),
-            "subsample": options.row_share,
-            "colsample_bynode": options.feature_share,
-            "lambda": options.leaf_penalty * haste,
-            "seed": job.seed,
-            **parameters,
-        },
-        [train_matrix, validation_matrix],
-    )
-
-    def fit_at(matrix: DMatrix, rows: Rows) -> Array:
-        return booster.predict(matrix, output_margin=True).reshape(rows.offset.shape)
-
+    settings = {
+        "num_class": objective.outputs if objective.outputs > 1 else 0,
+        "objective": "multi:softmax" if objective.outputs > 1 else "reg:squarederror",
+        "base_score": 0,
+        "max_bin": BINS,
+        "max_delta_step": objective.longest_step or 0,
+        "min_child_weight": min(1, LEAF_SHARE * len(train)),
+        "max_depth": options.depth,
+        "learning_rate": min(1, options.learning_rate / haste),
+        "subsample": options.row_share,
+        "colsample_bynode": options.feature_share,
+        "lambda": options.leaf_penalty * haste,
+        "seed": job.seed,
+        **parameters,
+    }
     targets, weight = objective.targets(train.y), train.weight[:, None]
-    link = train.offset
-    best_loss, best_round = math.inf, 0
-    for round_ in range(rounds):
-        gradient, curvature = objective.gradient(link, targets), objective.curvature(link)
-        booster.boost(train_matrix, round_, grad=weight * gradient, hess=weight * curvature)
-        link = train.offset + fit_at(train_matrix, train)
-        losses = objective.row_losses(fit_at(validation_matrix, validation), validation)
-        loss = float(validation.mean(losses))
-        if loss < best_loss or round_ < fewest_rounds:
-            best_loss, best_round = loss, round_
-        elif round_ - best_round >= patience:
-            break
-        job.progress((round_ + 1) / rounds)
-    return booster[: best_round + 1]
+
+    def extended(start: Booster | None, hidden: Sequence[int], end: int) -> Booster:
+        train_matrix = columns.matrix(train.X, hidden)
+        validation_matrix = columns.matrix(validation.X)
+        booster = Booster(settings, [train_matrix, validation_matrix], model_file=start)
+
+        def fit_at(matrix: DMatrix, rows: Rows) -> Array:
+            return booster.predict(matrix, output_margin=True).reshape(rows.offset.shape)
+
+        def validation_loss() -> float:
+            losses = objective.row_losses(fit_at(validation_matrix, validation), validation)
+            return float(validation.mean(losses))
+
+        kept = booster.num_boosted_rounds()
+        best_loss = validation_loss() if kept else math.inf
+        for round_ in range(kept, end):
+            link = train.offset + fit_at(train_matrix, train) if round_ else train.offset
+            gradient, curvature = objective.gradient(link, targets), objective.curvature(link)
+            booster.boost(train_matrix, round_, grad=weight * gradient, hess=weight * curvature)
+            if (loss := validation_loss()) < best_loss or round_ < fewest_rounds:
+                best_loss, kept = loss, round_ + 1
+            elif round_ + 1 - kept >= patience:
+                break
+            job.progress((round_ + 1) / rounds)
+        return booster[:kept]
+
+    return extended(extended(None, late, math.ceil(rounds / 2)) if late else None, (), rounds)
