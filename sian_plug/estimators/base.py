@@ -301,7 +301,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         """
         found = self._effects().find(term)
         encoded = self.model_.encode(self._parser(X), only=found)
-        bounds = self.model_.band(found, encoded, checked("level", level, float, gt=0, lt=1))
+        bounds = self.model_.band(found, encoded, level)
         columns = pd.Index(["low", "high"])
         if self.model_.objective.outputs > 1:
             columns = pd.MultiIndex.from_product([columns, self.model_.target.classes])

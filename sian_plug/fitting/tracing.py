@@ -13,6 +13,7 @@ from sian_plug.plugging.guards import contributions_of
 
 MOST_STEPS = 12
 MOST_TRAIN_ROWS = 4000
+MOST_ROWS = 100_000  # divided by the number of outputs, which bounds the memory
 
 
 def traced_path(shapes: Shapes, terms: Sequence[Term], problem: Problem) -> list[PruningStep]:
@@ -20,7 +21,8 @@ def traced_path(shapes: Shapes, terms: Sequence[Term], problem: Problem) -> list
 
     A backend may keep a main effect inside an interaction, so the sums are of pure components.
     """
-    objective, samples = problem.objective, (problem.train[:MOST_TRAIN_ROWS], problem.validation)
+    objective, most = problem.objective, MOST_ROWS // problem.objective.outputs
+    samples = problem.train[: min(most, MOST_TRAIN_ROWS)], problem.validation[:most]
     raws = [contributions_of(shapes, rows.X, len(terms), objective) for rows in samples]
     purification = purify(raws[0], terms, samples[0], problem.features)
     parts = [purification.apply(raw, rows.X) for raw, rows in zip(raws, samples, strict=True)]
