@@ -74,13 +74,13 @@ def on_columns(source: str, folder: Path, rows: int, **options: object) -> Known
     return planted_by(Overlay(_Given(task), rows=min(rows, len(task.y)), **options))
 
 
-def overlay(seed: int, folder: Path, most_rows: int = max(ROWS)) -> Known:
+def overlay(seed: int, folder: Path, rows: int | None = None) -> Known:
     """Nine seeds cross the sources with the objectives. The sizes cycle on their own."""
     count = INTERACTIONS[seed % len(INTERACTIONS)]
     return on_columns(
         list(SOURCES)[seed % 3],
         folder,
-        min(ROWS[seed % len(ROWS)], most_rows),
+        rows or ROWS[seed % len(ROWS)],
         objective=OBJECTIVES[seed // 3 % 3],
         pairs=count - count // 4,
         triples=count // 4,
@@ -122,7 +122,10 @@ def uneven_noise(seed: int, rows: int = 3000) -> Known:
     return Known(X, _sum(effects) + spread * rng.standard_t(3, rows), effects)
 
 
-def people(seed: int, count: int = 4400, pair: float = 0) -> Known:
+PEOPLE = 4400
+
+
+def people(seed: int, count: int = PEOPLE, pair: float = 0) -> Known:
     """Yearly counts of people with 1 to 5 rows, each person with a gamma effect of variance 1.
 
     `pair` is the size of an interaction between two features that are fixed for a person.

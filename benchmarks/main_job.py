@@ -22,6 +22,14 @@ def top(terms: list[dict], order: int) -> set[str]:
     return next((set(each["features"]) for each in terms if len(each["features"]) == order), set())
 
 
+def is_confirmed(terms: list[dict], features: set[str]) -> bool:
+    return any(set(t["features"]) == features and t["evidence"] == "confirmed" for t in terms)
+
+
+def of_seeds(hits: list[bool]) -> str:
+    return f"{sum(hits)} of {len(hits)} seeds"
+
+
 def hour_options(folder: Path) -> list[object]:
     dropped = "instant,dteday,casual,registered"
     return ["--data", folder / "hour.csv", "--target", "cnt", "--drop", dropped]
@@ -63,15 +71,16 @@ def gametes(setting: Setting) -> Iterator[Result]:
         for key in ("candidates", "terms"):
             hits = [top(run[key], order) == truth for run in runs]
             what = f"GAMETES {order}-way tops its order's {key}"
-            yield Result(what, f"{sum(hits)} of {len(hits)} seeds", "seed 0", hits[0])
+            yield Result(what, of_seeds(hits), "seed 0", hits[0])
+        hits = [is_confirmed(run["terms"], truth) for run in runs]
+        yield Result("  and is confirmed", of_seeds(hits), "seed 0", hits[0])
 
 
 def false_alarms(setting: Setting) -> Iterator[Result]:
     for kind in ("additive", "noise"):
         models = (tasks.without_interactions(kind, s).fit(random_state=s) for s in seeds(setting))
-        clean = [not tasks.interactions(model) for model in models]
-        measured = f"{sum(clean)} of {len(clean)} seeds"
-        yield Result(f"no interaction on {kind} tables", measured, "≥ 9", sum(clean) >= 9)
+        clean = [not tasks.shown(model) for model in models]
+        yield Result(f"no interaction on {kind} tables", of_seeds(clean), "≥ 9", sum(clean) >= 9)
 
 
 def functions(setting: Setting) -> Iterator[Result]:
@@ -86,24 +95,18 @@ def functions(setting: Setting) -> Iterator[Result]:
 
 
 def triple(setting: Setting) -> Iterator[Result]:
-    hits = []
+    truth, first, confirmed = {"x3", "x11", "x17"}, [], []
     with TemporaryDirectory() as scratch:
         for seed in seeds(setting)[:5]:
-            task, path = (
-                tasks.pure_triple(seed, 1000 if setting.quick else 10_000),
-                Path(scratch) / "t.csv",
-            )
-            task.X.assign(y=task.y).to_csv(path, index=False)
+            task = tasks.pure_triple(seed, 1000 if setting.quick else 10_000)
+            task.X.assign(y=task.y).to_csv(path := Path(scratch) / "t.csv", index=False)
             options = [f"--set={name}={value}" for name, value in setting.options.items()]
             table = "--data", path, "--target", "y", "--seed", seed
-            found = json.loads(command("detect", *table, *options, "--json")[0])
-            hits.append(top(found["candidates"], 3) == {"x3", "x11", "x17"})
-    yield Result(
-        "a pure triple among 20 features is first",
-        f"{sum(hits)} of {len(hits)} seeds",
-        "all",
-        all(hits),
-    )
+            run = json.loads(command("run", *table, *options, "--json")[0])
+            first.append(top(run["candidates"], 3) == truth)
+            confirmed.append(is_confirmed(run["terms"], truth))
+    yield Result("a pure triple among 20 features is first", of_seeds(first), "all", all(first))
+    yield Result("  and is confirmed", of_seeds(confirmed), "all", all(confirmed))
 
 
 def reading(setting: Setting) -> Iterator[Result]:

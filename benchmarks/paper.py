@@ -41,7 +41,8 @@ QUICK = [
 
 def compared(setting: Setting, *options: object) -> list[dict]:
     os.environ["SIAN_PLUG_DATA"] = str(setting.folder)
-    output, _ = command("compare", "--folds", 1, "--json", *options, *QUICK * setting.quick)
+    shared = "--folds", 1, "--selector", "loss", "--json"  # the paper's figures put accuracy first
+    output, _ = command("compare", *shared, *options, *QUICK * setting.quick)
     return json.loads(output)["cells"]
 
 

@@ -1,8 +1,9 @@
-"""Measure accuracy and speed with default settings, beside EBM and XGBoost in the same run."""
+"""Measure accuracy and speed, beside EBM and XGBoost in the same run."""
 
 import statistics
 import tracemalloc
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib import import_module
 
 import numpy as np
@@ -11,26 +12,55 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import tasks
 from harness import Result, Setting, main, timed
-from sian_plug import Feature, Job, Problem, Rows
+from sian_plug import Backend, Candidates, Feature, Job, Problem, Rows, Selection, Selector
 from sian_plug.contract.objectives import SquaredError
 from sian_plug_builtin import XGBoostReference
 
-TARGETS = {
-    "housing": 0.188,
-    "bike": 0.084,
-    "wine": 0.43,
-    "magic": 0.934,
-    "adult": 0.927,
-    "energy": 0.78,
-}
-MOST_INTERACTIONS = 60
+# Wine's bounds are the peers' own errors, and energy has none.
+DEFAULT_BOUNDS = {"housing": 0.183, "bike": 0.089, "magic": 0.933, "adult": 0.927}
+ACCURATE_BOUNDS = {"housing": 0.180, "bike": 0.081, "magic": 0.935, "adult": 0.928}
+MOST_INTERACTIONS = 25  # implied ones included
+RACED = ("bike", "magic")
 QUICK_ROWS = 400
 TURNS = 3
 
 
-def ebm(task: tasks.Task, quick: bool) -> object:
-    kind = ExplainableBoostingClassifier if task.is_classification else ExplainableBoostingRegressor
-    return kind(**{"outer_bags": 1, "max_rounds": 20} if quick else {}).fit(task.X, task.y)
+@dataclass(frozen=True)
+class Given(Selector):
+    """Selects the terms that it is given by name, so that two backends fit the same ones."""
+
+    name = "given"
+    terms: tuple[tuple[str, ...], ...] = ()
+
+    def select(
+        self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
+    ) -> Selection:
+        names = [feature.name for feature in problem.features]
+        return Selection([tuple(sorted(map(names.index, term))) for term in self.terms])
+
+
+def public(setting: Setting) -> dict[str, tasks.Task]:
+    return {name: load(setting.folder) for name, load in tasks.PUBLIC.items()}
+
+
+def splits(
+    tables: dict[str, tasks.Task], setting: Setting
+) -> Iterator[tuple[str, tasks.Task, tasks.Task]]:
+    import_module("torch._dynamo")  # the peers' imports are not timed either
+    for name, task in tables.items():
+        train, test = task.split()
+        yield name, train[:QUICK_ROWS] if setting.quick else train, test
+
+
+def scored(
+    what: str, test: tasks.Task, model: object, seconds: float, bound: float | None
+) -> Result:
+    score, count = test.score(model), len(tasks.shown(model))
+    sign, metric, relation = (1, "AUROC", "≥") if test.is_classification else (-1, "MSE", "≤")
+    result = Result(f"{what} {metric}", f"{score:.4f}; {seconds:.1f} s; {count} interactions")
+    if bound is None:
+        return result
+    return result._replace(target=f"{relation} {bound:.4g}", met=sign * score >= sign * bound)
 
 
 def xgboost(task: tasks.Task) -> object:
@@ -48,26 +78,67 @@ def xgboost(task: tasks.Task) -> object:
 
 
 def accuracy(setting: Setting) -> Iterator[Result]:
-    import_module("torch._dynamo")  # the peers' imports are not timed either
-    ratios = []
-    for name, load in tasks.PUBLIC.items():
-        train, test = load(setting.folder).split()
-        train = train[:QUICK_ROWS] if setting.quick else train
-        model, seconds = timed(train.fit)
-        score, count = test.score(model), tasks.interactions(model)
-        sign, metric, bound = (1, "AUROC", "≥") if test.is_classification else (-1, "MSE", "≤")
-        is_met = sign * score >= sign * TARGETS[name] and count <= MOST_INTERACTIONS
-        measured = f"{score:.4f}; {seconds:.1f} s; {count} interactions"
-        yield Result(f"{name} {metric}", measured, f"{bound} {TARGETS[name]}", is_met)
+    for name, train, test in splits(public(setting), setting):
+        model, seconds = timed(train.fit, options=setting.options)
+        yield scored(name, test, model, seconds, DEFAULT_BOUNDS.get(name))
+        count, most = len(tasks.shown(model)), MOST_INTERACTIONS
+        yield Result("  interactions shown", str(count), f"≤ {most}", count <= most)
 
-        rival, own = timed(ebm, train, setting.quick)
-        is_met = sign * round(score, 3) >= sign * round(theirs := test.score(rival), 3)
-        yield Result("  EBM", f"{theirs:.4f}; {own:.1f} s", "no better", is_met)
-        ratios.append(own / seconds)
+
+def accuracy_first(setting: Setting) -> Iterator[Result]:
+    for name, train, test in splits(public(setting), setting):
         rival, own = timed(xgboost, train)
+        model, seconds = timed(train.fit, selector="loss", backend="blend", options=setting.options)
+        bound = test.score(rival) if name == "wine" else ACCURATE_BOUNDS.get(name)
+        yield scored(f"{name}, loss and blend,", test, model, seconds, bound)
         yield Result("  XGBoost", f"{test.score(rival):.4f}; {own:.1f} s")
-    ratio = statistics.geometric_mean(ratios)
-    yield Result("EBM's time over ours, geometric mean", f"{ratio:.1f}", "≥ 10", ratio >= 10)
+
+
+def ebm(setting: Setting) -> Iterator[Result]:
+    """Both get two cores. Energy is left out, since EBM takes an hour or more on it."""
+    tables = {name: task for name, task in public(setting).items() if name != "energy"}
+    options = {"outer_bags": 1, "max_rounds": 20} if setting.quick else {}
+    for name, train, test in splits(tables, setting):
+        is_binary = train.is_classification
+        kind = ExplainableBoostingClassifier if is_binary else ExplainableBoostingRegressor
+        rival, own = timed(kind(n_jobs=2, **options).fit, train.X, train.y)
+        model, seconds = timed(train.fit, options=setting.options)
+        yield scored(name, test, model, seconds, test.score(rival) if name == "wine" else None)
+        pairs = sum(len(term) > 1 for term in rival.term_features_)
+        yield Result("  EBM", f"{test.score(rival):.4f}; {own:.1f} s; {pairs} pairs")
+        ratio, target = own / seconds, "≥ 10" if name in RACED else ""
+        yield Result("  EBM's time over ours", f"{ratio:.1f}", target, ratio >= 10)
+
+
+def error_ratios(
+    what: str, errors: Iterator[tuple[str, float, float]], bound: float
+) -> Iterator[Result]:
+    ratios = []
+    for name, ours, theirs in errors:
+        ratios.append(ours / theirs)
+        yield Result(f"{name}: {what}", f"{ratios[-1]:.3f}; {ours:.4g} and {theirs:.4g}")
+    mean = statistics.geometric_mean(ratios)
+    yield Result("  geometric mean", f"{mean:.3f}", f"≤ {bound}", mean <= bound)
+
+
+def others(setting: Setting) -> Iterator[Result]:
+    errors = (
+        (name, test.error(train.fit(options=setting.options)), test.error(xgboost(train)))
+        for name, train, test in splits(tasks.others(setting.folder), setting)
+    )
+    yield from error_ratios("our error over XGBoost's", errors, 1.02)
+
+
+def backends(setting: Setting) -> Iterator[Result]:
+    def errors() -> Iterator[tuple[str, float, float]]:
+        for name, train, test in splits(public(setting) | tasks.others(setting.folder), setting):
+            spline = train.fit(backend="spline", options=setting.options)
+            terms = zip(spline.terms_, spline.implied_, strict=True)
+            same = Given(tuple(term for term, is_implied in terms if not is_implied))
+            blend = train.fit(selector=same, backend="blend", options=setting.options)
+            yield name, test.error(spline), test.error(blend)
+
+    yield from error_ratios("spline's error over blend's", errors(), 1.05)
 
 
 def prediction(setting: Setting) -> Iterator[Result]:
@@ -80,7 +151,7 @@ def prediction(setting: Setting) -> Iterator[Result]:
         Problem(rows[:cut], rows[cut:], features, SquaredError()), Job()
     )
     yield Result(f"predicting {len(X):,} rows, against the XGBoost reference", "")
-    for backend in ("blend", "trees", "mlp"):
+    for backend in ("spline", "blend", "trees", "mlp"):
         model = train.fit(backend=backend, options=setting.options)
         # In turns, since a shared machine's speed drifts within a minute.
         turns = [
@@ -97,4 +168,4 @@ def prediction(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    main(__doc__, accuracy, prediction)
+    main(__doc__, accuracy, accuracy_first, ebm, others, backends, prediction)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import mean_squared_error, roc_auc_score
+from sklearn import datasets
+from sklearn.metrics import log_loss, mean_squared_error, roc_auc_score
 
 from sian_plug import SIANClassifier, SIANRegressor
 
@@ -39,6 +40,12 @@ class Task:
         if self.is_classification:
             return roc_auc_score(self.y, model.predict_proba(self.X)[:, 1])
         return mean_squared_error(self.y, model.predict(self.X))
+
+    def error(self, model: object) -> float:
+        """Log loss or MSE, which can be compared as ratios."""
+        if self.is_classification:
+            return log_loss(self.y, model.predict_proba(self.X), labels=model.classes_)
+        return self.score(model)
 
 
 def housing(folder: Path) -> Task:
@@ -77,9 +84,14 @@ def energy(folder: Path) -> Task:
     return Task(frame.assign(**clock, weekend=(at.day_of_week > 4) * 1), y, in_time=True)
 
 
+def _pmlb(name: str, folder: Path) -> Task:
+    frame = pd.read_csv(folder / f"{name}.tsv.gz", sep="\t")
+    codes = frame.pop("class").astype("category").cat.codes  # XGBoost needs classes from 0 up
+    return Task(frame, codes.astype(int), is_classification=True)
+
+
 def magic(folder: Path) -> Task:
-    frame = pd.read_csv(folder / "magic.tsv.gz", sep="\t")
-    return Task(frame.drop(columns="class"), frame["class"], is_classification=True)
+    return _pmlb("magic", folder)
 
 
 def adult(folder: Path) -> Task:
@@ -94,6 +106,19 @@ def adult(folder: Path) -> Task:
 PUBLIC: dict[str, Callable[[Path], Task]] = {
     load.__name__: load for load in (housing, bike, wine, magic, adult, energy)
 }
+
+
+def others(folder: Path) -> dict[str, Task]:
+    """Six more tables, which have no targets of their own."""
+    whole = {"return_X_y": True, "as_frame": True}
+    return {
+        "housing with gaps": housing_with_gaps(folder),
+        "satimage": _pmlb("satimage", folder),
+        "GAMETES 2-way": _pmlb("gametes_2way", folder),
+        "diabetes": Task(*datasets.load_diabetes(**whole)),
+        "breast cancer": Task(*datasets.load_breast_cancer(**whole), is_classification=True),
+        "digits": Task(*datasets.load_digits(**whole), is_classification=True),
+    }
 
 
 def without_interactions(kind: str, seed: int, rows: int = 2000) -> Task:
@@ -124,12 +149,6 @@ def pure_triple(seed: int, rows: int) -> Task:
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.uniform(-1, 1, (rows, 20))).add_prefix("x")
     return Task(X, X.x3 * X.x11 * X.x17 + rng.normal(0, 0.05, rows))
-
-
-def interactions(model: SIANRegressor | SIANClassifier) -> int:
-    """How many were selected."""
-    selected = zip(model.terms_, model.implied_, strict=True)
-    return sum(len(term) > 1 and not implied for term, implied in selected)
 
 
 def shown(model: SIANRegressor | SIANClassifier) -> set[frozenset[str]]:

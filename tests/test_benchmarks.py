@@ -28,7 +28,11 @@ def test_a_section_on_generated_tables(script, section, line, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "section", "line"),
-    [("paper.py", "node", "housing, node, K = 2"), ("peers.py", "prediction", "MB of arrays")],
+    [
+        ("paper.py", "node", "housing, node, K = 2"),
+        ("peers.py", "prediction", "MB of arrays"),
+        ("truth.py", "overlay", "of 6 found"),
+    ],
 )
 def test_a_section_on_public_tables(script, section, line, public_tables):
     assert line in quick(script, section, public_tables)

@@ -1,0 +1,202 @@
+"""Measure how many of the interactions shown are real, and how often the bands hold the truth.
+
+The variable DRAWS sets how many tables each figure rests on.
+"""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from statistics import mean
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed, parallel_config
+
+import known
+import tasks
+from harness import Result, Setting, Value, main
+from known import Known
+from sian_plug import Feature, Rows, installed, notes
+from sian_plug.model.purification import purify
+from sian_plug_builtin import Overlay
+
+QUICK_ROWS = 500
+LEAST_CLEAN = 0.92  # of the draws: .95, less what 100 draws may miss it by
+
+
+def over_draws(measure: Callable[[int], Value], count: int, setting: Setting) -> list[Value]:
+    """A measurement for each seed. Two processes of one thread beat one process of two."""
+
+    def quietly(seed: int) -> Value:
+        notes.setLevel(logging.ERROR)
+        return measure(seed)
+
+    count = int(os.environ.get("DRAWS", 1 if setting.quick else count))
+    with parallel_config("loky", n_jobs=min(2, count), inner_max_num_threads=1):
+        return Parallel()(map(delayed(quietly), range(count)))
+
+
+def sized(setting: Setting, make: Callable[..., Value], **options: object) -> Callable[..., Value]:
+    """A function of the seed that makes a table, which is small in a quick run."""
+    return partial(make, **options | ({"rows": QUICK_ROWS} if setting.quick else {}))
+
+
+def people_in(setting: Setting) -> int:
+    return QUICK_ROWS // 3 if setting.quick else known.PEOPLE
+
+
+def tallies(make: Callable[[int], Known], count: int, setting: Setting) -> pd.DataFrame:
+    """For each draw, the numbers of interactions that are planted, shown, false and found."""
+
+    def tally(seed: int) -> dict[str, object]:
+        table = make(seed)
+        model = table.fit(random_state=seed, options=setting.options)
+        return {
+            "objective": table.objective,
+            "planted": len(table.interactions),
+            "shown": len(tasks.shown(model)),
+            "false": len(table.false(model)),
+            "found": len(table.found(model)),
+        }
+
+    return pd.DataFrame(over_draws(tally, count, setting))
+
+
+def false_share(what: str, draws: pd.DataFrame) -> Result:
+    """The false discovery rate: a draw that shows nothing has a share of 0."""
+    shares = draws["false"] / draws["shown"].clip(lower=1)
+    totals = f"{draws['false'].sum()} of {draws['shown'].sum()} in {len(draws)} draws"
+    measured = f"{shares.mean():.1%} ± {np.nan_to_num(shares.sem()):.1%}; {totals}"
+    return Result(what, measured, "≤ 5%", shares.mean() <= 0.05)
+
+
+def in_most_draws(what: str, holds: pd.Series, least: float = LEAST_CLEAN) -> Result:
+    measured = f"{holds.sum()} of {len(holds)} draws"
+    return Result(what, measured, f"≥ {least:.0%}", holds.mean() >= least)
+
+
+def overlay(setting: Setting) -> Iterator[Result]:
+    draws = tallies(sized(setting, known.overlay, folder=setting.folder), 36, setting)
+    yield false_share("false share of the interactions shown", draws)
+    found, planted = draws["found"].sum(), draws["planted"].sum()
+    measured = f"{found / planted:.0%}; {found} of {planted}"
+    yield Result("planted interactions found", measured, "≥ 75%", found >= 0.75 * planted)
+    for objective, sums in draws.groupby("objective").sum().iterrows():
+        measured = "{false} of {shown} false; {found} of {planted} found".format(**sums)
+        yield Result(f"  {objective}", measured)
+
+
+def additive(setting: Setting) -> Iterator[Result]:
+    cases = {"correlated steps": known.steps, "uneven, heavy-tailed noise": known.uneven_noise}
+    for what, make in cases.items():
+        draws = tallies(sized(setting, make), 100, setting)
+        yield in_most_draws(f"no interaction on {what}", draws["shown"] == 0)
+
+
+def people(setting: Setting) -> Iterator[Result]:
+    draws = tallies(partial(known.people, count=people_in(setting)), 100, setting)
+    yield in_most_draws("no interaction on counts in groups", draws["shown"] == 0)
+
+
+def young_men(setting: Setting) -> Iterator[Result]:
+    draws = tallies(sized(setting, known.young_men), 10, setting)
+    yield in_most_draws("age × sex is found among 1,700 claims", draws["found"] == 1, 0.75)
+    yield Result("  false ones", f"{draws['false'].sum()} of {draws['shown'].sum()} shown")
+
+
+def stability(setting: Setting) -> Iterator[Result]:
+    for name, load in tasks.PUBLIC.items():
+        train, _ = load(setting.folder).split()
+        train = train[:QUICK_ROWS] if setting.quick else train
+        reordered = replace(train, X=train.X.iloc[:, ::-1])
+        first, *others = (
+            tasks.shown(task.fit(random_state=seed, options=setting.options))
+            for task, seed in [(train, 0), (train, 1), (reordered, 0)]
+        )
+        for what, other in zip(("seeds", "column orders"), others, strict=True):
+            both, either = len(first & other), len(first | other)
+            jaccard = both / either if either else 1
+            measured = f"{jaccard:.2f}; {both} of {either}"
+            yield Result(f"{name}: shared by two {what}", measured, "≥ .7", jaccard >= 0.7)
+
+
+def true_components(table: Known) -> dict[frozenset[str], np.ndarray]:
+    """The true function, purified on the table's rows as a model is."""
+    names, categories = list(table.X), table.X.select_dtypes("category")
+    codes = {name: x.cat.codes.where(x.notna()) for name, x in categories.items()}
+    levels = [len(categories[name].cat.categories) if name in codes else 0 for name in names]
+    X = table.X.assign(**codes).to_numpy(float)
+    terms = [tuple(sorted(map(names.index, term))) for term in table.effects]
+    raw = np.column_stack(list(table.effects.values()))[:, :, None]
+    rows = Rows.of(X, np.zeros(len(X)), np.ones(len(X)), 1)
+    purification = purify(raw, terms, rows, tuple(map(Feature, names, levels)))
+    parts = purification.apply(raw, X)[:, :, 0].T
+    keys = (frozenset(names[j] for j in term) for term in purification.terms)
+    return dict(zip(keys, parts, strict=True))
+
+
+def covered(make: Callable[[int], Known], setting: Setting, seed: int) -> list[tuple[int, float]]:
+    """The order of each main effect and pair shown, and the share of rows its band covers."""
+    table = make(seed)
+    model = table.fit(backend="spline", random_state=seed, options=setting.options)
+    truth = true_components(table)
+
+    def share(term: tuple[str, ...]) -> float:
+        band, true = model.band(term, table.X), truth.get(frozenset(term), 0)
+        return ((band["low"] <= true) & (true <= band["high"])).mean()
+
+    return [(len(term), share(term)) for term in model.terms_ if len(term) <= 2]
+
+
+def coverage(setting: Setting) -> Iterator[Result]:
+    def independent(seed: int, rows: int = 3000) -> Known:
+        return known.planted_by(Overlay("planted", rows=rows, triples=0, seed=seed))
+
+    def real(seed: int, objective: str, rows: int = 3000) -> Known:
+        source, options = list(known.SOURCES)[seed % 3], {"objective": objective, "seed": seed}
+        return known.on_columns(source, setting.folder, rows, triples=0, **options)
+
+    cases = {
+        "independent columns": sized(setting, independent),
+        "real columns": sized(setting, real, objective="regression"),
+        "real columns, classes": sized(setting, real, objective="classification"),
+        "counts in groups": partial(known.people, count=people_in(setting), pair=0.3),
+    }
+    for what, make in cases.items():
+        draws = over_draws(partial(covered, make, setting), 30, setting)
+        for order, terms in [(1, "main effects"), (2, "pairs")]:
+            shares = [share for draw in draws for size, share in draw if size == order]
+            measured = f"{mean(shares):.1%} over {len(shares)} terms" if shares else "none shown"
+            is_met = bool(shares) and 0.9 <= mean(shares) <= 0.98
+            yield Result(f"95% bands of {terms}: {what}", measured, "90 to 98%", is_met)
+
+
+def outliers(setting: Setting) -> Iterator[Result]:
+    for case in known.OUTLIERS:
+        draws = tallies(sized(setting, known.outliers, case=case), 40, setting)
+        yield in_most_draws(f"b × c is shown with {case}", draws["found"] == 1, 1)
+        yield false_share("  false share", draws)
+
+
+def labels(setting: Setting) -> Iterator[Result]:
+    def gain(backend: str, effect: float, seed: int) -> float:
+        """What the column of labels adds to R² on the test rows."""
+        task = sized(setting, known.labels, effect=effect)(seed)
+        scores = []
+        for each in (task, replace(task, X=task.X.drop(columns="label"))):
+            train, test = each.split()
+            model = train.fit(backend=backend, random_state=seed, options=setting.options)
+            scores.append(model.score(test.X, test.y))
+        return scores[0] - scores[1]
+
+    for backend in installed().names("backend"):
+        cost = -mean(over_draws(partial(gain, backend, 0), 4, setting))
+        yield Result(f"R² lost to 700 noise labels, {backend}", f"{cost:.3f}", "< .01", cost < 0.01)
+        worth = mean(over_draws(partial(gain, backend, 0.7), 2, setting))
+        yield Result("  R² gained from real ones", f"{worth:.3f}")
+
+
+if __name__ == "__main__":
+    main(__doc__, overlay, additive, people, young_men, stability, coverage, outliers, labels)
