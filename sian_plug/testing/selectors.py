@@ -49,6 +49,13 @@ class SelectorSuite(FittingSuite[Selector, Selection]):
 
     def check_limits(self) -> None:
         self.attempt(PLAIN)  # which the plugin may refuse
+        # A second true pair, so that `max_terms` forces a choice.
+        plain = self.posed(PLAIN)
+        train, validation = (
+            replace(rows, y=rows.y + rows.X[:, 0] * rows.X[:, 3])
+            for rows in (plain.train, plain.validation)
+        )
+        problem = replace(plain, train=train, validation=validation)
         every, others = _candidates(PAIRS, TRIPLES), _candidates(PAIRS[1:3])
         for circumstances, candidates in {
             "With max_terms = 0": replace(every, max_terms=0),
@@ -57,7 +64,7 @@ class SelectorSuite(FittingSuite[Selector, Selection]):
             "With few candidates": replace(others, mains=MAINS[:3], is_thresholded=True),
         }.items():
             with blamed(f"{circumstances}: "):
-                selection_of(self.plugin, self.posed(PLAIN), candidates, Products(), PLAIN.job)
+                selection_of(self.plugin, problem, candidates, Products(), PLAIN.job)
 
 
 def _candidates(*levels: Sequence[Term]) -> Candidates:

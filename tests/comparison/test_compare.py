@@ -48,11 +48,9 @@ def test_no_plugin_sees_a_test_row_and_each_row_is_tested_once(rig):
     learnt = [set(rows) for rows in rig.log("products")]
     tests = [everything - rows for rows in learnt]
     assert sorted(row for rows in tests for row in rows) == sorted(everything)
-    assert [set(rows) for rows in rig.log("baseline")] == learnt
-    for who in ("reference", "search"):
-        assert [set(seen) < rows for seen, rows in zip(rig.log(who), learnt, strict=True)] == [
-            1
-        ] * 3
+    for who in ("baseline", "reference"):
+        assert [set(rows) for rows in rig.log(who)] == learnt
+    assert all(set(seen) < rows for seen, rows in zip(rig.log("search"), learnt, strict=True))
 
 
 @pytest.mark.slow

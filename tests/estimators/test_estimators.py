@@ -18,12 +18,9 @@ REPEATS = {
     for kind in ("dense", "sparse")
 }
 FEWER_STEPS = {
-    "backend.mlp.steps": 12,
     "reference.mlp.steps": 10,
     "reference.node.steps": 10,
     "reference.xgboost.rounds": 10,
-    "trees.rounds": 15,
-    "trees.learning_rate": 0.3,
 }
 
 
@@ -99,7 +96,7 @@ def test_an_exposure_is_scored_rightly_or_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", ["blend", *BACKENDS])
+@pytest.mark.parametrize("backend", ["spline", "blend", *BACKENDS])
 def test_a_table_too_small_to_split_gets_its_main_effects(backend, caplog, tmp_path):
     def table(rows, seed):
         X, y = np.random.default_rng(seed).normal(0, 0.3, (rows, 2)), np.arange(rows) % 4

@@ -124,7 +124,7 @@ def test_options_are_converted_by_their_annotations():
 )
 def test_bad_options_name_their_cause(address, value, message):
     with pytest.raises(SianError, match=message):
-        Method.of(Choices(), PluginMaker(installed(), {address: value}))
+        Method.of(Choices(backend="mlp"), PluginMaker(installed(), {address: value}))
 
 
 def test_a_bare_name_stands_for_the_one_plugin_of_that_name_that_is_in_use(caplog):
