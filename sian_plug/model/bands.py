@@ -1,6 +1,7 @@
 """Standard errors of the components, from a backend's random draws of its own error.
 
-Purification is linear, so the purified draws are draws of the components' errors.
+The draws go through the same linear maps that purified the terms, and so become draws of the
+components' errors. Each map adds draws of its own error, since it was estimated from the rows.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from sian_plug.contract.terms import Term
 from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction, mesh
 from sian_plug.grids.knots import knots_of
+from sian_plug.model.modes import Modes
+from sian_plug.model.projection import Projection, random_signs
 from sian_plug.model.purification import purify_by_term
 
 KNOTS = {1: 256, 2: 64}  # along a numeric feature, by the order of the term
@@ -29,26 +32,41 @@ def bands_of(
     rows: Rows,
     features: Sequence[Feature],
     objective: Objective,
+    raw: Array | None = None,
 ) -> list[GridFunction]:
     """The standard error of each main effect and pair, implied ones too, in the units of the fit.
 
-    `errors` is what `Backend.errors` returned for `terms`, and `rows` are those that the model's
-    own terms were purified on.
+    `errors` is what `Backend.errors` returned for `terms`. The model's own terms were purified on
+    `rows`, where their contributions are `raw`.
     """
     if errors is None:
         return []
     draws = _Draws.of(errors, len(terms), rows.X[:1], objective)
-    purification = purify_by_term(
-        lambda index: draws.at(rows.X, index), draws.width, terms, rows, features
-    )
+    outputs, rng = objective.outputs, np.random.default_rng(0)
+    signs = random_signs(rows, draws.width // outputs, rng)
+    fit = np.zeros((len(rows), len(terms), outputs)) if raw is None else raw
+
+    # The fit goes along in the first columns, since it decides how the draws are projected.
+    def fit_and_draws(index: int) -> Array:
+        return np.hstack([fit[:, index], draws.at(rows.X, index)])
+
+    def project(subsets: list[Modes], values: Array) -> list[Array]:
+        projection = Projection(subsets, values[:, :outputs], rows)
+        parts = projection(values)
+        for part, error in zip(parts, projection.errors(signs, rng), strict=True):
+            part[:, outputs:] += error
+        return parts
+
+    columns = outputs + draws.width
+    purification = purify_by_term(fit_and_draws, columns, project, terms, rows, features)
 
     def standard_error(index: int, term: Term, points: Array) -> Array:
         X = np.full((len(points), len(features)), np.nan)
         X[:, term] = points
-        pure = purification.correction(term, X)
+        pure = purification.correction(term, X)[:, outputs:]
         if index < len(terms):
             pure += draws.at(X, index)
-        squares = pure.reshape(len(X), objective.outputs, -1) ** 2
+        squares = pure.reshape(len(X), outputs, -1) ** 2
         return np.asarray(np.sqrt(squares.mean(axis=2)), np.float32)
 
     bands = []

@@ -11,67 +11,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import linalg, sparse
 
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term, closure, subsets
-from sian_plug.grids.bases import Gridder, KnotGrid
+from sian_plug.grids.bases import Axis, Gridder, KnotGrid
 from sian_plug.grids.functions import GridFunction
+from sian_plug.model.modes import Modes
+from sian_plug.model.projection import Projection
 
-# By chance, a basis absorbs a share of about cells / rows of a pure interaction's variance. The
-# number of cells is therefore proportional to the number of rows.
-ROWS_A_KNOT, ROWS_A_CELL = 40, 100  # for one feature, and for several
+# A grid has far fewer cells than there are rows, so that a fit on it leaves the pure part behind.
+ROWS_A_KNOT, ROWS_A_CELL = 15, 100  # for one feature, and for several
 FEWEST_CELLS, MOST_CELLS = 9, 256
-RIDGE, RIDGE_PASSES = 0.03, 6
+EVEN_KNOTS = 16  # a numeric feature alone gets these as well, since quantiles skip its tails
 KEPT_BASES = 48  # how many are cached: terms share subsets, but a basis takes up to 10 MB
 
 Move = tuple[Term, Term, Array]  # from a term to a subset, with its values (rows, outputs)
-
-
-class Projector:
-    """Projects terms on fixed bases of their subsets, under the distribution of some rows."""
-
-    def __init__(self, rows: Rows, features: Sequence[Feature]) -> None:
-        self._rows = rows
-        gridder = Gridder(rows.X, features)
-
-        @lru_cache(KEPT_BASES)
-        def basis(subset: Term, subset_count: int) -> tuple[KnotGrid, sparse.csr_array]:
-            # A triple has six subsets. Those of a larger term share as many cells in all.
-            cells = len(rows) / (ROWS_A_KNOT if len(subset) == 1 else ROWS_A_CELL)
-            cells = 6 / subset_count * min(cells, MOST_CELLS)
-            grid = gridder.grid(subset, max(FEWEST_CELLS, cells))
-            return grid, grid.design(rows.X)
-
-        self._basis = lambda subset, term: basis(subset, max(6, len(subsets(term))))
-
-    def transfers(self, term: Term, values: Array) -> list[GridFunction]:
-        """The projection of a term's centred `values` (rows, outputs) on each of its subsets."""
-        grids, designs = zip(*(self._basis(subset, term) for subset in subsets(term)), strict=True)
-        solution = _least_squares(sparse.hstack(designs, format="csr"), values, self._rows.weight)
-        parts = np.split(solution, np.cumsum([design.shape[1] for design in designs])[:-1])
-        return list(map(GridFunction.of_cells, grids, parts))
-
-    def design(self, term: Term, transfer: GridFunction) -> sparse.csr_array:
-        """The cached design of one of a term's transfers, at the projector's own rows."""
-        return self._basis(transfer.grid.term, term)[1]
-
-
-def _least_squares(design: sparse.csr_array, values: Array, weight: Array) -> Array:
-    """Weighted least squares by iterated ridge regression.
-
-    Iterating removes the ridge's bias from the coefficients that the data determine well. The
-    others stay shrunk, so that two near-duplicate features don't get huge effects that cancel.
-    """
-    used = np.flatnonzero(design.sum(axis=0))
-    weighted = design[:, used].T * weight
-    gram, moments = (weighted @ design[:, used]).toarray(), weighted @ values
-    # The floor keeps a cell that rows barely touch from taking a huge value.
-    factor = linalg.cho_factor(gram + RIDGE * np.diag(np.maximum(gram.diagonal(), weight.mean())))
-    solution = np.zeros((design.shape[1], values.shape[1]))
-    for _ in range(RIDGE_PASSES):
-        solution[used] += linalg.cho_solve(factor, moments - gram @ solution[used])
-    return solution
 
 
 @dataclass(frozen=True)
@@ -111,34 +65,65 @@ def purify(
     raw: Array, terms: Sequence[Term], rows: Rows, features: Sequence[Feature]
 ) -> Purification:
     """Purify contributions `raw` (rows, terms, outputs) under the distribution of `rows`."""
-    return purify_by_term(lambda index: raw[:, index], raw.shape[2], terms, rows, features)
+
+    def project(subsets: list[Modes], values: Array) -> list[Array]:
+        return Projection(subsets, values, rows)(values)
+
+    return purify_by_term(lambda index: raw[:, index], raw.shape[2], project, terms, rows, features)
 
 
 def purify_by_term(
     raw: Callable[[int], Array],
-    outputs: int,
+    columns: int,
+    project: Callable[[list[Modes], Array], list[Array]],
     terms: Sequence[Term],
     rows: Rows,
     features: Sequence[Feature],
 ) -> Purification:
-    """`purify`, holding the contributions (rows, outputs) of only one term at a time."""
+    """`purify`, holding the contributions (rows, columns) of only one term at a time.
+
+    From a term's centred values, `project` gives the cells of a centred function for each subset.
+    """
     closed, shares = closure(terms), rows.weight / rows.weight.sum()
-    projector = Projector(rows, features)
+    modes_of = _mode_maker(rows.X, shares, features)
     transfers: dict[Term, list[GridFunction]] = {}
-    means = np.zeros((len(closed), outputs))
+    means = np.zeros((len(closed), columns))
     # The largest terms go first, so that a pair can pass on what it got from a triple.
     for index, term in sorted(enumerate(closed), key=lambda item: -len(item[1])):
-        own = raw(index) if index < len(terms) else np.zeros((len(rows), outputs))
-        means[index] += shares @ own
+        own = raw(index) if index < len(terms) else np.zeros((len(rows), columns))
+        means[index] = shares @ own
         if len(term) == 1:
             continue
         centred = own - means[index]
         for source, given in transfers.items():
             for transfer in (each for each in given if each.grid.term == term):
-                centred += projector.design(source, transfer) @ transfer.cells
-        transfers[term] = projector.transfers(term, centred)
-        for transfer in transfers[term]:
-            moved = shares @ projector.design(term, transfer) @ transfer.cells
-            means[index] -= moved
-            means[closed.index(transfer.grid.term)] += moved
+                centred += modes_of(term, source).design @ transfer.cells
+        modes = [modes_of(subset, term) for subset in subsets(term)]
+        grids = (each.grid for each in modes)
+        transfers[term] = list(map(GridFunction.of_cells, grids, project(modes, centred)))
     return Purification(closed, transfers, means)
+
+
+def _mode_maker(
+    X: Array, shares: Array, features: Sequence[Feature]
+) -> Callable[[Term, Term], Modes]:
+    """A function from a subset and its term to the modes on which the term is projected."""
+    gridder = Gridder(X, features)
+
+    @lru_cache(KEPT_BASES)
+    def modes(subset: Term, subset_count: int) -> Modes:
+        # A triple has six subsets. Those of a larger term share as many cells in all.
+        cells = len(X) / (ROWS_A_KNOT if len(subset) == 1 else ROWS_A_CELL)
+        cells = 6 / subset_count * min(cells, MOST_CELLS)
+        grid = gridder.grid(subset, max(FEWEST_CELLS, cells))
+        if len(subset) == 1 and not features[subset[0]].is_category:
+            grid = KnotGrid(subset, (_with_even_knots(grid.axes[0], X[:, subset[0]]),))
+        return Modes.over(grid, X, shares)
+
+    return lambda subset, term: modes(subset, max(6, len(subsets(term))))
+
+
+def _with_even_knots(axis: Axis, x: Array) -> Axis:
+    values = np.union1d(axis.knots, x[~np.isnan(x)])
+    even = values[np.searchsorted(values, np.linspace(values[0], values[-1], EVEN_KNOTS))]
+    return Axis(np.union1d(axis.knots, even), is_category=False)
