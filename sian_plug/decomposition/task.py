@@ -55,6 +55,7 @@ class DecompositionTask:
                     f"Column {feature.name!r} has {feature.levels:,} labels. In some terms all but "
                     f"the {most:,} most common share one effect, which adds to `unexplained`."
                 )
+            most = most if feature.is_category else min(most, MOST_KNOTS)
             return Axis.over(self.X[:, j], feature.is_category, most)
 
         return axis

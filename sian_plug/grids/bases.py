@@ -45,7 +45,7 @@ class Axis:
     def over(cls, x: Array, is_category: bool, most: int) -> Axis:
         """An axis of at most `most` knots or levels for the values `x`."""
         if not is_category:
-            return cls(knots_of(x, min(most, MOST_KNOTS)), False)
+            return cls(knots_of(x, most), False)
         codes, counts = np.unique(x[~np.isnan(x)], return_counts=True)
         return cls(np.sort(codes[np.argsort(-counts, kind="stable")[:most]]), True)
 
@@ -115,7 +115,13 @@ class Gridder:
     """Lays grids over the values that occur in some rows."""
 
     def __init__(self, X: Array, features: Sequence[Feature]) -> None:
-        self._axis = cache(lambda j, most: Axis.over(X[:, j], features[j].is_category, most))
+        @cache
+        def axis(feature: int, most: int) -> Axis:
+            is_category = features[feature].is_category
+            most = most if is_category else min(most, MOST_KNOTS)
+            return Axis.over(X[:, feature], is_category, most)
+
+        self._axis = axis
 
     def grid(self, term: Term, cells: float) -> KnotGrid:
         """A grid of about `cells` cells. A feature with few values leaves more to the others."""
