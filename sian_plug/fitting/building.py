@@ -147,7 +147,7 @@ def _purified(fit: _Fit, training: TrainingSet, detection: Detection, backend: B
         purification=purification,
         components=ranked_components(raw, purification, rows, fit.selection.p_values),
         histograms=histograms(purification.terms, rows, features),
-        bands=bands_of(fit.errors, terms, rows, features, objective),
+        bands=bands_of(fit.errors, raw, terms, rows, features, objective),
         history=History(
             choices={},  # `pipeline.fit` fills in these two, which don't affect the model
             plugins=[],

@@ -1,7 +1,8 @@
 """Standard errors of the components, from a backend's random draws of its own error.
 
-The draws go through the same linear maps that purified the terms, and so become draws of the
-components' errors. Each map adds draws of its own error, since it was estimated from the rows.
+Let P purify under the population, and Q be the shrunk estimate of P from the rows. A component of
+the fit g then misses that of the truth f by Qg − Pf = P(g − f) + (Q − P)g. The backend's draws
+stand for g − f, and each projection adds draws of its own error, Q − P.
 """
 
 from collections.abc import Sequence
@@ -28,11 +29,11 @@ BATCH_CELLS = 8192
 
 def bands_of(
     errors: Shapes | None,
+    raw: Array,
     terms: Sequence[Term],
     rows: Rows,
     features: Sequence[Feature],
     objective: Objective,
-    raw: Array | None = None,
 ) -> list[GridFunction]:
     """The standard error of each main effect and pair, implied ones too, in the units of the fit.
 
@@ -44,18 +45,16 @@ def bands_of(
     draws = _Draws.of(errors, len(terms), rows.X[:1], objective)
     outputs, rng = objective.outputs, np.random.default_rng(0)
     signs = random_signs(rows, draws.width // outputs, rng)
-    fit = np.zeros((len(rows), len(terms), outputs)) if raw is None else raw
 
-    # The fit goes along in the first columns, since it decides how the draws are projected.
+    # The fit goes along in the first columns, since the projections' own errors depend on it.
     def fit_and_draws(index: int) -> Array:
-        return np.hstack([fit[:, index], draws.at(rows.X, index)])
+        return np.hstack([raw[:, index], draws.at(rows.X, index)])
 
     def project(subsets: list[Modes], values: Array) -> list[Array]:
-        projection = Projection(subsets, values[:, :outputs], rows)
-        parts = projection(values)
-        for part, error in zip(parts, projection.errors(signs, rng), strict=True):
-            part[:, outputs:] += error
-        return parts
+        fit, drawn = values[:, :outputs], values[:, outputs:]
+        projection = Projection(subsets, fit, rows)
+        parts = projection(fit), projection.unshrunk(drawn), projection.errors(signs, rng)
+        return [np.hstack([own, moved + error]) for own, moved, error in zip(*parts, strict=True)]
 
     columns = outputs + draws.width
     purification = purify_by_term(fit_and_draws, columns, project, terms, rows, features)

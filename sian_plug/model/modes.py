@@ -16,7 +16,7 @@ from scipy import linalg, sparse
 from sian_plug.contract.rows import Array
 from sian_plug.grids.bases import Axis, KnotGrid
 
-STEP_SIZE = 0.01  # of the random curve's steps in all, where its line and its kinks have about 1
+STEP_SIZE = 0.01  # of a random curve's steps in all, where its line and its kinks have about 1
 TINY = 1e-13  # a variance that is left by rounding
 
 
@@ -69,10 +69,13 @@ def _effects(axis: Axis, mass: Array) -> Array:
 def _curves(knots: Array, mass: Array) -> Array:
     """A straight line with a kink and a small step at each knot, as (knots, parts)."""
     places = (knots - knots[0]) / np.ptp(knots)
-    kinks = np.maximum(places[:, None] - places[:-1], 0)
-    kinks[:, 1:] *= np.sqrt((places[2:] - places[:-2]) / 2)  # each counts for the range around it
+    kinks = np.maximum(places[:, None] - places[1:-1], 0)
+    kinks *= np.sqrt((places[2:] - places[:-2]) / 2)  # each counts for the range around it
     # The steps let a skewed feature bend where its knots are crowded.
     steps = np.tri(len(knots), len(knots) - 1, -1) * STEP_SIZE / np.sqrt(len(knots))
-    curves = np.hstack([kinks, steps])
-    curves -= np.average(curves, axis=0, weights=mass)
-    return np.asarray(np.linalg.qr(curves.T, mode="r")).T  # the same covariance, in fewer parts
+    # The bends give up their trend, so that the line is a mode by itself and is moved unbent.
+    line, bends = places - np.average(places, weights=mass), np.hstack([kinks, steps])
+    bends -= np.average(bends, axis=0, weights=mass)
+    bends -= np.outer(line, (mass * line) @ bends / (mass @ line**2))
+    root = np.asarray(np.linalg.qr(np.column_stack([line, bends]).T, mode="r"))
+    return root.T  # the same covariance, in fewer parts

@@ -48,6 +48,10 @@ class Projection:
         """What each subset takes of `values` (rows, columns), as (cells, columns)."""
         return self._cells(self._shrunk(self._scores(values)))
 
+    def unshrunk(self, values: Array) -> list[Array]:
+        """The same by least squares, for values whose parts may lie in any of the modes."""
+        return self._cells(self._solve(self._scores(values), np.full(len(self._gram), np.inf)))
+
     def errors(self, signs: Array, rng: np.random.Generator) -> list[Array]:
         """Draws of each subset's error against the population, as (cells, outputs × draws).
 

@@ -20,7 +20,8 @@ from sian_plug.model.modes import Modes
 from sian_plug.model.projection import Projection
 
 # A grid has far fewer cells than there are rows, so that a fit on it leaves the pure part behind.
-ROWS_A_KNOT, ROWS_A_CELL = 15, 100  # for one feature, and for several
+ROWS_A_KNOT = 15  # for one feature
+CELLS_A_ROOT = 1.25  # for several, times the square root of the number of rows
 FEWEST_CELLS, MOST_CELLS = 9, 256
 EVEN_KNOTS = 16  # a numeric feature alone gets these as well, since quantiles skip its tails
 KEPT_BASES = 48  # how many are cached: terms share subsets, but a basis takes up to 10 MB
@@ -113,7 +114,7 @@ def _mode_maker(
     @lru_cache(KEPT_BASES)
     def modes(subset: Term, subset_count: int) -> Modes:
         # A triple has six subsets. Those of a larger term share as many cells in all.
-        cells = len(X) / (ROWS_A_KNOT if len(subset) == 1 else ROWS_A_CELL)
+        cells = len(X) / ROWS_A_KNOT if len(subset) == 1 else CELLS_A_ROOT * len(X) ** 0.5
         cells = 6 / subset_count * min(cells, MOST_CELLS)
         grid = gridder.grid(subset, max(FEWEST_CELLS, cells))
         if len(subset) == 1 and not features[subset[0]].is_category:

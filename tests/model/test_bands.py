@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.api.types import is_float_dtype
 
 from helpers import numbers, uniform
-from model.least_squares import LeastSquares, least_squares
+from model.least_squares import LeastSquares, basis, least_squares
 from sian_plug import Feature, Rows, Shapes, SianError, installed, load
 from sian_plug.contract.errors import on_command_line
 from sian_plug.contract.objectives import Softmax, SquaredError
@@ -28,6 +29,17 @@ def noise(X):
     return np.random.default_rng(0).normal(0, 7, len(X))
 
 
+def unfitted_noise(X, term):
+    """Noise of which `term` fits nothing, so that purification has no pure part to divide."""
+    levels = [0 if is_float_dtype(X[name]) else X[name].nunique() for name in X]
+    codes = [X[name].astype("category").cat.codes.replace(-1, np.nan) for name in X]
+    columns = [
+        code if count else X[name] for name, code, count in zip(X, codes, levels, strict=True)
+    ]
+    design = basis(np.column_stack(columns), term, levels)
+    return noise(X) - design @ np.linalg.lstsq(design, noise(X))[0]
+
+
 def sigma_of(model, X, y, parameters):
     return np.sqrt(((y - model.predict(X)) ** 2).sum() / (len(X) - parameters))
 
@@ -41,7 +53,7 @@ def half_width(model, term, X, level=0.95):
 @pytest.fixture(scope="module")
 def two_way():
     X = crossed(40, a=list("pqr"), b=["s", "t", "u", None])
-    y = 100 + 30 * (X.a == "p") * X.b.isna() + noise(X)
+    y = 100 + 30 * (X.a == "p") + 40 * X.b.isna() + unfitted_noise(X, (0, 1))
     return least_squares(X, y, PAIR), X, y
 
 
@@ -59,7 +71,7 @@ def test_a_two_way_layout_has_the_standard_errors_of_its_anova(two_way, term, fr
 def test_slopes_have_the_standard_errors_of_a_centred_regression(terms):
     # Far from zero, so that the error of the product is mostly one of the main effects.
     X = crossed(a=np.linspace(2, 5, 24), b=np.linspace(10, 30, 24), c=[1.0, 2.0, 3.0])
-    y = X.a * X.b + noise(X)
+    y = 20 * X.a + 3 * X.b + unfitted_noise(X, terms[-1])
     model, centred = least_squares(X, y, terms), X - X.mean()
     sigma = sigma_of(model, X, y, 2 ** len(terms[-1]))
     for term in (["a"], ["b"], ["a", "b"]):
@@ -102,7 +114,8 @@ class Draws(Shapes):
 def band_of(errors, X, term=(0,), objective=None, weight=None, features=None):
     objective, weight = objective or SquaredError(), np.ones(len(X)) if weight is None else weight
     rows = Rows.of(X, np.zeros(len(X)), weight, objective.outputs)
-    return bands_of(errors, [term], rows, features or numbers(X.shape[1]), objective)[0]
+    raw = np.zeros((len(X), 1, objective.outputs))
+    return bands_of(errors, raw, [term], rows, features or numbers(X.shape[1]), objective)[0]
 
 
 def test_draws_are_centred_over_the_classes_and_under_the_weights():
