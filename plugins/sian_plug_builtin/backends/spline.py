@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded, closure
 
 if TYPE_CHECKING:
-    from sian_plug_builtin.splines.smoother import Smoother
+    from sian_plug_builtin.splines.smoother import Checkpoint
 
 
 @dataclass(frozen=True)
@@ -36,22 +36,22 @@ class SplineBackend(Backend):
     draws: int = bounded(64, ge=0)
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
-        from sian_plug_builtin.splines.smoother import Smoother
-
-        smoother = Smoother(problem, job.seed)
-        smoother.fit(closure(terms), math.ceil(self.rounds * math.sqrt(job.effort)), job.progress)
-        return _shapes(smoother, terms)
+        return _fitted(problem, terms, job, math.ceil(self.rounds * math.sqrt(job.effort)))
 
     def refit(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes:
-        return _shapes(*_resumed(shapes, problem, job))
+        """One more round from where `shapes` ended."""
+        terms, checkpoint = self._ending(shapes, problem, job)
+        return _fitted(problem, terms, job, rounds=1, start=checkpoint)
 
     def errors(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes | None:
         from sian_plug_builtin.splines.shapes import SplineShapes
+        from sian_plug_builtin.splines.smoother import Smoother
 
         if not self.draws:
             return None
-        smoother, terms = _resumed(shapes, problem, job)
-        return SplineShapes.of(terms, smoother.design, smoother.error_draws(self.draws), 0.0, {})
+        terms, checkpoint = self._ending(shapes, problem, job)
+        draws = Smoother(problem, job.seed, checkpoint).error_draws(closure(terms), self.draws)
+        return SplineShapes.of(terms, draws)
 
     @classmethod
     def restore(cls, state: State) -> Shapes:
@@ -59,21 +59,23 @@ class SplineBackend(Backend):
 
         return SplineShapes.restore(state)
 
+    def _ending(self, shapes: Shapes, problem: Problem, job: Job) -> tuple[list[Term], Checkpoint]:
+        """The terms of `shapes`, and where their fit ended. Restored shapes are fitted anew."""
+        from sian_plug_builtin.splines.shapes import SplineShapes
 
-def _shapes(smoother: Smoother, terms: Sequence[Term]) -> Shapes:
-    from sian_plug_builtin.splines.shapes import SplineShapes
+        assert isinstance(shapes, SplineShapes)
+        if shapes.checkpoint is None:
+            return self._ending(self.fit(problem, shapes.terms, job), problem, job)
+        return shapes.terms, shapes.checkpoint
 
-    fitted = smoother.design, smoother.coefficients, smoother.intercept, smoother.smoothness
-    return SplineShapes.of(terms, *fitted)
 
-
-def _resumed(shapes: Shapes, problem: Problem, job: Job) -> tuple[Smoother, list[Term]]:
-    """One more round from where `shapes` ended, on the rows of `problem`."""
+def _fitted(
+    problem: Problem, terms: Sequence[Term], job: Job, rounds: int, start: Checkpoint | None = None
+) -> Shapes:
     from sian_plug_builtin.splines.shapes import SplineShapes
     from sian_plug_builtin.splines.smoother import Smoother
 
-    assert isinstance(shapes, SplineShapes)
-    values = shapes.total_contribution(problem.train.X)
-    smoother = Smoother(problem, job.seed, shapes.smoothness, values)
-    smoother.fit(closure(shapes.terms), rounds=1)
-    return smoother, shapes.terms
+    smoother = Smoother(problem, job.seed, start)
+    smoother.fit(closure(terms), rounds, job.progress)
+    functions = smoother.design.functions(smoother.coefficients, smoother.intercept)
+    return SplineShapes.of(terms, functions, smoother.checkpoint())

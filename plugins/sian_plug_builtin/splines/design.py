@@ -1,54 +1,49 @@
 """The design matrix of a spline model: the modes of all its terms, at some rows."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from sian_plug import Array
-from sian_plug_builtin.splines.modes import TermModes
+from sian_plug import Array, GridFunction
+from sian_plug_builtin.splines.modes import FeatureModes, TermModes
 
-BATCH_ROWS = 50_000  # bounds the memory that building the matrix takes
+BATCH_ROWS = 20_000  # bounds the memory that building the matrix takes
 
 
 class Design:
-    """A sparse matrix of hat functions and indicators, times each term's modes on its grid."""
+    """B = H V, where H is a sparse matrix of hat functions and indicators, as (rows, cells), and V
+    holds each term's modes on its grid, as (cells, modes). Neither V nor B is ever formed.
+    """
 
     def __init__(self, terms: Sequence[TermModes], X: Array) -> None:
         self.terms, self.X = terms, X
         self.modes = _slices([each.size for each in terms])
-        self._cells = _slices([int(np.prod(each.grid.shape)) for each in terms])
+        self._cells = _slices([math.prod(each.grid.shape) for each in terms])
         self.size = self.modes[-1].stop
-        starts = range(0, len(X), BATCH_ROWS)
-        self._batches = [(rows, self._hats(X[rows])) for rows in (slice(s, s + BATCH_ROWS) for s in starts)]
-
-    def _hats(self, X: Array) -> sparse.csr_array:
-        X = np.asfortranarray(X)
-        hats = sparse.hstack([each.grid.design(X) for each in self.terms], format="csr")
-        parts = hats.data.astype(np.float32), hats.indices.astype(np.int32), hats.indptr.astype(np.int32)
-        return sparse.csr_array(parts, shape=hats.shape)
-
-    def tables(self, coefficients: Array) -> list[Array]:
-        """Each term's values on its grid (cells, columns), from coefficients (modes, …)."""
-        flat = coefficients.reshape(self.size, -1)
-        return [each.to_cells(flat[own]) for each, own in zip(self.terms, self.modes, strict=True)]
+        batches = (slice(start, start + BATCH_ROWS) for start in range(0, len(X), BATCH_ROWS))
+        self._batches = [(rows, self._hats(X[rows])) for rows in batches]
 
     def times(self, coefficients: Array) -> Array:
-        """The product with coefficients (modes, …), as (rows, …)."""
-        cells = np.concatenate(self.tables(coefficients), dtype=np.float32)
+        """B times coefficients (modes, …), as (rows, …)."""
+        cells = np.concatenate(self._tables(coefficients), dtype=np.float32)
         values = np.concatenate([hats @ cells for _, hats in self._batches])
         return values.reshape(-1, *coefficients.shape[1:])
 
     def transposed_times(self, values: Array) -> Array:
-        """The transpose's product with values (rows, …), as (modes, …)."""
+        """Bᵀ times values (rows, …), as (modes, …)."""
         flat = values.reshape(len(values), -1).astype(np.float32, copy=False)
-        cells = sum(hats.T @ flat[rows] for rows, hats in self._batches).astype(float)
-        parts = [each.from_cells(cells[own]) for each, own in zip(self.terms, self._cells, strict=True)]
-        return np.concatenate(parts).reshape(-1, *values.shape[1:])
+        cells = np.zeros((self._cells[-1].stop, flat.shape[1]))
+        for rows, hats in self._batches:
+            cells += hats.T @ flat[rows]
+        owners = zip(self.terms, self._cells, strict=True)
+        sums = np.concatenate([each.from_cells(cells[own]) for each, own in owners])
+        return sums.reshape(self.size, *values.shape[1:])
 
     def columns(self, modes: Array, rows: slice = slice(None)) -> Array:
-        """Some sorted columns in dense form, transposed: (modes, rows)."""
+        """Some sorted columns of B in dense form, transposed: (modes, rows)."""
         X = np.asfortranarray(self.X[rows])
         values = np.empty((len(modes), len(X)), np.float32)
         for each, own in zip(self.terms, self.modes, strict=True):
@@ -57,10 +52,46 @@ class Design:
                 values[first:last] = each.at(X, modes[first:last] - own.start)
         return values
 
+    def functions(self, coefficients: Array, constant: Array | float = 0.0) -> list[GridFunction]:
+        """Each term's table, from coefficients (modes, …). The first takes the constant."""
+        tables = self._tables(coefficients)
+        tables[0] += np.ravel(constant)
+        owners = zip(self.terms, tables, strict=True)
+        return [GridFunction.of_cells(each.grid, table) for each, table in owners]
+
     def occupied(self) -> list[int]:
         """For each term, how many cells of its grid hold any row."""
-        mass = sum(hats.sum(axis=0) for _, hats in self._batches)
+        mass = np.sum([hats.sum(axis=0) for _, hats in self._batches], axis=0)
         return [int(np.count_nonzero(mass[own])) for own in self._cells]
+
+    def _tables(self, coefficients: Array) -> list[Array]:
+        """V times coefficients (modes, …), as (cells, columns) for each term."""
+        flat = coefficients.reshape(self.size, math.prod(coefficients.shape[1:]))
+        return [each.to_cells(flat[own]) for each, own in zip(self.terms, self.modes, strict=True)]
+
+    def _hats(self, X: Array) -> sparse.csr_array:
+        """H at some rows: the designs of the terms' grids side by side.
+
+        Terms share their features' axes, so each axis locates the rows only once.
+        """
+        located: dict[FeatureModes, tuple[Array, Array]] = {}
+        all_cells, all_shares = [], []
+        for each, own in zip(self.terms, self._cells, strict=True):
+            cells, shares = np.zeros((1, len(X)), np.int32), np.ones((1, len(X)), np.float32)
+            for j, feature in zip(each.term, each.features, strict=True):
+                if feature not in located:
+                    located[feature] = feature.locate(X[:, j])
+                slot, share = located[feature]
+                cells = (cells[:, None] * feature.axis.size + slot).reshape(-1, len(X))
+                shares = (shares[:, None] * share).reshape(-1, len(X))
+            all_cells.append(cells + own.start)
+            all_shares.append(shares)
+        cells, shares = np.concatenate(all_cells), np.concatenate(all_shares)
+        starts = np.arange(len(X) + 1, dtype=np.int32) * len(cells)
+        shape = len(X), self._cells[-1].stop
+        hats = sparse.csr_array((shares.T.ravel(), cells.T.ravel(), starts), shape=shape)
+        hats.eliminate_zeros()
+        return hats
 
 
 def _slices(sizes: Sequence[int]) -> list[slice]:

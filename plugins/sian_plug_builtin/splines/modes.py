@@ -9,9 +9,10 @@ matrix, and a term leaves to its subsets what they can express.
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 
@@ -22,7 +23,7 @@ NUMBER_CELLS, LABEL_CELLS = 512, 4096
 MAIN_STEPS = 32  # between the first knots of a main effect
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FeatureModes:
     axis: Axis
     vectors: Array  # (slots, modes), the smoothest first
@@ -42,12 +43,18 @@ class FeatureModes:
         padded[used] = vectors[:, :0:-1] / root[:, None]
         return cls(axis, padded, np.maximum(variances[:0:-1] / (variances[-1] or 1), 1e-12))
 
+    def locate(self, x: Array) -> tuple[Array, Array]:
+        """The slots of the values `x` and their shares, both as (1 or 2, rows) in 32 bits."""
+        slots, shares = self.axis.locate(x)
+        # Where every value is on a knot, as those of a count often are, one slot is enough.
+        count = None if shares[:, 1:].any() else 1
+        return slots.T[:count].astype(np.int32, "C"), shares.T[:count].astype(np.float32, "C")
+
     def at(self, x: Array, count: int) -> Array:
         """The first modes at the values `x`, as (count, rows)."""
-        slots, shares = self.axis.locate(x)
-        vectors = self.vectors[:, :count].T.astype(np.float32)
-        corners = zip(slots.T, shares.T.astype(np.float32), strict=True)
-        return np.asarray(sum(vectors.take(slot, axis=1) * share for slot, share in corners))
+        vectors = self.vectors[:, :count].T.astype(np.float32, "C")
+        corners = zip(*self.locate(x), strict=True)
+        return reduce(np.add, (vectors.take(slot, axis=1) * share for slot, share in corners))
 
 
 def _distances(axis: Axis, mass: Array) -> Array:
@@ -107,11 +114,9 @@ class TermModes:
 
     def at(self, X: Array, modes: Array) -> Array:
         """The values of some modes, as (modes, rows)."""
-        values = np.ones((len(modes), len(X)), np.float32)
-        indices = np.unravel_index(modes, self.shape)
-        for j, each, index in zip(self.term, self.features, indices, strict=True):
-            values *= each.at(X[:, j], index.max(initial=0) + 1)[index]
-        return values
+        parts = zip(self.term, self.features, np.unravel_index(modes, self.shape), strict=True)
+        factors = (each.at(X[:, j], index.max(initial=0) + 1)[index] for j, each, index in parts)
+        return reduce(operator.imul, factors)
 
 
 def _along_axes(matrices: Sequence[Array], values: Array) -> Array:

@@ -16,10 +16,10 @@ class Quadratic:
         self.score = _single(-weight * objective.gradient(link, objective.targets(rows.y)))
         self.curvature = weight * objective.curvature(link)  # (rows, outputs)
         self._diagonal, self._weight = _single(self.curvature), _single(weight)
-        self._chances = _single(objective.mean(link)) if objective.outputs > 1 else None
-        total = np.diag(self.curvature.sum(axis=0))
-        if self._chances is not None:
+        self._chances, total = None, np.diag(self.curvature.sum(axis=0))
+        if objective.outputs > 1:  # a row's curvature is then diag(p) − p pᵀ
             chances = objective.mean(link)
+            self._chances = _single(chances)
             total = np.diag(rows.weight @ chances) - (weight * chances).T @ chances
         self._inverse_total = np.linalg.pinv(total, rcond=1e-9, hermitian=True)
 
@@ -31,7 +31,7 @@ class Quadratic:
         return np.asarray(self._weight * chances * (change - mean))
 
     def constant(self, scores: Array) -> Array:
-        """The constant change of the fit after which `scores` sum to zero: (1, outputs, columns)."""
+        """The constant change of the fit after which `scores` sum to zero, as one row."""
         return np.asarray(self._inverse_total @ scores.sum(axis=0, dtype=float), np.float32)[None]
 
     def centred(self, scores: Array) -> Array:
