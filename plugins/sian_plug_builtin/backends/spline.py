@@ -12,6 +12,8 @@ from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded, closu
 if TYPE_CHECKING:
     from sian_plug_builtin.splines.smoother import Checkpoint
 
+FEW_ROWS = 200  # no fit on fewer is short: they teach the smoothness slowly, and cost little
+
 
 @dataclass(frozen=True)
 class SplineBackend(Backend):
@@ -36,7 +38,8 @@ class SplineBackend(Backend):
     draws: int = bounded(64, ge=0)
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
-        return _fitted(problem, terms, job, math.ceil(self.rounds * math.sqrt(job.effort)))
+        effort = max(job.effort, 1) if len(problem.train) < FEW_ROWS else job.effort
+        return _fitted(problem, terms, job, math.ceil(self.rounds * math.sqrt(effort)))
 
     def refit(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes:
         """One more round from where `shapes` ended."""

@@ -4,6 +4,9 @@ The penalty is a normal prior on the modes. Beside the real rows, each step fits
 tables: a truth drawn from that prior, plus the real residuals with random signs. The variances are
 then scaled until the simulated fits are as large as the real one, which is REML by Monte Carlo
 (García-Cortés et al., 1992). The errors of the simulated fits also give the bands.
+
+The equations take the rows as independent. Where groups multiply a term's noise by a design effect,
+its truth is drawn with so many times the variance that they assume, which keeps the penalty right.
 """
 
 from __future__ import annotations
@@ -30,6 +33,7 @@ LEAST_DISPERSION = 1e-6  # below this, the rounding of float32 would be taken fo
 FIRST_VARIANCES = np.array([0.03, 0.03, 0.003])
 # A grid is refined if the fit uses over this share of the degrees of freedom of its occupied cells.
 USED_SHARE, MOST_CELLS, MOST_REFINEMENTS = 0.15, 30_000, 3
+DESIGN_DRAWS = 16  # of the noise, from which the design effects are estimated
 BATCH_VALUES = 4_000_000  # of the draws that are solved together, which bounds the memory
 TINY = 1e-30  # keeps a variance that has shrunk to nothing from dividing by zero
 
@@ -68,6 +72,11 @@ class Smoother:
         self.values = columns[:, :, 0].copy()  # (rows, outputs)
         self.errors = columns[:, :, 1:].astype(np.float32)  # (rows, outputs, simulations)
         self._rng = np.random.default_rng(seed)
+        # The first row of each row's group.
+        self._leaders = np.arange(len(self.rows))
+        if self.rows.group is not None:
+            groups = np.unique_all(self.rows.group)
+            self._leaders = groups.indices[groups.inverse_indices]
 
     def fit(
         self, terms: Sequence[Term], rounds: int, progress: Callable[[float], None] | None = None
@@ -126,10 +135,10 @@ class Smoother:
         least *= dispersion / quadratic.curvature.mean(axis=1).sum()
         equations = Equations(self.design, quadratic, self.variances + least, dispersion)
         values = count * self.objective.outputs * max(len(self.rows), self.design.size)
-        draws = []
+        draws, inflation = [], np.sqrt(self._design_effects(noise))[:, None, None]
         for batch in np.array_split(range(count), min(count, math.ceil(values / BATCH_VALUES))):
-            scores = self._signs(len(batch)) * noise[:, :, batch % noise.shape[2]]
-            b = self._truths(len(batch)) - equations.moments(scores)
+            scores = self._signs(len(batch))[self._leaders] * noise[:, :, batch % noise.shape[2]]
+            b = inflation * self._truths(len(batch)) - equations.moments(scores)
             z = equations.solve(b, _rough_error(equations))
             draws.append((equations.deviations * z).astype(np.float32))
         return self.design.functions(np.concatenate(draws, axis=2))
@@ -143,7 +152,8 @@ class Smoother:
         vars(self).pop("design", None)  # frees its memory for the next one
         self.design = Design(modes, self.rows.X)
         _, outputs, count = self.errors.shape
-        self._simulated = self._truths(count), self._signs(count)
+        # A group's rows share their sign, so that simulated noise is as dependent as the real.
+        self._simulated = self._truths(count), self._signs(count)[self._leaders]
         self._solution = np.zeros((self.design.size, outputs, 1 + count))
 
     def _truths(self, count: int) -> Array:
@@ -151,10 +161,20 @@ class Smoother:
         return self._rng.choice([-1.0, 1.0], (self.design.size, self.objective.outputs, count))
 
     def _signs(self, count: int) -> Array:
-        """A sign for each group of rows, so that simulated noise is as dependent as the real."""
-        group = self.rows.group
-        codes = np.arange(len(self.rows)) if group is None else np.unique_inverse(group)[1]
-        return self._rng.choice(np.array([-1, 1], np.float32), (codes.max() + 1, 1, count))[codes]
+        return self._rng.choice(np.array([-1, 1], np.float32), (len(self.rows), 1, count))
+
+    def _design_effects(self, noise: Array) -> Array:
+        """For each mode, by what factor the groups raise the variance of its term's scores."""
+        effects = np.ones(self.design.size)
+        if self.rows.group is not None:
+            signs = self._signs(max(1, DESIGN_DRAWS // self.objective.outputs))
+            apart, together = (
+                np.square(self.design.transposed_times(each * noise[:, :, :1])).sum(axis=(1, 2))
+                for each in (signs, signs[self._leaders])
+            )
+            for own in self.design.modes:
+                effects[own] = max(1, together[own].sum() / (apart[own].sum() + TINY))
+        return effects
 
     def _step(self, leading: LeadingModes | None, is_last: bool) -> LeadingModes:
         """One Newton step for the real rows and the simulations, and then one for the variances."""
@@ -164,7 +184,8 @@ class Smoother:
         working = quadratic.score + quadratic.times(self.values[:, :, None].astype(np.float32))
         scores = np.concatenate([working, -signs * noise], axis=2)
         b = equations.moments(scores)
-        b[:, :, 1:] += truths
+        inflation = np.sqrt(self._design_effects(noise))[:, None, None]
+        b[:, :, 1:] += inflation * truths
         tolerance = 1.0 if is_last else _rough_error(equations)
         z = equations.solve(b, tolerance, start=self._solution / equations.deviations)
 
@@ -175,6 +196,7 @@ class Smoother:
         self.values = self.values + np.clip(values[:, :, 0] - self.values, -longest, longest)
         self.errors = values[:, :, 1:]
         # A simulated fit's mean square is the mode's effective degrees of freedom.
+        z /= inflation
         self._freedom = np.mean((truths - z[:, :, 1:]) ** 2, axis=(1, 2))
         if not is_last:
             self._rescale(np.mean(z[:, :, 0] ** 2, axis=1))
