@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from sian_plug.fitting.method import Method
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
-from sian_plug_builtin import BlendBackend, MLPBackend, TreesBackend
+from sian_plug_builtin import BlendBackend, MLPBackend, SplineBackend, TreesBackend
 
 TERMS = [(0,), (0, 1), (2, 3)]
 
@@ -53,6 +53,24 @@ def test_the_shares_are_those_of_least_squares_where_rows_abound():
     np.testing.assert_allclose(shapes.shares, np.linalg.lstsq(design, rows.y * root)[0], atol=2e-3)
 
 
+def test_a_refit_reaches_the_members_that_can_and_keeps_the_shares():
+    problem = mixed_problem(SquaredError()).standardized()[0]
+    whole, new = replace(problem, train=problem.train + problem.validation), problem.validation
+    blend = BlendBackend((TreesBackend(rounds=30), SplineBackend()))
+    before = blend.fit(problem, TERMS, Job())
+    after = blend.refit(before, whole, Job())
+    assert after.shares == before.shares and after.members[0] is before.members[0]
+    fits = (each.members[1].total_contribution(new.X) for each in (before, after))
+    first, second = (problem.objective.relative_loss(fit, new) for fit in fits)
+    assert second < first
+
+
+def test_a_short_fit_is_made_by_the_spline_alone():
+    problem = mixed_problem(SquaredError()).standardized()[0]
+    shapes = BlendBackend().fit(problem, TERMS, Job(effort=0.25))
+    assert BlendBackend().refit(shapes, problem, Job()).names == shapes.names == ["spline"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("objective", [SquaredError(), Softmax(3)], ids=lambda each: each.name)
 def test_the_quick_total_of_trees_is_exactly_the_sum_of_their_terms(objective):
@@ -62,18 +80,22 @@ def test_the_quick_total_of_trees_is_exactly_the_sum_of_their_terms(objective):
 
 
 def test_options_reach_the_members_and_a_reserve_takes_only_its_own():
-    method = resolved(options={"backend.mlp.hidden": "7,5", "trees.depth": "3"})
-    assert method.backend.made_of() == [TreesBackend(depth=3), MLPBackend(hidden=(7, 5))]
+    method = resolved(backend="blend", options={"backend.mlp.hidden": "7,5", "trees.depth": "3"})
+    assert method.backend.made_of() == [
+        SplineBackend(),
+        TreesBackend(depth=3),
+        MLPBackend(hidden=(7, 5)),
+    ]
     method = resolved(backend="node", options={"node.steps": 9, "node.layers": 3})
     assert (method.backend.steps, method.references.reserves[0].layers) == (9, 3)
     assert method.references.reserves[0].steps != 9
     with pytest.raises(SianError, match="other backends"):
-        resolved(options={"blend.members": "trees,blend"})
+        resolved(backend="blend", options={"blend.members": "trees,blend"})
 
 
 def test_a_saved_blend_is_the_same_model_and_names_a_member_that_is_gone(tmp_path):
     X, y = mixed_table(300)
-    blend = BlendBackend((TreesBackend(rounds=50), MLPBackend(steps=50)))
+    blend = BlendBackend((SplineBackend(), TreesBackend(rounds=50), MLPBackend(steps=50)))
     model = SIANRegressor(**light() | {"backend": blend}).fit(X, y)
     model.save(path := tmp_path / "m.sian")
     np.testing.assert_array_equal(load(path).predict(X), model.predict(X))

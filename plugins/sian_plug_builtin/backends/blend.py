@@ -48,14 +48,14 @@ class BlendedShapes(Shapes):
 
 @dataclass(frozen=True)
 class BlendBackend(Backend):
-    """A weighted sum of other backends on the same terms: by default, trees and mlp.
+    """A weighted sum of other backends on the same terms: by default, spline, trees and mlp.
 
     Parameters
     ----------
-    members : tuple of str or Backend, default=("trees", "mlp")
+    members : tuple of str or Backend, default=("spline", "trees", "mlp")
         The backends to fit. Their weights lie from 0 to 1, and minimize the validation loss.
-    short_members : int, default=2
-        How many of the first members are used in the short fits of pruning.
+    short_members : int, default=1
+        How many of the first members make short fits, such as those of the selector `loss`.
 
     Examples
     --------
@@ -64,8 +64,8 @@ class BlendBackend(Backend):
     """
 
     name = "blend"
-    members: tuple[Any, ...] = ("trees", "mlp")
-    short_members: int = bounded(2, ge=1)
+    members: tuple[Any, ...] = ("spline", "trees", "mlp")
+    short_members: int = bounded(1, ge=1)
 
     def with_plugins(self, make: Callable[[str, Any], Any]) -> Self:
         if not self.members or self.name in self.members:
@@ -86,6 +86,16 @@ class BlendBackend(Backend):
         ]
         shares = _shares(members, problem) if len(members) > 1 else [1.0]
         return BlendedShapes([backend.name for backend in backends], members, shares)
+
+    def refit(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes:
+        """Refit the members that can. No rows are left to judge new shares by, so they stay."""
+        assert isinstance(shapes, BlendedShapes)
+        backends = self.made_of()
+        members = [
+            backends[index].refit(member, problem, job.named(str(index)))
+            for index, member in enumerate(shapes.members)
+        ]
+        return replace(shapes, members=members)
 
     @classmethod
     def restore(cls, state: State) -> Shapes:
