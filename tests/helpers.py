@@ -12,7 +12,7 @@ from sian_plug.contract.objectives import Logistic, Softmax, SquaredError
 
 DETECTORS = ["archipelago", "shap", "hessian"]
 HEREDITY_RULES = ["fraction", "strong", "weak", "none"]
-BACKENDS = ["mlp", "node", "trees"]
+BACKENDS = ["mlp", "node", "trees", "spline"]
 OBJECTIVES = [SquaredError(), Logistic(), Softmax(3)]
 
 # Fewer steps than the defaults, for tests that need a fit but not the best one.
@@ -20,6 +20,7 @@ LIGHT = {
     "mlp": {"backend.mlp.steps": 250},
     "node": {"backend.node.steps": 250},
     "trees": {"trees.rounds": 120, "trees.learning_rate": 0.2, "trees.patience": 20},
+    "spline": {"spline.draws": 16},
 }
 LIGHT_XGBOOST = {
     "reference.xgboost.rounds": 80,

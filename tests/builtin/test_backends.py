@@ -136,7 +136,7 @@ def r2_gained_by_700_labels(name, effect):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["trees", "mlp", "node"])
+@pytest.mark.parametrize("name", BACKENDS)
 def test_many_labels_cost_little_as_noise_and_keep_a_real_effect(name):
     assert r2_gained_by_700_labels(name, effect=0) > -0.01
     # These labels hold a third of the variance, and 3.6 rows of each tell about .8 of that.

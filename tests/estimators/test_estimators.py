@@ -96,7 +96,7 @@ def test_an_exposure_is_scored_rightly_or_refused():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("backend", ["spline", "blend", *BACKENDS])
+@pytest.mark.parametrize("backend", ["blend", *BACKENDS])
 def test_a_table_too_small_to_split_gets_its_main_effects(backend, caplog, tmp_path):
     def table(rows, seed):
         X, y = np.random.default_rng(seed).normal(0, 0.3, (rows, 2)), np.arange(rows) % 4

@@ -14,6 +14,7 @@ from helpers import BACKENDS, DETECTORS, light, mixed_table, planted_pair
 from sian_plug import SIANClassifier, SianError, SIANRegressor, load
 
 BRIEF = {
+    "spline": {},
     "mlp": {"backend.mlp.steps": 80},
     "node": {"backend.node.steps": 80},
     "trees": {"trees.rounds": 30, "trees.learning_rate": 0.25},

@@ -1,5 +1,7 @@
 """The objectives poisson and gamma."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -73,7 +75,7 @@ def test_the_constant_minimizes_the_loss(objective):
 @pytest.mark.parametrize("objective", POWERS)
 @pytest.mark.parametrize(
     ("detector", "reference", "backend"),
-    list(zip(DETECTORS, ["node", "xgboost", "mlp"], BACKENDS, strict=True)),
+    list(zip(cycle(DETECTORS), cycle(["node", "xgboost", "mlp"]), BACKENDS)),
 )
 def test_every_reference_and_backend_learns_the_rate(objective, detector, reference, backend):
     X, y, _ = claims(objective)

@@ -35,7 +35,7 @@ each_backend = pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("detector", DETECTORS)
 def test_every_combination_finds_and_fits_a_planted_pair(detector, heredity, backend):
     chosen = light(backend, detector=detector, heredity=heredity)
-    if backend != "trees":
+    if backend in ("mlp", "node"):
         chosen["options"][f"backend.{backend}.steps"] = 120  # enough for so plain a pair
     model = SIANRegressor(**chosen)
     model.fit(*planted_pair())

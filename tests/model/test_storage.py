@@ -36,7 +36,7 @@ def test_a_loaded_model_is_the_same_model(backend, classes, tmp_path):
     assert (tmp_path / "second.sian").read_bytes() == (tmp_path / "first.sian").read_bytes()
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", ["mlp", "node", "trees"])
 def test_models_in_format_1_still_open_whole(backend):
     model = load(STORED / f"format1-{backend}.sian")
     expected = json.loads((STORED / "format1.json").read_text())
