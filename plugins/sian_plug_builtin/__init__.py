@@ -3,6 +3,7 @@
 from sian_plug_builtin.backends.blend import BlendBackend
 from sian_plug_builtin.backends.mlp import MLPBackend, PaperMLPBackend
 from sian_plug_builtin.backends.node import NodeBackend
+from sian_plug_builtin.backends.spline import SplineBackend
 from sian_plug_builtin.backends.trees import TreesBackend
 from sian_plug_builtin.baselines.dnn import DNN
 from sian_plug_builtin.baselines.ebm import EBM
@@ -27,6 +28,7 @@ from sian_plug_builtin.references.auto import AutoReference
 from sian_plug_builtin.references.mlp import MLPReference
 from sian_plug_builtin.references.node import NodeReference
 from sian_plug_builtin.references.xgboost import XGBoostReference
+from sian_plug_builtin.selectors.confirm import Confirm
 from sian_plug_builtin.selectors.loss import Loss
 from sian_plug_builtin.selectors.rank import Rank
 
@@ -50,6 +52,7 @@ __all__ = [
     "Bike",
     "BlendBackend",
     "BooleanFourier",
+    "Confirm",
     "Energy",
     "Fourier",
     "Fraction",
@@ -74,6 +77,7 @@ __all__ = [
     "Rank",
     "Shap",
     "Song",
+    "SplineBackend",
     "Strong",
     "TreesBackend",
     "Truth",

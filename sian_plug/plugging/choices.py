@@ -15,7 +15,7 @@ from sian_plug.search import fis
 
 # The defaults.
 DETECTOR, HEREDITY, REFERENCE = "archipelago", "fraction", "auto"
-SELECTOR, BACKEND = "loss", "blend"
+SELECTOR, BACKEND = "confirm", "spline"
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 

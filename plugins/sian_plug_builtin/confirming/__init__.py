@@ -1,0 +1,1 @@
+"""The test of interactions that the selector `confirm` makes. docs/method.md explains it."""

@@ -1,0 +1,75 @@
+"""The functions with which a term is tested: its smoothest modes."""
+
+from functools import cache
+
+import numpy as np
+
+from sian_plug import Array, Term
+from sian_plug_builtin.splines.modes import ModeMaker
+
+# A term is tested with its first so many modes, in turn. Few modes find a faint and simple effect,
+# and many a local or wavy one. For three numbers, these are the modes whose frequencies multiply to
+# at most 1, 2, 4 and 8.
+SIZES = (1, 4, 13, 38)
+
+
+class Probes:
+    """Evaluates the smoothest modes of any term at some rows."""
+
+    def __init__(self, modes: ModeMaker, X: Array) -> None:
+        @cache
+        def of_feature(j: int) -> tuple[Array, Array]:
+            (own,) = modes((j,)).features
+            # A number has few modes that matter, but labels have no order to be smooth in.
+            count = SIZES[-1] if own.axis.is_category else SIZES[-2]
+            return own.at(X[:, j], count), own.variances[:count]
+
+        @cache
+        def indices(term: Term) -> Array:
+            """Each feature's mode in each of the term's, as (features, modes)."""
+            chosen, variances = np.zeros((0, 1), int), np.ones(1)
+            for j in term:
+                products = np.outer(variances, of_feature(j)[1])
+                best = np.argsort(-products, axis=None, kind="stable")[: SIZES[-1]]
+                old, new = np.unravel_index(best, products.shape)
+                chosen, variances = np.vstack([chosen[:, old], new]), products[old, new]
+            return chosen
+
+        self._of_feature, self._indices = of_feature, indices
+
+    def count(self, term: Term) -> int:
+        return int(self._indices(term).shape[1])
+
+    def variances(self, term: Term) -> Array:
+        """The modes' variances in a jagged function, falling from 1."""
+        own = [
+            self._of_feature(j)[1][index]
+            for j, index in zip(term, self._indices(term), strict=True)
+        ]
+        return np.asarray(np.prod(own, axis=0))
+
+    def columns(self, term: Term, count: int = SIZES[-1]) -> Array:
+        """The values of the first `count` modes, as (modes, rows)."""
+        return self._product(term, self._indices(term)[:, :count])
+
+    def sums(self, term: Term, values: Array) -> Array:
+        """`columns(term) @ values`, at a fraction of its cost."""
+        *_, last = indices = self._indices(term)
+        distinct, inverse = np.unique(indices[:-1], axis=1, return_inverse=True)
+        rest, own = (
+            self._product(term[:-1], distinct),
+            self._of_feature(term[-1])[0][: last.max() + 1],
+        )
+        return np.stack(
+            [(rest @ (own * each).T)[inverse.ravel(), last] for each in values.T], axis=1
+        )
+
+    def _product(self, term: Term, indices: Array) -> Array:
+        values = self._of_feature(term[0])[0][indices[0]]
+        for j, index in zip(term[1:], indices[1:], strict=True):
+            values *= self._of_feature(j)[0][index]
+        return np.asarray(values)
+
+
+def sizes_within(count: int) -> list[int]:
+    return sorted({min(size, count) for size in SIZES})

@@ -1,0 +1,90 @@
+"""Picks the candidates that are worth fitting and testing, by a quick, lenient forward search."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from sian_plug import Array, Term
+from sian_plug_builtin.confirming.probes import SIZES, Probes, sizes_within
+from sian_plug_builtin.confirming.standard import Standard
+from sian_plug_builtin.confirming.working import LEAST_NEW, WorkingModel
+
+MOST_COLUMNS = 700  # of the candidates that one search weighs against each other
+# A quick log p-value is a bound, and a few modes show only part of a term's gain.
+LOG_LENIENCY, SEEN_GAIN = 3.0, 0.5
+CLOSE = 0.7  # a runner-up has at least this share of the winner's log p-value
+
+
+def proposals(
+    model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
+) -> tuple[list[Term], list[Term]]:
+    """The terms that look significant in turn: those that gain enough, and then the others."""
+    if not candidates:
+        return [], []
+    forward = _Forward(model, probes, candidates, standard)
+    large: list[Term] = []
+    close: list[Term] = []
+    while True:
+        log_ps = forward.significant(SEEN_GAIN * standard.least_gain)
+        # A runner-up that the winner has silenced may be the true term. A joint fit tells.
+        large += [term for term in close if term not in log_ps][:1]
+        if not log_ps:
+            break
+        best, *others = sorted(log_ps, key=lambda term: (len(term), log_ps[term]))
+        close = [t for t in others if len(t) == len(best) and log_ps[t] < CLOSE * log_ps[best]]
+        large.append(forward.take(best))
+    small = []
+    while log_ps := forward.significant(0):
+        small.append(forward.take(min(log_ps, key=log_ps.__getitem__)))
+    return list(dict.fromkeys(large)), small
+
+
+class _Forward:
+    """The scores of the most promising candidates, net of the model and of those taken so far."""
+
+    def __init__(
+        self, model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
+    ) -> None:
+        score = model.standardized(model.score)
+        screened = {term: _best_size(probes.sums(term, score)) for term in candidates}
+        ranked = sorted(screened, key=lambda term: screened[term][0] + standard.log_tests(term))
+        sizes = [min(probes.count(term), max(SIZES[-2], screened[term][1])) for term in ranked]
+        ends = [end for end in np.cumsum(sizes).tolist() if end <= MOST_COLUMNS]
+        self._own = {t: slice(*span) for t, span in zip(ranked, pairwise([0, *ends]), strict=False)}
+        columns = [probes.columns(term, own.stop - own.start) for term, own in self._own.items()]
+        new = model.residual(np.vstack(columns))
+        self._gram, self._sums = model.correlations(new), (new @ score).astype(float)
+        self._standard, self._count, self._unit = standard, len(model.interactions), model.unit_gain
+
+    def significant(self, least_gain: float) -> dict[Term, float]:
+        """The quick log p-values of the terms that come near the bar and gain this much."""
+        log_ps = {}
+        for term, own in self._own.items():
+            white = self._whitening(own) @ self._sums[own]
+            log_p, bar = _best_size(white)[0], self._standard.log_bar(term, self._count)
+            if log_p < min(bar + LOG_LENIENCY, 0) and self._unit * np.sum(white**2) >= least_gain:
+                log_ps[term] = log_p
+        return log_ps
+
+    def take(self, term: Term) -> Term:
+        """Project a term out of the others."""
+        own = self._own.pop(term)
+        whitening = self._whitening(own)
+        shared = self._gram[:, own] @ whitening.T
+        self._sums -= shared @ (whitening @ self._sums[own])
+        self._gram -= shared @ shared.T
+        self._count += 1
+        return term
+
+    def _whitening(self, own: slice) -> Array:
+        gram = self._gram[own, own]
+        return np.linalg.inv(np.linalg.cholesky(gram + LEAST_NEW * np.eye(len(gram))))
+
+
+def _best_size(sums: Array) -> tuple[float, int]:
+    """About the least log p-value of the first few `sums` (modes, outputs), and their number."""
+    sizes = np.array(sizes_within(len(sums)))
+    squares = np.maximum(np.cumsum(sums**2, axis=0)[sizes - 1].max(axis=1), sizes)
+    log_ps = (sizes - squares + sizes * np.log(squares / sizes)) / 2  # Chernoff's bound
+    return float(log_ps.min()), int(sizes[log_ps.argmin()])

@@ -1,0 +1,47 @@
+"""Weighs a term against its rivals: the terms that have another feature in place of one of its own.
+
+Where two features are alike, a term with the wrong one passes the test in place of the true term.
+"""
+
+import numpy as np
+from scipy import special
+
+from sian_plug import Array, Term
+from sian_plug_builtin.confirming.probes import Probes
+from sian_plug_builtin.confirming.working import WorkingModel
+
+WEIGHED = 3  # rivals of each term, those that the scores favour most
+SIGNALS = 4.0 ** np.arange(1, 9)[:, None]  # prior sizes of an effect, in squared standard errors
+
+
+def chances(model: WorkingModel, probes: Probes, term: Term, features: int) -> dict[Term, float]:
+    """The posterior chance that each of `term` and its rivals is the source of its effect."""
+    score = model.standardized(model.score_without(term))
+    swaps = {tuple(sorted({*term, j} - {i})) for i in term for j in {*range(features)} - {*term}}
+    rough = {
+        rival: probes.variances(rival) @ np.sum(probes.sums(rival, score) ** 2, axis=1)
+        for rival in sorted(swaps.difference(model.interactions))
+        if probes.count(rival)
+    }
+    terms = [term, *sorted(rough, key=lambda rival: -rough[rival])[:WEIGHED]]
+    new = model.residual(np.vstack([probes.columns(each) for each in terms]), without=term)
+    parts = np.split(new, np.cumsum([probes.count(each) for each in terms])[:-1])
+    logs = [
+        log_evidence(model.correlations(part), part @ score, probes.variances(each))
+        for each, part in zip(terms, parts, strict=True)
+    ]
+    return dict(zip(terms, special.softmax(logs).tolist(), strict=True))
+
+
+def log_evidence(gram: Array, sums: Array, variances: Array) -> float:
+    """The log Bayes factor of an effect on some modes, over priors of many sizes and two shapes.
+
+    Without an effect, each column of `sums` (modes, outputs) is normal with the covariance `gram`.
+    """
+    logs = []
+    for deviations in (np.sqrt(variances), variances):
+        values, vectors = np.linalg.eigh(deviations[:, None] * gram * deviations)
+        squares = np.sum((vectors.T @ (deviations[:, None] * sums)) ** 2, axis=1)
+        growth = 1 + SIGNALS * np.maximum(values, 0)  # (signals, modes)
+        logs += [*np.sum(SIGNALS * squares / growth - sums.shape[1] * np.log(growth), axis=1) / 2]
+    return float(special.logsumexp(logs) - np.log(len(logs)))

@@ -1,0 +1,140 @@
+"""Adds the terms that look promising, refits, and drops those that fail their test."""
+
+import math
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from sian_plug import Candidates, Job, Problem, Term, closure, subsets
+from sian_plug_builtin.confirming.probes import Probes
+from sian_plug_builtin.confirming.proposals import proposals
+from sian_plug_builtin.confirming.rivals import chances
+from sian_plug_builtin.confirming.standard import Standard
+from sian_plug_builtin.confirming.working import WorkingModel
+from sian_plug_builtin.splines.smoother import Smoother
+
+PASSES, ROUNDS = 4, 2  # of proposing, and of the fit after each
+CHANCE_GAIN = 5  # in squared standard errors; a fitted term that gains less isn't worth a test
+# Against its rivals, a term needs the chance LIKELY to be shown, and SURE to go without a note.
+LIKELY, SURE = 0.6, 0.9
+# If an effect with this p-value can't tell two features apart, they are as good as the same.
+OVERWHELMING = 1e-6
+
+
+@dataclass
+class Findings:
+    p_values: dict[Term, float] = field(default_factory=dict)  # from the largest gain down
+    small: list[Term] = field(default_factory=list)  # these pass too, but gain too little
+    rivals: dict[Term, Term] = field(default_factory=dict)  # of unsure terms, shown or not
+
+
+def outermost(terms: Collection[Term]) -> list[Term]:
+    """The terms that lie inside no other."""
+    inner = {subset for term in terms for subset in subsets(term)}
+    return [term for term in terms if term not in inner]
+
+
+class Trial:
+    """Tests the candidates on `problem.train`."""
+
+    def __init__(
+        self, problem: Problem, candidates: Candidates, fdr: float, least_share: float, job: Job
+    ) -> None:
+        self._mains = [(j,) for j in range(len(problem.features))]
+        self._smoother = Smoother(problem, job.seed)
+        self._smoother.fit(self._mains, ROUNDS + 1)
+        self._model = WorkingModel(self._smoother)
+        self._probes = Probes(self._smoother.modes, problem.train.X)
+        self._fdr, self._least_share, self._K = fdr, least_share, candidates.K
+        self._main_loss = self._model.loss
+        terms = (term for level in candidates.levels for term in level.terms)
+        self._offered = [term for term in terms if self._probes.count(term)]
+
+    def findings(self, progress: Callable[[float], None]) -> Findings:
+        faint = self._grow(progress)
+        found = self._attributed(self._eliminate())
+        standard, count = self._standard, len(found.p_values)
+        found.small = [
+            term
+            for term in dict.fromkeys(faint)
+            if term not in (*self._model.interactions, *found.p_values)
+            and self._test(term) < standard.log_bar(term, count)
+        ]
+        return found
+
+    @property
+    def _standard(self) -> Standard:
+        # Most of a noisy target's loss can't be saved. There, what the model saves is the measure.
+        unit = min(self._main_loss, max(self._model.constant_loss - self._model.loss, 0))
+        return Standard(self._fdr, self._least_share * unit, len(self._mains), self._K)
+
+    def _test(self, term: Term) -> float:
+        return self._model.test(term, self._probes.columns(term))
+
+    def _grow(self, progress: Callable[[float], None]) -> list[Term]:
+        """Fit every term that may pass. Return the last ones that looked significant.
+
+        Each pass admits one more order, since a triple can stand in for a pair that is missing.
+        """
+        highest = max(map(len, self._offered), default=2)
+        orders = range(2, max(highest + 1, 2 + PASSES))
+        for order in orders:
+            absent = set(self._offered).difference(self._model.interactions)
+            admitted = [term for term in self._offered if term in absent and len(term) <= order]
+            new, faint = proposals(self._model, self._probes, admitted, self._standard)
+            if new:
+                self._add(new)
+            progress((order - 1) / len(orders))
+            if order >= highest and absent.isdisjoint(self._model.interactions):
+                break
+        return new + faint
+
+    def _add(self, terms: list[Term]) -> None:
+        self._smoother.fit(closure([*self._mains, *self._model.interactions, *terms]), ROUNDS)
+        self._model = model = WorkingModel(self._smoother)
+        least = max(self._standard.least_gain, CHANCE_GAIN * model.unit_gain)
+        while weak := [term for term in outermost(model.interactions) if model.gain(term) < least]:
+            model.drop(min(weak, key=model.gain))
+
+    def _eliminate(self) -> dict[Term, float]:
+        """Drop the weakest term until all the outermost pass. Return the log p-values."""
+        model, standard = self._model, self._standard
+        log_ps = {term: self._test(term) for term in model.interactions}
+        fresh = set(log_ps)
+        while True:
+            passed = standard.passed(log_ps)
+            failed = [
+                term
+                for term in outermost(log_ps)
+                if term not in passed or model.gain(term) < standard.least_gain
+            ]
+            if not failed:
+                return {term: log_ps[term] for term in passed}
+            weakest = max(failed, key=lambda term: log_ps[term] + standard.log_tests(term))
+            if weakest in fresh:
+                model.drop(weakest)
+                del log_ps[weakest]
+                fresh.clear()
+            else:  # it may pass, now that a rival is gone
+                log_ps[weakest] = self._test(weakest)
+                fresh.add(weakest)
+
+    def _attributed(self, log_ps: dict[Term, float]) -> Findings:
+        """Give each effect to its likeliest source, or leave it out if that is in doubt."""
+        model, standard, allowed = self._model, self._standard, set(closure(self._offered))
+        sources: dict[Term, float] = {}  # with their log p-values
+        gains, rivals = {}, {}
+        for term in sorted(log_ps, key=len, reverse=True):
+            best, log_p = term, log_ps[term]
+            if term not in closure(list(sources)):
+                chance = chances(model, self._probes, term, len(self._mains))
+                best = max(filter(allowed.__contains__, chance), key=chance.__getitem__)
+                if best != term:
+                    log_p = model.test(term, self._probes.columns(best))
+                if (own := chance.pop(best)) < SURE:
+                    rivals[best] = max(chance, key=chance.__getitem__)
+                if own < LIKELY and log_p + standard.log_tests(best) > math.log(OVERWHELMING):
+                    continue
+            sources[best], gains[best] = log_p, model.gain(term)
+        passed = standard.passed(sources)
+        by_gain = sorted(passed, key=gains.__getitem__, reverse=True)
+        return Findings({term: passed[term] for term in by_gain}, rivals=rivals)

@@ -1,0 +1,77 @@
+"""The default selector."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from sian_plug import Backend, Candidates, Job, Problem, Selection, Selector, Term, bounded, notes
+
+if TYPE_CHECKING:
+    from sian_plug_builtin.confirming.selecting import Findings
+
+
+@dataclass(frozen=True)
+class Confirm(Selector):
+    """Keeps an interaction only if it passes a test against everything else in the model.
+
+    Parameters
+    ----------
+    fdr : float, default=0.05
+        The false discovery rate, over all the terms that could have been chosen.
+    least_gain : float, default=0.003
+        An interaction is left out if it saves less than this share of the main effects' loss,
+        and of all the loss that the model saves.
+    rows : int, default=50_000
+        The most rows to test on.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(selector=Confirm(fdr=0.01))
+    """
+
+    name = "confirm"
+    imports = ("scipy.sparse", "scipy.stats")
+    fdr: float = bounded(0.05, gt=0, lt=1)
+    least_gain: float = bounded(0.003, ge=0, lt=1)
+    rows: int = bounded(50_000, ge=100)
+
+    def select(
+        self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
+    ) -> Selection:
+        from threadpoolctl import threadpool_limits
+
+        from sian_plug_builtin.confirming.selecting import Trial, outermost
+        from sian_plug_builtin.confirming.tempering import tempered
+
+        if not candidates.levels or candidates.max_terms == 0:
+            return Selection(candidates.mains)
+        rows = tempered((problem.train + problem.validation)[: self.rows], problem.objective)
+        # NumPy and SciPy each bring a BLAS, whose idle threads take the cores from the other's.
+        with threadpool_limits(1, "blas"):
+            trial = Trial(replace(problem, train=rows), candidates, self.fdr, self.least_gain, job)
+            found = trial.findings(job.progress)
+        self._note(found, problem)
+        # A term inside another is shown in any case, so it comes last for `max_terms`.
+        ranked = list(dict.fromkeys([*outermost(found.p_values), *found.p_values]))
+        p_values = {term: found.p_values[term] for term in ranked[: candidates.max_terms]}
+        return Selection([*candidates.mains, *p_values], p_values)
+
+    def _note(self, found: Findings, problem: Problem) -> None:
+        def name(term: Term) -> str:
+            return " × ".join(problem.features[j].name for j in term)
+
+        def doubts(is_shown: bool) -> str:
+            own = (pair for pair in found.rivals.items() if (pair[0] in found.p_values) == is_shown)
+            return "; ".join(f"{name(term)} or {name(rival)}" for term, rival in own)
+
+        if found.small:
+            notes.warning(
+                f"Real interactions that are left out as too small: at least {len(found.small)}. "
+                f"Each saves under {100 * self.least_gain:g}% of the loss (confirm.least_gain)."
+            )
+        if shown := doubts(True):
+            notes.warning(f"The rows barely tell these apart, and the first is shown: {shown}.")
+        if hidden := doubts(False):
+            notes.warning(f"The rows can't tell these apart, so neither is shown: {hidden}.")
