@@ -132,7 +132,9 @@ class Trial:
                     log_p = model.test(term, self._probes.columns(best))
                 if (own := chance.pop(best)) < SURE:
                     rivals[best] = max(chance, key=chance.__getitem__)
-                if own < LIKELY and log_p + standard.log_tests(best) > math.log(OVERWHELMING):
+                # A rival that the search didn't offer can't be selected, but it still counts.
+                is_strong = log_p + standard.log_tests(best) < math.log(OVERWHELMING)
+                if own < LIKELY and not (is_strong and max(chance.values()) < LIKELY):
                     continue
             sources[best], gains[best] = log_p, model.gain(term)
         passed = standard.passed(sources)

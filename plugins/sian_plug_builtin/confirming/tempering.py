@@ -18,6 +18,7 @@ def tempered(rows: Rows, objective: Objective) -> Rows:
     """
     if not objective.has_classes and len(rows) > WILD_RANK:
         distances = np.abs(rows.y - np.median(rows.y))
-        rows = rows[distances <= WILD * np.sort(distances)[-WILD_RANK]]
+        if usual := np.sort(distances)[-WILD_RANK]:
+            rows = rows[distances <= WILD * usual]
     weight = np.minimum(rows.weight, np.quantile(rows.weight, WEIGHT_QUANTILE))
     return replace(rows, weight=weight / weight.mean())

@@ -64,7 +64,7 @@ class Confirm(Selector):
 
         def doubts(is_shown: bool) -> str:
             own = (pair for pair in found.rivals.items() if (pair[0] in found.p_values) == is_shown)
-            return "; ".join(f"{name(term)} or {name(rival)}" for term, rival in own)
+            return "; ".join(f"{name(term)} (or {name(rival)})" for term, rival in own)
 
         if found.small:
             notes.warning(
@@ -72,6 +72,6 @@ class Confirm(Selector):
                 f"Each saves under {100 * self.least_gain:g}% of the loss (confirm.least_gain)."
             )
         if shown := doubts(True):
-            notes.warning(f"The rows barely tell these apart, and the first is shown: {shown}.")
+            notes.warning(f"Shown, but the effect may belong to a similar feature: {shown}.")
         if hidden := doubts(False):
-            notes.warning(f"The rows can't tell these apart, so neither is shown: {hidden}.")
+            notes.warning(f"Left out, as the effect may belong to a similar feature: {hidden}.")
