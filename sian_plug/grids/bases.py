@@ -60,10 +60,11 @@ class Axis:
         if self.is_category:
             slot = np.where(np.isin(x, self.knots), np.searchsorted(self.knots, x), spare)
             return slot[:, None], np.ones((len(x), 1))
-        position = np.nan_to_num(knot_rank(x, self.knots), nan=spare)
+        position = np.fmin(knot_rank(x, self.knots), spare)  # this sends a gap to the spare slot
         below = position.astype(int)
-        slots = np.stack([below, np.minimum(below + 1, spare)], axis=1)
-        return slots, np.stack([1 - (position - below), position - below], axis=1)
+        beyond = position - below
+        # The rows lie along the fast axis, since NumPy is slow along one of length 2.
+        return np.array([below, np.minimum(below + 1, spare)]).T, np.array([1 - beyond, beyond]).T
 
 
 @dataclass(frozen=True)
@@ -97,15 +98,15 @@ class KnotGrid:
 
     def design(self, X: Array) -> sparse.csr_array:
         """The value of every basis function at every row, as (rows, cells)."""
-        cells, shares = np.zeros((len(X), 1), dtype=int), np.ones((len(X), 1))
+        cells, shares = np.zeros((1, len(X)), dtype=int), np.ones((1, len(X)))  # (corners, rows)
         for feature, axis in zip(self.term, self.axes, strict=True):
-            slot, share = axis.locate(X[:, feature])
-            width = cells.shape[1] * slot.shape[1]
-            cells = (cells[:, :, None] * axis.size + slot[:, None, :]).reshape(len(X), width)
-            shares = (shares[:, :, None] * share[:, None, :]).reshape(len(X), width)
-        starts = np.arange(len(X) + 1) * cells.shape[1]
+            slot, share = axis.locate(np.ascontiguousarray(X[:, feature]))
+            corners = len(cells) * slot.shape[1]
+            cells = (cells[:, None] * axis.size + slot.T).reshape(corners, len(X))
+            shares = (shares[:, None] * share.T).reshape(corners, len(X))
+        starts = np.arange(len(X) + 1) * len(cells)
         design = sparse.csr_array(
-            (shares.ravel(), cells.ravel(), starts), shape=(len(X), math.prod(self.shape))
+            (shares.T.ravel(), cells.T.ravel(), starts), shape=(len(X), math.prod(self.shape))
         )
         design.eliminate_zeros()
         return design

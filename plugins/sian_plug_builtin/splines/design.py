@@ -24,22 +24,22 @@ class Design:
         self._cells = _slices([math.prod(each.grid.shape) for each in terms])
         self.size = self.modes[-1].stop
         batches = (slice(start, start + BATCH_ROWS) for start in range(0, len(X), BATCH_ROWS))
-        self._batches = [(rows, self._hats(X[rows])) for rows in batches]
+        self._batches = [(rows, self._hats(np.asfortranarray(X[rows]))) for rows in batches]
 
     def times(self, coefficients: Array) -> Array:
         """B times coefficients (modes, …), as (rows, …)."""
-        cells = np.concatenate(self._tables(coefficients), dtype=np.float32)
+        cells = np.concatenate(self._tables(coefficients.astype(np.float32)))
         values = np.concatenate([hats @ cells for _, hats in self._batches])
         return values.reshape(-1, *coefficients.shape[1:])
 
     def transposed_times(self, values: Array) -> Array:
         """Bᵀ times values (rows, …), as (modes, …)."""
         flat = values.reshape(len(values), -1).astype(np.float32, copy=False)
-        cells = np.zeros((self._cells[-1].stop, flat.shape[1]))
+        cells = np.zeros((self._cells[-1].stop, flat.shape[1]), np.float32)
         for rows, hats in self._batches:
             cells += hats.T @ flat[rows]
         owners = zip(self.terms, self._cells, strict=True)
-        sums = np.concatenate([each.from_cells(cells[own]) for each, own in owners])
+        sums = np.concatenate([each.from_cells(cells[own]) for each, own in owners], dtype=float)
         return sums.reshape(self.size, *values.shape[1:])
 
     def columns(self, modes: Array, rows: slice = slice(None)) -> Array:

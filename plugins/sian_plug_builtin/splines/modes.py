@@ -32,8 +32,8 @@ class FeatureModes:
     @classmethod
     def over(cls, axis: Axis, x: Array, weight: Array) -> FeatureModes:
         slots, shares = axis.locate(x)
-        mass = np.bincount(slots.ravel(), (shares * weight[:, None]).ravel(), axis.size)
-        mass /= mass.sum()
+        totals = np.bincount(slots.T.ravel(), (shares.T * weight).ravel(), axis.size)
+        mass = totals / totals.sum()
         used = np.flatnonzero(mass)
         root, centring = np.sqrt(mass[used]), np.eye(len(used)) - mass[used]
         covariance = -centring @ _distances(axis, mass)[np.ix_(used, used)] @ centring.T
@@ -120,12 +120,12 @@ class TermModes:
 
 
 def _along_axes(matrices: Sequence[Array], values: Array) -> Array:
-    """Multiply by the Kronecker product of the matrices, without forming it."""
+    """Multiply by the Kronecker product of the matrices, in the precision of `values`."""
     columns, done = values.shape[1], 1
     if not all(matrix.size for matrix in matrices):  # a constant feature has no modes
-        return np.zeros((math.prod(map(len, matrices)), columns))
+        return np.zeros((math.prod(map(len, matrices)), columns), values.dtype)
     for matrix in matrices:
-        values = matrix @ values.reshape(done, matrix.shape[1], -1)
+        values = matrix.astype(values.dtype) @ values.reshape(done, matrix.shape[1], -1)
         done *= len(matrix)
     return values.reshape(done, columns)
 

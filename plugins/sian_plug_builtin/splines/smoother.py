@@ -34,6 +34,7 @@ FIRST_VARIANCES = np.array([0.03, 0.03, 0.003])
 # A grid is refined if the fit uses over this share of the degrees of freedom of its occupied cells.
 USED_SHARE, MOST_CELLS, MOST_REFINEMENTS = 0.15, 30_000, 3
 DESIGN_DRAWS = 16  # of the noise, from which the design effects are estimated
+LEAST_GROUP_SIZE = 1.05  # averaged over the rows; smaller groups have no design effect to speak of
 BATCH_VALUES = 4_000_000  # of the draws that are solved together, which bounds the memory
 TINY = 1e-30  # keeps a variance that has shrunk to nothing from dividing by zero
 
@@ -166,7 +167,7 @@ class Smoother:
     def _design_effects(self, noise: Array) -> Array:
         """For each mode, by what factor the groups raise the variance of its term's scores."""
         effects = np.ones(self.design.size)
-        if self.rows.group is not None:
+        if np.bincount(self._leaders)[self._leaders].mean() > LEAST_GROUP_SIZE:
             signs = self._signs(max(1, DESIGN_DRAWS // self.objective.outputs))
             apart, together = (
                 np.square(self.design.transposed_times(each * noise[:, :, :1])).sum(axis=(1, 2))
