@@ -102,7 +102,6 @@ def test_a_model_from_before_format_4_has_no_bands_or_p_values(name):
         model.band((0,), np.zeros((1, len(model.schema.features))), 0.95)
 
 
-@pytest.mark.skipif(not (STORED / "format4.sian").exists(), reason="no such model is stored")
 def test_a_model_in_format_4_still_opens_whole():
     model = load(STORED / "format4.sian")
     expected = json.loads((STORED / "format4.json").read_text())
