@@ -18,6 +18,7 @@ from sian_plug.tables.parsing import Parser
 from sian_plug.tables.partial_dates import TIME
 
 ROLES = ("weights", "exposure", "groups", "time")
+STRETCHES = 50  # few enough to be long, and enough to estimate a variance from
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class Design:
 
     def __getitem__(self, rows: Array) -> Design:
         return Design(*(None if each is None else each[rows] for each in vars(self).values()))
+
+    def dependent_sets(self) -> Array | None:
+        """A code that rows share if they may depend on each other: a group or a stretch of time."""
+        if self.groups is not None:
+            return np.asarray(pd.factorize(self.groups)[0])
+        if self.time is None:
+            return None
+        earlier = np.searchsorted(np.sort(self.time), self.time)
+        return earlier * STRETCHES // len(earlier)
 
 
 def exposure_of(parser: Parser, name: str) -> Array:

@@ -30,5 +30,5 @@ class ParsedRows:
         weights, exposure = self.design.weights, self.design.exposure
         weight = np.ones(len(self)) if weights is None else weights / weights.max()
         offset = np.zeros((len(self), outputs)) if exposure is None else np.log(exposure)[:, None]
-        group = None if self.design.groups is None else pd.factorize(self.design.groups)[0]
+        group = self.design.dependent_sets()
         return Rows(schema.encode(self.frame), self.y, weight / weight.mean(), offset, group)
