@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term, closure, subsets
@@ -89,19 +90,21 @@ def purify_by_term(
     modes_of = _mode_maker(rows.X, shares, features)
     transfers: dict[Term, list[GridFunction]] = {}
     means = np.zeros((len(closed), columns))
-    # The largest terms go first, so that a pair can pass on what it got from a triple.
-    for index, term in sorted(enumerate(closed), key=lambda item: -len(item[1])):
-        own = raw(index) if index < len(terms) else np.zeros((len(rows), columns))
-        means[index] = shares @ own
-        if len(term) == 1:
-            continue
-        centred = own - means[index]
-        for source, given in transfers.items():
-            for transfer in (each for each in given if each.grid.term == term):
-                centred += modes_of(term, source).design @ transfer.cells
-        modes = [modes_of(subset, term) for subset in subsets(term)]
-        grids = (each.grid for each in modes)
-        transfers[term] = list(map(GridFunction.of_cells, grids, project(modes, centred)))
+    # NumPy and SciPy each bring a BLAS, whose idle threads take the cores from the other's.
+    with threadpool_limits(1, "blas"):
+        # The largest terms go first, so that a pair can pass on what it got from a triple.
+        for index, term in sorted(enumerate(closed), key=lambda item: -len(item[1])):
+            own = raw(index) if index < len(terms) else np.zeros((len(rows), columns))
+            means[index] = shares @ own
+            if len(term) == 1:
+                continue
+            centred = own - means[index]
+            for source, given in transfers.items():
+                for transfer in (each for each in given if each.grid.term == term):
+                    centred += modes_of(term, source).design @ transfer.cells
+            modes = [modes_of(subset, term) for subset in subsets(term)]
+            grids = (each.grid for each in modes)
+            transfers[term] = list(map(GridFunction.of_cells, grids, project(modes, centred)))
     return Purification(closed, transfers, means)
 
 

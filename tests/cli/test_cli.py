@@ -93,7 +93,7 @@ def test_options_reach_their_plugins():
 def test_a_classifier_writes_labels_and_probabilities(table, labels):
     table["y"] = pd.qcut(table.y, len(labels), labels=labels)
     table.to_csv("t.csv", index=False)
-    run = record(f"run --data t.csv --target y --task classification {TREES} --save m.sian")
+    run = record("run --data t.csv --target y --task classification --K 2 --save m.sian")
     assert run["metrics"].keys() == {"auroc", "auprc", "log_loss"}
     assert run["metrics"]["auroc"] > 0.95
     predicted = pd.read_csv(io.StringIO(sian_plug("predict m.sian --data t.csv").stdout))

@@ -39,6 +39,7 @@ def test_three_classes_get_a_column_for_each_bound_and_class():
     band = model.band("b × c", X.to_numpy())
     assert list(band) == [(bound, each) for bound in ("low", "high") for each in "xyz"]
     np.testing.assert_allclose((band.low + band.high) / 2, model.component("b × c", X), atol=1e-12)
+    band = model.band("a", X)  # no interaction contains it, so it has only the backend's error
     width = (band.high - band.low).mean()
     assert width.x == pytest.approx(2 * width.y)
 

@@ -40,16 +40,14 @@ class Confirm(Selector):
     def select(
         self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
     ) -> Selection:
-        from threadpoolctl import threadpool_limits
-
         from sian_plug_builtin.confirming.selecting import Trial, outermost
         from sian_plug_builtin.confirming.tempering import tempered
+        from sian_plug_builtin.splines.smoother import one_thread
 
         if not candidates.levels or candidates.max_terms == 0:
             return Selection(candidates.mains)
         rows = tempered((problem.train + problem.validation)[: self.rows], problem.objective)
-        # NumPy and SciPy each bring a BLAS, whose idle threads take the cores from the other's.
-        with threadpool_limits(1, "blas"):
+        with one_thread():
             trial = Trial(replace(problem, train=rows), candidates, self.fdr, self.least_gain, job)
             found = trial.findings(job.progress)
         self._note(found, problem)

@@ -12,10 +12,12 @@ its truth is drawn with so many times the variance that they assume, which keeps
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sian_plug import Array, GridFunction, Problem, Term
 from sian_plug_builtin.splines.design import Design
@@ -37,6 +39,13 @@ DESIGN_DRAWS = 16  # of the noise, from which the design effects are estimated
 LEAST_GROUP_SIZE = 1.05  # averaged over the rows; smaller groups have no design effect to speak of
 BATCH_VALUES = 4_000_000  # of the draws that are solved together, which bounds the memory
 TINY = 1e-30  # keeps a variance that has shrunk to nothing from dividing by zero
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """NumPy and SciPy each bring a BLAS, whose idle threads take the cores from the other's."""
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,7 @@ class Smoother:
             groups = np.unique_all(self.rows.group)
             self._leaders = groups.indices[groups.inverse_indices]
 
+    @one_thread()
     def fit(
         self, terms: Sequence[Term], rounds: int, progress: Callable[[float], None] | None = None
     ) -> None:
@@ -126,6 +136,7 @@ class Smoother:
         squares = np.square(noise, dtype=float).mean(axis=2).sum()
         return noise, max(float(squares / total), LEAST_DISPERSION)
 
+    @one_thread()
     def error_draws(self, terms: Sequence[Term], count: int) -> list[GridFunction]:
         """Draws of the error in each term of the present fit, as outputs × count columns."""
         self._lay_out(terms)
