@@ -78,7 +78,8 @@ def _brackets(evidence: Evidence, x: Array, step: float) -> tuple[Array, Array, 
 def _around(x: Array, values: Array, step: float) -> tuple[Array, Array]:
     """x ∓ step within the range of `values`; for whole numbers, the next values that occur."""
     if (values != np.round(values)).any():
-        return np.maximum(x - step, values[0]), np.minimum(x + step, values[-1])
+        steps = np.maximum(step, np.abs(np.spacing(x)))  # a smaller one is lost in rounding
+        return np.maximum(x - steps, values[0]), np.minimum(x + steps, values[-1])
     below = np.searchsorted(values, x - step, side="right") - 1
     above = np.searchsorted(values, x + step)
     return values[np.maximum(below, 0)], values[np.minimum(above, len(values) - 1)]
