@@ -56,6 +56,7 @@ SOURCES = {"magic": tasks.magic, "housing": tasks.housing_with_gaps, "wine": tas
 OBJECTIVES = ("regression", "classification", "counts")
 ROWS = (1000, 3000, 6000, 2000, 4500)
 INTERACTIONS = (6, 12, 2, 8, 14, 0, 10, 4)
+DEVELOPMENT_SEEDS = 360  # the defaults of `confirm` were chosen on lower seeds
 
 
 @cache
@@ -76,6 +77,7 @@ def on_columns(source: str, folder: Path, rows: int, **options: object) -> Known
 
 def overlay(seed: int, folder: Path, rows: int | None = None) -> Known:
     """Nine seeds cross the sources with the objectives. The sizes cycle on their own."""
+    seed += DEVELOPMENT_SEEDS
     count = INTERACTIONS[seed % len(INTERACTIONS)]
     return on_columns(
         list(SOURCES)[seed % 3],

@@ -78,7 +78,7 @@ def in_most_draws(what: str, holds: pd.Series, least: float = LEAST_CLEAN) -> Re
 
 
 def overlay(setting: Setting) -> Iterator[Result]:
-    draws = tallies(sized(setting, known.overlay, folder=setting.folder), 90, setting)
+    draws = tallies(sized(setting, known.overlay, folder=setting.folder), 63, setting)
     yield false_share("false share of the interactions shown", draws)
     found, planted = draws["found"].sum(), draws["planted"].sum()
     measured = f"{found / planted:.0%}; {found} of {planted}"

@@ -14,6 +14,8 @@ from sian_plug_builtin.splines.smoother import Smoother
 
 PASSES, ROUNDS = 4, 2  # of proposing, and of the fit after each
 CHANCE_GAIN = 5  # in squared standard errors; a fitted term that gains less isn't worth a test
+# Modes are centred on n rows, so by chance a subset gets 1/n of a term's gain, times a χ²₁.
+CENTRING_GAIN = 25
 # Against its rivals, a term needs the chance LIKELY to be shown, and SURE to go without a note.
 LIKELY, SURE = 0.6, 0.9
 # If an effect with this p-value can't tell two features apart, they are as good as the same.
@@ -101,13 +103,8 @@ class Trial:
         log_ps = {term: self._test(term) for term in model.interactions}
         fresh = set(log_ps)
         while True:
-            passed = standard.passed(log_ps)
-            failed = [
-                term
-                for term in outermost(log_ps)
-                if term not in passed or model.gain(term) < standard.least_gain
-            ]
-            if not failed:
+            passed = standard.passed({term: log_ps[term] for term in self._large()})
+            if not (failed := [term for term in outermost(log_ps) if term not in passed]):
                 return {term: log_ps[term] for term in passed}
             weakest = max(failed, key=lambda term: log_ps[term] + standard.log_tests(term))
             if weakest in fresh:
@@ -117,6 +114,16 @@ class Trial:
             else:  # it may pass, now that a rival is gone
                 log_ps[weakest] = self._test(weakest)
                 fresh.add(weakest)
+
+    def _large(self) -> list[Term]:
+        """The model's interactions that gain enough."""
+        gains = {term: self._model.gain(term) for term in self._model.interactions}
+        share, least = CENTRING_GAIN / len(self._smoother.rows), self._standard.least_gain
+
+        def inherited(term: Term) -> float:
+            return share * sum(gain for larger, gain in gains.items() if {*term} < {*larger})
+
+        return [term for term, gain in gains.items() if gain >= max(least, inherited(term))]
 
     def _attributed(self, log_ps: dict[Term, float]) -> Findings:
         """Give each effect to its likeliest source, or leave it out if that is in doubt."""
