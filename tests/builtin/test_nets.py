@@ -7,10 +7,13 @@ import pytest
 import torch
 from scipy.optimize import brentq
 
-from sian_plug import knots_of
+from sian_plug import Job, SianError, knots_of
+from sian_plug.contract.objectives import SquaredError
+from sian_plug_builtin import MLPBackend, MLPReference, NodeBackend, NodeReference
 from sian_plug_builtin.neural.blocks import Blocks
 from sian_plug_builtin.neural.embedding import embed
 from sian_plug_builtin.neural.oblivious import Entmax, ObliviousTrees
+from test_cuda import fit, problem_of
 
 
 def random_case(nets, order):
@@ -83,6 +86,12 @@ def test_entmax_matches_root_finding_and_numerical_gradients():
         np.testing.assert_allclose(p, np.maximum(z - tau, 0) ** 2, atol=1e-9)
     assert (found == 0).any()
     assert torch.autograd.gradcheck(Entmax.apply, scores)
+
+
+@pytest.mark.parametrize("plugin", [MLPBackend, NodeBackend, MLPReference, NodeReference])
+def test_a_fit_that_diverges_says_so(plugin):
+    with pytest.raises(SianError, match="diverged"):
+        fit(plugin(steps=20, learning_rate=1e30), problem_of(SquaredError()), Job(device="cpu"))
 
 
 def test_the_embedding_interpolates_as_numpy_does():

@@ -25,7 +25,8 @@ class Entmax(torch.autograd.Function):
         # τ if the support were the largest 1, 2, … entries; the last consistent one is right.
         mean = ranked.cumsum(-1) / size
         tau = mean - ((1 - ranked.square().cumsum(-1)) / size + mean.square()).relu().sqrt()
-        root = (z - tau.gather(-1, (tau <= ranked).sum(-1, keepdim=True) - 1)).relu()
+        support = (tau <= ranked).sum(-1, keepdim=True).clamp(1)  # NaN scores have none
+        root = (z - tau.gather(-1, support - 1)).relu()
         ctx.save_for_backward(root)
         return root.square()
 
