@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Rows
 from sian_plug.contract.terms import Term, closure
-from sian_plug.fitting.influence import note_dominant_row
+from sian_plug.fitting.influence import note_dominant_rows
 from sian_plug.fitting.preparation import TrainingSet, prepare
 from sian_plug.tables.roles import ParsedTable
 from sian_plug.tables.schema import Schema
@@ -31,7 +31,7 @@ def folds_of(table: ParsedTable, count: int, job: Job) -> list[Fold]:
         training = prepare(train, table.schema, target, own_job)
         note_unfamiliar(training.schema, test.frame)
         rows = test.encoded(training.schema, target.objective.outputs)
-        note_dominant_row(rows, test.frame.index, target, "the test metrics")
+        note_dominant_rows(rows, test.frame.index, target, "the test metrics")
         folds.append(
             Fold(replace(training, truth=_true_terms(table, training.schema)), rows, own_job)
         )

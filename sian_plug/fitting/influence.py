@@ -7,24 +7,26 @@ from sian_plug.contract.errors import notes
 from sian_plug.contract.rows import Rows
 from sian_plug.tables.target import Target
 
-DOMINANT_SHARE = 0.5
-# Among fewer rows or events than this, it is no surprise if one holds most of the loss.
+DOMINANT_SHARE, MOST_DOMINANT = 0.5, 5
+# With fewer rows or events than this for each, it is no surprise if some hold most of the loss.
 FEWEST_RIVALS = 40
 FEW_EFFECTIVE = 0.2  # as a share of the rows
 
 
-def note_dominant_row(rows: Rows, index: pd.Index, target: Target, swayed: str) -> None:
-    """Name the row, if there is one, that holds most of the loss of the best constant."""
-    if target.classes or np.count_nonzero(rows.y != np.median(rows.y)) < FEWEST_RIVALS:
+def note_dominant_rows(rows: Rows, index: pd.Index, target: Target, swayed: str) -> None:
+    """Name the first of the rows, if a few hold most of the loss of the best constant."""
+    most = min(MOST_DOMINANT, int(np.count_nonzero(rows.y != np.median(rows.y))) // FEWEST_RIVALS)
+    if target.classes or not most:
         return
     objective = target.objective
     losses = rows.weight * objective.row_losses(objective.units(rows).constant, rows)
-    row, total = int(losses.argmax()), losses.sum()
-    if losses[row] > DOMINANT_SHARE * total > 0:
+    shares = np.cumsum(np.sort(losses)[::-1][:most]) / (losses.sum() or 1)
+    if shares[-1] > DOMINANT_SHARE:
+        row, others = int(losses.argmax()), int(np.argmax(shares > DOMINANT_SHARE))
         notes.warning(
-            f"The target {target.name!r} is {rows.y[row]:g} in row {index[row]}. That row holds "
-            f"{losses[row] / total:.0%} of a constant model's loss, so it can sway {swayed}. "
-            "Check that it is right."
+            f"The target {target.name!r} is {rows.y[row]:g} in row {index[row]}. That row "
+            f"{f'and {others} more hold' if others else 'holds'} {shares[others]:.0%} of a "
+            f"constant model's loss, which can sway {swayed}. Check that it is right."
         )
 
 

@@ -10,7 +10,7 @@ from sian_plug.contract.errors import SianError, notes, worded
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.influence import note_dominant_row, note_uneven_weights
+from sian_plug.fitting.influence import note_dominant_rows, note_uneven_weights
 from sian_plug.fitting.leaks import leak_warning, leaks
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
@@ -57,7 +57,7 @@ def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> Traini
         )
     if not target.classes and not np.ptp(rows.y) and rows.design.exposure is None:
         notes.warning(f"The target {target.name!r} is the same in every row: nothing is learnt.")
-    note_dominant_row(encoded, rows.frame.index, target, "the fit")
+    note_dominant_rows(encoded, rows.frame.index, target, "the fit")
     note_uneven_weights(encoded)
     checked = Problem(split.train, split.tuning, schema.features, target.objective)
     found = [schema.names(term) for term in leaks(checked)]

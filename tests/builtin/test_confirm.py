@@ -191,8 +191,8 @@ def test_a_faint_pair_whose_source_is_in_doubt_is_only_named(caplog):
 
 
 def test_a_real_but_negligible_pair_is_left_out_and_counted(caplog):
-    X, noise = uniform(5000, 5), np.random.default_rng(1).normal(0, 0.05, 5000)
-    problem = problem_of(X, 3 * X[:, 0] * X[:, 1] + 0.08 * X[:, 2] * X[:, 3] + noise)
+    X, noise = uniform(10_000, 5), np.random.default_rng(1).normal(0, 0.3, 10_000)
+    problem = problem_of(X, 3 * X[:, 0] * X[:, 1] + 0.1 * X[:, 2] * X[:, 3] + noise)
     assert list(shown(problem, selector=Confirm(least_gain=0))) == [(0, 1), (2, 3)]
     assert "too small" not in caplog.text
     assert list(shown(problem)) == [(0, 1)]
@@ -203,6 +203,42 @@ def test_a_pair_is_not_negligible_just_because_the_target_is_mostly_noise():
     X = uniform(40_000, 3)
     y = 0.15 * X[:, 0] * X[:, 1] + np.random.default_rng(1).normal(size=len(X))  # it saves 0.25%
     assert list(shown(problem_of(X, y), selector=Confirm(least_gain=0.01))) == [(0, 1)]
+
+
+def test_nor_because_another_pair_dwarfs_it():
+    X, noise = uniform(2000, 4), np.random.default_rng(1).normal(0, 0.1, 2000)
+    y = 20 * X[:, 0] * X[:, 1] + X[:, 2] * X[:, 3] + noise
+    assert list(shown(problem_of(X, y))) == [(0, 1), (2, 3)]
+
+
+@pytest.mark.parametrize(("groups", "expected"), [(5, []), (50, [(1, 2)])])
+def test_a_pair_that_too_few_groups_bear_out_is_only_named(groups, expected, caplog):
+    X, noise = uniform(1000, 4), np.random.default_rng(1).normal(0, 0.1, 1000)
+    problem = problem_of(X, 2 * X[:, 1] * X[:, 2] + noise, group=np.arange(1000) % groups)
+    assert list(shown(problem)) == expected
+    assert ("bear them out: x1 × x2." in caplog.text) == (not expected)
+
+
+def with_labels(X, y, *levels):
+    """A problem whose last features are categories."""
+    categories = (Feature(f"c{j}", count) for j, count in enumerate(levels))
+    return replace(problem_of(X, y), features=(*numbers(X.shape[1] - len(levels)), *categories))
+
+
+def test_a_pair_in_the_rarest_of_fifty_labels_is_found():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([uniform(4000, 2), label := rng.integers(50, size=4000)])
+    y = X[:, 0] + 5 * X[:, 1] * (label == np.bincount(label).argmin()) + rng.normal(0, 0.3, 4000)
+    assert list(shown(with_labels(X, y, 50))) == [(1, 2)]
+
+
+@pytest.mark.slow
+def test_the_attributes_of_a_thousand_labels_do_not_interact_in_their_place():
+    rng = np.random.default_rng(0)
+    label = rng.integers(1200, size=5000)
+    effect, x, z = 2 * rng.normal(size=1200)[label], *rng.normal(size=(2, 5000))
+    X = np.column_stack([x[label], z, label % 6, label // 6 % 5, label])
+    assert shown(with_labels(X, effect + z + rng.normal(0, 0.3, 5000), 6, 5, 1200)) == {}
 
 
 def test_a_stricter_rate_drops_the_term_whose_p_value_is_above_it():
@@ -224,7 +260,7 @@ def test_a_few_rows_do_not_decide(case):
     X, rng, is_odd = uniform(1500, 6), np.random.default_rng(1), np.arange(1500) == 7
     y = X[:, 0] + 2 * X[:, 1] * X[:, 2] + rng.normal(0, 0.1, 1500)
     y, weight = {
-        "a wild target": (np.where(is_odd, 100, y), None),
+        "a wild target": (np.where(is_odd, 999_999, y), None),
         "a heavy row": (y, np.where(is_odd, 1000.0, 1)),
         "uneven weights": (y, np.exp(rng.normal(0, 2.5, 1500))),
     }[case]

@@ -27,6 +27,11 @@ def test_a_dominant_row_is_named_by_its_label_with_its_share(caplog):
     assert f"is 100 in row 1700. That row holds {share:.0%} of" in caplog.text
 
 
+def test_so_is_the_first_of_a_few(caplog):
+    prepared(Y.mask(Y.index < 5, 999))
+    assert re.search(r"is 999 in row [0-4]\. That row and [12] more hold [5-7]\d% of", caplog.text)
+
+
 def test_in_a_file_it_is_named_by_its_line(tmp_path):
     X.assign(y=Y.mask(Y.index == 700, 100)).to_csv(tmp_path / "t.csv", index=False)
     result = sian_plug(f"detect --data {tmp_path}/t.csv --target y --reference xgboost --K 1")

@@ -1,5 +1,6 @@
 """The functions with which a term is tested: its smoothest modes."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,8 @@ from sian_plug_builtin.splines.modes import ModeMaker
 # and many a local or wavy one. For three numbers, these are the modes whose frequencies multiply to
 # at most 1, 2, 4 and 8.
 SIZES = (1, 4, 13, 38)
+# Labels have no order to be smooth in, so a pair gets up to this many, two for each of its labels.
+MOST_PROBES = 160
 
 
 class Probes:
@@ -20,17 +23,19 @@ class Probes:
         @cache
         def of_feature(j: int) -> tuple[Array, Array]:
             (own,) = modes((j,)).features
-            # A number has few modes that matter, but labels have no order to be smooth in.
-            count = SIZES[-1] if own.axis.is_category else SIZES[-2]
+            count = MOST_PROBES if own.axis.is_category else SIZES[-2]
             return own.at(X[:, j], count), own.variances[:count]
 
         @cache
         def indices(term: Term) -> Array:
             """Each feature's mode in each of the term's, as (features, modes)."""
+            own = (modes((j,)).features[0] for j in term)
+            labels = math.prod(len(each.variances) for each in own if each.axis.is_category)
+            count = np.clip(2 * labels, SIZES[-1], MOST_PROBES) if len(term) == 2 else SIZES[-1]
             chosen, variances = np.zeros((0, 1), int), np.ones(1)
             for j in term:
                 products = np.outer(variances, of_feature(j)[1])
-                best = np.argsort(-products, axis=None, kind="stable")[: SIZES[-1]]
+                best = np.argsort(-products, axis=None, kind="stable")[:count]
                 old, new = np.unravel_index(best, products.shape)
                 chosen, variances = np.vstack([chosen[:, old], new]), products[old, new]
             return chosen
@@ -48,7 +53,7 @@ class Probes:
         ]
         return np.asarray(np.prod(own, axis=0))
 
-    def columns(self, term: Term, count: int = SIZES[-1]) -> Array:
+    def columns(self, term: Term, count: int = MOST_PROBES) -> Array:
         """The values of the first `count` modes, as (modes, rows)."""
         return self._product(term, self._indices(term)[:, :count])
 
@@ -72,4 +77,4 @@ class Probes:
 
 
 def sizes_within(count: int) -> list[int]:
-    return sorted({min(size, count) for size in SIZES})
+    return sorted({min(size, count) for size in (*SIZES, MOST_PROBES)})

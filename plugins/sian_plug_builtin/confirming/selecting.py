@@ -1,6 +1,5 @@
 """Adds the terms that look promising, refits, and drops those that fail their test."""
 
-import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
@@ -18,8 +17,7 @@ CHANCE_GAIN = 5  # in squared standard errors; a fitted term that gains less isn
 CENTRING_GAIN = 25
 # Against its rivals, a term needs the chance LIKELY to be shown, and SURE to go without a note.
 LIKELY, SURE = 0.6, 0.9
-# If an effect with this p-value can't tell two features apart, they are as good as the same.
-OVERWHELMING = 1e-6
+LEFT_OVER = 10  # a term's gain is never measured against more than this many times the model's loss
 
 
 @dataclass
@@ -27,6 +25,7 @@ class Findings:
     p_values: dict[Term, float] = field(default_factory=dict)  # from the largest gain down
     small: list[Term] = field(default_factory=list)  # these pass too, but gain too little
     rivals: dict[Term, Term] = field(default_factory=dict)  # of unsure terms, shown or not
+    unproven: list[Term] = field(default_factory=list)  # these fail only because of the groups
 
 
 def outermost(terms: Collection[Term]) -> list[Term]:
@@ -53,7 +52,9 @@ class Trial:
 
     def findings(self, progress: Callable[[float], None]) -> Findings:
         faint = self._grow(progress)
-        found = self._attributed(self._eliminate())
+        log_ps, unproven = self._eliminate()
+        found = self._attributed(log_ps)
+        found.unproven = unproven
         standard, count = self._standard, len(found.p_values)
         found.small = [
             term
@@ -66,7 +67,8 @@ class Trial:
     @property
     def _standard(self) -> Standard:
         # Most of a noisy target's loss can't be saved. There, what the model saves is the measure.
-        unit = min(self._main_loss, max(self._model.constant_loss - self._model.loss, 0))
+        saved = max(self._model.constant_loss - self._model.loss, 0)
+        unit = min(self._main_loss, saved, LEFT_OVER * self._model.loss)
         return Standard(self._fdr, self._least_share * unit, len(self._mains), self._K)
 
     def _test(self, term: Term) -> float:
@@ -97,17 +99,24 @@ class Trial:
         while weak := [term for term in outermost(model.interactions) if model.gain(term) < least]:
             model.drop(min(weak, key=model.gain))
 
-    def _eliminate(self) -> dict[Term, float]:
-        """Drop the weakest term until all the outermost pass. Return the log p-values."""
+    def _eliminate(self) -> tuple[dict[Term, float], list[Term]]:
+        """Drop the weakest term until all the outermost pass.
+
+        Return the log p-values of those that do, and the terms that only the groups held back.
+        """
         model, standard = self._model, self._standard
         log_ps = {term: self._test(term) for term in model.interactions}
-        fresh = set(log_ps)
+        fresh, unproven = set(log_ps), []
         while True:
-            passed = standard.passed({term: log_ps[term] for term in self._large()})
+            large = self._large()
+            passed = standard.passed({term: log_ps[term] for term in large})
             if not (failed := [term for term in outermost(log_ps) if term not in passed]):
-                return {term: log_ps[term] for term in passed}
+                return {term: log_ps[term] for term in passed}, unproven
             weakest = max(failed, key=lambda term: log_ps[term] + standard.log_tests(term))
             if weakest in fresh:
+                if weakest in large and self._smoother.rows.group is not None:
+                    alone = model.test(weakest, self._probes.columns(weakest), by_group=False)
+                    unproven += [weakest] * standard.is_overwhelming(weakest, alone)
                 model.drop(weakest)
                 del log_ps[weakest]
                 fresh.clear()
@@ -139,8 +148,8 @@ class Trial:
                     log_p = model.test(term, self._probes.columns(best))
                 if (own := chance.pop(best)) < SURE:
                     rivals[best] = max(chance, key=chance.__getitem__)
-                # A rival that the search didn't offer can't be selected, but it still counts.
-                is_strong = log_p + standard.log_tests(best) < math.log(OVERWHELMING)
+                # Features that a strong effect can't tell apart are as good as the same.
+                is_strong = standard.is_overwhelming(best, log_p)
                 if own < LIKELY and not (is_strong and max(chance.values()) < LIKELY):
                     continue
             sources[best], gains[best] = log_p, model.gain(term)

@@ -9,6 +9,8 @@ from scipy import stats
 
 from sian_plug import Term
 
+OVERWHELMING = 1e-6  # a corrected p-value
+
 
 @dataclass(frozen=True)
 class Standard:
@@ -29,6 +31,9 @@ class Standard:
     def log_bar(self, term: Term, count: int) -> float:
         """The log p-value that a term must reach, if `count` others pass."""
         return math.log(self.fdr * (count + 1)) - self.log_tests(term)
+
+    def is_overwhelming(self, term: Term, log_p: float) -> bool:
+        return log_p + self.log_tests(term) < math.log(OVERWHELMING)
 
     def passed(self, log_ps: Mapping[Term, float]) -> dict[Term, float]:
         """The terms that pass, with Benjamini and Hochberg's adjusted p-values.

@@ -12,6 +12,7 @@ from sian_plug_builtin.splines.equations import ROUNDING
 from sian_plug_builtin.splines.smoother import Smoother
 
 MOST_MODES = 600
+MOST_LABEL_MODES = 2000  # more, since a category's main effect can't be cut short as a curve can
 # A term may have taken over what belongs to another, which the fit then shrank. So each term's
 # smoothest mode gets LEAST_SIGNAL times its estimate's variance on top of its fitted variance.
 # Modes under FAINT_SIGNAL are left out.
@@ -46,7 +47,13 @@ class WorkingModel:
         total = self.information.mean()
         least = LEAST_SIGNAL * np.concatenate([each.spectra[0] for each in design.terms])
         signal = smoother.variances * total / self.dispersion + least
-        count = min(MOST_MODES, np.count_nonzero(signal > FAINT_SIGNAL))
+        labels = sum(
+            np.count_nonzero(signal[own] > FAINT_SIGNAL)
+            for each, own in zip(design.terms, design.modes, strict=True)
+            if len(each.term) == 1 and each.features[0].axis.is_category
+        )
+        most = MOST_MODES + min(labels, MOST_LABEL_MODES)
+        count = min(most, np.count_nonzero(signal > FAINT_SIGNAL))
         modes = np.sort(np.argsort(-signal, kind="stable")[:count])
         constant = np.ones((1, len(self._rows)), np.float32)
         self._columns = np.vstack([design.columns(modes), constant])
@@ -79,12 +86,13 @@ class WorkingModel:
             slopes -= self._absorption(without) @ slopes[self._own[without]]
         return np.asarray(columns - slopes.T.astype(np.float32) @ self._columns)
 
-    def test(self, term: Term, probes: Array) -> float:
+    def test(self, term: Term, probes: Array, by_group: bool = True) -> float:
         """The log p-value of a term, in the model or not, from its `probes` (modes, rows)."""
         is_in = term in self._own
         score = self.score_without(term) if is_in else self.score
         new = self.residual(probes, term if is_in else None)
-        log_ps = [log_p for c in range(score.shape[1]) for log_p in self._log_ps(new, score, c)]
+        outputs = range(score.shape[1])
+        log_ps = [log_p for c in outputs for log_p in self._log_ps(new, score, c, by_group)]
         return min(0.0, min(log_ps) + math.log(len(log_ps)))  # Bonferroni
 
     def score_without(self, term: Term) -> Array:
@@ -114,7 +122,7 @@ class WorkingModel:
         weighted = columns * np.sqrt(self.weight)
         return np.asarray(weighted @ weighted.T, float)
 
-    def _log_ps(self, new: Array, score: Array, output: int) -> list[float]:
+    def _log_ps(self, new: Array, score: Array, output: int, by_group: bool) -> list[float]:
         variance = self._variance[:, output]
         # The scores are whitened under the model's own variance, by a triangular factor, so that
         # the first few of them are those of the first few modes.
@@ -123,7 +131,7 @@ class WorkingModel:
         whitening = linalg.inv(linalg.cholesky(assumed + np.diag(least), lower=True))
         white = whitening.astype(np.float32) @ new
         terms = (white * score[:, output]).T  # (rows, modes)
-        sums = terms if self._groups is None else self._groups @ terms
+        sums = self._groups @ terms if by_group and self._groups is not None else terms
         sandwich = sums.T @ sums + (white * self._hidden[:, output]) @ white.T
         assumed, squares = whitening @ assumed @ whitening.T, terms.sum(axis=0, dtype=float) ** 2
         # The sandwich is far too small where rare events happen not to occur, and the model's

@@ -20,8 +20,8 @@ class Confirm(Selector):
     fdr : float, default=0.05
         The false discovery rate, over all the terms that could have been chosen.
     least_gain : float, default=0.003
-        An interaction is left out if it saves less than this share of the main effects' loss,
-        and of all the loss that the model saves.
+        An interaction is left out if it saves less than this share of the main effects' loss. All
+        that the model saves, or ten times the model's loss, takes that loss's place if it is less.
     rows : int, default=50_000
         The most rows to test on.
 
@@ -47,8 +47,9 @@ class Confirm(Selector):
         if not candidates.levels or candidates.max_terms == 0:
             return Selection(candidates.mains)
         rows = tempered((problem.train + problem.validation)[: self.rows], problem.objective)
+        tested = replace(problem, train=rows).standardized()[0]  # a wild target had set the scale
         with one_thread():
-            trial = Trial(replace(problem, train=rows), candidates, self.fdr, self.least_gain, job)
+            trial = Trial(tested, candidates, self.fdr, self.least_gain, job)
             found = trial.findings(job.progress)
         self._note(found, problem)
         # A term inside another is shown in any case, so it comes last for `max_terms`.
@@ -67,7 +68,13 @@ class Confirm(Selector):
         if found.small:
             notes.warning(
                 f"Real interactions that are left out as too small: at least {len(found.small)}. "
-                f"Each saves under {100 * self.least_gain:g}% of the loss (confirm.least_gain)."
+                f"Each saves under {100 * self.least_gain:g}% of the main effects' loss "
+                "(confirm.least_gain)."
+            )
+        if found.unproven:
+            notes.warning(
+                "Left out, as too few groups or stretches of time bear them out: "
+                f"{'; '.join(map(name, reversed(found.unproven)))}."
             )
         if shown := doubts(True):
             notes.warning(f"Shown, but the effect may belong to a similar feature: {shown}.")
