@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
-from commands import QUICK, TREES, record, settings, sian_plug
+from commands import QUICK, record, settings, sian_plug
 from helpers import LIGHT, LIGHT_XGBOOST, light, mixed_table
 from sian_plug import SIANRegressor, load
 

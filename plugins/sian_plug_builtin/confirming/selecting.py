@@ -106,7 +106,7 @@ class Trial:
         """
         model, standard = self._model, self._standard
         log_ps = {term: self._test(term) for term in model.interactions}
-        fresh, unproven = set(log_ps), []
+        fresh, unproven = set(log_ps), list[Term]()
         while True:
             large = self._large()
             passed = standard.passed({term: log_ps[term] for term in large})
