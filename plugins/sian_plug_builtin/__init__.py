@@ -22,6 +22,7 @@ from sian_plug_builtin.detectors.controls import Random, Truth
 from sian_plug_builtin.detectors.h_statistic import HStatistic
 from sian_plug_builtin.detectors.hessian import Hessian
 from sian_plug_builtin.detectors.integrated_hessians import IntegratedHessians
+from sian_plug_builtin.detectors.scores import ScoreTest
 from sian_plug_builtin.detectors.shapley import Shap
 from sian_plug_builtin.heredity import Fraction, NoHeredity, Strong, Weak
 from sian_plug_builtin.references.auto import AutoReference
@@ -75,6 +76,7 @@ __all__ = [
     "Random",
     "RandomForest",
     "Rank",
+    "ScoreTest",
     "Shap",
     "Song",
     "SplineBackend",

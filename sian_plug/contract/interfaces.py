@@ -11,7 +11,7 @@ import numpy as np
 
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job, Problem
-from sian_plug.contract.rows import Array, Feature
+from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term
 
 if TYPE_CHECKING:
@@ -184,6 +184,8 @@ class BestReference(Plugin):
 class Evidence:
     """What a detector may look at: the black box, and rows that it was not trained on.
 
+    A detector with ``rests_on = "rows"`` gets no black box, and every row but the test rows.
+
     Parameters
     ----------
     X : ndarray of shape (rows, features)
@@ -202,6 +204,10 @@ class Evidence:
         A seeded generator. A detector must use no other randomness.
     truth : tuple of Term, default=()
         The true terms and their subsets. Only a detector with ``rests_on = "truth"`` gets them.
+    offset : ndarray of shape (rows, outputs) or None, default=None
+        The part of the link that is known already, such as the logarithm of an exposure.
+    group : ndarray of shape (rows,) or None, default=None
+        A whole number for each row. Rows that share one may depend on each other.
 
     Examples
     --------
@@ -220,6 +226,15 @@ class Evidence:
     reference: BlackBox
     rng: np.random.Generator
     truth: tuple[Term, ...] = ()
+    offset: Array | None = None
+    group: Array | None = None
+
+    @property
+    def rows(self) -> Rows:
+        """The same rows, as a backend gets them."""
+        shape = len(self.y), self.objective.outputs
+        offset = np.zeros(shape) if self.offset is None else self.offset
+        return Rows(self.X, self.y, self.weight, offset, self.group)
 
     def sample(self, count: int) -> Array:
         """Draw `count` rows of `X` in proportion to their weights, in random order.

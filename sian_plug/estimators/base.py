@@ -52,8 +52,8 @@ SHARED_DOC = """\
     Parameters
     ----------
     detector : str or Detector, default="archipelago"
-        Scores how strongly features interact. Others are "shap", "hessian", "h-statistic" and
-        "integrated-hessians".
+        Scores how strongly features interact. Others are "shap", "hessian", "h-statistic",
+        "integrated-hessians" and "score-test".
     heredity : str or Heredity, default="fraction"
         Chooses the terms to score from the kept terms of the order below. Others are "strong",
         "weak" and "none".

@@ -31,7 +31,8 @@ def detect_terms(
     **settings: Any,
 ) -> Detection:
     """Search with `detector` on the best reference. `settings` are passed to `fis.search`."""
-    rows, features = training.split.tuning, training.schema.features
+    split, features = training.split, training.schema.features
+    rows = split.train + split.tuning if detector.rests_on == "rows" else split.tuning
     probed = best_reference(training, references) if references else None
     with timer.stage("search", job) as own_job:
         evidence = Evidence(
@@ -43,6 +44,8 @@ def detect_terms(
             reference=probed.black_box if probed else NoReference(),
             rng=np.random.default_rng(own_job.named(detector.name).seed),
             truth=training.truth if detector.rests_on == "truth" else (),
+            offset=rows.offset,
+            group=rows.group,
         )
         strengths = detector.prepare(evidence)
         levels = fis.search(

@@ -30,6 +30,8 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
             reference=self._reference(problem, job) if rests_on == "reference" else NoReference(),
             rng=np.random.default_rng(job.seed),
             truth=tuple(closure([(0,), (3,), PAIR])) if rests_on == "truth" else (),
+            offset=rows.offset,
+            group=rows.group,
         )
         strengths, scores = self.plugin.prepare(evidence), dict[Term, float]()
         require(callable(strengths), "`prepare` must return a function that takes a list of terms.")

@@ -69,6 +69,13 @@ class Probes:
             [(rest @ (own * each).T)[inverse.ravel(), last] for each in values.T], axis=1
         )
 
+    def mean_square(self, term: Term, values: Array) -> float:
+        """The mean square of `sums`, in which each mode counts by its variance."""
+        if not self.count(term):
+            return 0.0
+        squares = np.mean(self.sums(term, values) ** 2, axis=1)
+        return float(np.average(squares, weights=self.variances(term)))
+
     def _product(self, term: Term, indices: Array) -> Array:
         values = self._of_feature(term[0])[0][indices[0]]
         for j, index in zip(term[1:], indices[1:], strict=True):

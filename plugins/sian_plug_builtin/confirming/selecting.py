@@ -1,13 +1,14 @@
 """Adds the terms that look promising, refits, and drops those that fail their test."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
 
-from sian_plug import Candidates, Job, Problem, Term, closure, subsets
+from sian_plug import Problem, Term, closure, subsets
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.proposals import proposals
 from sian_plug_builtin.confirming.rivals import chances
 from sian_plug_builtin.confirming.standard import Standard
+from sian_plug_builtin.confirming.tempering import tempered
 from sian_plug_builtin.confirming.working import WorkingModel
 from sian_plug_builtin.splines.smoother import Smoother
 
@@ -35,25 +36,38 @@ def outermost(terms: Collection[Term]) -> list[Term]:
 
 
 class Trial:
-    """Tests the candidates on `problem.train`."""
+    """Tests terms of up to `K` features on `problem.train`, in a working model that grows."""
 
-    def __init__(
-        self, problem: Problem, candidates: Candidates, fdr: float, least_share: float, job: Job
-    ) -> None:
+    def __init__(self, problem: Problem, K: int, fdr: float, least_share: float, seed: int) -> None:
+        rows = tempered(problem.train, problem.objective)
+        problem = replace(problem, train=rows).standardized()[0]  # a wild target had set the scale
         self._mains = [(j,) for j in range(len(problem.features))]
-        self._smoother = Smoother(problem, job.seed)
+        self._smoother = Smoother(problem, seed)
         self._smoother.fit(self._mains, ROUNDS + 1)
         self._model = WorkingModel(self._smoother)
-        self._probes = Probes(self._smoother.modes, problem.train.X)
-        self._fdr, self._least_share, self._K = fdr, least_share, candidates.K
+        self._probes = Probes(self._smoother.modes, rows.X)
+        self._fdr, self._least_share, self._K = fdr, least_share, K
         self._main_loss = self._model.loss
-        terms = (term for level in candidates.levels for term in level.terms)
-        self._offered = [term for term in terms if self._probes.count(term)]
 
-    def findings(self, progress: Callable[[float], None]) -> Findings:
-        faint = self._grow(progress)
+    def strengths(self, terms: Sequence[Term]) -> list[float]:
+        """Fit the likely ones of `terms`. Each gets −log p, roughly unless it is in the model."""
+        if len(terms[0]) == 1:
+            return [self._model.gain(term) / self._model.unit_gain / 2 for term in terms]
+        usable = [term for term in terms if self._probes.count(term)]
+        if new := proposals(self._model, self._probes, usable, self._standard)[0]:
+            self._add(new)
+        score, fitted = self._model.standardized(self._model.score), self._model.interactions
+        return [
+            -self._test(term) if term in fitted else self._probes.mean_square(term, score) / 2
+            for term in terms
+        ]
+
+    def findings(self, terms: Sequence[Term], progress: Callable[[float], None]) -> Findings:
+        """Which of the interactions `terms` pass."""
+        offered = [term for term in terms if self._probes.count(term)]
+        faint = self._grow(offered, progress)
         log_ps, unproven = self._eliminate()
-        found = self._attributed(log_ps)
+        found = self._attributed(log_ps, offered)
         found.unproven = unproven
         standard, count = self._standard, len(found.p_values)
         found.small = [
@@ -74,16 +88,16 @@ class Trial:
     def _test(self, term: Term) -> float:
         return self._model.test(term, self._probes.columns(term))
 
-    def _grow(self, progress: Callable[[float], None]) -> list[Term]:
+    def _grow(self, offered: list[Term], progress: Callable[[float], None]) -> list[Term]:
         """Fit every term that may pass. Return the last ones that looked significant.
 
         Each pass admits one more order, since a triple can stand in for a pair that is missing.
         """
-        highest = max(map(len, self._offered), default=2)
+        highest = max(map(len, offered), default=2)
         orders = range(2, max(highest + 1, 2 + PASSES))
         for order in orders:
-            absent = set(self._offered).difference(self._model.interactions)
-            admitted = [term for term in self._offered if term in absent and len(term) <= order]
+            absent = set(offered).difference(self._model.interactions)
+            admitted = [term for term in offered if term in absent and len(term) <= order]
             new, faint = proposals(self._model, self._probes, admitted, self._standard)
             if new:
                 self._add(new)
@@ -134,9 +148,9 @@ class Trial:
 
         return [term for term, gain in gains.items() if gain >= max(least, inherited(term))]
 
-    def _attributed(self, log_ps: dict[Term, float]) -> Findings:
+    def _attributed(self, log_ps: dict[Term, float], offered: list[Term]) -> Findings:
         """Give each effect to its likeliest source, or leave it out if that is in doubt."""
-        model, standard, allowed = self._model, self._standard, set(closure(self._offered))
+        model, standard, allowed = self._model, self._standard, set(closure(offered))
         sources: dict[Term, float] = {}  # with their log p-values
         gains, rivals = {}, {}
         for term in sorted(log_ps, key=len, reverse=True):
