@@ -95,7 +95,8 @@ def _with_default_grid(given: dict[str, Any]) -> dict[str, Any]:
     defaults = DEFAULTS
     if not any(given[name] for name in SMALL_GRID):
         notes.warning("No --detector, --backend or --baseline was given, so a small grid is run.")
-        defaults = DEFAULTS | SMALL_GRID
+        # It is about the detectors, and `confirm` would make up for a bad one.
+        defaults = DEFAULTS | SMALL_GRID | {"selectors": "rank"}
     return given | {name: [value] for name, value in defaults.items() if not given[name]}
 
 

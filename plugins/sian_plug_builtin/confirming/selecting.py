@@ -69,12 +69,11 @@ class Trial:
         log_ps, unproven = self._eliminate()
         found = self._attributed(log_ps, offered)
         found.unproven = unproven
-        standard, count = self._standard, len(found.p_values)
         found.small = [
             term
             for term in dict.fromkeys(faint)
             if term not in (*self._model.interactions, *found.p_values)
-            and self._test(term) < standard.log_bar(term, count)
+            and self._test(term) < self._standard.log_bar(term, 0)
         ]
         return found
 

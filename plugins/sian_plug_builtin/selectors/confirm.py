@@ -66,9 +66,9 @@ class Confirm(Selector):
 
         if found.small:
             notes.warning(
-                f"Real interactions that are left out as too small: at least {len(found.small)}. "
-                f"Each saves under {100 * self.least_gain:g}% of the main effects' loss "
-                "(confirm.least_gain)."
+                "Interactions that pass the test but are left out as too small: at least "
+                f"{len(found.small)}. Each saves under {100 * self.least_gain:g}% of the main "
+                "effects' loss (confirm.least_gain)."
             )
         if found.unproven:
             notes.warning(
