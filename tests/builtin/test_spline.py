@@ -107,13 +107,15 @@ def test_the_fit_minimizes_the_penalized_loss_at_its_own_variances(objective):
     assert rms(found - exact) < 0.02 * exact.std()
 
 
+# By default a model gets five rounds, and one more for the refit.
+@pytest.mark.parametrize(("rounds", "tolerance"), [(6, 0.25), (10, 0.1)])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_learnt_smoothness_is_close_to_that_of_exact_reml(seed):
+def test_the_learnt_smoothness_converges_to_that_of_exact_reml(seed, rounds, tolerance):
     X = uniform(300, 2, seed)
     y = np.sin(4 * X[:, 0]) + np.abs(X[:, 1]) + noise(300, 0.4, seed + 10)
     problem = problem_of(X, y).standardized()[0]
     smoother = Smoother(problem, seed)
-    smoother.fit([(0,), (1,)], rounds=5)
+    smoother.fit([(0,), (1,)], rounds)
 
     design, contrasts = smoother.design, linalg.null_space(np.ones((1, len(X))))
     B, y = contrasts.T @ dense(design), contrasts.T @ problem.train.y
@@ -135,7 +137,7 @@ def test_the_learnt_smoothness_is_close_to_that_of_exact_reml(seed):
     # The squared error has a curvature of 2, so the dispersion is twice the noise's variance.
     learnt = 2 * smoother.variances / smoother.noise(smoother.quadratic)[1]
     assert deviance(learnt) < best.fun + 3.84  # inside the 95% interval of even one parameter
-    assert freedom(learnt) == pytest.approx(freedom(np.exp(best.x) @ spectra), rel=0.25)
+    assert freedom(learnt) == pytest.approx(freedom(np.exp(best.x) @ spectra), rel=tolerance)
 
 
 def test_useless_terms_shrink_to_nothing():
