@@ -21,10 +21,8 @@ from sian_plug.model.additive import Model
 from sian_plug.model.bands import bands_of
 from sian_plug.model.components import histograms, ranked_components
 from sian_plug.model.history import History
-from sian_plug.model.purification import purify
+from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
 from sian_plug.plugging.guards import contributions_of, selection_of, total_of
-
-MOST_PURIFIED_ROWS = 100_000  # divided by the number of outputs, which bounds the memory
 
 
 @dataclass(frozen=True)

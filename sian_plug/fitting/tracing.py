@@ -8,12 +8,11 @@ from sian_plug.contract.interfaces import Shapes
 from sian_plug.contract.problem import Problem
 from sian_plug.contract.selection import PruningStep
 from sian_plug.contract.terms import Term, closure
-from sian_plug.model.purification import purify
+from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
 from sian_plug.plugging.guards import contributions_of
 
 MOST_STEPS = 12
 MOST_TRAIN_ROWS = 4000
-MOST_ROWS = 100_000  # divided by the number of outputs, which bounds the memory
 
 
 def traced_path(shapes: Shapes, terms: Sequence[Term], problem: Problem) -> list[PruningStep]:
@@ -21,7 +20,7 @@ def traced_path(shapes: Shapes, terms: Sequence[Term], problem: Problem) -> list
 
     A backend may keep a main effect inside an interaction, so the sums are of pure components.
     """
-    objective, most = problem.objective, MOST_ROWS // problem.objective.outputs
+    objective, most = problem.objective, MOST_PURIFIED_ROWS // problem.objective.outputs
     samples = problem.train[: min(most, MOST_TRAIN_ROWS)], problem.validation[:most]
     raws = [contributions_of(shapes, rows.X, len(terms), objective) for rows in samples]
     purification = purify(raws[0], terms, samples[0], problem.features)

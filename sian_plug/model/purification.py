@@ -26,6 +26,7 @@ CELLS_A_ROOT = 1.25  # for several, times the square root of the number of rows
 FEWEST_CELLS, MOST_CELLS = 9, 256
 EVEN_KNOTS = 16  # a numeric feature alone gets these as well, since quantiles skip its tails
 KEPT_BASES = 48  # how many are cached: terms share subsets, but a basis takes up to 10 MB
+MOST_PURIFIED_ROWS = 100_000  # divided by the number of outputs, which bounds the memory
 
 Move = tuple[Term, Term, Array]  # from a term to a subset, with its values (rows, outputs)
 

@@ -2,25 +2,15 @@
 
 from dataclasses import replace
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.text import Text
 
 from helpers import light, mixed_table
 from model.least_squares import least_squares
 from sian_plug import GridFunction, SIANClassifier, decompose
-
-mpl.use("agg")
-
-
-@pytest.fixture(autouse=True)
-def closed_figures():
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture(scope="module")

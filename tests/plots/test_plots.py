@@ -3,7 +3,6 @@
 import warnings
 from itertools import product
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,14 +14,6 @@ from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
 from sian_plug.contract.selection import PruningStep
 from sian_plug.plots.overviews import draw_pruning
 from sian_plug.plots.views import View
-
-mpl.use("agg")
-
-
-@pytest.fixture(autouse=True)
-def closed_figures():
-    yield
-    pyplot.close("all")
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 """Picks the candidates that are worth fitting and testing, by a quick, lenient forward search."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from sian_plug import Array, Term
 from sian_plug_builtin.confirming.probes import SIZES, Probes, sizes_within
 from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.working import LEAST_NEW, WorkingModel
+from sian_plug_builtin.splines.design import slices
 
 MOST_COLUMNS = 700  # of the candidates that one search weighs against each other
 # A quick log p-value is a bound, and a few modes show only part of a term's gain.
@@ -50,8 +50,8 @@ class _Forward:
         screened = {term: _best_size(probes.sums(term, score)) for term in candidates}
         ranked = sorted(screened, key=lambda term: screened[term][0] + standard.log_tests(term))
         sizes = [min(probes.count(term), max(SIZES[-2], screened[term][1])) for term in ranked]
-        ends = [end for end in np.cumsum(sizes).tolist() if end <= MOST_COLUMNS]
-        self._own = {t: slice(*span) for t, span in zip(ranked, pairwise([0, *ends]), strict=False)}
+        spans = zip(ranked, slices(sizes), strict=True)
+        self._own = {term: own for term, own in spans if own.stop <= MOST_COLUMNS}
         columns = [probes.columns(term, own.stop - own.start) for term, own in self._own.items()]
         new = model.residual(np.vstack(columns))
         self._gram, self._sums = model.correlations(new), (new @ score).astype(float)

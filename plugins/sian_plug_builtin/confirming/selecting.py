@@ -10,7 +10,7 @@ from sian_plug_builtin.confirming.rivals import chances
 from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.tempering import tempered
 from sian_plug_builtin.confirming.working import WorkingModel
-from sian_plug_builtin.splines.smoother import Smoother
+from sian_plug_builtin.splines.smoother import Smoother, one_thread
 
 PASSES, ROUNDS = 4, 2  # of proposing, and of the fit after each
 CHANCE_GAIN = 5  # in squared standard errors; a fitted term that gains less isn't worth a test
@@ -38,6 +38,7 @@ def outermost(terms: Collection[Term]) -> list[Term]:
 class Trial:
     """Tests terms of up to `K` features on `problem.train`, in a working model that grows."""
 
+    @one_thread()
     def __init__(self, problem: Problem, K: int, fdr: float, least_share: float, seed: int) -> None:
         rows = tempered(problem.train, problem.objective)
         problem = replace(problem, train=rows).standardized()[0]  # a wild target had set the scale
@@ -49,6 +50,7 @@ class Trial:
         self._fdr, self._least_share, self._K = fdr, least_share, K
         self._main_loss = self._model.loss
 
+    @one_thread()
     def strengths(self, terms: Sequence[Term]) -> list[float]:
         """Fit the likely ones of `terms`. Each gets −log p, roughly unless it is in the model."""
         if len(terms[0]) == 1:
@@ -62,6 +64,7 @@ class Trial:
             for term in terms
         ]
 
+    @one_thread()
     def findings(self, terms: Sequence[Term], progress: Callable[[float], None]) -> Findings:
         """Which of the interactions `terms` pass."""
         offered = [term for term in terms if self._probes.count(term)]
@@ -129,7 +132,8 @@ class Trial:
             if weakest in fresh:
                 if weakest in large and self._smoother.rows.group is not None:
                     alone = model.test(weakest, self._probes.columns(weakest), by_group=False)
-                    unproven += [weakest] * standard.is_overwhelming(weakest, alone)
+                    if standard.is_overwhelming(weakest, alone):
+                        unproven.append(weakest)
                 model.drop(weakest)
                 del log_ps[weakest]
                 fresh.clear()

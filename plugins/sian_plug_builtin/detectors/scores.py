@@ -30,10 +30,7 @@ class ScoreTest(Detector):
 
     def prepare(self, evidence: Evidence) -> Strengths:
         from sian_plug_builtin.confirming.selecting import Trial
-        from sian_plug_builtin.splines.smoother import one_thread
 
         rows = evidence.rows[evidence.rng.permutation(len(evidence.y))[: self.rows]]
         problem = Problem(rows, rows[:0], evidence.features, evidence.objective)
-        with one_thread():
-            trial = Trial(problem, ORDER, FDR, 0, int(evidence.rng.integers(2**32)))
-        return one_thread()(trial.strengths)
+        return Trial(problem, ORDER, FDR, 0, int(evidence.rng.integers(2**32))).strengths

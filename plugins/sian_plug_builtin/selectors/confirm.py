@@ -41,15 +41,13 @@ class Confirm(Selector):
         self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
     ) -> Selection:
         from sian_plug_builtin.confirming.selecting import Trial, outermost
-        from sian_plug_builtin.splines.smoother import one_thread
 
         if not candidates.levels or candidates.max_terms == 0:
             return Selection(candidates.mains)
         tested = replace(problem, train=(problem.train + problem.validation)[: self.rows])
         terms = [term for level in candidates.levels for term in level.terms]
-        with one_thread():
-            trial = Trial(tested, candidates.K, self.fdr, self.least_gain, job.seed)
-            found = trial.findings(terms, job.progress)
+        trial = Trial(tested, candidates.K, self.fdr, self.least_gain, job.seed)
+        found = trial.findings(terms, job.progress)
         self._note(found, problem)
         # A term inside another is shown in any case, so it comes last for `max_terms`.
         ranked = list(dict.fromkeys([*outermost(found.p_values), *found.p_values]))

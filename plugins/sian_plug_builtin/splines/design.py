@@ -20,8 +20,8 @@ class Design:
 
     def __init__(self, terms: Sequence[TermModes], X: Array) -> None:
         self.terms, self.X = terms, X
-        self.modes = _slices([each.size for each in terms])
-        self._cells = _slices([math.prod(each.grid.shape) for each in terms])
+        self.modes = slices([each.size for each in terms])
+        self._cells = slices([math.prod(each.grid.shape) for each in terms])
         self.size = self.modes[-1].stop
         batches = (slice(start, start + BATCH_ROWS) for start in range(0, len(X), BATCH_ROWS))
         self._batches = [(rows, self._hats(np.asfortranarray(X[rows]))) for rows in batches]
@@ -94,5 +94,5 @@ class Design:
         return hats
 
 
-def _slices(sizes: Sequence[int]) -> list[slice]:
+def slices(sizes: Sequence[int]) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise([0, *np.cumsum(sizes).tolist()])]
