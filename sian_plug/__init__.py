@@ -4,23 +4,17 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sian_plug.contract.errors import Refusal, SianError, notes
-from sian_plug.contract.interfaces import (
-    Backend,
+from sian_plug.contract.backends import Backend, Shapes, State
+from sian_plug.contract.black_boxes import (
     Baseline,
     BestReference,
     BlackBox,
-    Dataset,
-    Detector,
-    Evidence,
-    Heredity,
     Reference,
-    Shapes,
-    State,
-    Strengths,
-    Table,
     TreeEnsemble,
 )
+from sian_plug.contract.datasets import Dataset, Table
+from sian_plug.contract.detection import Detector, Evidence, Heredity, Strengths
+from sian_plug.contract.errors import Refusal, SianError, notes
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Feature, Rows, Units

@@ -8,7 +8,7 @@ from sian_plug.cli.check import check
 from sian_plug.cli.help import Command, Group
 from sian_plug.cli.output import show, working
 from sian_plug.cli.parameters import Json
-from sian_plug.contract.interfaces import KINDS
+from sian_plug.contract.plugin import KINDS
 from sian_plug.plugging.options import options_of, storable
 from sian_plug.plugging.registry import installed
 from sian_plug.report.terminal import show_plugins

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sian_plug.comparison.recovery import recovery
-from sian_plug.contract.interfaces import Baseline
+from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Rows
 from sian_plug.fitting.detection import Detection

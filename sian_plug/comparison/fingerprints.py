@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from sian_plug.contract.interfaces import Plugin
+from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.maker import with_parts
 from sian_plug.plugging.options import options_of
 from sian_plug.plugging.registry import DISTRIBUTION

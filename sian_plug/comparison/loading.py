@@ -12,7 +12,7 @@ import pandas as pd
 from sian_plug.comparison.fingerprints import digest
 from sian_plug.comparison.outcomes import Outcome
 from sian_plug.comparison.workers import Workers, collect
-from sian_plug.contract.interfaces import Dataset, Table
+from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.problem import Job
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import Fold, folds_of

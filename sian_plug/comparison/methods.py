@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from sian_plug.comparison.outcomes import Outcome
+from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.errors import Refusal, SianError, explained
-from sian_plug.contract.interfaces import Baseline, Plugin
+from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import Choices

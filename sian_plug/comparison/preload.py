@@ -6,7 +6,7 @@ from importlib import import_module
 
 from sian_plug.comparison import cells, work
 from sian_plug.comparison.fingerprints import source_digest, versions
-from sian_plug.contract.interfaces import Plugin
+from sian_plug.contract.plugin import Plugin
 
 # Whatever is loaded here reaches every stage, and no time limit applies to loading it. So only
 # sian-plug's own dependencies are preloaded, and a stage loads any other library itself.

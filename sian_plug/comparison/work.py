@@ -11,7 +11,7 @@ import numpy as np
 
 from sian_plug.comparison.fingerprints import source_digest, versions
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.interfaces import Plugin
+from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from sian_plug.contract.interfaces import Backend, Plugin
+from sian_plug.contract.backends import Backend
+from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.terms import Term, closure
 

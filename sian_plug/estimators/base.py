@@ -15,8 +15,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from sian_plug.contract.backends import Backend
+from sian_plug.contract.black_boxes import BestReference, Reference
+from sian_plug.contract.detection import Detector, Heredity
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.interfaces import Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
 from sian_plug.estimators.scoring import require_scorable

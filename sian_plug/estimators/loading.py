@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.interfaces import KINDS
 from sian_plug.contract.objectives import LogLink
+from sian_plug.contract.plugin import KINDS
 from sian_plug.estimators.classifier import SIANClassifier
 from sian_plug.estimators.regressor import SIANRegressor
 from sian_plug.model.storage import load_model

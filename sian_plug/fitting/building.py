@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sian_plug.contract.backends import Backend, Shapes
 from sian_plug.contract.errors import SianError, notes
-from sian_plug.contract.interfaces import Backend, Shapes
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Rows, Units
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.errors import SianError, notes, unknown
-from sian_plug.contract.interfaces import Dataset, Table
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.tables.copies import note_copies_across
 from sian_plug.tables.design import ROLES, Design

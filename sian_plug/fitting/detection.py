@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from sian_plug.contract.detection import Detector, Evidence
 from sian_plug.contract.errors import notes, option
-from sian_plug.contract.interfaces import Detector, Evidence
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import RankedTerms
 from sian_plug.fitting.preparation import TrainingSet

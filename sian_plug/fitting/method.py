@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from sian_plug.contract.backends import Backend
+from sian_plug.contract.detection import Detector, Heredity
 from sian_plug.contract.errors import notes, option
-from sian_plug.contract.interfaces import Backend, Detector, Heredity, Plugin
 from sian_plug.contract.limits import MOST_CANDIDATES, MOST_ORDER
+from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
 from sian_plug.fitting.references import References

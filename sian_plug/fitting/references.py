@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from sian_plug.contract.black_boxes import BestReference, BlackBox, Reference
+from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import Refusal, SianError
-from sian_plug.contract.interfaces import BestReference, BlackBox, Detector, Reference
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Array
 from sian_plug.fitting.preparation import TrainingSet

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from sian_plug.contract.interfaces import Backend, Shapes
+from sian_plug.contract.backends import Backend, Shapes
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sian_plug.contract.datasets import Dataset
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.interfaces import Dataset
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import Refusal
-from sian_plug.contract.interfaces import Detector, Plugin
+from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.timing import StageTimer

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sian_plug.contract.interfaces import Shapes
+from sian_plug.contract.backends import Shapes
 from sian_plug.contract.problem import Problem
 from sian_plug.contract.selection import PruningStep
 from sian_plug.contract.terms import Term, closure

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from sian_plug.contract.backends import Shapes
 from sian_plug.contract.errors import SianError, option
-from sian_plug.contract.interfaces import Shapes
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Units
 from sian_plug.contract.terms import Term, term_label

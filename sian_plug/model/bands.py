@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sian_plug.contract.backends import Shapes
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.interfaces import Shapes
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
+from sian_plug.contract.backends import Backend
 from sian_plug.contract.errors import Refusal, SianError, explained
-from sian_plug.contract.interfaces import Backend
 from sian_plug.contract.rows import Array, Units
 from sian_plug.contract.terms import Term
 from sian_plug.files.archive import damaged, read_archive, write_archive

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from sian_plug.contract.backends import Backend
+from sian_plug.contract.black_boxes import BestReference, Reference
+from sian_plug.contract.detection import Detector, Heredity
 from sian_plug.contract.errors import option, worded
-from sian_plug.contract.interfaces import Backend, BestReference, Detector, Heredity, Reference
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
 from sian_plug.plugging.options import checked

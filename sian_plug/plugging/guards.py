@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sian_plug.contract.backends import Backend, Shapes
+from sian_plug.contract.black_boxes import BlackBox
+from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.errors import Refusal, SianError
-from sian_plug.contract.interfaces import Backend, BlackBox, Dataset, Plugin, Shapes, Table
 from sian_plug.contract.objectives import Objective
+from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Candidates, PruningStep, Selection, Selector

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sian_plug.contract.errors import SianError, notes, unknown
-from sian_plug.contract.interfaces import Plugin
+from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.options import configure, options_of
 from sian_plug.plugging.registry import Registry, ambiguous
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
 import numpy as np
 
 from sian_plug.contract.errors import SianError, unknown
-from sian_plug.contract.interfaces import Plugin
+from sian_plug.contract.plugin import Plugin
 
 Value = TypeVar("Value")
 AnyPlugin = TypeVar("AnyPlugin", bound=Plugin)

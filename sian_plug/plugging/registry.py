@@ -9,7 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 import pluggy
 
 from sian_plug.contract.errors import SianError, notes, unknown
-from sian_plug.contract.interfaces import KINDS, Plugin
+from sian_plug.contract.plugin import KINDS, Plugin
 
 DISTRIBUTION = "sian-plug"
 PROJECT = "sian_plug"  # also the entry-point group

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from sian_plug.contract.detection import Heredity, Strengths
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.interfaces import Heredity, Strengths
 from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import Term
 

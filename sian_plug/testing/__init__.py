@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sian_plug.contract.interfaces import Plugin
+from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.options import configure
 from sian_plug.plugging.registry import installed
 from sian_plug.testing.backends import BackendSuite

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from sian_plug.contract.interfaces import Backend, Shapes
+from sian_plug.contract.backends import Backend, Shapes
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
 from sian_plug.files.archive import read_archive, write_archive

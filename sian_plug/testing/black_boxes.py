@@ -2,7 +2,13 @@
 
 from typing import TypeVar
 
-from sian_plug.contract.interfaces import Baseline, BestReference, BlackBox, Reference, TreeEnsemble
+from sian_plug.contract.black_boxes import (
+    Baseline,
+    BestReference,
+    BlackBox,
+    Reference,
+    TreeEnsemble,
+)
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
 from sian_plug.plugging.guards import link_of

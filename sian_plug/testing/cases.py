@@ -10,8 +10,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from sian_plug.contract.black_boxes import BlackBox
 from sian_plug.contract.errors import Refusal
-from sian_plug.contract.interfaces import BlackBox
 from sian_plug.contract.objectives import Logistic, Objective, Softmax, SquaredError
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Feature, Rows

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from sian_plug.contract.interfaces import Dataset, Table
+from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.problem import Job
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of

@@ -5,8 +5,9 @@ from unittest import SkipTest
 
 import numpy as np
 
+from sian_plug.contract.black_boxes import BlackBox, Reference
+from sian_plug.contract.detection import Detector, Evidence
 from sian_plug.contract.errors import Refusal
-from sian_plug.contract.interfaces import BlackBox, Detector, Evidence, Reference
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, closure

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from sian_plug.contract.interfaces import Heredity
+from sian_plug.contract.detection import Heredity
 from sian_plug.contract.terms import Term
 from sian_plug.search.fis import MAX_CANDIDATES, take
 from sian_plug.testing.cases import Watched

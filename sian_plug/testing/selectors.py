@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from sian_plug.contract.interfaces import Backend, Shapes, State
+from sian_plug.contract.backends import Backend, Shapes, State
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector

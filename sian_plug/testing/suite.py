@@ -11,7 +11,7 @@ from unittest import SkipTest
 import cloudpickle
 
 from sian_plug.contract.errors import Refusal, explained
-from sian_plug.contract.interfaces import Plugin
+from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.registry import Entry, fault_of
 
 Kind = TypeVar("Kind", bound=Plugin)

@@ -10,7 +10,7 @@ import pytest
 from commands import QUICK, TREES, record, refusal, settings, sian_plug
 from helpers import LIGHT_XGBOOST, light, planted_pair, uniform
 from sian_plug import Job, Problem, Rows, SIANClassifier, SianError, SIANRegressor, load
-from sian_plug.contract.interfaces import Table
+from sian_plug.contract.datasets import Table
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
 from sian_plug.tables.design import Design

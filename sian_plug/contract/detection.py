@@ -1,0 +1,165 @@
+"""The contract of the search's plugins: detectors and heredity rules."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from sian_plug.contract.black_boxes import BlackBox
+from sian_plug.contract.objectives import Objective
+from sian_plug.contract.plugin import Plugin
+from sian_plug.contract.rows import Array, Feature, Rows
+from sian_plug.contract.terms import Term
+
+Strengths = Callable[[Sequence[Term]], Iterable[float]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a detector may look at: the black box, and rows that it was not trained on.
+
+    A detector with ``rests_on = "rows"`` gets no black box, and every row but the test rows.
+
+    Parameters
+    ----------
+    X : ndarray of shape (rows, features)
+        Read-only floats. A category is one column of codes, and a missing value is NaN.
+    y : ndarray of shape (rows,)
+        The target, as numbers or class codes.
+    weight : ndarray of shape (rows,)
+        The weight of each row.
+    features : tuple of Feature
+        One for each column of `X`.
+    objective : Objective
+        The link and the loss.
+    reference : BlackBox
+        The fitted black box.
+    rng : numpy.random.Generator
+        A seeded generator. A detector must use no other randomness.
+    truth : tuple of Term, default=()
+        The true terms and their subsets. Only a detector with ``rests_on = "truth"`` gets them.
+    offset : ndarray of shape (rows, outputs) or None, default=None
+        The part of the link that is known already, such as the logarithm of an exposure.
+    group : ndarray of shape (rows,) or None, default=None
+        A whole number for each row. Rows that share one may depend on each other.
+
+    Examples
+    --------
+    The core builds it and passes it to `Detector.prepare`:
+
+    >>> def prepare(evidence):
+    ...     X = evidence.sample(256)
+    ...     link = evidence.reference.predict(X)  # (256, outputs)
+    """
+
+    X: Array
+    y: Array
+    weight: Array
+    features: tuple[Feature, ...]
+    objective: Objective
+    reference: BlackBox
+    rng: np.random.Generator
+    truth: tuple[Term, ...] = ()
+    offset: Array | None = None
+    group: Array | None = None
+
+    @property
+    def rows(self) -> Rows:
+        """The same rows, as a backend gets them."""
+        shape = len(self.y), self.objective.outputs
+        offset = np.zeros(shape) if self.offset is None else self.offset
+        return Rows(self.X, self.y, self.weight, offset, self.group)
+
+    def sample(self, count: int) -> Array:
+        """Draw `count` rows of `X` in proportion to their weights, in random order.
+
+        The sampling is systematic, so each row's count is within one of its expected count.
+        """
+        order = self.rng.permutation(len(self.X))
+        ends = np.cumsum(self.weight[order])
+        points = (np.arange(count) + self.rng.random()) / count * ends[-1]
+        return self.X[self.rng.permutation(order[np.searchsorted(ends, points)])]
+
+
+class Detector(Plugin, ABC):
+    """The base class of plugins that score how strongly the features of a term interact.
+
+    A subclass sets `name` and implements `prepare`. Its dataclass fields are its options.
+
+    Attributes
+    ----------
+    rests_on : {"reference", "rows", "truth", "chance"}
+        Where the strengths come from: the black box (the default), `X` and `y` alone, the dataset's
+        true terms, or chance. Only the first needs a reference, and the last two are for controls.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import Detector, SIANRegressor
+    >>> class Covariance(Detector):
+    ...     name = "covariance"
+    ...     rests_on = "rows"
+    ...     def prepare(self, evidence):
+    ...         X, y = np.nan_to_num(evidence.X), evidence.y - evidence.y.mean()
+    ...         return lambda terms: [abs(X[:, term].prod(axis=1) @ y) for term in terms]
+    >>> model = SIANRegressor(detector=Covariance())
+    """
+
+    kind = "detector"
+    rests_on: ClassVar[Literal["reference", "rows", "truth", "chance"]] = "reference"
+
+    def needs(self) -> frozenset[str]:
+        """Return what a reference must offer to be accepted: any of "smooth" and "trees"."""
+        return frozenset()
+
+    @abstractmethod
+    def prepare(self, evidence: Evidence) -> Strengths:
+        """Return the function that scores terms. This is called once for each search.
+
+        Returns
+        -------
+        callable
+            It is called once for each order, with a list of that order's terms as sorted tuples of
+            feature positions. It returns one finite float for each term. Larger is stronger, on any
+            scale.
+        """
+
+
+class Heredity(Plugin, ABC):
+    """The base class of rules that choose which terms to score, given those of the order below.
+
+    A subclass sets `name` and implements `candidates`. Its dataclass fields are its options.
+
+    Examples
+    --------
+    >>> from sian_plug import Heredity
+    >>> class GrowStrongest(Heredity):
+    ...     name = "grow-strongest"
+    ...     def candidates(self, kept, features, order):
+    ...         for term in kept[:1]:
+    ...             yield from (tuple(sorted((*term, j))) for j in features if j not in term)
+    >>> list(GrowStrongest().candidates([(2,), (0,)], [2, 0, 1], order=2))
+    [(0, 2), (1, 2)]
+    """
+
+    kind = "heredity"
+
+    @abstractmethod
+    def candidates(
+        self, kept: Sequence[Term], features: Sequence[int], order: int
+    ) -> Iterable[Term]:
+        """Yield the terms to score, the most promising first, since a cap may cut off the rest.
+
+        Parameters
+        ----------
+        kept : sequence of Term
+            The kept terms of `order − 1` features, strongest first.
+        features : sequence of int
+            The position of every feature, strongest first.
+        order : int
+            The number of features in each candidate.
+        """
