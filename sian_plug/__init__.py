@@ -12,6 +12,7 @@ from sian_plug.contract.black_boxes import (
     Reference,
     TreeEnsemble,
 )
+from sian_plug.contract.budget import Budget
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.detection import Detector, Evidence, Heredity, Strengths
 from sian_plug.contract.errors import Refusal, SianError, notes
@@ -47,6 +48,7 @@ __all__ = [
     "Baseline",
     "BestReference",
     "BlackBox",
+    "Budget",
     "Candidates",
     "Dataset",
     "Decomposition",

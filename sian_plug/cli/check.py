@@ -25,7 +25,7 @@ def check(
         installed().note_broken()
         kind, plugins = (
             installed().find(address),
-            PluginMaker(installed(), p.plugin_options(context.params["options"])),
+            PluginMaker(installed(), p.keywords(context)["options"]),
         )
         checks = checks_of(plugins.make(kind.kind, kind.name))
         plugins.note_unused()

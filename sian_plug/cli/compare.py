@@ -54,6 +54,7 @@ def compare(
     as_json: p.Json = False,
 ) -> None:
     """Benchmark every combination of some plugins on the same folds."""
+    from sian_plug.api import keywords
     from sian_plug.comparison.comparison import Comparison, RunSettings
     from sian_plug.comparison.methods import MethodGrid
     from sian_plug.report.comparison import show_comparison
@@ -65,10 +66,13 @@ def compare(
         grid = MethodGrid(
             **{name: _items(given[name]) for name in plugin_lists},
             orders=[checked("K", order, int, ge=1) for order in _items(given["orders"])],
-            shared=p.choices(context),
+            shared=keywords.choices(p.keywords(context)),
         )
         data = _items(given["tables"], may_be_files=True) or (None,)
-        data_options, count = p.data_options(context), checked("folds", folds, int, ge=1)
+        data_options, count = (
+            keywords.data_options(p.keywords(context)),
+            checked("folds", folds, int, ge=1),
+        )
         comparison = Comparison(data, data_options, grid, count)
         running = RunSettings(
             checked("jobs", jobs, int | None, ge=1),

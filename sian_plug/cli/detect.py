@@ -7,9 +7,11 @@ from sian_plug.cli.output import show, watched_timer, working
 from sian_plug.report.terminal import show_detection
 
 
-@p.taking(p.TABLE, p.COLUMNS, p.STUDY, p.SEARCH, p.SETTINGS, p.READING)
+@p.taking(p.TABLE, p.COLUMNS, p.STUDY, p.JUDGING, p.SEARCH, p.SETTINGS, p.READING)
 def detect(context: typer.Context, as_json: p.Json = False) -> None:
     """Rank the terms of each order, and fit no additive model."""
+    from sian_plug.cli.experiment import Experiment
+
     with working(), watched_timer() as timer:
-        record = p.experiment(context, timer).detect()
+        record = Experiment(p.keywords(context), timer).detect()
     show(record, as_json, show_detection)

@@ -1,14 +1,13 @@
 """`run` and `detect` from end to end: read, hold out test rows, call the pipeline, report."""
 
+from sian_plug.api import keywords
 from sian_plug.fitting import pipeline
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.folds import folds_of
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.records import Record, model_record, search_record
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
-from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
@@ -17,11 +16,12 @@ from sian_plug.plugging.registry import installed
 class Experiment:
     """A table and a method, both checked before any fitting starts."""
 
-    def __init__(self, data_options: DataOptions, choices: Choices, timer: StageTimer) -> None:
+    def __init__(self, given: keywords.Keywords, timer: StageTimer) -> None:
+        data_options, choices = keywords.data_options(given), keywords.choices(given)
         self._timer = timer
         installed().note_broken()
         plugins = PluginMaker(installed(), choices.options)
-        self._method = Method.of(choices, plugins)
+        self._method = Method.of(choices, plugins, given.get("budget"))
         with timer.stage("read"):
             dataset = data_options.dataset(plugins)
             self._table = data_options.parse(table_of(dataset) if dataset else data_options.read())
@@ -34,10 +34,9 @@ class Experiment:
 
     def run(self) -> tuple[Model, Record]:
         training, test = self._fold.training, self._fold.test
-        model, reference = pipeline.fit(training, self._method, self._timer)
+        model, reference, detection = pipeline.fit(training, self._method, self._timer)
         with self._timer.stage("test"):
             model = pipeline.scored(model, reference, test)
-        detection = Detection(reference.name, model.history.levels)
         selector = {"selector": self._method.selector.name}
         return model, self._record(detection) | selector | model_record(model)
 
@@ -49,7 +48,7 @@ class Experiment:
             "truth": table.truth,
             "detector": method.detector.name,
             "heredity": method.heredity.name,
-            "K": method.K,
+            "K": method.search.K,
             **search_record(self._fold.training, detection),
             "seconds": self._timer.seconds,
         }

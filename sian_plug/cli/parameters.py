@@ -1,27 +1,18 @@
 """The options that several commands share, in groups that a command takes whole."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from enum import StrEnum
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
 
 from sian_plug.contract.errors import SianError
-from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, SELECTOR, Choices
-from sian_plug.plugging.options import checked
-from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
-
-if TYPE_CHECKING:
-    from sian_plug.cli.experiment import Experiment
-    from sian_plug.fitting.data_options import DataOptions
 
 Command = Callable[..., None]
-Fields = TypeVar("Fields", "DataOptions", Choices, ReadOptions)
 Group = dict[str, tuple[Any, Any]]  # each option's annotation and default, by its name
 Many = list[str] | None  # repeatable
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
@@ -62,6 +53,10 @@ STUDY: Group = {
         "regression or classification. Default: by the target.", "NAME", kind=TaskName | None
     ),
     "objective": _data("Of a regression: squared_error (default), poisson or gamma.", "NAME"),
+}
+JUDGING: Group = {
+    "truth": _data("The true terms, to score their recovery.", "A:B,C:D:E", kind=Many),
+    "budget": _model("The most rows that a detector may have predicted.", "N", kind=int | None),
 }
 READING: Group = {
     "decimal": _reading("The decimal mark, where 1,234 leaves it open.", "point|comma"),
@@ -143,61 +138,25 @@ def taking(*groups: Group) -> Callable[[Command], Command]:
     return decorate
 
 
-def experiment(context: typer.Context, timer: StageTimer) -> "Experiment":
-    """The experiment that a command's options describe."""
-    from sian_plug.cli.experiment import Experiment
-
-    return Experiment(data_options(context), choices(context), timer)
-
-
-def data_options(context: typer.Context) -> "DataOptions":
-    from sian_plug.fitting.data_options import DataOptions
-
-    given = context.params
-    test = given.get("test") and Path(given["test"])
-    return _filled(
-        DataOptions, given, drop=given["drop"] or (), test=test, reading=reading(context)
-    )
+def keywords(context: typer.Context) -> dict[str, Any]:
+    """A command's shared options, as the Python functions take them."""
+    given = dict(context.params)
+    if "options" in given:
+        given["options"] = assignments(given["options"], "--set", "[KIND.]NAME.OPTION=VALUE")
+    if "kinds" in given:
+        given["kinds"] = assignments(given["kinds"], "--kind", "COLUMN=KIND", last=True)
+    return given
 
 
-def choices(context: typer.Context) -> Choices:
-    return _filled(Choices, context.params, options=plugin_options(context.params["options"]))
-
-
-def reading(context: typer.Context) -> ReadOptions:
-    given = context.params
-    delimiter = "\t" if given["delimiter"] in ("tab", r"\t") else given["delimiter"]
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise SianError(f"--delimiter takes one character or the word tab, not {delimiter!r}.")
-    decimal = {".": "point", ",": "comma"}.get(given["decimal"], given["decimal"])
-    kinds = (
-        _assignment(each, "--kind", "COLUMN=KIND", last=True) for each in given.get("kinds") or ()
-    )
-    return _filled(
-        ReadOptions,
-        given,
-        kinds={name: checked(f"The kind of {name!r}", kind, Kind) for name, kind in kinds},
-        decimal=checked("--decimal", decimal, DecimalMark | None),
-        dates=checked("--dates", given["dates"], DateOrder | None),
-        percent=checked("--percent", given["percent"], Percent | None),
-        missing=tuple(given["missing"] or ()),
-        header=checked("--header", given["header"], int | None, ge=0),
-        delimiter=delimiter,
-    )
-
-
-def plugin_options(settings: list[str] | None) -> dict[str, str]:
-    return dict(_assignment(each, "--set", "[KIND.]NAME.OPTION=VALUE") for each in settings or [])
-
-
-def _assignment(text: str, option: str, form: str, last: bool = False) -> tuple[str, str]:
-    name, equals, value = text.rpartition("=") if last else text.partition("=")
-    if not equals:
-        raise SianError(f"{option} takes {form}, not {text!r}.")
-    return name, value
-
-
-def _filled(kind: type[Fields], given: dict[str, Any], **converted: Any) -> Fields:
-    """Build a dataclass from the command's options that have the same names as its fields."""
-    values = given | converted
-    return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})
+def assignments(texts: Many, flag: str, form: str, last: bool = False) -> dict[str, str]:
+    """The values of a repeatable option, by the names before their first or `last` equals sign."""
+    values: dict[str, str] = {}
+    for text in texts or ():
+        name, equals, value = text.rpartition("=") if last else text.partition("=")
+        if not equals:
+            raise SianError(f"{flag} takes {form}, not {text!r}.")
+        if name in values:
+            hint = " To compare several values, use `compare --sweep`." * (flag == "--set")
+            raise SianError(f"{flag} is given twice for {name}.{hint}")
+        values[name] = value
+    return values

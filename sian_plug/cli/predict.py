@@ -35,6 +35,7 @@ def predict(
     ] = False,
 ) -> None:
     """Predict each row of a table with a saved model."""
+    from sian_plug.api import keywords
     from sian_plug.model.storage import load_model
     from sian_plug.tables.names import columns_of
     from sian_plug.tables.new_rows import lined_up, read_new, without_empty_rows
@@ -44,7 +45,7 @@ def predict(
         if out:
             require_writable(out, model_file, data)
             writer_for(out)
-        model, reading = load_model(model_file, installed()), p.reading(context)
+        model, reading = load_model(model_file, installed()), keywords.reading(p.keywords(context))
         frame = read_new(data, reading, model.schema, model.target, is_predicted=True)
         kept = [name for names in keep or () for name in columns_of(data, names, frame.columns)]
         parser = model.parser(without_empty_rows(frame), reading)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from sian_plug.comparison.recovery import recovery
 from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Rows
@@ -39,18 +38,16 @@ def _additive(
     *,
     build: Callable[..., Model],
     test: Rows,
-    K: int,
     **inputs: Any,
 ) -> Record:
-    model = build(training, job, timer, detection, K=K, **inputs)
+    model = build(training, job, timer, detection, **inputs)
     with timer.stage("test"):
         scores = metrics(model.link(test.X), test, model.objective)
-    kept, features = model.purification.terms, len(training.schema.features)
     return {
         "probed": detection.reference or None,
         "metrics": scores,
         "terms": term_records(model),
-        "recovery": recovery(training.truth, detection.levels, kept, features, K) or None,
+        "recovery": detection.recovery(training.truth, model.purification.terms),
     }
 
 

@@ -53,7 +53,9 @@ class Fingerprints:
                 yield source_digest(each), versions(each.imports)
         elif is_dataclass(value):
             yield type(value).__name__
-            yield from (self(getattr(value, field.name)) for field in fields(value))
+            yield from (
+                self(getattr(value, field.name)) for field in fields(value) if field.compare
+            )
         elif isinstance(value, dict | tuple):
             yield from map(self, value.items() if isinstance(value, dict) else value)
         else:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sian_plug.contract.plugin import Plugin
+from sian_plug.contract.rows import Array
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +32,10 @@ class Table:
         How many of the last rows are the table's own test set. With 0, the core draws one.
     in_time : bool, default=False
         Whether the rows run from early to late, so that the latest must be held out.
+    signal : callable or None, default=None
+        The function that generated the target, which the reference `exact` offers to detectors. It
+        takes a DataFrame of the features, and returns the noiseless link of each row: the target's
+        mean, or the log-odds of the second of two classes. It must survive `pickle`.
 
     Examples
     --------
@@ -45,6 +51,7 @@ class Table:
     truth: tuple[tuple[str, ...], ...] = ()
     test_rows: int = 0
     in_time: bool = False
+    signal: Callable[[pd.DataFrame], Array] | None = None
 
 
 class Dataset(Plugin, ABC):

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from sian_plug.contract.black_boxes import BlackBox
+from sian_plug.contract.budget import Budget
+from sian_plug.contract.errors import SianError
+from sian_plug.contract.limits import MOST_ORDER
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.rows import Array, Feature, Rows
@@ -28,8 +31,9 @@ class Evidence:
     ----------
     X : ndarray of shape (rows, features)
         Read-only floats. A category is one column of codes, and a missing value is NaN.
-    y : ndarray of shape (rows,)
-        The target, as numbers or class codes.
+    y : ndarray of shape (rows,) or None
+        The target, as numbers or class codes. It is None only where a user's own model is probed
+        without one.
     weight : ndarray of shape (rows,)
         The weight of each row.
     features : tuple of Feature
@@ -46,6 +50,11 @@ class Evidence:
         The part of the link that is known already, such as the logarithm of an exposure.
     group : ndarray of shape (rows,) or None, default=None
         A whole number for each row. Rows that share one may depend on each other.
+    training : Rows or None, default=None
+        The other rows, on which the reference was trained. It is None for a user's own model, and
+        for a detector that probes no reference.
+    budget : Budget, optional
+        Says how many samples a detector that sets `takes_budget` may take.
 
     Examples
     --------
@@ -57,7 +66,7 @@ class Evidence:
     """
 
     X: Array
-    y: Array
+    y: Array | None
     weight: Array
     features: tuple[Feature, ...]
     objective: Objective
@@ -66,10 +75,27 @@ class Evidence:
     truth: tuple[Term, ...] = ()
     offset: Array | None = None
     group: Array | None = None
+    training: Rows | None = None
+    budget: Budget = field(default_factory=Budget)
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        features: tuple[Feature, ...],
+        objective: Objective,
+        reference: BlackBox,
+        rng: np.random.Generator,
+    ) -> Evidence:
+        """Make the evidence that holds `rows`."""
+        given = rows.X, rows.y, rows.weight, features, objective, reference, rng
+        return cls(*given, offset=rows.offset, group=rows.group)
 
     @property
     def rows(self) -> Rows:
         """The same rows, as a backend gets them."""
+        if self.y is None:
+            raise SianError("This detector needs the target, and none was given.")
         shape = len(self.y), self.objective.outputs
         offset = np.zeros(shape) if self.offset is None else self.offset
         return Rows(self.X, self.y, self.weight, offset, self.group)
@@ -95,6 +121,12 @@ class Detector(Plugin, ABC):
     rests_on : {"reference", "rows", "truth", "chance"}
         Where the strengths come from: the black box (the default), `X` and `y` alone, the dataset's
         true terms, or chance. Only the first needs a reference, and the last two are for controls.
+    orders : collection of int
+        The sizes of the terms that it scores. The default is all, and ``(2,)`` means pairs only.
+        Without 1 it gets every pair, and the search stops after its largest order.
+    takes_budget : bool
+        Whether it sizes its samples by `Evidence.budget`, so that `--budget` can hold it to a
+        number of predictions. The default is False.
 
     Examples
     --------
@@ -111,6 +143,8 @@ class Detector(Plugin, ABC):
 
     kind = "detector"
     rests_on: ClassVar[Literal["reference", "rows", "truth", "chance"]] = "reference"
+    orders: ClassVar[Collection[int]] = range(1, MOST_ORDER + 1)
+    takes_budget: ClassVar[bool] = False
 
     def needs(self) -> frozenset[str]:
         """Return what a reference must offer to be accepted: any of "smooth" and "trees"."""

@@ -43,12 +43,11 @@ def build_model(
     *,
     selector: Selector,
     backend: Backend,
-    K: int,
     theta: float | None,
     max_terms: int | None,
 ) -> Model:
     """Select, fit, purify and balance."""
-    candidates = _candidates(detection.levels, K, theta, max_terms)
+    candidates = _candidates(detection.levels, detection.K, theta, max_terms)
     if training.small:
         fit = _fit_small(training, job, timer, candidates, backend)
     else:

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
 from sian_plug.contract.datasets import Dataset, Table
-from sian_plug.contract.errors import SianError, notes, unknown
+from sian_plug.contract.errors import SianError, notes, option, unknown
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.tables.copies import note_copies_across
 from sian_plug.tables.design import ROLES, Design
 from sian_plug.tables.files import read_table
-from sian_plug.tables.names import column_of, columns_of
+from sian_plug.tables.names import column_of, columns_of, matches
 from sian_plug.tables.new_rows import read_new
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import Expected, Kind, ReadOptions
@@ -25,12 +26,13 @@ from sian_plug.tables.splits import FEWEST_ROWS, require_apart
 from sian_plug.tables.target import TargetCells
 
 DEFAULT_DATASET = "planted"
+FRAME = "data"  # the name of a table that was given as a DataFrame
 TASKS: dict[Kind | None, str] = {"number": "regression", "category": "classification"}
 
 
 @dataclass(frozen=True)
 class DataOptions:
-    data: str | None = None
+    data: str | pd.DataFrame | Dataset | None = None
     target: str | None = None
     test: Path | None = None
     drop: Sequence[str] = ()  # each a column, or several with commas between
@@ -40,26 +42,34 @@ class DataOptions:
     exposure: str | None = None
     groups: str | None = None
     time: str | None = None
+    truth: Sequence[Sequence[str]] = ()  # the true terms, by their columns' names
     reading: ReadOptions = field(default_factory=ReadOptions)
 
     @property
     def name(self) -> str:
-        return self.data or DEFAULT_DATASET
+        if isinstance(self.data, Dataset):
+            return self.data.name
+        return FRAME if isinstance(self.data, pd.DataFrame) else self.data or DEFAULT_DATASET
 
     def dataset(self, plugins: PluginMaker) -> Dataset | None:
-        """The plugin that `data` names, or None for a file."""
+        """The plugin that `data` names, or None for a file or a DataFrame."""
+        if isinstance(self.data, pd.DataFrame):
+            return None
+        if isinstance(self.data, Dataset):
+            return cast(Dataset, plugins.make("dataset", self.data))
         datasets, path = plugins.registry.names("dataset"), Path(self.name)
         if self.data is None:
             notes.warning(f"No --data was given, so the built-in table {self.name!r} is used.")
         if self.name in datasets and not (self.data and path.is_file()):
-            dataset: Dataset = plugins.make("dataset", self.name)
-            return dataset
+            return cast(Dataset, plugins.make("dataset", self.name))
         if not path.exists():
             neighbours = [str(each) for each in path.parent.glob("*") if each.is_file()]
             raise unknown("file or dataset", self.name, [*datasets, *neighbours])
         return None
 
     def frame(self) -> pd.DataFrame:
+        if isinstance(self.data, pd.DataFrame):
+            return self.data
         expected = Expected([self.target] if self.target else [])
         return read_table(Path(self.name), self.reading, expected)
 
@@ -68,7 +78,8 @@ class DataOptions:
         frame = self.frame()
         if self.target is None:
             raise SianError(
-                f"Name the column to predict with --target; the last one is {frame.columns[-1]!r}."
+                f"Name the column to predict with {option('target')}; the last one is "
+                f"{frame.columns[-1]!r}."
             )
         return Table(frame, self.target)
 
@@ -76,7 +87,7 @@ class DataOptions:
         """Parse a table under these options. If `test` names a file, its rows are the test set."""
         name = column_of(self.name, self.target or table.target, table.frame.columns)
         if name != table.target:
-            table = replace(table, target=name, task=None, truth=())
+            table = replace(table, target=name, task=None, truth=(), signal=None)
         parser = Parser(table.frame, self.reading)
         roles, task = self.roles(parser), self._task(table, parser.kinds.get(name))
         if (parser, name) in roles.values():
@@ -98,7 +109,18 @@ class DataOptions:
         if test is not None:
             require_apart(parsed.rows.design, test.design)
             note_copies_across(parsed.rows, test, parsed.schema)
-        return replace(parsed, name=self.name, test=test, truth=table.truth)
+        truth = self._true_terms(parsed) if self.truth else table.truth
+        return replace(parsed, name=self.name, test=test, truth=truth)
+
+    def _true_terms(self, table: ParsedTable) -> tuple[tuple[str, ...], ...]:
+        features = [feature.name for feature in table.schema.fitted(table.rows.frame).features]
+
+        def feature(name: str) -> str:
+            if (found := matches([name], features).get(name)) is None:
+                raise unknown(f"feature of {self.name} in {option('truth')}:", name, features)
+            return found
+
+        return tuple(tuple(map(feature, term)) for term in self.truth)
 
     def roles(self, parser: Parser) -> Roles:
         table = parser.origin.name if parser.origin.is_file else self.name

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sian_plug.contract.backends import Backend
@@ -12,6 +12,7 @@ from sian_plug.contract.limits import MOST_CANDIDATES, MOST_ORDER
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
+from sian_plug.fitting.detection import SearchSettings
 from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import PluginMaker, with_parts
@@ -28,20 +29,20 @@ class Method:
     heredity: Heredity
     selector: Selector
     backend: Backend
-    K: int
-    theta: float | None
+    search: SearchSettings
     max_terms: int | None
-    beam: int
-    max_candidates: int
     job: Job
 
     @classmethod
-    def of(cls, choices: Choices, plugins: PluginMaker) -> Method:
+    def of(cls, choices: Choices, plugins: PluginMaker, budget: int | None = None) -> Method:
         def setting(name: str, hint: Any, **bounds: int) -> Any:
             return checked(option(name), getattr(choices, name), hint, **bounds)
 
         detector = plugins.make("detector", choices.detector)
         theta = setting("theta", float | None)
+        budget = checked(option("budget"), budget, int | None, ge=1)
+        if budget and detector.rests_on == "reference" and not detector.takes_budget:
+            notes.warning(f"The detector {detector.name} takes no budget, so it runs without one.")
         return cls(
             choices=choices,
             detector=detector,
@@ -51,15 +52,27 @@ class Method:
             references=References.of(
                 plugins.make("reference", choices.reference), detector, plugins
             ),
-            K=setting("K", int, ge=1, le=MOST_ORDER),
-            # A beam would pad the true terms with false ones, and the control would then no longer
-            # be an upper bound.
-            theta=0.0 if detector.rests_on == "truth" else theta,
+            search=SearchSettings(
+                K=setting("K", int, ge=1, le=MOST_ORDER),
+                # A beam would pad the true terms with false ones, and the control would then no
+                # longer be an upper bound.
+                theta=0.0 if detector.rests_on == "truth" else theta,
+                beam=setting("beam", int, ge=1),
+                max_candidates=setting("max_candidates", int, ge=1, le=MOST_CANDIDATES),
+                budget=budget if detector.takes_budget else None,
+            ),
             max_terms=setting("max_terms", int | None, ge=0),
-            beam=setting("beam", int, ge=1),
-            max_candidates=setting("max_candidates", int, ge=1, le=MOST_CANDIDATES),
             job=choices.job,
         )
+
+    @property
+    def for_detection(self) -> Method:
+        """The method without references that its detector doesn't probe.
+
+        `run` fits them all the same, to show their scores beside the model's.
+        """
+        is_probing = self.detector.rests_on == "reference"
+        return self if is_probing else replace(self, references=References())
 
     @property
     def plugins(self) -> tuple[Plugin, ...]:

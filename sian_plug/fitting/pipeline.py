@@ -22,7 +22,7 @@ from sian_plug.plugging.options import storable
 
 
 def search_stage(training: TrainingSet, method: Method) -> Stage:
-    inputs = _picked(method, "detector", "heredity", "K", "theta", "beam", "max_candidates")
+    inputs = _picked(method, "detector", "heredity") | {"settings": method.search}
     label, needs = (
         f"search by {method.detector.name}",
         method.references.stages(training, method.job),
@@ -31,7 +31,7 @@ def search_stage(training: TrainingSet, method: Method) -> Stage:
 
 
 def model_stage(training: TrainingSet, method: Method) -> Stage:
-    inputs = _picked(method, "selector", "backend", "K", "theta", "max_terms")
+    inputs = _picked(method, "selector", "backend", "max_terms") | {"theta": method.search.theta}
     label = f"backend {method.backend.name} after {method.detector.name} and {method.selector.name}"
     return Stage(
         label, build_model, training, method.job, inputs, (search_stage(training, method),)
@@ -43,12 +43,14 @@ def _picked(method: Method, *names: str) -> dict[str, object]:
 
 
 def detect(training: TrainingSet, method: Method, timer: StageTimer) -> Detection:
-    goal = search_stage(training, method)
+    goal = search_stage(training, method.for_detection)
     return run_all(goal, timer)[goal]
 
 
-def fit(training: TrainingSet, method: Method, timer: StageTimer) -> tuple[Model, FittedReference]:
-    """The model with its whole history, and the reference that was probed."""
+def fit(
+    training: TrainingSet, method: Method, timer: StageTimer
+) -> tuple[Model, FittedReference, Detection]:
+    """The model with its whole history, the reference that was probed, and the search."""
     goal = model_stage(training, method)
     results, (search,) = run_all(goal, timer), goal.needs
     model, reference = results[goal], best_reference(training, [results[s] for s in search.needs])
@@ -57,7 +59,7 @@ def fit(training: TrainingSet, method: Method, timer: StageTimer) -> tuple[Model
     if not training.small:  # a small table's model has no scores on the tuning rows to compare
         scores = _scores(reference, training.split.tuning, model.objective)
         model = _with_metrics(model, {"tuning_reference": scores})
-    return model, reference
+    return model, reference, results[search]
 
 
 def scored(model: Model, reference: FittedReference, test: Rows) -> Model:

@@ -1,8 +1,10 @@
 """Results as plain data. `--json` prints these, and the terminal's tables are made from them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from sian_plug.contract.terms import Term
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.model.additive import Model
@@ -31,14 +33,17 @@ def search_record(training: TrainingSet, detection: Detection) -> Record:
             }
             for ranked in detection.levels
         ],
-        "candidates": [
-            {"features": list(schema.names(term)), "strength": strength, "kept": rank < ranked.kept}
-            for ranked in detection.levels
-            for rank, (term, strength) in enumerate(
-                zip(ranked.terms, ranked.strengths, strict=True)
-            )
-        ],
+        "calls": detection.calls,
+        "candidates": candidate_records(detection, schema.names),
     }
+
+
+def candidate_records(detection: Detection, names: Callable[[Term], Sequence[str]]) -> list[Record]:
+    return [
+        {"features": list(names(term)), "strength": strength, "kept": rank < ranked.kept}
+        for ranked in detection.levels
+        for rank, (term, strength) in enumerate(zip(ranked.terms, ranked.strengths, strict=True))
+    ]
 
 
 def model_record(model: Model) -> Record:

@@ -3,12 +3,14 @@
 It follows Algorithm 1 of Enouen and Liu (2022).
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
 from sian_plug.contract.detection import Heredity, Strengths
-from sian_plug.contract.errors import SianError
+from sian_plug.contract.errors import Refusal, SianError, notes
+from sian_plug.contract.limits import MOST_CANDIDATES
 from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import Term
 
@@ -26,23 +28,54 @@ def search(
     max_candidates: int = MAX_CANDIDATES,
     progress: Callable[[float], None] = lambda done: None,
 ) -> list[RankedTerms]:
-    """Score each order up to K, and keep the terms over `theta`, or else the top `beam`."""
-    levels: list[RankedTerms] = []
-    candidates: list[Term] = [(feature,) for feature in range(n_features)]
-    capped = False
-    for order in range(1, min(K, n_features) + 1):
-        if levels:
-            features = [feature for (feature,) in levels[0].terms]
-            offered = heredity.candidates(levels[-1].kept_terms, features, order)
-            candidates, capped = take(offered, max_candidates, order, n_features)
+    """Score each order up to K, and keep the terms over `theta`, or else the top `beam`.
+
+    A detector may refuse single features, and terms larger than pairs. If it leaves the features
+    unranked, there is nothing for a heredity rule to go by, so it gets all pairs.
+    """
+
+    def ranked(terms: list[Term], capped: bool = False) -> RankedTerms:
+        scores = score(strengths, terms)
+        kept = min(beam, len(terms)) if theta is None else sum(s > theta for s in scores.values())
+        progress(len(terms[0]) / K)
+        return _in_order(scores, kept, capped)
+
+    singles: list[Term] = [(feature,) for feature in range(n_features)]
+    try:
+        levels, most_pairs = [ranked(singles)], max_candidates
+    except Refusal:
+        levels, most_pairs = [_in_order(dict.fromkeys(singles, 0.0), n_features)], MOST_CANDIDATES
+    is_unranked = n_features > 1 and len(set(levels[0].strengths)) == 1
+    if is_unranked and K > 1:
+        pairs = ranked(*take(combinations(range(n_features), 2), most_pairs, 2, n_features))
+        levels = [_by_strongest_pair(pairs, singles), pairs]
+    for order in range(len(levels) + 1, min(K, n_features) + 1):
+        features = [feature for (feature,) in levels[0].terms]
+        offered = heredity.candidates(levels[-1].kept_terms, features, order)
+        candidates, capped = take(offered, max_candidates, order, n_features)
         if not candidates:
             break
-        scores = score(strengths, candidates)
-        ranking = sorted(candidates, key=lambda term: -scores[term])
-        kept = min(beam, len(ranking)) if theta is None else sum(s > theta for s in scores.values())
-        levels.append(RankedTerms(ranking, [scores[term] for term in ranking], kept, capped))
-        progress(order / K)
+        try:
+            levels.append(ranked(candidates, capped))
+        except Refusal as refusal:
+            if order == 2:
+                raise
+            notes.warning(f"The search stopped after order {order - 1}. {refusal}")
+            break
     return levels
+
+
+def _in_order(scores: Mapping[Term, float], kept: int, capped: bool = False) -> RankedTerms:
+    ranking = sorted(scores, key=lambda term: -scores[term])
+    return RankedTerms(ranking, [scores[term] for term in ranking], kept, capped)
+
+
+def _by_strongest_pair(pairs: RankedTerms, singles: list[Term]) -> RankedTerms:
+    """Every feature, kept, with the strength of its strongest pair."""
+    scores = dict.fromkeys(singles, pairs.strengths[-1])
+    for pair, strength in zip(pairs.terms[::-1], pairs.strengths[::-1], strict=True):
+        scores |= {(feature,): strength for feature in pair}
+    return _in_order(scores, len(singles))
 
 
 def take(

@@ -1,5 +1,6 @@
 """The suite for detectors."""
 
+from dataclasses import replace
 from itertools import combinations
 from unittest import SkipTest
 
@@ -26,13 +27,11 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
     def work(self, problem: Problem, job: Job, watched: Watched) -> tuple[dict[Term, float], Array]:
         rows, rests_on = problem.validation, self.plugin.rests_on
         require(rests_on in GROUNDS, f"Set `rests_on` to one of {', '.join(GROUNDS)}.")
-        evidence = Evidence(
-            *(rows.X, rows.y, rows.weight, problem.features, problem.objective),
-            reference=self._reference(problem, job) if rests_on == "reference" else NoReference(),
-            rng=np.random.default_rng(job.seed),
+        reference = self._reference(problem, job) if rests_on == "reference" else NoReference()
+        rng = np.random.default_rng(job.seed)
+        evidence = replace(
+            Evidence.of(rows, problem.features, problem.objective, reference, rng),
             truth=tuple(closure([(0,), (3,), PAIR])) if rests_on == "truth" else (),
-            offset=rows.offset,
-            group=rows.group,
         )
         strengths, scores = self.plugin.prepare(evidence), dict[Term, float]()
         require(callable(strengths), "`prepare` must return a function that takes a list of terms.")

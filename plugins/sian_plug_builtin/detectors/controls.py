@@ -25,7 +25,8 @@ class Random(Detector):
         # All tables of a comparison have the same seeds. Mixing in the target gives each its own
         # ranking, so that a lucky one averages out.
         seed = int(evidence.rng.integers(2**32))
-        rng = np.random.default_rng([seed, crc32(evidence.y.tobytes())])
+        content = evidence.X if evidence.y is None else evidence.y
+        rng = np.random.default_rng([seed, crc32(content.tobytes())])
         return lambda terms: rng.random(len(terms))
 
 

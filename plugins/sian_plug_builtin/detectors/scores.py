@@ -31,6 +31,6 @@ class ScoreTest(Detector):
     def prepare(self, evidence: Evidence) -> Strengths:
         from sian_plug_builtin.confirming.selecting import Trial
 
-        rows = evidence.rows[evidence.rng.permutation(len(evidence.y))[: self.rows]]
+        rows = evidence.rows[evidence.rng.permutation(len(evidence.X))[: self.rows]]
         problem = Problem(rows, rows[:0], evidence.features, evidence.objective)
         return Trial(problem, ORDER, FDR, 0, int(evidence.rng.integers(2**32))).strengths

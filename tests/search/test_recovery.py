@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from helpers import evidence_of, uniform
-from sian_plug.comparison.recovery import recovery
 from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import closure
 from sian_plug.search.fis import search
+from sian_plug.search.recovery import recovery
 from sian_plug_builtin import Fraction, Random
 
 TRUTH = closure([(0, 1, 2), (3, 4), (5, 6), (7, 8, 9)])

@@ -1,0 +1,1 @@
+"""`detect` and `compare` as Python functions, which the commands of those names call."""

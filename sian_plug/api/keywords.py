@@ -1,0 +1,108 @@
+"""The commands' options as Python keywords, checked and sorted into the objects that they set."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import fields
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sian_plug.contract.errors import SianError, option, unknown, worded
+from sian_plug.fitting.data_options import DataOptions
+from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.options import checked
+from sian_plug.tables.arguments import frame_of
+from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
+
+Keywords = Mapping[str, Any]
+Fields = TypeVar("Fields", DataOptions, Choices, ReadOptions)
+
+OF_A_TABLE = [each.name for each in (*fields(DataOptions), *fields(ReadOptions))]
+OF_A_TABLE.remove("reading")
+OF_A_METHOD = [each.name for each in fields(Choices)]
+
+
+def require_known(given: Keywords, known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            raise unknown("keyword", name, known)
+
+
+def listed(given: Any) -> list[Any]:
+    """A keyword that takes one value or a list of them, as a list."""
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple | range) else [given]
+
+
+def source(data: Any) -> Any:
+    """What `DataOptions` takes as its `data`: a name, a DataFrame or a dataset."""
+    if isinstance(data, PathLike):
+        return fspath(data)
+    return frame_of(data) if hasattr(data, "columns") or hasattr(data, "shape") else data
+
+
+def data_options(given: Keywords) -> DataOptions:
+    test = given.get("test")
+    return _filled(
+        DataOptions,
+        given,
+        data=source(given.get("data")),
+        drop=[str(name) for name in listed(given.get("drop"))],
+        test=test and Path(test),
+        truth=true_terms(given.get("truth")),
+        reading=reading(given),
+    )
+
+
+def true_terms(given: Any) -> tuple[tuple[str, ...], ...]:
+    """Terms as tuples of column names. Text has the command's form, such as "a:b,c:d:e"."""
+    terms: list[tuple[str, ...]] = []
+    for each in listed(given):
+        if isinstance(each, str):
+            terms += [tuple(map(str.strip, term.split(":"))) for term in each.split(",")]
+        else:
+            terms.append(tuple(map(str, listed(each))))
+    for term in terms:
+        if not term or not all(term) or len(set(term)) < len(term):
+            form = worded("A:B,C:D:E", '[("a", "b"), ("c", "d", "e")]')
+            raise SianError(
+                f"{option('truth')} takes terms of different columns, such as {form}, and "
+                f"{':'.join(term)!r} is not one."
+            )
+    return tuple(terms)
+
+
+def choices(given: Keywords) -> Choices:
+    options = checked(option("options"), given.get("options") or {}, dict[str, Any])
+    return _filled(Choices, given, options=options)
+
+
+def reading(given: Keywords) -> ReadOptions:
+    def setting(name: str, hint: Any, **bounds: int) -> Any:
+        return checked(option(name), given.get(name), hint | None, **bounds)
+
+    if given.get("decimal") in (".", ","):
+        given = {**given, "decimal": "point" if given["decimal"] == "." else "comma"}
+    delimiter = "\t" if given.get("delimiter") in ("tab", r"\t") else given.get("delimiter")
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise SianError(
+            f"{option('delimiter')} takes one character or the word tab, not {delimiter!r}."
+        )
+    kinds = (given.get("kinds") or {}).items()
+    return _filled(
+        ReadOptions,
+        given,
+        kinds={str(name): checked(f"The kind of {name!r}", kind, Kind) for name, kind in kinds},
+        decimal=setting("decimal", DecimalMark),
+        dates=setting("dates", DateOrder),
+        percent=setting("percent", Percent),
+        missing=tuple(map(str, listed(given.get("missing")))),
+        header=setting("header", int, ge=0),
+        delimiter=delimiter,
+    )
+
+
+def _filled(kind: type[Fields], given: Keywords, **converted: Any) -> Fields:
+    """Build a dataclass from the keywords that have the same names as its fields."""
+    values = {**given, **converted}
+    return kind(**{each.name: values[each.name] for each in fields(kind) if each.name in values})
