@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
@@ -77,6 +77,9 @@ class Reference(Plugin, ABC):
     offers : frozenset of str
         What the black box offers to detectors: "smooth" if it has useful derivatives, and "trees"
         if it sets `BlackBox.trees`.
+    rests_on : {"rows", "truth"}
+        What the black box is made from. The default is the rows. With "truth" it gets the dataset's
+        own function in `Problem.signal`, and is refused where there is none.
 
     Examples
     --------
@@ -98,6 +101,7 @@ class Reference(Plugin, ABC):
 
     kind = "reference"
     offers: ClassVar[frozenset[str]] = frozenset()
+    rests_on: ClassVar[Literal["rows", "truth"]] = "rows"
 
     @abstractmethod
     def fit(self, problem: Problem, job: Job) -> BlackBox:

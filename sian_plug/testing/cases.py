@@ -123,7 +123,7 @@ class FittingSuite(Suite[Kind], ABC, Generic[Kind, Fitted]):
             self._attempts[case] = self._fresh(case)
         return self._attempts[case]
 
-    def each_case(self, check: Callable[[Case, Attempt[Fitted]], None]) -> None:
+    def each_case(self, check: Callable[[Case, Attempt[Fitted]], object]) -> None:
         """Run `check` on each case that the plugin accepts. If it refuses all, skip the check."""
         refusals = []
         for case in CASES:
