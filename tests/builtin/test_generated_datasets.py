@@ -55,7 +55,7 @@ def test_a_function_is_the_published_one_and_its_truth_is_where_differences_do_n
 
     @cache  # many terms share a corner
     def corner(swapped):
-        return dataset.signal(np.where(np.isin(range(10), swapped), X[40:80], X[:40]))
+        return dataset.formula(np.where(np.isin(range(10), swapped), X[40:80], X[:40]))
 
     def interacts(term):
         sizes = range(len(term) + 1)

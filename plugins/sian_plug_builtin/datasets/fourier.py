@@ -8,7 +8,42 @@ from itertools import product
 import numpy as np
 
 from sian_plug import Array, SianError, Term, bounded
-from sian_plug_builtin.datasets.generated import Generated
+from sian_plug_builtin.datasets.generated import Formula, Generated
+
+
+@dataclass(frozen=True)
+class Series:
+    """A sum of one function of each term's features, divided by `size`."""
+
+    parts: tuple[tuple[Term, Formula], ...]
+    size: float
+
+    def __call__(self, X: Array) -> Array:
+        return np.sum([part(X[:, term]) for term, part in self.parts], axis=0) / self.size
+
+
+@dataclass(frozen=True)
+class Waves:
+    """Σ a cos(π periods m·x) + b sin(π periods m·x), over the rows m of `frequencies`."""
+
+    frequencies: Array  # (waves, order)
+    periods: int
+    a: Array  # (waves,)
+    b: Array
+
+    def __call__(self, x: Array) -> Array:
+        phase = np.pi * self.periods * x @ self.frequencies.T  # (rows, waves)
+        return np.cos(phase) @ self.a + np.sin(phase) @ self.b
+
+
+@dataclass(frozen=True)
+class Monomial:
+    """The product of the features, times a coefficient."""
+
+    coefficient: float
+
+    def __call__(self, x: Array) -> Array:
+        return self.coefficient * x.prod(axis=1)
 
 
 @dataclass(frozen=True)
@@ -18,7 +53,7 @@ class Sparse(Generated):
     Parameters
     ----------
     features : int, default=10
-        The number of features.
+        The number of features in all. The terms are drawn among them, and the rest are noise.
     terms : tuple of int, default=(4, 3, 2)
         How many terms there are of each order, from 1 up.
     noise : float, default=0.1
@@ -26,7 +61,6 @@ class Sparse(Generated):
     """
 
     noise: float = bounded(0.1, ge=0)
-    features: int = bounded(10, ge=1)
     terms: tuple[int, ...] = bounded((4, 3, 2), ge=0)
 
     @abstractmethod
@@ -34,25 +68,28 @@ class Sparse(Generated):
         """(rows, features)."""
 
     @abstractmethod
-    def waves(self, x: Array, rng: np.random.Generator) -> tuple[Array, float]:
+    def part(self, order: int, rng: np.random.Generator) -> tuple[Formula, float]:
         """A random function of one term's features (rows, order), and its variance."""
 
-    def draw(self, rng: np.random.Generator) -> tuple[Array, Array, list[Term]]:
+    def draw(self, rng: np.random.Generator) -> tuple[Array, Formula, list[Term]]:
         # The function has a stream of its own, so that more rows sample the same one.
         function_rng, rows_rng = rng.spawn(2)
         terms, X = self._support(function_rng), self.inputs(rows_rng)
-        parts, variances = zip(
-            *(self.waves(X[:, term], function_rng) for term in terms), strict=True
-        )
-        return X, np.sum(parts, axis=0) / math.sqrt(sum(variances)), terms
+        parts, variances = zip(*(self.part(len(term), function_rng) for term in terms), strict=True)
+        return X, Series(tuple(zip(terms, parts, strict=True)), math.sqrt(sum(variances))), terms
 
     def _support(self, rng: np.random.Generator) -> list[Term]:
         if not any(self.terms):
             raise SianError(f"The dataset {self.name} needs at least one term.")
+        self.require_features(1, "any term")
         support: list[Term] = []
         for order, count in enumerate(self.terms, start=1):
             if count > math.comb(self.features, order):
-                raise SianError(f"{self.features} features have no {count} terms of order {order}.")
+                raise SianError(
+                    f"{self.features} features have no {count} terms of order {order}. Lower "
+                    f"{self.name}.terms, or raise {self.name}.features, which counts all the "
+                    "features, not only those that are noise."
+                )
             drawn: set[Term] = set()
             while len(drawn) < count:
                 drawn.add(tuple(sorted(rng.choice(self.features, order, replace=False).tolist())))
@@ -90,11 +127,10 @@ class Fourier(Sparse):
     def inputs(self, rng: np.random.Generator) -> Array:
         return rng.uniform(-1, 1, (self.rows, self.features))
 
-    def waves(self, x: Array, rng: np.random.Generator) -> tuple[Array, float]:
-        m = np.array(list(product(range(1, self.frequencies + 1), repeat=x.shape[1])), dtype=float)
+    def part(self, order: int, rng: np.random.Generator) -> tuple[Formula, float]:
+        m = np.array(list(product(range(1, self.frequencies + 1), repeat=order)), dtype=float)
         a, b = rng.normal(size=(2, len(m))) * m.prod(axis=1) ** -self.smoothness
-        phase = np.pi * self.periods * x @ m.T  # (rows, waves)
-        return np.cos(phase) @ a + np.sin(phase) @ b, (a @ a + b @ b) / 2
+        return Waves(m, self.periods, a, b), (a @ a + b @ b) / 2
 
 
 class BooleanFourier(Sparse):
@@ -114,7 +150,7 @@ class BooleanFourier(Sparse):
     def inputs(self, rng: np.random.Generator) -> Array:
         return rng.choice([-1.0, 1.0], (self.rows, self.features))
 
-    def waves(self, x: Array, rng: np.random.Generator) -> tuple[Array, float]:
+    def part(self, order: int, rng: np.random.Generator) -> tuple[Formula, float]:
         # Away from zero, so that no true term is too faint to find.
         coefficient = rng.choice([-1, 1]) * rng.uniform(0.5, 1.5)
-        return coefficient * x.prod(axis=1), coefficient**2
+        return Monomial(coefficient), coefficient**2

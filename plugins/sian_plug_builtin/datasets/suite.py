@@ -4,7 +4,6 @@ Each is a sum of parts. A part's parameters name its features, and so are the tr
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from inspect import signature
 from typing import ClassVar
 
@@ -12,24 +11,24 @@ import numpy as np
 from numpy import arccos, arcsin, arctan, cos, exp, log, maximum, pi, sin, sinh, sqrt, tanh
 
 from sian_plug import Array, Term
-from sian_plug_builtin.datasets.generated import Generated
+from sian_plug_builtin.datasets.generated import Fixed
 
 Parts = tuple[Callable[..., Array], ...]
+NEARLY_ZERO = 1e-12  # keeps a logarithm finite at the origin, which is a common baseline
 
 
-@dataclass(frozen=True)
-class Function(Generated):
-    """A sum of parts on ten features that are uniform between `lowest` and 1."""
+class Function(Fixed):
+    """A sum of parts."""
 
     parts: ClassVar[Parts]
-    lowest: ClassVar[tuple[float, ...]] = (-1,) * 10
 
-    def draw(self, rng: np.random.Generator) -> tuple[Array, Array, list[Term]]:
-        X = rng.uniform(self.lowest, 1, (self.rows, len(self.lowest)))
-        return X, self.signal(X), [_term(part) for part in self.parts]
+    def formula(self, X: Array) -> Array:
+        # Some roots and arcsines end at the edge of the range, and detectors step over it.
+        x = [np.clip(column, low, 1) for column, low in zip(X.T, self.lowest, strict=False)]
+        return np.sum([part(*(x[j] for j in _term(part))) for part in self.parts], axis=0)
 
-    def signal(self, X: Array) -> Array:
-        return np.sum([part(*X[:, _term(part)].T) for part in self.parts], axis=0)
+    def truth(self) -> list[Term]:
+        return [_term(part) for part in self.parts]
 
 
 def _term(part: Callable[..., Array]) -> Term:
@@ -95,7 +94,7 @@ class F3(Function):
         lambda x1, x2: exp(abs(x1 - x2)),
         lambda x2, x3: abs(x2 * x3),
         lambda x3, x4: -((x3**2) ** abs(x4)),
-        lambda x4, x5, x7, x8: log(x4**2 + x5**2 + x7**2 + x8**2),
+        lambda x4, x5, x7, x8: log(maximum(x4**2 + x5**2 + x7**2 + x8**2, NEARLY_ZERO)),
         lambda x9: x9,
         lambda x10: 1 / (1 + x10**2),
     )
