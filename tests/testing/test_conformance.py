@@ -285,7 +285,7 @@ def test_a_detector_may_keep_to_pairs_or_to_trees():
 @pytest.mark.parametrize(
     ("arguments", "status", "expected"),
     [
-        ("hessian", 0, "detector hessian: 7 passed"),
+        ("hessian", 0, "detector hessian: 8 passed"),
         ("backend.trees --set trees.rounds=1", 1, "Given the true terms"),
         ("mlp", 2, "reference.mlp or backend.mlp"),
         ("hesian", 2, "Did you mean 'hessian'"),

@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import Differences, link_variance
+from sian_plug_builtin.detectors.probing import (
+    Differences,
+    corner_count,
+    link_variance,
+    within_budget,
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class Archipelago(Detector):
     ----------
     pairs : int, default=1024
         The number of pairs of rows (x, b). If there are no more than this, all are used.
+        Under a budget, it is the most that are held at once.
     form : {"variance", "secant"}, default="variance"
         "secant" divides each squared difference by the squared steps, in standard deviations.
     baseline : {"contrastive", "zero"}, default="contrastive"
@@ -34,40 +41,51 @@ class Archipelago(Detector):
     """
 
     name = "archipelago"
+    takes_budget = True
     pairs: int = bounded(1024, ge=1)
     form: Literal["variance", "secant"] = "variance"
     baseline: Literal["contrastive", "zero"] = "contrastive"
 
     def prepare(self, evidence: Evidence) -> Strengths:
-        x, b, weight = self._pairs(evidence)
-        from_x, from_b = Differences(evidence, x, b), Differences(evidence, b, x)
-        variance = link_variance(evidence)
+        if self.form == "secant":
+            secants = partial(self._secants, evidence)
+            return within_budget(
+                evidence, secants, self.pairs, lambda terms: 2 * corner_count(terms)
+            )
+        shares = partial(self._variance_shares, evidence, link_variance(evidence))
+        return within_budget(evidence, shares, self.pairs, corner_count)
 
-        def variance_shares(terms: Sequence[Term]) -> list[float]:
-            return [
-                np.average(squares, weights=weight) / 2 ** len(term) / variance
-                for term, squares in zip(terms, from_x.squares(terms), strict=True)
-            ]
+    def _variance_shares(self, evidence: Evidence, variance: float, pairs: int) -> Strengths:
+        x, b, weight = self._pairs(evidence, pairs)
+        from_x = Differences(evidence, x, b)
+        return lambda terms: [
+            np.average(squares, weights=weight) / 2 ** len(term) / variance
+            for term, squares in zip(terms, from_x.squares(terms), strict=True)
+        ]
+
+    def _secants(self, evidence: Evidence, pairs: int) -> Strengths:
+        x, b, weight = self._pairs(evidence, pairs)
+        from_x, from_b = Differences(evidence, x, b), Differences(evidence, b, x)
+        steps = _squared_steps(evidence, x, b)
 
         def secants(terms: Sequence[Term]) -> list[float]:
-            steps = _squared_steps(evidence, x, b)
             contexts = zip(terms, from_x.squares(terms), from_b.squares(terms), strict=True)
             return [
                 _mean_ratio((at_x + at_b) / 2, steps[:, term].prod(axis=1), weight)
                 for term, at_x, at_b in contexts
             ]
 
-        return variance_shares if self.form == "variance" else secants
+        return secants
 
-    def _pairs(self, evidence: Evidence) -> tuple[Array, Array, Array]:
+    def _pairs(self, evidence: Evidence, pairs: int) -> tuple[Array, Array, Array]:
         """Rows x, their baselines b, and each pair's weight; all pairs if they are few enough."""
         X, count = evidence.X, len(evidence.X)
-        if count**2 <= self.pairs:
+        if count**2 <= pairs:
             first, second = np.divmod(np.arange(count**2), count)
             x, b, weight = X[first], X[second], evidence.weight[first] * evidence.weight[second]
         else:
-            x, b = evidence.sample(self.pairs), evidence.sample(self.pairs)
-            weight = np.ones(self.pairs)
+            x, b = evidence.sample(pairs), evidence.sample(pairs)
+            weight = np.ones(pairs)
         if self.baseline == "zero":
             b = np.broadcast_to(_origin(evidence), x.shape)
         return x, b, weight

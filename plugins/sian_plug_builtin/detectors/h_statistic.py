@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import isqrt
 from typing import Literal
 
-from sian_plug import Dependences, Detector, Evidence, Strengths, Term, bounded
+from sian_plug import Dependences, Detector, Evidence, Strengths, Term, bounded, closure
 from sian_plug_builtin.detectors.probing import link_at, link_variance
 
 
@@ -21,7 +22,7 @@ class HStatistic(Detector):
     rows : int, default=64
         The number of rows at which partial dependence is evaluated.
     background : int, default=64
-        The number of rows that it averages over.
+        The number of rows that it averages over. A budget scales this and `rows` alike.
     over : {"link", "term"}, default="link"
         Whether to divide by Var f or, as the original does, by Var PD_A.
 
@@ -32,19 +33,33 @@ class HStatistic(Detector):
     """
 
     name = "h-statistic"
+    takes_budget = True
     rows: int = bounded(64, ge=2)
     background: int = bounded(64, ge=1)
     over: Literal["link", "term"] = "link"
 
     def prepare(self, evidence: Evidence) -> Strengths:
-        x, b = evidence.sample(self.rows), evidence.sample(self.background)
-        dependences = Dependences(partial(link_at, evidence), x, b)
+        def sampled(rows: int, background: int) -> Dependences:
+            x, b = evidence.sample(rows), evidence.sample(background)
+            return Dependences(partial(link_at, evidence), x, b)
+
+        # Without a budget, all orders share one sample, and so the dependences of their subsets.
+        shared = sampled(self.rows, self.background) if evidence.budget.limit is None else None
         whole = link_variance(evidence)
 
         def strengths(terms: Sequence[Term]) -> list[float]:
+            dependences = shared or sampled(*self._sizes(evidence, terms))
             # A single feature has no subsets, so its own H would always be 1.
             if self.over == "term" and len(terms[0]) > 1:
                 return dependences.h_squared(terms)
             return [variance / whole for variance in dependences.pure_variances(terms)]
 
         return strengths
+
+    def _sizes(self, evidence: Evidence, terms: Sequence[Term]) -> tuple[int, int]:
+        """The numbers of rows and of background rows that the budget pays for."""
+        # Each partial dependence predicts rows × background cells, and a variance needs two rows.
+        usual = self.rows * self.background
+        cells = 2 * evidence.budget.samples(usual // 2, cost=2 * len(closure(terms)))
+        background = max(1, min(isqrt(cells * self.background // self.rows), cells // 2))
+        return cells // background, background

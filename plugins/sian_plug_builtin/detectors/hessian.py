@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import corners, link_variance, links_at, mixed_difference
+from sian_plug_builtin.detectors.probing import (
+    corners,
+    link_variance,
+    links_at,
+    mixed_difference,
+    within_budget,
+)
 from sian_plug_builtin.inputs import spreads
 
 NARROW_STEP = 0.1
@@ -22,7 +29,8 @@ class Hessian(Detector):
     Parameters
     ----------
     rows : int, default=256
-        The number of rows at which differences are taken.
+        The number of rows at which differences are taken. Under a budget, it is the most that are
+        held at once.
     step : float, default=0.75
         The step to each side, in spreads. A feature's spread is its interquartile range divided by
         1.349. A step under 0.1 needs a smooth reference.
@@ -34,6 +42,7 @@ class Hessian(Detector):
     """
 
     name = "hessian"
+    takes_budget = True
     rows: int = bounded(256, ge=1)
     step: float = bounded(0.75, gt=0)
 
@@ -41,9 +50,15 @@ class Hessian(Detector):
         return frozenset({"smooth"} if self.step < NARROW_STEP else ())
 
     def prepare(self, evidence: Evidence) -> Strengths:
-        x = evidence.sample(self.rows)
+        def cost(terms: Sequence[Term]) -> int:
+            return sum(len(corners(term)) for term in terms)  # central differences share no corners
+
+        sampled = partial(self._sampled, evidence, link_variance(evidence))
+        return within_budget(evidence, sampled, self.rows, cost)
+
+    def _sampled(self, evidence: Evidence, variance: float, rows: int) -> Strengths:
+        x = evidence.sample(rows)
         low, high, width = _brackets(evidence, x, self.step)
-        variance = link_variance(evidence)
 
         def tables(terms: Sequence[Term]) -> Iterator[Array]:
             for term in terms:

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import Differences, link_variance
+from sian_plug_builtin.detectors.probing import (
+    Differences,
+    corner_count,
+    link_variance,
+    within_budget,
+)
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class IntegratedHessians(Detector):
     Parameters
     ----------
     pairs : int, default=256
-        The number of pairs of rows (x, b).
+        The number of pairs of rows (x, b). Under a budget, it is the most that are held at once.
     points : int, default=6
         The number of Gauss-Laguerre quadrature points on each path.
     step : float, default=0.01
@@ -33,6 +38,7 @@ class IntegratedHessians(Detector):
     """
 
     name = "integrated-hessians"
+    takes_budget = True
     pairs: int = bounded(256, ge=1)
     points: int = bounded(6, ge=1, le=100)
     step: float = bounded(0.01, gt=0, le=1)
@@ -41,12 +47,18 @@ class IntegratedHessians(Detector):
         return frozenset({"smooth"})
 
     def prepare(self, evidence: Evidence) -> Strengths:
-        x, b = evidence.sample(self.pairs), evidence.sample(self.pairs)
         deviation = np.sqrt(link_variance(evidence))
-        return lambda terms: [
-            np.linalg.norm(attribution, axis=1).mean() / deviation
-            for attribution in self.attributions(evidence, x, b, terms)
-        ]
+
+        def sampled(pairs: int) -> Strengths:
+            x, b = evidence.sample(pairs), evidence.sample(pairs)
+            return lambda terms: [
+                np.linalg.norm(attribution, axis=1).mean() / deviation
+                for attribution in self.attributions(evidence, x, b, terms)
+            ]
+
+        return within_budget(
+            evidence, sampled, self.pairs, lambda terms: self.points * corner_count(terms)
+        )
 
     def attributions(
         self, evidence: Evidence, x: Array, b: Array, terms: Sequence[Term]

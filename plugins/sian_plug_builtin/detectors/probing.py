@@ -1,17 +1,55 @@
-"""What the detectors share: batched calls of the reference, and mixed differences."""
+"""What the detectors share: batched calls of the reference, mixed differences, and budgets."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
 
 import numpy as np
 
-from sian_plug import Array, Evidence, Term, predict_each
+from sian_plug import Array, Evidence, Strengths, Term, predict_each
+
+VARIANCE_SHARE = 0.02  # of a budget; Var f only scales the strengths, so it needs little
+MOST_STRETCH = 10  # times the samples that a budget pays for at their full cost
 
 
 def corners(term: Term) -> list[Term]:
     """Every subset of a term, the empty one and the whole included."""
     return [subset for size in range(len(term) + 1) for subset in combinations(term, size)]
+
+
+def corner_count(terms: Sequence[Term]) -> int:
+    """The most predictions that `Differences` needs for each of its rows."""
+    return len({corner for term in terms for corner in corners(term)})
+
+
+def within_budget(
+    evidence: Evidence,
+    sampled: Callable[[int], Strengths],
+    usual: int,
+    cost: Callable[[Sequence[Term]], int],
+) -> Strengths:
+    """Strengths that are means over samples, from as many samples as the budget pays for.
+
+    `sampled(count)` draws `count` samples, each of which needs at most `cost(terms)` predictions.
+    Without a budget, all orders share one draw of `usual` samples.
+    """
+    budget = evidence.budget
+    if budget.limit is None:
+        return sampled(usual)
+
+    def strengths(terms: Sequence[Term]) -> Array:
+        # Rounds of at most `usual` samples bound the memory, and spend what a round has saved on
+        # values that a row shares with its donor. On very sparse columns that would hardly end.
+        each = cost(terms)
+        most = MOST_STRETCH * budget.samples(usual, each)
+        total, taken = np.zeros(len(terms)), 0
+        while taken < most and (budget.allowance or 0) >= each:
+            count = min(usual, budget.samples(usual, each))
+            total += count * np.fromiter(sampled(count)(terms), float)
+            taken += count
+        return total / taken
+
+    return strengths
 
 
 def link_at(evidence: Evidence, X: Array) -> Array:
@@ -72,7 +110,13 @@ class Differences:
 
 def link_variance(evidence: Evidence) -> float:
     """Var f, summed over the outputs; 1 for a constant f, whose strengths are zero anyway."""
-    link = link_at(evidence, evidence.X)
-    centred = link - np.average(link, axis=0, weights=evidence.weight)
-    variance = float(np.average((centred**2).sum(axis=1), weights=evidence.weight))
+    X, weight = evidence.X, evidence.weight
+    if evidence.budget.limit is not None:
+        # A variance needs two rows.
+        count = max(2, int(VARIANCE_SHARE * 2 * evidence.budget.samples(len(X), cost=2)))
+        if count < len(X):
+            X, weight = evidence.sample(count), np.ones(count)
+    link = link_at(evidence, X)
+    centred = link - np.average(link, axis=0, weights=weight)
+    variance = float(np.average((centred**2).sum(axis=1), weights=weight))
     return variance if np.ptp(link, axis=0).any() else 1.0

@@ -1,12 +1,17 @@
 """Shapley values and the Shapley interaction index (Grabisch and Roubens, 1999)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, TreeEnsemble, bounded
-from sian_plug_builtin.detectors.probing import Differences, link_variance
+from sian_plug_builtin.detectors.probing import (
+    Differences,
+    corner_count,
+    link_variance,
+    within_budget,
+)
 
 
 @dataclass(frozen=True)
@@ -21,11 +26,12 @@ class Shap(Detector):
     Parameters
     ----------
     rows : int, default=64
-        The number of rows that are explained by sampling.
+        The number of rows that are explained by sampling. Under a budget, it is the most that are
+        held at once.
     draws : int, default=8
         The number of coalitions drawn for each of them. With few, strengths are biased upwards.
     tree_rows : int, default=128
-        The number of rows that are explained by TreeSHAP.
+        The number of rows that are explained by TreeSHAP, which predicts none and so has no budget.
 
     Examples
     --------
@@ -34,6 +40,7 @@ class Shap(Detector):
     """
 
     name = "shap"
+    takes_budget = True
     imports = ("shap",)
     rows: int = bounded(64, ge=1)
     draws: int = bounded(8, ge=1)
@@ -42,18 +49,26 @@ class Shap(Detector):
     def prepare(self, evidence: Evidence) -> Strengths:
         trees = evidence.reference.trees
         deviation = np.sqrt(link_variance(evidence))
-        game = SampledGame(evidence, evidence.sample(self.rows), self.draws)
-        tree_rows = evidence.sample(self.tree_rows)
 
-        def strengths(terms: Sequence[Term]) -> list[float]:
-            if trees is not None and len(terms[0]) <= 2:
-                indices = tree_indices(trees, tree_rows, terms)
-            else:
-                indices = game.indices(terms)
+        def sizes(indices: Iterable[Array]) -> list[float]:
             return [
                 np.linalg.norm(evidence.objective.identified(index), axis=1).mean() / deviation
                 for index in indices
             ]
+
+        def sampled(rows: int) -> Strengths:
+            game = SampledGame(evidence, evidence.sample(rows), self.draws)
+            return lambda terms: sizes(game.indices(terms))
+
+        by_sampling = within_budget(
+            evidence, sampled, self.rows, lambda terms: self.draws * corner_count(terms)
+        )
+        tree_rows = evidence.sample(self.tree_rows)
+
+        def strengths(terms: Sequence[Term]) -> Iterable[float]:
+            if trees is not None and len(terms[0]) <= 2:
+                return sizes(tree_indices(trees, tree_rows, terms))
+            return by_sampling(terms)
 
         return strengths
 
