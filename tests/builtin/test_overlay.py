@@ -1,5 +1,6 @@
 """The dataset overlay, against least squares and counts that share no code with it."""
 
+import pickle
 from itertools import combinations
 
 import numpy as np
@@ -97,6 +98,46 @@ def test_the_target_is_drawn_from_the_planted_link(objective, noise, mean, varia
     assert (residual.mean(), residual.std()) == pytest.approx((0, 1), abs=0.05)
     assert abs(np.corrcoef(residual, link)[0, 1]) < 0.04
     assert (table.task == "classification") == (objective == "classification")
+
+
+@pytest.mark.parametrize(
+    ("objective", "intercept"), [("regression", 0), ("classification", 0), ("counts", np.log(4))]
+)
+def test_the_pickled_signal_is_the_link_that_the_target_is_drawn_from(objective, intercept):
+    dataset = Overlay(objective=objective)
+    table = dataset.load()
+    link = pickle.loads(pickle.dumps(table.signal))(table.frame.iloc[:, ::-1])
+    assert link == pytest.approx(intercept + sum(dataset.planted()[1].values()))
+    if objective == "regression":
+        noise = Overlay(signal=0).load().frame.y
+        assert link == pytest.approx((table.frame.y - noise).to_numpy())
+
+
+def test_the_signal_takes_rows_that_mix_real_values_and_gaps(saved):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(4, size=(2, 3000))
+    source = saved(a=a, gappy=np.where(b == 2, np.nan, b), label=rng.choice([*"pqr", ""], 3000))
+    table = Overlay(source, mains=3, pairs=2, triples=1).load()
+    X = table.frame.drop(columns="y")
+    # Every combination occurs among the real rows, so the target's own mean is the answer.
+    noiseless = table.frame.y - Overlay(source, signal=0).load().frame.y
+    known = X.assign(link=noiseless).drop_duplicates(list(X)).astype({"label": object})
+    mixed = pd.DataFrame({name: rng.permutation(known[name].to_numpy()) for name in X})
+    expected = mixed.merge(known, how="left").link.to_numpy()
+    assert table.signal(mixed) == pytest.approx(expected)
+    recoded = mixed.astype({"label": pd.CategoricalDtype(["r", "q", "new", "p"])})
+    assert table.signal(recoded) == pytest.approx(expected)
+    assert table.signal(mixed.assign(label="new")) == pytest.approx(
+        table.signal(mixed.assign(label=None))
+    )
+
+
+def test_the_signal_joins_real_values_by_lines_and_is_level_beyond_them(saved):
+    table = Overlay(saved(a=np.arange(200) % 5), mains=1, pairs=0, triples=0).load()
+    real = table.signal(pd.DataFrame({"a": range(5)}))
+    new = table.signal(pd.DataFrame({"a": [-3, 0.5, 1.5, 2.5, 3.5, 9, np.nan]}))
+    assert new[:-1] == pytest.approx([real[0], *(real[1:] + real[:-1]) / 2, real[4]])
+    assert real.min() <= new[-1] <= real.max()
 
 
 def test_without_a_signal_no_term_is_true():

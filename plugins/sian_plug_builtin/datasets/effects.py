@@ -1,7 +1,8 @@
 """Random effects on given columns, each of which is a real one on those columns."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse, stats
@@ -16,20 +17,57 @@ TRIES_A_TERM = 100
 
 
 @dataclass(frozen=True)
+class Curve:
+    """A function of one column: linear between its knots, and constant beyond them."""
+
+    knots: Array  # the column's distinct numbers or codes, in order
+    values: Array
+    at_gap: float
+
+    def __call__(self, x: Array) -> Array:
+        return np.where(np.isnan(x), self.at_gap, np.interp(x, self.knots, self.values))
+
+    def standardized(self, x: Array) -> Self:
+        """Shifted and scaled to a mean of 0 and a variance of 1 on the column `x`."""
+        scores = stats.zmap(np.append(self.values, self.at_gap), self(x))
+        return replace(self, values=scores[:-1], at_gap=scores[-1])
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A product of curves, less `centre`, divided by `spread`, times each of `sizes`."""
+
+    curves: dict[int, Curve]  # by the position of the feature
+    centre: float = 0.0
+    spread: float = 1.0
+    sizes: tuple[float, ...] = ()
+
+    def __call__(self, X: Array) -> Array:
+        product = np.prod([curve(X[:, j]) for j, curve in self.curves.items()], axis=0)
+        values = (product - self.centre) / self.spread
+        for size in self.sizes:
+            values *= size
+        return values
+
+    def times(self, *sizes: float) -> Self:
+        return replace(self, sizes=self.sizes + sizes)
+
+
+@dataclass(frozen=True)
 class Columns:
     """Columns to plant on. Their rows must be in random order, since the first are measured."""
 
     X: Array  # (rows, features): numbers or category codes, with NaN for a gap
     is_category: Array  # (features,)
 
-    def effects(self, order: int, count: int, rng: np.random.Generator) -> dict[Term, Array]:
-        """Random terms with their centred values (rows,), whose own parts have unit variance."""
+    def effects(self, order: int, count: int, rng: np.random.Generator) -> dict[Term, Effect]:
+        """Random terms with their centred effects, whose own parts have unit variance."""
         features = self.X.shape[1]
-        found: dict[Term, Array] = {}
+        found: dict[Term, Effect] = {}
         for _ in range(TRIES_A_TERM * count if count <= math.comb(features, order) else 0):
             term = tuple(sorted(rng.choice(features, order, replace=False).tolist()))
-            if term not in found and (values := self._effect(term, rng)) is not None:
-                found[term] = values
+            if term not in found and (effect := self._effect(term, rng)) is not None:
+                found[term] = effect
             if len(found) == count:
                 break
         if len(found) < count:
@@ -40,22 +78,23 @@ class Columns:
             )
         return dict(sorted(found.items()))
 
-    def _effect(self, term: Term, rng: np.random.Generator) -> Array | None:
+    def _effect(self, term: Term, rng: np.random.Generator) -> Effect | None:
         """A product of one random curve for each feature, or None if it is degenerate."""
         curves = {j: _curve(self.X[:, j], self.is_category[j], rng) for j in term}
-        if any(np.ptp(curve) == 0 for curve in curves.values()):
+        if any(np.ptp(curve(self.X[:, j])) == 0 for j, curve in curves.items()):
             return None
-        factors = {j: stats.zscore(curve) for j, curve in curves.items()}
-        values = np.prod(list(factors.values()), axis=0)
+        curves = {j: curve.standardized(self.X[:, j]) for j, curve in curves.items()}
         if len(term) == 1:
-            return values
+            return Effect(curves)
+        factors = {j: curve(self.X[:, j]) for j, curve in curves.items()}
+        values = np.prod(list(factors.values()), axis=0)
         own = self._own_part(factors, values[:MEASURED_ROWS])
         variance = np.mean(own**2)
         if variance <= LEAST_OWN_SHARE * max(values.var(), LEAST_OWN_SHARE):
             return None
         if np.mean(own**4) > MOST_KURTOSIS * variance**2:
             return None
-        return (values - values.mean()) / np.sqrt(variance)
+        return Effect(curves, values.mean(), np.sqrt(variance))
 
     def _own_part(self, factors: dict[int, Array], values: Array) -> Array:
         """What least squares on functions of the term's subsets leaves of its `values`."""
@@ -76,17 +115,15 @@ class Columns:
         return (values - design @ solution) * np.sqrt(len(X) / max(len(X) - rank, 1))
 
 
-def _curve(x: Array, is_category: bool, rng: np.random.Generator) -> Array:
+def _curve(x: Array, is_category: bool, rng: np.random.Generator) -> Curve:
     """A random function of one column. Its gaps get a value of their own, within its range."""
-    is_known = ~np.isnan(x)
+    knots, counts = np.unique(x[~np.isnan(x)], return_counts=True)
     if is_category:
-        codes = x[is_known].astype(int)
-        known = rng.uniform(size=codes.max() + 1)[codes]
+        codes = knots.astype(int)
+        values = rng.uniform(size=codes.max() + 1)[codes]
     else:
-        known = _shape((stats.rankdata(x[is_known]) - 0.5) / is_known.sum(), rng)
-    curve = np.full(len(x), rng.uniform(known.min(), known.max()))
-    curve[is_known] = known
-    return curve
+        values = _shape((counts.cumsum() - counts / 2) / counts.sum(), rng)  # of the mid-ranks
+    return Curve(knots, values, rng.uniform(values.min(), values.max()))
 
 
 def _shape(rank: Array, rng: np.random.Generator) -> Array:

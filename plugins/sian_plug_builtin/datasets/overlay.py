@@ -15,10 +15,32 @@ from sian_plug import Array, Dataset, SianError, Table, Term, bounded
 if TYPE_CHECKING:
     import pandas as pd
 
+    from sian_plug_builtin.datasets.effects import Effect
+
 TYPICAL_COUNT, LARGEST_COUNT = 4, 1e15
 # The variance of the noise on the link's scale: normal, logistic, and that of a count's logarithm.
 NOISE = {"regression": 1, "classification": math.pi**2 / 3, "counts": 1 / TYPICAL_COUNT}
 SIZE_RATIO = 3  # of the largest standard deviation that a term may draw to the smallest
+
+
+@dataclass(frozen=True)
+class Link:
+    """The planted terms and their sum, at the rows of any DataFrame with the table's columns."""
+
+    labels: dict[str, tuple[Any, ...]]  # of each feature, in order; a number has none
+    effects: dict[Term, Effect]
+    intercept: float = 0.0
+
+    def __call__(self, frame: pd.DataFrame) -> Array:
+        return sum(self.terms(frame).values(), np.full(len(frame), self.intercept))
+
+    def terms(self, frame: pd.DataFrame) -> dict[tuple[str, ...], Array]:
+        """What each term adds. Only the columns that are in a term need to be there."""
+        names = list(self.labels)
+        X = np.zeros((len(frame), len(names)), order="F")
+        for j in {j for term in self.effects for j in term}:
+            X[:, j] = _numbers(frame[names[j]], self.labels[names[j]])
+        return {tuple(names[j] for j in term): each(X) for term, each in self.effects.items()}
 
 
 @dataclass(frozen=True)
@@ -87,32 +109,42 @@ class Overlay(Dataset):
         return [self.source] if isinstance(self.source, Dataset) else []
 
     def load(self) -> Table:
-        frame, effects = self.planted()
-        link = sum(effects.values(), np.zeros(len(frame)))
+        frame, link = self._plant()
+        terms = link.terms(frame)
+        y = self._target(sum(terms.values(), np.zeros(len(frame))))
         target = "y"
         while target in frame:
             target += "_"
         task = "classification" if self.objective == "classification" else "regression"
-        return Table(frame.assign(**{target: self._target(link)}), target, task, tuple(effects))
+        return Table(frame.assign(**{target: y}), target, task, tuple(terms), signal=link)
 
     def planted(self) -> tuple[pd.DataFrame, dict[tuple[str, ...], Array]]:
         """Return the features, and what each true term adds to the link at each of their rows."""
+        frame, link = self._plant()
+        return frame, link.terms(frame)
+
+    def _plant(self) -> tuple[pd.DataFrame, Link]:
         from sian_plug_builtin.datasets.effects import Columns
 
         rng = np.random.default_rng(self.seed)
         frame = self._sample(rng)
         is_category = (frame.dtypes == "category").to_numpy()
-        columns = Columns(np.column_stack([_numbers(frame[name]) for name in frame]), is_category)
+        labels = dict.fromkeys(frame, ()) | {
+            name: tuple(frame[name].cat.categories) for name in frame.columns[is_category]
+        }
+        X = np.column_stack([_numbers(frame[name], labels[name]) for name in frame])
+        columns = Columns(X, is_category)
         count = math.ceil(frame.shape[1] / 2) if self.mains is None else self.mains
         mains = columns.effects(1, count, rng)
         interactions = columns.effects(2, self.pairs, rng) | columns.effects(3, self.triples, rng)
         effects = _sized(mains, 1 - self.interaction_share, rng)
         effects |= _sized(interactions, self.interaction_share, rng)
+        intercept = math.log(TYPICAL_COUNT) if self.objective == "counts" else 0.0
         if not effects or not self.signal:
-            return frame, {}
+            return frame, Link(labels, {}, intercept)
         variance = NOISE[self.objective] * self.signal / (1 - self.signal)
-        scale = np.sqrt(variance / np.var(sum(effects.values())))
-        return frame, {tuple(frame.columns[list(term)]): scale * v for term, v in effects.items()}
+        scale = np.sqrt(variance / np.var(sum(each(X) for each in effects.values())))
+        return frame, Link(labels, {t: each.times(scale) for t, each in effects.items()}, intercept)
 
     def _sample(self, rng: np.random.Generator) -> pd.DataFrame:
         """Rows of the source in random order, with the columns that vary among them."""
@@ -149,17 +181,19 @@ class _Diabetes(Dataset):
         return Table(load_diabetes(as_frame=True, scaled=False).frame, "target")
 
 
-def _numbers(column: pd.Series) -> Array:
-    values = column.cat.codes.where(column.notna()) if column.dtype == "category" else column
-    return values.to_numpy(float)
+def _numbers(column: pd.Series, labels: tuple[Any, ...]) -> Array:
+    """A column's numbers, or the codes of its labels. A gap or an unknown label is NaN."""
+    if labels:
+        column = column.astype(object).map({label: code for code, label in enumerate(labels)})
+    return column.to_numpy(float, na_value=np.nan)
 
 
 def _sized(
-    effects: dict[Term, Array], variance: float, rng: np.random.Generator
-) -> dict[Term, Array]:
+    effects: dict[Term, Effect], variance: float, rng: np.random.Generator
+) -> dict[Term, Effect]:
     """Effects of unit size, given random sizes whose squares sum to `variance`."""
     sizes = SIZE_RATIO ** rng.uniform(size=len(effects))
     return {
-        term: values * size * np.sqrt(variance / (sizes @ sizes))
-        for (term, values), size in zip(effects.items(), sizes, strict=True)
+        term: effect.times(size, math.sqrt(variance / (sizes @ sizes)))
+        for (term, effect), size in zip(effects.items(), sizes, strict=True)
     }
