@@ -13,12 +13,14 @@ from sian_plug_builtin.baselines.random_forest import RandomForest
 from sian_plug_builtin.baselines.svm import SVM
 from sian_plug_builtin.baselines.xgboost import XGBoostBaseline
 from sian_plug_builtin.datasets.fourier import BooleanFourier, Fourier
+from sian_plug_builtin.datasets.lss import LSS
 from sian_plug_builtin.datasets.overlay import Overlay
 from sian_plug_builtin.datasets.planted import Planted
 from sian_plug_builtin.datasets.public import Adult, Bike, Energy, Higgs, Housing, Song, Wine
 from sian_plug_builtin.datasets.suite import F1, F2, F3, F4, F5, F6, F7, F8, F9, F10
 from sian_plug_builtin.detectors.archipelago import Archipelago
 from sian_plug_builtin.detectors.controls import Random, Truth
+from sian_plug_builtin.detectors.fast import Fast
 from sian_plug_builtin.detectors.h_statistic import HStatistic
 from sian_plug_builtin.detectors.hessian import Hessian
 from sian_plug_builtin.detectors.integrated_hessians import IntegratedHessians
@@ -46,6 +48,7 @@ __all__ = [
     "F8",
     "F9",
     "F10",
+    "LSS",
     "SVM",
     "Adult",
     "Archipelago",
@@ -55,6 +58,7 @@ __all__ = [
     "BooleanFourier",
     "Confirm",
     "Energy",
+    "Fast",
     "Fourier",
     "Fraction",
     "HStatistic",
