@@ -57,6 +57,11 @@ class Probes:
         """The values of the first `count` modes, as (modes, rows)."""
         return self._product(term, self._indices(term)[:, :count])
 
+    def leading(self, feature: int, count: int) -> Array:
+        """A feature's first modes as (count, rows), with zeros for any that it lacks."""
+        values = self._of_feature(feature)[0][:count]
+        return np.pad(values, ((0, count - len(values)), (0, 0)))
+
     def sums(self, term: Term, values: Array) -> Array:
         """`columns(term) @ values`, at a fraction of its cost."""
         *_, last = indices = self._indices(term)

@@ -3,6 +3,8 @@
 Where two features are alike, a term with the wrong one passes the test in place of the true term.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -34,14 +36,30 @@ def chances(model: WorkingModel, probes: Probes, term: Term, features: int) -> d
 
 
 def log_evidence(gram: Array, sums: Array, variances: Array) -> float:
-    """The log Bayes factor of an effect on some modes, over priors of many sizes and two shapes.
+    return effect_of(sums, variances, gram).log_evidence
+
+
+class Effect(NamedTuple):
+    log_evidence: float  # the log Bayes factor against no effect
+    size: float  # what to expect if there is one
+
+
+def effect_of(sums: Array, variances: Array, gram: Array | None = None) -> Effect:
+    """The effect on some modes, in squared standard errors, over many prior sizes and two shapes.
 
     Without an effect, each column of `sums` (modes, outputs) is normal with the covariance `gram`.
+    None takes the modes as uncorrelated.
     """
-    logs = []
+    logs, sizes, outputs = [], [], sums.shape[1]
     for deviations in (np.sqrt(variances), variances):
-        values, vectors = np.linalg.eigh(deviations[:, None] * gram * deviations)
-        squares = np.sum((vectors.T @ (deviations[:, None] * sums)) ** 2, axis=1)
+        values, scaled = deviations**2, deviations[:, None] * sums
+        if gram is not None:
+            values, vectors = np.linalg.eigh(deviations[:, None] * gram * deviations)
+            scaled = vectors.T @ scaled
         growth = 1 + SIGNALS * np.maximum(values, 0)  # (signals, modes)
-        logs += [*np.sum(SIGNALS * squares / growth - sums.shape[1] * np.log(growth), axis=1) / 2]
-    return float(special.logsumexp(logs) - np.log(len(logs)))
+        explained = SIGNALS * np.sum(scaled**2, axis=1) / growth
+        logs.append(np.sum(explained - outputs * np.log(growth), axis=1) / 2)
+        sizes.append(np.sum((1 - 1 / growth) * (explained + outputs), axis=1))
+    top = np.max(logs)
+    weights = np.exp(np.subtract(logs, top))
+    return Effect(float(top + np.log(weights.mean())), float(np.average(sizes, weights=weights)))

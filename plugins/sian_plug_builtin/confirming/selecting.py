@@ -36,13 +36,25 @@ def outermost(terms: Collection[Term]) -> list[Term]:
 
 
 class Trial:
-    """Tests terms of up to `K` features on `problem.train`, in a working model that grows."""
+    """Tests terms of up to `K` features on `problem.train`, in a working model that grows.
+
+    The model starts with the main effects of `features`, or else of all.
+    """
 
     @one_thread()
-    def __init__(self, problem: Problem, K: int, fdr: float, least_share: float, seed: int) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        K: int,
+        fdr: float,
+        least_share: float,
+        seed: int,
+        features: Sequence[int] = (),
+    ) -> None:
         rows = tempered(problem.train, problem.objective)
-        problem = replace(problem, train=rows).standardized()[0]  # a wild target had set the scale
-        self._mains = [(j,) for j in range(len(problem.features))]
+        # A wild target had set the scale.
+        problem, self._units = replace(problem, train=rows).standardized()
+        self._mains = [(j,) for j in sorted(features) or range(len(problem.features))]
         self._smoother = Smoother(problem, seed)
         self._smoother.fit(self._mains, ROUNDS + 1)
         self._model = WorkingModel(self._smoother)

@@ -70,6 +70,9 @@ class WorkingModel:
     def interactions(self) -> list[Term]:
         return [term for term in self._own if len(term) > 1]
 
+    def __contains__(self, term: Term) -> bool:
+        return term in self._own
+
     @property
     def unit_gain(self) -> float:
         """The mean loss that an effect of one standard error saves."""
@@ -102,6 +105,13 @@ class WorkingModel:
     def standardized(self, score: Array) -> Array:
         """Scores in units in which a mode that has no effect has a sum of variance 1."""
         return (score / np.sqrt(self.dispersion * self.information)).astype(np.float32)
+
+    def design_effect(self, columns: Array) -> float:
+        """By what factor the groups raise the variance of the sums of scores times `columns`."""
+        if self._groups is None:
+            return 1.0
+        terms = (columns[:, :, None] * self.score).transpose(1, 0, 2).reshape(len(self._rows), -1)
+        return max(1.0, float(np.sum((self._groups @ terms) ** 2) / (np.sum(terms**2) or 1)))
 
     def gain(self, term: Term) -> float:
         """The mean loss that a term saves, in the quadratic approximation."""

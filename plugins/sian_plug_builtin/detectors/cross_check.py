@@ -1,0 +1,111 @@
+"""The reference's mixed differences, checked against the rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sian_plug import Array, Detector, Evidence, Problem, Rows, Strengths, Term, bounded
+from sian_plug_builtin.detectors.archipelago import Archipelago
+from sian_plug_builtin.detectors.probing import link_at
+
+if TYPE_CHECKING:
+    from sian_plug_builtin.confirming.survey import Survey
+
+TRUST = 0.5  # the share of the prior that follows the reference; the rest is even
+COMPARED_SHARE = 0.05  # of a budget, for comparing the reference with the spline model
+
+
+@dataclass(frozen=True)
+class CrossCheck(Detector):
+    """Probes the reference as `archipelago` does, and checks what it claims against the rows.
+
+    The strength of a term A is the expected share of a constant's loss that is saved by the terms
+    that contain A. For each of them, the reference sets the prior odds that it is real, and the
+    rows give the Bayes factor and the size, net of a spline model of the other terms. If the
+    reference beats that model on the tuning rows, A gets its share of that lead too.
+
+    A user's own model has no training rows to check it against, and is described as it is: the
+    strengths are then those of `archipelago`.
+
+    Parameters
+    ----------
+    pairs : int, default=1024
+        The number of pairs of rows between which the reference is probed.
+    rows : int, default=10_000
+        The most rows to check against.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(detector=CrossCheck(rows=50_000))
+    """
+
+    name = "cross-check"
+    takes_budget = True
+    imports = ("scipy.sparse", "scipy.stats")
+    pairs: int = bounded(1024, ge=1)
+    rows: int = bounded(10_000, ge=100)
+
+    def prepare(self, evidence: Evidence) -> Strengths:
+        claims = Archipelago(pairs=self.pairs).prepare(evidence)
+        if evidence.training is None or evidence.y is None:
+            return claims
+        rows = _sample([evidence.training, evidence.rows], self.rows, evidence.rng)
+        return _Check(evidence, claims, rows)
+
+
+class _Check:
+    def __init__(self, evidence: Evidence, claims: Strengths, rows: Rows) -> None:
+        self._evidence, self._claims, self._rows = evidence, claims, rows
+        count = min(len(evidence.X), len(rows))
+        if evidence.budget.limit is not None:
+            count = min(count, math.ceil(COMPARED_SHARE * evidence.budget.samples(count, cost=1)))
+        self._tuning = _sample([evidence.rows], count, evidence.rng)
+        self._reference_loss = self._loss(link_at(evidence, self._tuning.X.copy()))
+        self._survey: Survey | None = None
+        self._lead = 0.0
+
+    def __call__(self, terms: Sequence[Term]) -> list[float]:
+        from scipy.special import expit
+
+        claims = np.array(list(self._claims(terms)))
+        survey = self._survey or self._start(terms, claims)
+        shares = claims / claims.mean() if claims.any() else np.ones(len(terms))
+        favour = dict(zip(terms, np.log(1 - TRUST + TRUST * shares), strict=True))
+        strengths = dict(zip(terms, self._lead * claims, strict=True))
+        effects = survey.leads | survey.effects([t for t in terms if t not in survey.leads])
+        for larger, (log_evidence, size) in effects.items():
+            # Before the rows are seen, about one term of each order is taken to be real.
+            log_odds = log_evidence - math.log(math.comb(len(self._evidence.features), len(larger)))
+            for term in combinations(larger, len(terms[0])):
+                if term in strengths:
+                    strengths[term] += expit(log_odds + favour[term]) * size
+        return [strengths[term] for term in terms]
+
+    def _start(self, terms: Sequence[Term], claims: Array) -> "Survey":
+        """Survey the rows. On a wide table, the first claims say which features come first."""
+        from sian_plug_builtin.confirming.survey import Survey
+
+        evidence, objective = self._evidence, self._evidence.objective
+        reliance = np.zeros(len(evidence.features))
+        np.add.at(reliance, np.array(terms), claims[:, None])
+        problem = Problem(self._rows, self._rows[:0], evidence.features, objective)
+        features = np.argsort(-reliance, kind="stable").tolist()
+        self._survey = survey = Survey(problem, features, int(evidence.rng.integers(2**32)))
+        lead = self._loss(survey.link(self._tuning.X)) - self._reference_loss
+        self._lead = max(lead, 0) / (self._loss(objective.units(self._rows).constant) or 1)
+        return survey
+
+    def _loss(self, link: Array) -> float:
+        return float(self._tuning.mean(self._evidence.objective.row_losses(link, self._tuning)))
+
+
+def _sample(parts: Sequence[Rows], most: int, rng: np.random.Generator) -> Rows:
+    """About `most` random rows of all the parts together, or all if there are no more."""
+    share = most / sum(map(len, parts))
+    first, *others = (p[rng.permutation(len(p))[: math.ceil(share * len(p))]] for p in parts)
+    return sum(others, first)
