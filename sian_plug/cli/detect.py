@@ -9,9 +9,9 @@ from sian_plug.report.terminal import show_detection
 
 @p.taking(p.TABLE, p.COLUMNS, p.STUDY, p.JUDGING, p.SEARCH, p.SETTINGS, p.READING)
 def detect(context: typer.Context, as_json: p.Json = False) -> None:
-    """Rank the terms of each order, and fit no additive model."""
-    from sian_plug.cli.experiment import Experiment
+    """Rank the terms of each order on all rows, and fit no additive model."""
+    from sian_plug.api.searches import search
 
     with working(), watched_timer() as timer:
-        record = Experiment(p.keywords(context), timer).detect()
+        record = search(p.keywords(context), timer)
     show(record, as_json, show_detection)

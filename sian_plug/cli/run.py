@@ -24,7 +24,7 @@ def run(
     as_json: p.Json = False,
 ) -> None:
     """Find the interactions, fit an additive model on them, and test it."""
-    from sian_plug.cli.experiment import Experiment
+    from sian_plug.cli.experiment import experiment
     from sian_plug.model.storage import save_model
 
     with working(), watched_timer() as timer:
@@ -32,7 +32,7 @@ def run(
             require_writable(path, context.params["data"], context.params["test"])
         if save and report and save.resolve() == report.resolve():
             raise SianError("--save and --report name the same file.")
-        model, record = Experiment(p.keywords(context), timer).run()
+        model, record = experiment(p.keywords(context), timer)
     try:
         with working(), watched_timer() as timer:
             if save:

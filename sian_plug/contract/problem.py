@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Feature, Rows, Units
@@ -25,6 +25,9 @@ class Problem:
         One for each column of `X`.
     objective : Objective
         The link and the loss.
+    signal : BlackBox or None, default=None
+        The function that generated the table, on encoded rows and in the target's own units. Only a
+        reference with ``rests_on = "truth"`` gets it.
 
     Examples
     --------
@@ -39,6 +42,7 @@ class Problem:
     validation: Rows
     features: tuple[Feature, ...]
     objective: Objective
+    signal: Any = field(default=None, compare=False)  # a BlackBox, whose module imports this one
 
     def standardized(self) -> tuple[Problem, Units]:
         """Take out the best constant, and scale the target so that the link has about unit size.

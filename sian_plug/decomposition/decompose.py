@@ -16,13 +16,13 @@ from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term, closure, term_label
 from sian_plug.decomposition.ale import ale
 from sian_plug.decomposition.averaging import fanova, pdp
-from sian_plug.decomposition.frames import Frames, Reader, encode
 from sian_plug.decomposition.generalized import generalized
 from sian_plug.decomposition.task import DecompositionTask, Parts
 from sian_plug.model.components import Component, histograms
-from sian_plug.plots.effects import Effects
+from sian_plug.plots.effects import Effects, Scale
 from sian_plug.plots.plottable import Plottable
 from sian_plug.plugging.options import checked
+from sian_plug.tables.frames import Frames, Reader, encode
 
 if TYPE_CHECKING:
     from sian_plug.search.dependence import Predict
@@ -111,7 +111,7 @@ class Decomposition(Plottable):
 
     def _effects(self) -> Effects:
         return Effects(
-            scales=[reader.scale for reader in self._readers],
+            scales=list(map(_scale, self._readers)),
             components=self._components,
             histograms=self._histograms,
             evaluate=lambda term, X: self._functions[term](X)[:, None],
@@ -180,7 +180,7 @@ def decompose(
     task = DecompositionTask(
         predict=_checked(predict, frames),
         X=rng.permutation(frames.X),
-        features=[reader.feature for reader in frames.readers],
+        features=frames.features,
         terms=_terms(
             [each.name for each in frames.readers], checked("order", order, int, ge=1), terms
         ),
@@ -188,6 +188,11 @@ def decompose(
         rng=rng,
     )
     return Decomposition(method, METHODS[method](task), frames.readers, task.X[:100_000])
+
+
+def _scale(reader: Reader) -> Scale:
+    order = reader.labels if reader.is_ordered else ()
+    return Scale(reader.feature.name, reader.labels, order=order, is_time=reader.is_time)
 
 
 def _checked(predict: Callable[[Any], Any], frames: Frames) -> Predict:

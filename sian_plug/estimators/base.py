@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -21,10 +22,12 @@ from sian_plug.contract.detection import Detector, Heredity
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
+from sian_plug.estimators.own_reference import probing
 from sian_plug.estimators.scoring import require_scorable
 from sian_plug.files.outputs import write_text
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.method import Method
+from sian_plug.fitting.own_models import is_model
 from sian_plug.fitting.preparation import prepare
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
@@ -64,9 +67,10 @@ SHARED_DOC = """\
         pass a test, "loss" as many as lower the validation loss, and "rank" the strongest.
     backend : str or Backend, default="spline"
         Fits the shape functions. Others are "blend", "trees", "mlp", "node" and "mlp-paper".
-    reference : str, Reference or BestReference, default="auto"
+    reference : str, Reference, BestReference, fitted model or callable, default="auto"
         The black box that the detector probes. "auto" chooses among "xgboost", "mlp" and "node"
-        by their validation loss.
+        by their validation loss. A fitted model of your own is probed as it is, on rows in the
+        form of `X`, and is neither refitted nor saved.
     K : int, default=3
         The largest number of features in a term, from 1 to 12.
     tau : float, optional
@@ -138,7 +142,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         heredity: str | Heredity = Choices.heredity,
         selector: str | Selector = Choices.selector,
         backend: str | Backend = Choices.backend,
-        reference: str | Reference | BestReference = Choices.reference,
+        reference: str | Reference | BestReference | Any = Choices.reference,
         K: int = Choices.K,
         tau: float | None = None,
         theta: float | None = None,
@@ -219,8 +223,9 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         """
         require_scorable(sample_weight, exposure)
         choices = self._choices()
-        plugins = PluginMaker(installed(), choices.options)
-        method = Method.of(choices, plugins)
+        plugins = PluginMaker(installed(), choices.options, vars(choices).values())
+        has_model = is_model(self.reference)
+        method = Method.of(choices, plugins, fits_reference=not has_model)
         plugins.note_unused()
 
         parser = Parser(frame_of(X), self._reading())
@@ -238,6 +243,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         table = self._parse(parser, target_of(y, parser), roles, has_names(X))
         schema = replace(table.schema, is_named=has_names(X))
         training = prepare(table.rows_to_split, schema, table.target, method.job)
+        if has_model:
+            method = probing(self.reference, method, X, table.rows, training)
         return self._adopt(pipeline.fit(training, method, StageTimer())[0])
 
     def contributions(self, X: Any, *, strict: bool = False) -> pd.DataFrame:
@@ -363,6 +370,11 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         )
 
     def _choices(self) -> Choices:
+        if isinstance(self.reference, str) and self.reference.startswith("<"):
+            raise SianError(
+                f"The reference {self.reference} was a model of your own, which is not saved. "
+                "To fit again, set `reference`."
+            )
         parameters = self.get_params(deep=False)
         for name in ("objective", "kinds", "decimal", "dates", "percent", "missing"):
             del parameters[name]
@@ -421,6 +433,14 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         )
         design, rows = Design.read(given, cells.present("The table"))
         return cells[rows], rows, design.weights
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares a user's own model, since a clone of that would be unfitted."""
+        without, model = copy(self), self.reference
+        if is_model(model):
+            without.reference = Choices.reference
+        clone: Self = BaseEstimator.__sklearn_clone__(without)
+        return clone.set_params(reference=model) if is_model(model) else clone
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -11,6 +11,8 @@ import pandas as pd
 
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.errors import SianError, notes, option, unknown
+from sian_plug.contract.objectives import Logistic, SquaredError
+from sian_plug.contract.rows import Feature
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.tables.copies import note_copies_across
 from sian_plug.tables.design import ROLES, Design
@@ -23,7 +25,7 @@ from sian_plug.tables.roles import ParsedTable, Roles, parse_table
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.spelling import UNKNOWN
 from sian_plug.tables.splits import FEWEST_ROWS, require_apart
-from sian_plug.tables.target import TargetCells
+from sian_plug.tables.target import Target, TargetCells
 
 DEFAULT_DATASET = "planted"
 FRAME = "data"  # the name of a table that was given as a DataFrame
@@ -59,7 +61,8 @@ class DataOptions:
             return cast(Dataset, plugins.make("dataset", self.data))
         datasets, path = plugins.registry.names("dataset"), Path(self.name)
         if self.data is None:
-            notes.warning(f"No --data was given, so the built-in table {self.name!r} is used.")
+            used = f"the built-in table {self.name!r} is used"
+            notes.warning(f"No {option('data')} was given, so {used}.")
         if self.name in datasets and not (self.data and path.is_file()):
             return cast(Dataset, plugins.make("dataset", self.name))
         if not path.exists():
@@ -83,16 +86,20 @@ class DataOptions:
             )
         return Table(frame, self.target)
 
-    def parse(self, table: Table) -> ParsedTable:
-        """Parse a table under these options. If `test` names a file, its rows are the test set."""
+    def parse(self, table: Table, is_array: bool = False, is_tested: bool = True) -> ParsedTable:
+        """Parse a table under these options. If `test` names a file, its rows are the test set.
+
+        In a dataset or an array, no column of numbers is taken for an identifier.
+        """
         name = column_of(self.name, self.target or table.target, table.frame.columns)
         if name != table.target:
             table = replace(table, target=name, task=None, truth=(), signal=None)
         parser = Parser(table.frame, self.reading)
-        roles, task = self.roles(parser), self._task(table, parser.kinds.get(name))
+        roles, task = self.roles(parser), self.task_of(table.task, parser.kinds.get(name))
         if (parser, name) in roles.values():
             raise SianError(f"The target {name!r} can't be a weight, exposure, group or time too.")
         cells = TargetCells.read(parser, name, task)
+        is_frame = isinstance(self.data, pd.DataFrame)
         parsed = parse_table(
             parser,
             cells,
@@ -100,20 +107,23 @@ class DataOptions:
             unused={name, *self.dropped(parser)},
             task=task,
             objective=self.objective,
-            may_identify=parser.origin.is_file,
+            may_identify=parser.origin.is_file or (is_frame and not is_array),
             in_time=table.in_time,
             test_rows=0 if self.test else table.test_rows,
-            fewest=FEWEST_ROWS + (not self.test and not table.test_rows),
+            fewest=FEWEST_ROWS + (is_tested and not self.test and not table.test_rows),
         )
         test = self._test_rows(self.test, parsed, cells, parser) if self.test else parsed.test
         if test is not None:
             require_apart(parsed.rows.design, test.design)
             note_copies_across(parsed.rows, test, parsed.schema)
-        truth = self._true_terms(parsed) if self.truth else table.truth
-        return replace(parsed, name=self.name, test=test, truth=truth)
+        truth = table.truth
+        if self.truth:
+            truth = self.true_terms(parsed.schema.fitted(parsed.rows.frame).features)
+        generated = table if _signal_is_link(table, parsed.target) else None
+        return replace(parsed, name=self.name, test=test, truth=truth, generated=generated)
 
-    def _true_terms(self, table: ParsedTable) -> tuple[tuple[str, ...], ...]:
-        features = [feature.name for feature in table.schema.fitted(table.rows.frame).features]
+    def true_terms(self, among: Sequence[Feature]) -> tuple[tuple[str, ...], ...]:
+        features = [feature.name for feature in among]
 
         def feature(name: str) -> str:
             if (found := matches([name], features).get(name)) is None:
@@ -132,11 +142,15 @@ class DataOptions:
         columns = parser.frame.columns
         return [name for names in self.drop for name in columns_of(self.name, names, columns)]
 
-    def _task(self, table: Table, kind: Kind | None) -> str | None:
+    def task_of(self, implied: str | None, kind: Kind | None) -> str | None:
+        """The task that these options give, or the target's `kind`, or else the `implied` one."""
+        if self.task is not None and self.task not in TASKS.values():
+            raise unknown("task", str(self.task), TASKS.values())
         if not (self.objective or self.exposure):
-            return self.task or TASKS.get(kind) or table.task
+            return self.task or TASKS.get(kind) or implied
         if self.task == "classification":
-            raise SianError("--objective and --exposure are for regression, not classification.")
+            both = f"{option('objective')} and {option('exposure')}"
+            raise SianError(f"{both} are for regression, not classification.")
         return "regression"
 
     def _test_rows(
@@ -153,4 +167,11 @@ class DataOptions:
         design, rows = Design.read(self.roles(parser), cells.present(parser.origin.name))
         if not len(rows):
             raise SianError(f"{path} has no rows.")
-        return ParsedRows(schema.parse(parser).iloc[rows], target.encode(cells[rows]), design)
+        return ParsedRows(schema.parse(parser).iloc[rows], target.encode(cells[rows]), design, rows)
+
+
+def _signal_is_link(table: Table, target: Target) -> bool:
+    """A signal is a mean or the log-odds, so it is no link under another task or objective."""
+    is_own_task = table.task in (None, target.task)
+    is_plain = isinstance(target.objective, SquaredError | Logistic)
+    return table.signal is not None and is_own_task and is_plain

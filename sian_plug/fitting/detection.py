@@ -12,6 +12,7 @@ from sian_plug.contract.errors import Refusal, notes, option
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import Term
+from sian_plug.fitting.own_models import OwnModel
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.references import FittedReference, best_reference
 from sian_plug.fitting.timing import StageTimer
@@ -58,9 +59,12 @@ def detect_terms(
     """Search with `detector` on the best reference."""
     probed = best_reference(training, references) if references else None
     is_probing = probed is not None and detector.rests_on == "reference"
+    # A user's model may have been trained on any of the rows, so the split means nothing to it.
+    is_own = probed is not None and isinstance(probed.black_box, OwnModel)
+    sees_all = detector.rests_on == "rows" or is_own
     with timer.stage("search", job) as own_job:
         evidence = Evidence.of(
-            training.all_rows if detector.rests_on == "rows" else training.split.tuning,
+            training.all_rows if sees_all else training.split.tuning,
             training.schema.features,
             training.target.objective,
             probed.black_box if probed else NoReference(),
@@ -69,7 +73,7 @@ def detect_terms(
         evidence = replace(
             evidence,
             truth=training.truth if detector.rests_on == "truth" else (),
-            training=training.split.train if is_probing else None,
+            training=training.split.train if is_probing and not is_own else None,
         )
         detection = search_by(detector, evidence, heredity, settings, own_job.progress)
     return replace(detection, reference=probed.name if probed else "")
@@ -81,9 +85,14 @@ def search_by(
     heredity: Heredity,
     settings: SearchSettings,
     progress: Callable[[float], None] = lambda done: None,
+    spent: int = 0,
 ) -> Detection:
-    """Run the search, asking the detector only for its orders, and counting what it costs."""
+    """Run the search, asking the detector only for its orders, and counting what it costs.
+
+    `spent` is the number of rows that the black box has been given already.
+    """
     budget, features = Budget(settings.budget), len(evidence.features)
+    budget.spent = spent
     metered = replace(evidence, reference=Metered(evidence.reference, budget), budget=budget)
     strengths = detector.prepare(metered)
     orders = range(1, min(settings.K, features) + 1)

@@ -1,14 +1,16 @@
 """A table's folds: rows to learn from, and test rows that are used only for the metrics."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sian_plug.contract.problem import Job
-from sian_plug.contract.rows import Rows
+from sian_plug.contract.rows import Feature, Rows
 from sian_plug.contract.terms import Term, closure
 from sian_plug.fitting.influence import note_dominant_rows
 from sian_plug.fitting.preparation import TrainingSet, prepare
+from sian_plug.fitting.signals import Signal
 from sian_plug.tables.roles import ParsedTable
-from sian_plug.tables.schema import Schema
+from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.unfamiliar import note_unfamiliar
 
 
@@ -28,18 +30,24 @@ def folds_of(table: ParsedTable, count: int, job: Job) -> list[Fold]:
     folds, target = [], table.target
     for index, (train, test) in enumerate(table.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
-        training = prepare(train, table.schema, target, own_job)
+        training = training_of(table, train, own_job)
         note_unfamiliar(training.schema, test.frame)
         rows = test.encoded(training.schema, target.objective.outputs)
         note_dominant_rows(rows, test.frame.index, target, "the test metrics")
-        folds.append(
-            Fold(replace(training, truth=_true_terms(table, training.schema)), rows, own_job)
-        )
+        folds.append(Fold(training, rows, own_job))
     return folds
 
 
-def _true_terms(table: ParsedTable, schema: Schema) -> tuple[Term, ...]:
+def training_of(table: ParsedTable, rows: ParsedRows, job: Job) -> TrainingSet:
+    """Some rows of a table as a training set, with what is known of how the table was made."""
+    training = prepare(rows, table.schema, table.target, job)
+    signal = Signal(table.generated, training.schema, rows) if table.generated else None
+    truth = true_positions(table.truth, training.schema.features)
+    return replace(training, truth=truth, signal=signal)
+
+
+def true_positions(truth: Iterable[Sequence[str]], features: Sequence[Feature]) -> tuple[Term, ...]:
     """The true terms and all their subsets, restricted to the features that are in use."""
-    position = {feature.name: j for j, feature in enumerate(schema.features)}
-    terms = (sorted(position[name] for name in term if name in position) for term in table.truth)
+    position = {feature.name: j for j, feature in enumerate(features)}
+    terms = (sorted(position[name] for name in term if name in position) for term in truth)
     return tuple(closure([tuple(term) for term in terms if term]))

@@ -34,7 +34,15 @@ class Method:
     job: Job
 
     @classmethod
-    def of(cls, choices: Choices, plugins: PluginMaker, budget: int | None = None) -> Method:
+    def of(
+        cls,
+        choices: Choices,
+        plugins: PluginMaker,
+        budget: int | None = None,
+        fits_reference: bool = True,
+    ) -> Method:
+        """Without `fits_reference` it has none, since a user's own model will take their place."""
+
         def setting(name: str, hint: Any, **bounds: int) -> Any:
             return checked(option(name), getattr(choices, name), hint, **bounds)
 
@@ -51,7 +59,9 @@ class Method:
             backend=plugins.make("backend", choices.backend),
             references=References.of(
                 plugins.make("reference", choices.reference), detector, plugins
-            ),
+            )
+            if fits_reference
+            else References(),
             search=SearchSettings(
                 K=setting("K", int, ge=1, le=MOST_ORDER),
                 # A beam would pad the true terms with false ones, and the control would then no

@@ -56,7 +56,9 @@ def fit(
     model, reference = results[goal], best_reference(training, [results[s] for s in search.needs])
     chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
     model = replace(model, history=replace(model.history, **chosen))
-    if not training.small:  # a small table's model has no scores on the tuning rows to compare
+    if method.references.own:  # it may have been trained on the tuning rows, so nothing compares
+        model = replace(model, history=replace(model.history, metrics={}))
+    elif not training.small:  # a small table's model has no scores on the tuning rows to compare
         scores = _scores(reference, training.split.tuning, model.objective)
         model = _with_metrics(model, {"tuning_reference": scores})
     return model, reference, results[search]

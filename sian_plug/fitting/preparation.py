@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sian_plug.contract.black_boxes import Reference
 from sian_plug.contract.errors import SianError, notes, worded
+from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.influence import note_dominant_rows, note_uneven_weights
 from sian_plug.fitting.leaks import leak_warning, leaks
+from sian_plug.fitting.signals import Signal
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.splits import FEWEST_SPLIT, Split, require_rows, small_folds, split_rows
@@ -31,11 +34,18 @@ class TrainingSet:
     small: tuple[Rows, Array] | None = None
     # All rows, only where the split leaves some out: those of groups that straddle a cut in time.
     unsplit: Rows | None = None
+    # The function that generated the rows. It is not compared, since the rows stand for it.
+    signal: Signal | None = field(default=None, compare=False)
 
     @property
     def problem(self) -> Problem:
         split = self.split
         return Problem(split.train, split.tuning, self.schema.features, self.target.objective)
+
+    def problem_for(self, plugin: Plugin) -> Problem:
+        """The problem, with the signal in it only for a reference that rests on the truth."""
+        may_know = isinstance(plugin, Reference) and plugin.rests_on == "truth"
+        return replace(self.problem, signal=self.signal) if may_know else self.problem
 
     @property
     def all_rows(self) -> Rows:

@@ -6,23 +6,36 @@ from typing import Any
 
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.detection import Detection
+from sian_plug.fitting.method import Method
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.model.additive import Model
+from sian_plug.tables.roles import ParsedTable
 
 Record = dict[str, Any]
+Names = Callable[[Term], Sequence[str]]
 
 
-def search_record(training: TrainingSet, detection: Detection) -> Record:
-    schema = training.schema
+def table_record(table: ParsedTable, training: TrainingSet, rows: dict[str, int]) -> Record:
     return {
+        "data": table.name,
+        "rows": rows,
+        "truth": table.truth,
         "task": training.target.task,
         "target": training.target.name,
         "objective": training.target.objective.name,
         "leaks": training.leaks,
         "features": [
             {"name": column.name, "kind": column.kind, "missing": column.missing}
-            for column in schema.columns
+            for column in training.schema.columns
         ],
+    }
+
+
+def search_record(method: Method, detection: Detection, names: Names) -> Record:
+    return {
+        "detector": method.detector.name,
+        "heredity": method.heredity.name,
+        "K": method.search.K,
         "reference": detection.reference,
         "search": [
             {
@@ -33,12 +46,13 @@ def search_record(training: TrainingSet, detection: Detection) -> Record:
             }
             for ranked in detection.levels
         ],
+        "declined": list(detection.declined),
         "calls": detection.calls,
-        "candidates": candidate_records(detection, schema.names),
+        "candidates": candidate_records(detection, names),
     }
 
 
-def candidate_records(detection: Detection, names: Callable[[Term], Sequence[str]]) -> list[Record]:
+def candidate_records(detection: Detection, names: Names) -> list[Record]:
     return [
         {"features": list(names(term)), "strength": strength, "kept": rank < ranked.kept}
         for ranked in detection.levels

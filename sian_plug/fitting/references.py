@@ -10,6 +10,7 @@ from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import Refusal, SianError
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Array
+from sian_plug.fitting.own_models import OwnModel
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
@@ -27,6 +28,7 @@ class References:
     candidates: tuple[Reference, ...] = ()  # always fitted
     # Fitted only if the last candidate clearly beats the others.
     reserves: tuple[Reference, ...] = ()
+    own: OwnModel | None = None  # a user's fitted model, instead of all of those
 
     @classmethod
     def of(
@@ -59,6 +61,8 @@ class References:
             label = f"reference {reference.name}" + ", if called for" * bool(rivals)
             return Stage(label, fit_reference, training, job, {"reference": reference}, rivals)
 
+        if self.own:
+            return (Stage("own model", _adopted, training, job, {"model": self.own}),)
         candidates = tuple(map(stage, self.candidates))
         return candidates + tuple(stage(each, candidates) for each in self.reserves)
 
@@ -84,12 +88,19 @@ def fit_reference(
     """
     if candidates and not _clearly_beats(training, candidates[-1], candidates[:-1]):
         return None
-    problem = replace(training.problem, train=training.split.train[:MOST_ROWS])
+    problem = replace(training.problem_for(reference), train=training.split.train[:MOST_ROWS])
     rows = problem.validation
     with timer.stage("reference", job) as own_job:
         black_box = reference.fit(problem, own_job.named(reference.name))
         link = link_of(black_box, rows.X, problem.objective)
     return FittedReference(reference.name, black_box, problem.objective.row_losses(link, rows))
+
+
+def _adopted(
+    training: TrainingSet, job: Job, timer: StageTimer, *, model: OwnModel
+) -> FittedReference:
+    rows, objective = training.split.tuning, training.target.objective
+    return FittedReference(model.name, model, objective.row_losses(model.predict(rows.X), rows))
 
 
 def best_reference(

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from sian_plug.contract.black_boxes import Reference
 from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import Refusal
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
+from sian_plug.contract.terms import Term
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging import guards
@@ -42,12 +44,33 @@ class Stage:
         """Raise `Refusal` if one of the stage's plugins can't serve the table."""
         training = self.training
         for plugin in self.plugins:
-            guards.require_consent(plugin, training.problem, self.job)
-            if isinstance(plugin, Detector) and plugin.rests_on == "truth" and not training.truth:
-                raise Refusal(f"The detector {plugin.name} needs a dataset that knows its terms.")
+            if isinstance(plugin, Reference) and plugin.rests_on == "truth":
+                _require_signal(plugin, training)
+            guards.require_consent(plugin, training.problem_for(plugin), self.job)
+            if isinstance(plugin, Detector):
+                require_truth(plugin, training.truth)
 
     def run(self, timer: StageTimer, *results: Any) -> Any:
         return self.function(self.training, self.job, timer, *results, **self.inputs)
+
+
+def require_truth(detector: Detector, truth: Sequence[Term]) -> None:
+    if detector.rests_on == "truth" and not truth:
+        raise Refusal(f"The detector {detector.name} needs a dataset that knows its terms.")
+
+
+def _require_signal(reference: Reference, training: TrainingSet) -> None:
+    needs = f"The reference {reference.name} needs"
+    if training.signal is None:
+        raise Refusal(
+            f"{needs} a dataset that knows the function which generated it, with that dataset's "
+            "own target, task and objective."
+        )
+    if lacking := training.signal.lacking():
+        raise Refusal(
+            f"{needs} every column that the dataset's function depends on, but the features "
+            f"leave out {', '.join(map(repr, lacking))}."
+        )
 
 
 def run_all(goal: Stage, timer: StageTimer) -> dict[Stage, Any]:

@@ -1,7 +1,7 @@
 """What `run`, `detect` and `plugins` print."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -21,10 +21,15 @@ METRICS = {
     **{"deviance": "deviance", "d2": "D²", "mse": "MSE", "r2": "R²"},
     **{"auroc": "AUROC", "auprc": "AUPRC", "log_loss": "log loss"},
 }
+RECOVERY = {
+    **{"auroc": "AUROC", "average_precision": "average precision"},
+    **{"precision_at_k": "precision at k", "scored": "scored"},
+}
+JSON = "--json"
 
 
 def show_run(console: Console, record: Record) -> None:
-    _show_heading(console, record)
+    _show_lines(console, _heading(record))
     scored = [
         (f"additive model ({record['backend']})", record["metrics"]),
         (f"reference ({record['reference']})", record["reference_metrics"]),
@@ -39,22 +44,56 @@ def show_run(console: Console, record: Record) -> None:
     _show_seconds(console, record["seconds"])
 
 
-def show_detection(console: Console, record: Record) -> None:
-    _show_heading(console, record)
+def show_detection(console: Console, record: Record, every_term: str = JSON) -> None:
+    _show_lines(console, detection_heading(record))
+    for sheet in detection_sheets(record, every_term):
+        show_sheet(console, sheet)
+    _show_seconds(console, record["seconds"])
+
+
+def detection_heading(record: Record) -> list[Styled]:
+    lines = [f"Calls: {record['calls']:,} rows predicted"] if record["reference"] else []
+    if declined := record["declined"]:
+        orders = f"order{'s' * (len(declined) > 1)} {', '.join(map(str, declined))}"
+        lines.append(f"The detector declined {orders}.")
+    return [*_heading(record), *map(Styled, lines)]
+
+
+def detection_sheets(record: Record, every_term: str) -> Iterator[Sheet]:
+    """The strongest terms of each order, and any recovery. `every_term` says where the rest are."""
     for ranked in record["search"]:
-        candidates = [c for c in record["candidates"] if len(c["features"]) == ranked["order"]]
-        strongest = candidates[0]["strength"]
-        _show(
-            console,
-            f"Order {ranked['order']}: {ranked['scored']:,} scored, {ranked['kept']:,} kept",
+        order = ranked["order"]
+        candidates = [c for c in record["candidates"] if len(c["features"]) == order]
+        strongest, counts = candidates[0]["strength"], "{scored:,} scored, {kept:,} kept"
+        is_derived = order in record["declined"]
+        yield Sheet(
+            f"Order {order}: "
+            + ("ranked by their strongest pairs" if is_derived else counts.format(**ranked)),
             ["term", "strength>", ""],
             [
                 [_term(each), number(each["strength"]), _bar(each["strength"], strongest)]
                 for each in candidates[:MOST_CANDIDATES]
             ],
-            _more(len(candidates) - MOST_CANDIDATES),
+            [_more(len(candidates) - MOST_CANDIDATES, every_term)],
         )
-    _show_seconds(console, record["seconds"])
+    if record["recovery"]:
+        yield _recovery_sheet(record["recovery"])
+
+
+def _recovery_sheet(recovery: Record) -> Sheet:
+    rows = [
+        [order, *("" if scores[name] is None else f"{scores[name]:.3f}" for name in RECOVERY)]
+        for order, scores in recovery.items()
+        if scores["scored"] is not None
+    ]
+    remarks = [] if rows else ["No order that the detector scored has a true term."]
+    if any(scores["scored"] not in (None, 1) for scores in recovery.values()):
+        remarks.append(
+            "`scored` is the share of the true terms that the search put before the detector. "
+            "The others tie for last place."
+        )
+    columns = ["order", *(f"{name}>" for name in RECOVERY.values())]
+    return Sheet("Recovery of the true terms", columns, rows, remarks)
 
 
 def show_plugins(console: Console, record: Record) -> None:
@@ -86,21 +125,26 @@ def _is_foreign(plugin: Record) -> bool:
     return bool(plugin["package"] != DISTRIBUTION)
 
 
-def _show_heading(console: Console, record: Record) -> None:
+def _show_lines(console: Console, lines: Sequence[Styled]) -> None:
+    for line in lines:
+        console.print(plain(line.text, line.style))
+
+
+def _heading(record: Record) -> list[Styled]:
     used = sum(column["kind"] != "ignored" for column in record["features"])
     family = f"{record['objective']} " * (record["objective"] in ("poisson", "gamma"))
+    of_target = f" of {record['target']}" if record["target"] else ""
+    on_reference = f" on reference {record['reference']}" if record["reference"] else ""
     lines = [
-        f"{record['data']}: {family}{record['task']} of {record['target']} "
+        f"{record['data']}: {family}{record['task']}{of_target} "
         f"from {used} columns and {record['rows']['train']:,} rows",
-        f"Detector {record['detector']} on reference {record['reference']}, "
-        f"heredity {record['heredity']}, K = {record['K']}",
+        f"Detector {record['detector']}{on_reference}, heredity {record['heredity']}, "
+        f"K = {record['K']}",
     ]
     if true := [term_label(term) for term in record["truth"] if len(term) > 1]:
         lines.append(f"True interactions: {', '.join(true)}")
-    for line in lines:
-        console.print(plain(line))
-    for names in record["leaks"]:
-        console.print(plain(f"Possible leak: {' and '.join(names)}", "red"))
+    leaks = [Styled(f"Possible leak: {' and '.join(names)}", "red") for names in record["leaks"]]
+    return [*map(Styled, lines), *leaks]
 
 
 def _show_terms(console: Console, terms: Sequence[Record], selector: str) -> None:
@@ -170,5 +214,5 @@ def _bar(value: float, largest: float) -> Styled:
     return Styled("━" * round(BAR_WIDTH * max(value, 0) / largest) if largest > 0 else "", "cyan")
 
 
-def _more(count: int) -> str:
-    return f"… and {count:,} more; --json lists all." if count > 0 else ""
+def _more(count: int, every_term: str = JSON) -> str:
+    return f"… and {count:,} more; {every_term} lists all." if count > 0 else ""

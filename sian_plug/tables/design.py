@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.rows import Array
+from sian_plug.contract.rows import Array, Rows
 from sian_plug.tables.cells import labels, refusal
 from sian_plug.tables.dates import UNIT, offsets
 from sian_plug.tables.kinds import kind_of
@@ -54,6 +54,13 @@ class Design:
 
     def __getitem__(self, rows: Array) -> Design:
         return Design(*(None if each is None else each[rows] for each in vars(self).values()))
+
+    def rows(self, X: Array, y: Array, outputs: int) -> Rows:
+        """Encoded rows with this design."""
+        weights, exposure = self.weights, self.exposure
+        weight = np.ones(len(y)) if weights is None else weights / weights.max()
+        offset = np.zeros((len(y), outputs)) if exposure is None else np.log(exposure)[:, None]
+        return Rows(X, y, weight / weight.mean(), offset, self.dependent_sets())
 
     def dependent_sets(self) -> Array | None:
         """A code that rows share if they may depend on each other: a group or a stretch of time."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
 
+from sian_plug.contract.datasets import Table
 from sian_plug.contract.errors import SianError
 from sian_plug.tables.copies import with_copies_together
 from sian_plug.tables.design import Design
@@ -27,6 +28,7 @@ class ParsedTable:
     rows: ParsedRows
     test: ParsedRows | None = None  # rows apart from `rows`, on which every fold is tested
     truth: tuple[tuple[str, ...], ...] = ()
+    generated: Table | None = None  # the table as it came, if its `signal` is this target's link
 
     @property
     def has_fixed_test(self) -> bool:
@@ -83,6 +85,6 @@ def parse_table(
         owner, name = roles["exposure"]
         column = name if owner is parser else None
         target = replace(target, exposure=column, exposure_spelling=owner.spellings[name])
-    every = ParsedRows(parsed.iloc[rows], cells[rows].encoded(target), design)
+    every = ParsedRows(parsed.iloc[rows], cells[rows].encoded(target), design, rows)
     train, test = (every[~is_test], every[is_test]) if is_test.any() else (every, None)
     return ParsedTable(parser.origin.name, target, schema, train, test)

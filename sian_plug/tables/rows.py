@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from sian_plug.contract.rows import Array, Rows
@@ -19,16 +18,14 @@ class ParsedRows:
     frame: pd.DataFrame
     y: Array
     design: Design
+    positions: Array  # in the table that they were read from
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Array) -> ParsedRows:
-        return ParsedRows(self.frame.iloc[rows], self.y[rows], self.design[rows])
+        parts = self.frame.iloc[rows], self.y[rows], self.design[rows], self.positions[rows]
+        return ParsedRows(*parts)
 
     def encoded(self, schema: Schema, outputs: int) -> Rows:
-        weights, exposure = self.design.weights, self.design.exposure
-        weight = np.ones(len(self)) if weights is None else weights / weights.max()
-        offset = np.zeros((len(self), outputs)) if exposure is None else np.log(exposure)[:, None]
-        group = self.design.dependent_sets()
-        return Rows(schema.encode(self.frame), self.y, weight / weight.mean(), offset, group)
+        return self.design.rows(schema.encode(self.frame), self.y, outputs)

@@ -59,6 +59,14 @@ class Schema:
     def names(self, term: Term) -> tuple[str, ...]:
         return tuple(self.features[j].name for j in term)
 
+    def positions(self, names: Iterable[str]) -> dict[str, list[int]]:
+        """For each of some columns' names, the positions of the features that it yields, if any."""
+        owners = [column.name for column in self.columns for _ in column.features]
+        found: dict[str, list[int]] = {name: [] for name in names}
+        for position, name in enumerate(owners):
+            found.get(name, []).append(position)
+        return found
+
     def parser(
         self,
         frame: pd.DataFrame,

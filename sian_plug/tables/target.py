@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sian_plug.contract.errors import SianError, notes
+from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.limits import LARGEST_TARGET, MOST_CLASSES
 from sian_plug.contract.objectives import AMOUNTS, Logistic, Objective, Softmax, SquaredError
 from sian_plug.contract.rows import Array
@@ -134,7 +134,7 @@ class TargetCells:
             if 2 < len(distinct) <= FEW_LEVELS and (distinct == distinct.round()).all():
                 notes.warning(
                     f"The target {self.texts.name!r} holds {len(distinct)} whole numbers, taken as "
-                    "amounts. If they are classes, add --task classification."
+                    f"amounts. If they are classes, add {option('task', 'classification')}."
                 )
             return ()
         return _numbered_classes(labels(self.texts), self.numbers.to_numpy())

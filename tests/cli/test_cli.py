@@ -66,11 +66,12 @@ def test_test_rows_reach_nothing_but_the_metrics(table):
     assert changed == {"metrics", "reference_metrics", "seconds"}
 
 
-def test_detect_is_the_search_of_run():
+def test_detect_is_the_search_of_run_on_all_rows(table):
+    table[:50].to_csv("test.csv", index=False)
     options = "--data t.csv --target y --reference xgboost --K 3 --drop member --seed 2"
     options += f" {settings(LIGHT_XGBOOST)}"
     detect = record(f"detect {options}")
-    run = record(f"run {options} --backend trees {settings(LIGHT['trees'])}")
+    run = record(f"run {options} --test test.csv --backend trees {settings(LIGHT['trees'])}")
     assert detect["candidates"] == run["candidates"]
     assert [len(each["features"]) for each in detect["candidates"]] == [1, 1, 1, 2, 2, 2, 3]
     assert "size × colour" in sian_plug(f"detect {options}").stdout
