@@ -99,18 +99,20 @@ SETTINGS: Group = {
 }
 # The options for which `compare` takes lists. Each can be repeated, or hold commas.
 TABLES: Group = {
-    "tables": _data("Files and datasets' names. Default: planted.", "A,B", "--data", kind=Many)
+    "data": _data("Files and datasets' names. Default: planted.", "A,B", kind=Many),
+    "truth": JUDGING["truth"],
 }
 GRID: Group = {
-    name: _model(help, "A,B", flag, kind=Many)
-    for name, flag, help in (
-        ("detectors", "--detector", "archipelago, shap, random, …"),
-        ("heredities", "--heredity", "fraction (default), strong, weak, …"),
-        ("selectors", "--selector", "confirm (default), loss, rank, …"),
-        ("backends", "--backend", "spline, blend, mlp, node, trees, …"),
-        ("references", "--reference", "auto (default), mlp, xgboost, node, …"),
-        ("orders", "--K", "The most features in a term. Default: 3."),
-        ("baselines", "--baseline", "Rivals: lasso, xgboost, dnn, …"),
+    name: _model(help, "A,B", f"--{name}", kind=Many)
+    for name, help in (
+        ("detector", "archipelago, shap, fast, random, …"),
+        ("heredity", "fraction (default), strong, weak, …"),
+        ("selector", "confirm (default), loss, rank, …"),
+        ("backend", "spline, blend, mlp, node, trees, …; none for the search alone."),
+        ("reference", "auto (default), mlp, xgboost, node, exact, …"),
+        ("K", "The most features in a term. Default: 3."),
+        ("baseline", "Rivals: lasso, xgboost, dnn, …"),
+        ("budget", "The most rows that a detector may have predicted."),
     )
 }
 

@@ -1,4 +1,4 @@
-"""The last stage of a cell: a fit and its metrics. No other stage is handed the test rows."""
+"""The last stage of a cell: its fit, if any, and scores. No other stage is handed the test rows."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,23 +11,39 @@ from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.folds import Fold
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.metrics import metrics
-from sian_plug.fitting.pipeline import model_stage
+from sian_plug.fitting.pipeline import model_stage, search_stage
 from sian_plug.fitting.preparation import TrainingSet
-from sian_plug.fitting.records import Record, term_records
+from sian_plug.fitting.records import Record, candidate_records, term_records
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.plugging.guards import link_of
 
 
-def cell_stage(fold: Fold, contender: Method | Baseline) -> Stage:
-    if isinstance(contender, Baseline):
-        inputs: dict[str, Any] = {"baseline": contender, "test": fold.test}
-        return Stage(f"baseline {contender.name}", _baseline, fold.training, fold.job, inputs)
+def cell_stage(fold: Fold, work: Method | Baseline, has_fit: bool) -> Stage:
+    if isinstance(work, Baseline):
+        inputs: dict[str, Any] = {"baseline": work, "test": fold.test}
+        return Stage(f"baseline {work.name}", _baseline, fold.training, fold.job, inputs)
+    method = replace(work, job=fold.job)
+    if not has_fit:
+        search = search_stage(fold.training, method)
+        label = f"scores of {method.detector.name}"
+        return Stage(label, _search_record, fold.training, fold.job, {}, (search,))
     # The pipeline's last stage, extended so that the model never has to leave its process.
-    stage = model_stage(fold.training, replace(contender, job=fold.job))
+    stage = model_stage(fold.training, method)
     inputs = {**stage.inputs, "build": stage.function, "test": fold.test}
     return replace(stage, function=_additive, inputs=inputs)
+
+
+def _search_record(
+    training: TrainingSet, job: Job, timer: StageTimer, detection: Detection
+) -> Record:
+    return {
+        "probed": detection.reference or None,
+        "calls": detection.calls,
+        "candidates": candidate_records(detection, training.schema.names),
+        "recovery": detection.recovery(training.truth),
+    }
 
 
 def _additive(
@@ -43,8 +59,7 @@ def _additive(
     model = build(training, job, timer, detection, **inputs)
     with timer.stage("test"):
         scores = metrics(model.link(test.X), test, model.objective)
-    return {
-        "probed": detection.reference or None,
+    return _search_record(training, job, timer, detection) | {
         "metrics": scores,
         "terms": term_records(model),
         "recovery": detection.recovery(training.truth, model.purification.terms),

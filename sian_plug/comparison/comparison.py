@@ -1,32 +1,35 @@
-"""`compare` from end to end: read the tables, run every cell, and summarize the results."""
+"""`compare` from end to end: read the tables, run every cell, and record the results."""
 
 import platform
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.metadata import version
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
+from typing import Any, TypeVar
 
 from sian_plug.comparison import workers
 from sian_plug.comparison.cells import cell_stage
 from sian_plug.comparison.fingerprints import Fingerprints, source_digest, versions
-from sian_plug.comparison.loading import FoldedTable, TableLoader
-from sian_plug.comparison.methods import MethodGrid, MethodNames, plugins_of
+from sian_plug.comparison.loading import Draw, Source, load, sources
+from sian_plug.comparison.methods import NO_BACKEND, Contender, MethodGrid
 from sian_plug.comparison.outcomes import Outcome
 from sian_plug.comparison.plan import task_of
+from sian_plug.comparison.results import FORMAT, FORMAT_VERSION, summarized
 from sian_plug.comparison.store import Store
-from sian_plug.comparison.summary import mean_ranks, summary
+from sian_plug.comparison.sweeps import Sweeps
 from sian_plug.comparison.tasks import Task, Watch, settle
+from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.records import Record
-from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import storable
 from sian_plug.plugging.registry import installed
 
-FORMAT, FORMAT_VERSION = "sian-plug results", 2
+FOUND = ("probed", "calls", "metrics", "terms", "recovery", "candidates")  # by a cell's last stage
+Variant = TypeVar("Variant", Source, Contender)
 
 
 @dataclass(frozen=True)
@@ -43,22 +46,31 @@ class Comparison:
     """Tables and a grid, with every name and option checked before any work starts."""
 
     def __init__(
-        self, data: Sequence[str | None], data_options: DataOptions, grid: MethodGrid, folds: int
+        self,
+        tables: Sequence[tuple[str, DataOptions]],
+        grid: MethodGrid,
+        swept: Mapping[str, Sequence[Any]],
+        folds: int,
+        repeats: int,
     ) -> None:
         installed().note_broken()
-        plugins = PluginMaker(installed(), grid.shared.options)
-        self._contenders = grid.contenders(plugins)
-        self._tables = TableLoader(data, data_options, plugins)
-        self._job, self._folds = grid.shared.job, folds
-        plugins.note_unused()
-        used = [
-            *self._tables.plugins,
-            *(p for c in self._contenders.values() for p in plugins_of(c)),
+        unnamed = [options.data for name, options in tables if name == options.name]
+        sweeps = Sweeps(swept, grid.shared.options, [*grid.choices, *unnamed])
+        points = list(sweeps.points())
+        self._contenders = _distinct([grid.contenders(point) for point in points])
+        self._tables = _distinct([sources(tables, point) for point in points])
+        sweeps.require_all_used()
+        points[0].plugins.note_unused()
+        self.sweeps = sweeps.kinds
+        self._job, self._budgets = grid.shared.job, list(grid.budgets)
+        self._folds, self._repeats = folds, repeats
+        self._plugins = [
+            *(each.dataset for each in self._tables if each.dataset),
+            *(plugin for each in self._contenders for plugin in each.plugins),
         ]
-        self._plugins = list({(plugin.kind, plugin.name): plugin for plugin in used}.values())
 
     def run(self, running: RunSettings, watch: Watch) -> Record:
-        imports = [name for plugin in self._plugins for name in plugin.imports]
+        imports = list(dict.fromkeys(name for each in self._plugins for name in each.imports))
         store = Store(running.stages)
         with (
             workers.local(running.jobs, imports, running.timeout) as local,
@@ -66,86 +78,88 @@ class Comparison:
             if running.scheduler
             else nullcontext(local) as pool,
         ):
-            data = self._tables.load(self._folds, self._job, local)
-            goals = {place: goal for each in data for place, goal in self._goals(each)}
-            tasks = [goal for goal in goals.values() if isinstance(goal, Task)]
+            draws = load(self._tables, self._repeats, self._folds, self._job, local)
+            goals = list(chain.from_iterable(map(self._goals, self._tables, draws)))
+            tasks = [goal for _, goal in goals if isinstance(goal, Task)]
             settled = settle(tasks, store, pool, watch)
 
-        outcomes = {
-            place: settled[goal.key] if isinstance(goal, Task) else goal
-            for place, goal in goals.items()
-        }
-        if not running.stages and all(each.status != "failed" for each in outcomes.values()):
+        outcomes = [settled[goal.key] if isinstance(goal, Task) else goal for _, goal in goals]
+        if not running.stages and all(each.status != "failed" for each in outcomes):
             store.forget(key for task in tasks for key in task.lineage())
-        return self._record(data, outcomes)
-
-    def _goals(
-        self, data: FoldedTable
-    ) -> Iterable[tuple[tuple[str, MethodNames, int], Task | Outcome]]:
-        """Yield each cell of a table with its task, or the outcome that says why it has none."""
-        name = data.record["name"]
-        fingerprint = Fingerprints()
-        for index, (names, contender) in product(range(self._folds), self._contenders.items()):
-            if data.trouble:
-                yield (name, names, index), data.trouble
-            elif isinstance(contender, Outcome):
-                yield (name, names, index), contender
-            else:
-                stage = cell_stage(data.folds[index], contender)
-                yield (name, names, index), task_of(stage, f"{name}, fold {index}", fingerprint)
-
-    def _record(
-        self, data: list[FoldedTable], outcomes: dict[tuple[str, MethodNames, int], Outcome]
-    ) -> Record:
-        datasets = [each.record for each in data]
-        cells = [
-            self._cell(dataset["name"], names, fold, outcomes[dataset["name"], names, fold])
-            for dataset in datasets
-            for names in self._contenders
-            for fold in range(self._folds)
-        ]
-        oracles = {
-            contender.detector.name
-            for contender in self._contenders.values()
-            if isinstance(contender, Method) and contender.detector.rests_on == "truth"
-        }
-        rows = summary(cells, datasets, oracles)
-        return {
+        record = {
             "format": FORMAT,
             "version": FORMAT_VERSION,
-            "cells": cells,
-            "summary": rows,
-            "ranks": mean_ranks(rows),
+            "cells": [cell | _found(each) for (cell, _), each in zip(goals, outcomes, strict=True)],
             "folds": self._folds,
-            "datasets": datasets,
-            "plugins": self._plugin_records(),
-            "versions": _versions(outcomes.values()),
+            "repeats": self._repeats,
+            "sweeps": self.sweeps,
+            "budgets": self._budgets,
+            "datasets": list(map(_table_record, self._tables, draws)),
+            "plugins": list({repr(r): r for r in map(_plugin_record, self._plugins)}.values()),
+            "versions": _versions(outcomes),
         }
+        methods = [each.work for each in self._contenders if isinstance(each.work, Method)]
+        oracles = {each.detector.name for each in methods if each.detector.rests_on == "truth"}
+        return summarized(record, oracles)
 
-    def _cell(self, dataset: str, names: MethodNames, fold: int, outcome: Outcome) -> Record:
-        result = outcome.result or {}
-        seconds = Counter[str]()
-        for stage in result.get("seconds", {}).values():
-            seconds.update(stage)
-        return {
-            "dataset": dataset,
-            **vars(names),
-            "fold": fold,
-            "seed": self._job.seed,
-            "status": outcome.status,
-            "reason": outcome.reason,
-            "cached": outcome.cached,
-            **{key: result.get(key) for key in ("probed", "metrics", "terms", "recovery")},
-            "seconds": {**seconds, "total": seconds.total()} if seconds else None,
-        }
+    def _goals(self, table: Source, draws: list[Draw]) -> Iterator[tuple[Record, Task | Outcome]]:
+        """Yield each cell of a table with its task, or the outcome that says why it has none."""
+        fingerprint = Fingerprints()
+        for contender, (repeat, draw), fold in product(
+            self._contenders, enumerate(draws), range(self._folds)
+        ):
+            cell = {
+                "dataset": table.name,
+                **vars(contender.names),
+                "sweep": table.sweep | contender.sweep,
+                "repeat": repeat,
+                "fold": fold,
+                "seed": self._job.seed,
+            }
+            work = draw.trouble or contender.work
+            if isinstance(work, Outcome):
+                yield cell, work
+                continue
+            stage = cell_stage(draw.folds[fold], work, contender.names.backend != NO_BACKEND)
+            place = f"{table.name}{f', repeat {repeat}' * (len(draws) > 1)}, fold {fold}"
+            yield cell, task_of(stage, place, fingerprint)
 
-    def _plugin_records(self) -> list[Record]:
-        packages = [installed().entries[each.kind, each.name].package for each in self._plugins]
-        return [
-            storable(plugin)
-            | {"package": package, "version": version(package), "source": source_digest(plugin)}
-            for plugin, package in zip(self._plugins, packages, strict=True)
-        ]
+
+def _distinct(at_each_point: Sequence[Iterable[Variant]]) -> list[Variant]:
+    """Each table or method with its variants together, and once only if no sweep reaches it."""
+    every = chain.from_iterable(zip(*at_each_point, strict=True))
+    return list(
+        {
+            (each.name if isinstance(each, Source) else each.names, repr(each.sweep)): each
+            for each in every
+        }.values()
+    )
+
+
+def _found(outcome: Outcome) -> Record:
+    result = outcome.result or {}
+    seconds = Counter[str]()
+    for stage in result.get("seconds", {}).values():
+        seconds.update(stage)
+    return {
+        "status": outcome.status,
+        "reason": outcome.reason,
+        "cached": outcome.cached,
+        **{key: result.get(key) for key in FOUND},
+        "seconds": {**seconds, "total": seconds.total()} if seconds else None,
+    }
+
+
+def _table_record(table: Source, draws: list[Draw]) -> Record:
+    """A table's entry in the results, which describes its first draw."""
+    return {"name": table.name, "sweep": table.sweep, "repeats": len(draws), **draws[0].record}
+
+
+def _plugin_record(plugin: Plugin) -> Record:
+    entry = installed().entries.get((plugin.kind, plugin.name))
+    package = entry.package if entry and entry.plugin is type(plugin) else None
+    origin = {"package": package, "version": package and version(package)}
+    return storable(plugin) | origin | {"source": package and source_digest(plugin)}
 
 
 def _versions(outcomes: Iterable[Outcome]) -> dict[str, str]:

@@ -6,13 +6,16 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.metadata import packages_distributions, version
 from inspect import getfile
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
+import cloudpickle
 import numpy as np
 
 from sian_plug.contract.plugin import Plugin
@@ -40,6 +43,7 @@ class Fingerprints:
     def __init__(self) -> None:
         # Each object is kept alive, so that its id can't be reused for another.
         self._known: dict[int, tuple[object, str]] = {}
+        self._this_run = uuid4()
 
     def __call__(self, value: Any) -> str:
         if id(value) not in self._known:
@@ -51,6 +55,9 @@ class Fingerprints:
             for each in with_parts(value):
                 yield each.kind, each.name, options_of(each)
                 yield source_digest(each), versions(each.imports)
+                # No file says what such a plugin will do, so no later run may trust its results.
+                if not all(map(_is_in_a_file, type(each).__mro__)) or not _is_plain(each):
+                    yield from (cloudpickle.dumps(each), self._this_run)
         elif is_dataclass(value):
             yield type(value).__name__
             yield from (
@@ -69,7 +76,9 @@ def source_digest(plugin: Plugin) -> str:
     The core is among them. Sibling modules that they import are hashed too, unless those belong to
     another distribution.
     """
-    tops = {kind.__module__.partition(".")[0] for kind in type(plugin).__mro__}
+    tops = {
+        kind.__module__.partition(".")[0] for kind in filter(_is_in_a_file, type(plugin).__mro__)
+    }
     pending = [_root(top) for top in tops - sys.stdlib_module_names]
     digests = {}
     while pending:
@@ -77,6 +86,22 @@ def source_digest(plugin: Plugin) -> str:
             digests[root], siblings = _read(root)
             pending += siblings
     return digest(*sorted(digests.values()))
+
+
+def _is_in_a_file(kind: type) -> bool:
+    """False for a class of a notebook, of the main script or of a function's body."""
+    top = kind.__module__.partition(".")[0]
+    is_importable = top != "__main__" and getattr(sys.modules.get(top), "__spec__", None)
+    return bool(is_importable) and "<locals>" not in kind.__qualname__
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether `repr` tells all about an option's value."""
+    if isinstance(value, Plugin | dict):
+        value = list((value if isinstance(value, dict) else options_of(value)).values())
+    if isinstance(value, list | tuple):
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | Path | Enum | None)
 
 
 def versions(modules: Iterable[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Statistics for a few scores from folds whose training sets overlap."""
+"""Statistics for a few paired scores of one table, from its folds or its repeats."""
 
 import math
 from collections.abc import Sequence, Set
@@ -20,20 +20,29 @@ def p_value(differences: Array, test_to_train: float) -> float:
     """The two-sided p-value of the corrected paired t-test of Nadeau and Bengio (2003).
 
     Folds share training rows, so the mean's variance is s² (1/n + test rows / training rows).
+    Fresh draws of a table share none, and their `test_to_train` is 0.
     """
     count, mean = len(differences), abs(differences.mean())
     error = _deviation(differences) * math.sqrt(1 / count + test_to_train)
     return float(2 * stats.t.sf(mean / error, count - 1)) if error else float(mean == 0)
 
 
-def marks(losses: Sequence[Array], test_to_train: float) -> list[str | None]:
-    """Mark the lowest mean loss as "best", and any that is not significantly higher as "tied"."""
+def marks(losses: Sequence[Array], test_to_train: float, margin: float) -> list[str | None]:
+    """Mark the lowest mean loss as "best", and say what the test can tell of each other one.
+
+    A loss is "tied" only if it is significantly less than `margin` above the best. One that is
+    neither that nor significantly higher is "undecided", and one that is higher has no mark.
+    """
     best = min(losses, key=lambda each: each.mean())
 
     def mark(each: Array) -> str | None:
         if math.isclose(each.mean(), best.mean(), rel_tol=1e-12):
             return "best"
-        return "tied" if len(each) > 1 and p_value(each - best, test_to_train) >= LEVEL else None
+        if len(excess := each - best) < 2:
+            return None
+        if excess.mean() < margin and p_value(excess - margin, test_to_train) / 2 < LEVEL:
+            return "tied"
+        return "undecided" if p_value(excess, test_to_train) >= LEVEL else None
 
     return [mark(each) for each in losses]
 

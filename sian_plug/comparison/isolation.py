@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from types import ModuleType
 from typing import Any
 
 from sian_plug.comparison.outcomes import Outcome, outcome_of
@@ -46,7 +47,8 @@ def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outc
             # is safe, since these children end when their parent does.
             multiprocessing.current_process().daemon = False
             context.set_forkserver_preload([f"{__package__}.preload"])
-            child.start()
+            with _without_main():
+                child.start()
             _children.add(child)
         try:
             if not wait([receiver, child.sentinel], timeout):
@@ -99,6 +101,16 @@ def _environment(changes: Mapping[str, str]) -> Iterator[None]:
         for name in changes:
             del os.environ[name]
         os.environ.update(before)
+
+
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """Keep a child from running the user's script again. Its classes travel in the pickle."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _serve(call: bytes, sender: Connection) -> None:

@@ -1,7 +1,7 @@
-"""The tables of a comparison, read and cut into folds."""
+"""The tables of a comparison: named, drawn or read, and cut into folds."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,72 +11,85 @@ import pandas as pd
 
 from sian_plug.comparison.fingerprints import digest
 from sian_plug.comparison.outcomes import Outcome
+from sian_plug.comparison.sweeps import Point, Swept
 from sian_plug.comparison.workers import Workers, collect
 from sian_plug.contract.datasets import Dataset, Table
+from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.problem import Job
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import Fold, folds_of
 from sian_plug.plugging.guards import table_of
-from sian_plug.plugging.maker import PluginMaker
+from sian_plug.plugging.options import options_of
 
 
 @dataclass(frozen=True)
-class FoldedTable:
-    record: dict[str, Any]  # the table's entry in the results
+class Source:
+    """A file, a DataFrame, or a dataset with its options."""
+
+    name: str
+    options: DataOptions
+    dataset: Dataset | None
+    sweep: Swept
+
+    def draws(self, repeats: int) -> list[Dataset]:
+        """The dataset for each repeat. Only one with a `seed` can be drawn afresh."""
+        dataset: Any = self.dataset
+        if dataset and isinstance(options_of(dataset).get("seed"), int):
+            return [replace(dataset, seed=dataset.seed + repeat) for repeat in range(repeats)]
+        if repeats > 1:
+            notes.warning(
+                f"{self.name} is not a generated table, so {option('repeats')} leaves it alone."
+            )
+        return [dataset] if dataset else []
+
+
+@dataclass(frozen=True)
+class Draw:
+    record: dict[str, Any]  # what the results say of the table
     folds: list[Fold] = field(default_factory=list)
     trouble: Outcome | None = None  # why it has no folds
 
 
-class TableLoader:
-    """The files and datasets that `--data` names."""
-
-    def __init__(
-        self, names: Sequence[str | None], shared: DataOptions, plugins: PluginMaker
-    ) -> None:
-        per_table = [replace(shared, data=name) for name in names]
-        self._datasets = {options.name: options.dataset(plugins) for options in per_table}
-        # If any table is a file, options such as --target apply only to the files.
-        has_file = None in self._datasets.values()
-        self._per_table = [
-            DataOptions(options.data) if has_file and self._datasets[options.name] else options
-            for options in per_table
-        ]
-
-    @property
-    def plugins(self) -> list[Dataset]:
-        return list(filter(None, self._datasets.values()))
-
-    def load(self, folds: int, job: Job, workers: Workers) -> list[FoldedTable]:
-        """Load the tables. Files go first, so that a mistake in one shows before any download."""
-        loaded = {
-            options.name: _data(
-                options, options.read(), _file_digest(Path(options.name)), folds, job
-            )
-            for options in self._per_table
-            if not self._datasets[options.name]
-        }
-        # A dataset is a plugin too, and may hang or crash.
-        futures = [
-            (options, workers.submit(partial(table_of, dataset)))
-            for options in self._per_table
-            if (dataset := self._datasets[options.name])
-        ]
-        for options, future in futures:
-            outcome = collect(future)
-            outcome.repeat_notes()
-            if table := outcome.result:
-                loaded[options.name] = _data(options, table, _table_digest(table), folds, job)
-            else:
-                loaded[options.name] = FoldedTable({"name": options.name}, trouble=outcome)
-        return [loaded[options.name] for options in self._per_table]
+def sources(named: Sequence[tuple[str, DataOptions]], point: Point) -> Iterator[Source]:
+    """Yield the tables at one point of the sweeps."""
+    datasets = [options.dataset(point.plugins) for _, options in named]
+    # If any table is the user's own, options such as --target apply only to those.
+    has_own = not all(datasets)
+    for (name, options), dataset in zip(named, datasets, strict=True):
+        own = DataOptions(options.data) if has_own and dataset else options
+        yield Source(name, own, dataset, point.swept([dataset] if dataset else []))
 
 
-def _data(options: DataOptions, table: Table, sha256: str, count: int, job: Job) -> FoldedTable:
+def load(
+    tables: Sequence[Source], repeats: int, folds: int, job: Job, workers: Workers
+) -> list[list[Draw]]:
+    """Each table's draws. Files go first, so that a mistake in one shows before any download."""
+    draws = [
+        [] if each.dataset else [_folded(each.options, each.options.read(), folds, job)]
+        for each in tables
+    ]
+    # A dataset is a plugin too, and may hang or crash.
+    futures = [
+        (own, each.options, workers.submit(partial(table_of, dataset)))
+        for own, each in zip(draws, tables, strict=True)
+        for dataset in each.draws(repeats)
+    ]
+    for own, options, future in futures:
+        outcome = collect(future)
+        outcome.repeat_notes()
+        if outcome.is_mistake:
+            raise SianError(outcome.reason)
+        table = outcome.result
+        own.append(_folded(options, table, folds, job) if table else Draw({}, trouble=outcome))
+    return draws
+
+
+def _folded(options: DataOptions, table: Table, count: int, job: Job) -> Draw:
     parsed = options.parse(table)
     folds = folds_of(parsed, count, job)
+    is_file = isinstance(options.data, str) and Path(options.data).is_file()
     record = {
-        "name": parsed.name,
-        "sha256": sha256,
+        "sha256": _file_digest(Path(options.name)) if is_file else _table_digest(table),
         "test_sha256": options.test and _file_digest(options.test),
         "task": parsed.target.task,
         "target": parsed.target.name,
@@ -86,7 +99,7 @@ def _data(options: DataOptions, table: Table, sha256: str, count: int, job: Job)
         "objective": parsed.target.objective.name,
         "leaks": folds[0].training.leaks,
     }
-    return FoldedTable(record, folds)
+    return Draw(record, folds)
 
 
 def _file_digest(path: Path) -> str:

@@ -1,17 +1,20 @@
 """The methods that a comparison sets against each other."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import product
+from typing import Any
 
 from sian_plug.comparison.outcomes import Outcome
+from sian_plug.comparison.sweeps import Point, Swept
 from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.errors import Refusal, SianError, explained
 from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import Choices
-from sian_plug.plugging.maker import PluginMaker
+from sian_plug.plugging.maker import with_parts
+
+NO_BACKEND = "none"  # asks for the search alone
 
 
 @dataclass(frozen=True)
@@ -25,50 +28,68 @@ class MethodNames:
     backend: str | None = None
     K: int | None = None
     baseline: str | None = None
+    budget: int | None = None
 
 
-Contender = Method | Baseline | Outcome  # an outcome, for a combination that can't run at all
+PARTS = tuple(part.name for part in fields(MethodNames))
+
+
+@dataclass(frozen=True)
+class Contender:
+    names: MethodNames
+    work: Method | Baseline | Outcome  # an outcome, for a combination that can't run at all
+    plugins: Sequence[Plugin]
+    sweep: Swept = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class MethodGrid:
-    detectors: Sequence[str]
-    heredities: Sequence[str]
-    references: Sequence[str]
-    selectors: Sequence[str]
-    backends: Sequence[str]
+    """Each plugin is given by its name or as an instance."""
+
+    detectors: Sequence[Any]
+    heredities: Sequence[Any]
+    references: Sequence[Any]
+    selectors: Sequence[Any]
+    backends: Sequence[Any]
+    baselines: Sequence[Any]
     orders: Sequence[int]
-    baselines: Sequence[str]
+    budgets: Sequence[int | None]
     shared: Choices  # the settings that all methods have in common
 
-    def contenders(self, plugins: PluginMaker) -> dict[MethodNames, Contender]:
-        rivals = {
-            MethodNames(baseline=name): plugins.make("baseline", name) for name in self.baselines
-        }
-        return dict(self._combinations(plugins)) | rivals
+    @property
+    def choices(self) -> list[Any]:
+        searches = *self.detectors, *self.heredities, *self.references
+        return [*searches, *self.selectors, *self.backends, *self.baselines]
 
-    def _combinations(self, plugins: PluginMaker) -> Iterator[tuple[MethodNames, Contender]]:
+    def contenders(self, point: Point) -> Iterator[Contender]:
+        """Yield the methods at one point of the sweeps, always in the same order."""
+        kinds = "detector", "heredity", "reference", "selector", "backend", "K"
         searches = self.detectors, self.heredities, self.references
         every = product(*searches, self.selectors, self.backends, self.orders)
-        for names in (MethodNames(*parts) for parts in every):
-            parts = {part: name for part, name in vars(names).items() if name is not None}
-            choices = replace(self.shared, **parts)
-            try:
-                method = Method.of(choices, plugins)
-            except Refusal as refusal:
-                yield names, Outcome("skipped", reason=str(refusal))
-            except SianError:
-                raise  # the user's mistake, which ends the run before it starts
-            except Exception as error:
-                yield names, Outcome("failed", reason=explained(error))
-            else:
-                if method.detector.rests_on == "reference":
-                    yield names, method
-                else:
-                    yield replace(names, reference=None), replace(method, references=References())
+        for parts, budget in product(every, self.budgets or [None]):
+            found = self._contender(dict(zip(kinds, parts, strict=True)), budget, point)
+            yield replace(found, sweep=point.swept(found.plugins))
+        for choice in self.baselines:
+            rival = point.plugins.make("baseline", choice)
+            yield Contender(MethodNames(baseline=rival.name), rival, [rival], point.swept([rival]))
 
-
-def plugins_of(contender: Contender) -> tuple[Plugin, ...]:
-    if isinstance(contender, Method):
-        return contender.plugins
-    return (contender,) if isinstance(contender, Baseline) else ()
+    def _contender(self, parts: dict[str, Any], budget: int | None, point: Point) -> Contender:
+        names = MethodNames(**{kind: getattr(part, "name", part) for kind, part in parts.items()})
+        if has_no_fit := parts["backend"] == NO_BACKEND:
+            names = replace(names, selector=None)
+            del parts["selector"], parts["backend"]
+        try:
+            method = Method.of(replace(self.shared, **parts), point.plugins, budget).for_detection
+        except Refusal as refusal:
+            detector = point.plugins.make("detector", parts["detector"])
+            names = replace(names, budget=budget if detector.takes_budget else None)
+            return Contender(names, Outcome("skipped", reason=str(refusal)), [detector])
+        except SianError:
+            raise  # the user's mistake, which ends the run before it starts
+        except Exception as error:
+            return Contender(names, Outcome("failed", reason=explained(error)), [])
+        names = replace(names, budget=method.search.budget)
+        if not method.references.plugins:
+            names = replace(names, reference=None)
+        searching = with_parts(*method.references.plugins, method.detector, method.heredity)
+        return Contender(names, method, searching if has_no_fit else method.plugins)

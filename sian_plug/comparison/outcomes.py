@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from logging.handlers import BufferingHandler
 from typing import Any, Literal
 
-from sian_plug.contract.errors import Refusal, explained, notes, on_command_line
+from sian_plug.contract.errors import Refusal, SianError, explained, notes, on_command_line
 
 MOST_NOTES = 1000
 
@@ -17,6 +17,7 @@ class Outcome:
     reason: str | None = None
     notes: list[str] = field(default_factory=list)
     cached: bool = False
+    is_mistake: bool = False  # whether it failed with a `SianError`, which names what to put right
 
     def repeat_notes(self) -> None:
         """Log the stage's notes again in this process, where the user sees them."""
@@ -35,6 +36,6 @@ def outcome_of(work: Callable[[], Any]) -> Outcome:
     except Refusal as refusal:
         return Outcome("skipped", reason=str(refusal))
     except (Exception, SystemExit) as error:
-        return Outcome("failed", reason=explained(error))
+        return Outcome("failed", reason=explained(error), is_mistake=isinstance(error, SianError))
     finally:
         notes.removeHandler(handler)

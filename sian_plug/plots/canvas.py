@@ -18,6 +18,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#8a8f98"
 WIDTH = 5.2  # inches, at which the text can still be read on a phone
 LONGEST_LABEL = 32
+MARKERS = "osD^vP*X"
 
 
 def blank(height: float = 3.4) -> Axes:
@@ -40,6 +41,11 @@ def canvas(ax: Axes | None, texts: Iterable[str], height: float = 3.4) -> Iterat
         for text in (ax.title, ax.xaxis.label, ax.yaxis.label):
             text.set(parse_math=False, usetex=False, fontfamily=fonts)
         yield ax
+
+
+def look_of(index: int) -> tuple[str, str]:
+    """A method's colour and marker. No two of the first 64 look alike."""
+    return COLOURS[index % len(COLOURS)], MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]
 
 
 def set_ticks(axis: mpl.axis.Axis, positions: Iterable[float], labels: Iterable[str]) -> None:

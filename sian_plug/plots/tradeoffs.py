@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from sian_plug.plots.canvas import COLOURS, canvas, short
+from sian_plug.plots.canvas import canvas, look_of, short
 
-MARKERS = "osD^vP*X"
 WIDE = 10  # an axis is logarithmic if its largest value is over this many times its smallest
 
 
@@ -29,9 +28,7 @@ def draw_tradeoff(points: Sequence[Point], cost: str, score: str, ax: Axes) -> A
     with canvas(ax, [point.label for point in points]) as ax:
         handles = []
         for index, point in enumerate(points):
-            # A method looks the same in each plot, and no two of the first 64 look alike.
-            colour = COLOURS[index % len(COLOURS)]
-            marker = MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]
+            colour, marker = look_of(index)
             if point.cost is None:
                 handles.append(ax.axhline(point.score, color=colour, linestyle="--", linewidth=1))
             else:

@@ -147,7 +147,7 @@ class Registry:
         self.broken.append(Broken(self._entry_point, error))
 
 
-def ambiguous(plugins: Sequence[type[Plugin]]) -> SianError:
+def ambiguous(plugins: Sequence[Plugin | type[Plugin]]) -> SianError:
     """The error for a bare name that several plugins have."""
     choices = " or ".join(f"{plugin.kind}.{plugin.name}" for plugin in plugins)
     return SianError(f"Several plugins are named {plugins[0].name!r}. Give the kind: {choices}.")

@@ -1,72 +1,118 @@
 """The files that `--out` gets; docs/compare.md describes them."""
 
 import json
-from collections.abc import Sequence
-from contextlib import suppress
+import re
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
+import matplotlib as mpl
 import pandas as pd
+from matplotlib.figure import Figure
 
-from sian_plug.comparison.comparison import FORMAT
+from sian_plug.comparison.results import FORMAT
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.terms import term_label
-from sian_plug.files.outputs import write_text
+from sian_plug.files.outputs import require_writable, write_text, writing
 from sian_plug.fitting.records import Record
 from sian_plug.report.comparison import result_sheets, setup_sheet
 from sian_plug.report.comparison_page import comparison_page
+from sian_plug.report.figures import figure_names, figures
 from sian_plug.report.markup import as_latex, as_markdown
+from sian_plug.report.pages import svg
 from sian_plug.tables.writing import as_csv
 
+RESULTS = "results.json"
 FILES = (
-    "results.json",
+    RESULTS,
     "cells.csv",
     "summary.csv",
     "setup.csv",
     *(f"results.{form}" for form in ("md", "tex", "html")),
 )
+FIGURE_FILE = re.compile(r"figure-[\w.-]+\.(pdf|svg)")
 
 
-def require_own(folder: Path) -> None:
+def require_own(folder: Path, sweeps: Iterable[str] = (), inputs: Sequence[Any] = ()) -> None:
     """Refuse an output folder if files that `compare` didn't write would be replaced in it."""
     if folder.exists() and not folder.is_dir():
         raise SianError(f"Can't write to {folder}: it is not a folder.")
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        if json.loads((folder / FILES[0]).read_bytes())["format"] == FORMAT:
-            return
-    for name in FILES:
-        if (folder / name).exists():
+    own = _written_before(folder)
+    for name in (*FILES, *_figure_files(figure_names(sweeps))) if folder.exists() else ():
+        if name not in own and (folder / name).exists():
             raise SianError(
                 f"{folder / name} was not written by `compare`, and would be overwritten. "
                 "Choose another folder."
             )
+        require_writable(folder / name, *inputs)
 
 
 def export(record: Record, folder: Path) -> None:
-    setup = setup_sheet(record)
-    sheets = [*result_sheets(record), setup]
+    setup, drawn, before = setup_sheet(record), figures(record), _written_before(folder)
+    sheets, files = [*result_sheets(record), setup], _figure_files(drawn)
+    # The results go first, so that they are kept even if a figure can't be drawn.
+    write_text(folder / RESULTS, json.dumps(record | {"figures": files}, allow_nan=False))
+    for name in before - {*FILES, *files}:
+        (folder / name).unlink(missing_ok=True)  # it would pass for a figure of these results
+    pictures = {name: svg(figure.axes[0]) for name, figure in drawn.items()}
     texts = (
-        json.dumps(record, allow_nan=False, indent=1),
-        _csv([_with_term_names(cell) for cell in record["cells"]]),
-        _csv(record["summary"]),
+        as_csv(cell_frame(record).convert_dtypes()),
+        as_csv(summary_frame(record).convert_dtypes()),
         as_csv(pd.DataFrame(setup.rows, columns=setup.names)),
         as_markdown(sheets),
         as_latex(sheets),
-        comparison_page(record),
+        comparison_page(record, pictures),
     )
-    for name, text in zip(FILES, texts, strict=True):
+    for name, text in zip(FILES[1:], texts, strict=True):
         write_text(folder / name, text)
+    for name, figure in drawn.items():
+        write_text(folder / f"figure-{name}.svg", pictures[name])
+        _write_pdf(figure, folder / f"figure-{name}.pdf")
 
 
-def _with_term_names(cell: Record) -> Record:
-    terms = cell["terms"]
-    names = terms and "; ".join(term_label(term["features"]) for term in terms)
-    return cell | {"terms": terms and len(terms), "term_names": names}
+def cell_frame(record: Record) -> pd.DataFrame:
+    def flat(cell: Record) -> Record:
+        terms = cell["terms"]
+        names = terms and "; ".join(term_label(term["features"]) for term in terms)
+        return cell | {"terms": terms and len(terms), "term_names": names}
+
+    return _frame(map(flat, record["cells"])).drop(columns="candidates")
 
 
-def _csv(records: Sequence[Record]) -> str:
+def summary_frame(record: Record) -> pd.DataFrame:
+    def flat(row: Record) -> Record:
+        pairs = row["strongest"]
+        return row | {"strongest": pairs and "; ".join(map(term_label, pairs))}
+
+    return _frame(map(flat, record["summary"]))
+
+
+def _frame(records: Iterable[Record]) -> pd.DataFrame:
     """Nested keys become columns such as `metrics.mse`."""
     frame = pd.json_normalize(list(records))
     # A nested value that is null leaves a column with its parent key, which is dropped.
     groups = {column.rpartition(".")[0] for column in frame} | {"metrics", "recovery"}
-    unwanted = [c for c in frame if c in groups or c.endswith(".folds")]
-    return as_csv(frame.drop(columns=unwanted).convert_dtypes())
+    scores = frame.filter(regex=r"^(metrics|recovery)\..*\.folds$")
+    return frame.drop(columns=[c for c in frame if c in groups or c in scores])
+
+
+def _figure_files(names: Iterable[str]) -> list[str]:
+    return [f"figure-{name}.{form}" for name in names for form in ("pdf", "svg")]
+
+
+def _written_before(folder: Path) -> set[str]:
+    """The files of an earlier `compare` in the folder."""
+    try:
+        record = json.loads((folder / RESULTS).read_bytes())
+        drawn = filter(FIGURE_FILE.fullmatch, record.get("figures", ()))
+        return {*FILES, *drawn} if record["format"] == FORMAT else set()
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return set()
+
+
+def _write_pdf(figure: Figure, path: Path) -> None:
+    # Many journals refuse matplotlib's default Type 3 fonts.
+    with mpl.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings(), writing(path) as file:
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None})

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
 from sian_plug.plots.text import visible
+
+NARROWEST_LABELS = 22  # characters, below which wrapped labels can't be read
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,37 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def show_sheet(console: Console, sheet: Sheet) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-    for name, right in zip(sheet.names, sheet.aligned_right, strict=True):
-        # Where room is short, labels wrap before figures do.
-        table.add_column(
-            plain(name), justify="right" if right else "left", overflow="fold", no_wrap=right
-        )
-    for row in sheet.rows:
-        table.add_row(*(plain(cell.text, cell.style) for cell in map(Styled.of, row)))
     console.print()
     if sheet.title:
         console.print(plain(sheet.title, "bold"))
-    console.print(table)
+    for index, block in enumerate(_blocks(sheet, console.width)):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        for j in block:
+            right = sheet.aligned_right[j]
+            # Where room is short, labels wrap before figures do.
+            justify: JustifyMethod = "right" if right else "left"
+            table.add_column(plain(sheet.names[j]), justify=justify, overflow="fold", no_wrap=right)
+        for row in sheet.rows:
+            table.add_row(
+                *(plain(each.text, each.style) for each in (Styled.of(row[j]) for j in block))
+            )
+        if index:
+            console.print()
+        console.print(table)
     for remark in filter(None, sheet.remarks):
         console.print(plain(remark, "dim"))
+
+
+def _blocks(sheet: Sheet, width: int) -> list[list[int]]:
+    """The columns in blocks whose figures fit the terminal, each led by the first column."""
+    columns = zip(sheet.names, *sheet.rows, strict=True)
+    first, *widths = (2 + max(len(Styled.of(cell).text) for cell in each) for each in columns)
+    room = width - min(first, NARROWEST_LABELS)
+    blocks, used = [[0]], 0
+    for j, own in enumerate(widths, start=1):
+        own *= sheet.aligned_right[j]
+        if used and used + own > room:
+            blocks, used = [*blocks, [0]], 0
+        blocks[-1].append(j)
+        used += own
+    return blocks

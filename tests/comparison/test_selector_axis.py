@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from rig import PAIR
-from sian_plug.comparison.comparison import FORMAT_VERSION
-from sian_plug.report.result_files import export, require_own
+from sian_plug.api.results import Results
+from sian_plug.comparison.results import FORMAT_VERSION
 
 RESULTS = Path(__file__).with_name("results")
 
@@ -25,16 +25,17 @@ def test_selectors_share_a_search_and_are_named_in_every_table(rig):
     assert "sizes + products, rank" in (rig.folder / "out/results.md").read_text()
 
     stored = json.loads((RESULTS / f"version{FORMAT_VERSION}.json").read_text())
-    assert stored.keys() == record.keys()
+    assert stored.keys() == {*record, "figures"}
     assert stored["cells"][0].keys() == record["cells"][0].keys()
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_the_results_of_every_version_open(version, tmp_path):
     stored = shutil.copy(RESULTS / f"version{version}.json", tmp_path / "results.json")
-    require_own(tmp_path)
-    record = json.loads(stored.read_text())
-    export(record, tmp_path)
+    (cell,) = json.loads(stored.read_text())["cells"]
+    results = Results.load(tmp_path)
+    assert results.record["cells"][0].items() >= cell.items()
+    assert results.summary["metrics.mse.mean"].tolist() == [cell["metrics"]["mse"]]
+    results.save(tmp_path)
     tables = (tmp_path / "results.md").read_text()
-    assert record["version"] == version
-    assert "archipelago + trees" in tables and ("selector" in tables) == (version > 1)
+    assert "archipelago + trees" in tables and ("selector rank" in tables) == (version > 1)

@@ -17,7 +17,7 @@ from scipy import stats
 from rig import TABLE
 from sian_plug.comparison.inference import marks, p_value, stability
 from sian_plug.comparison.methods import MethodNames
-from sian_plug.comparison.summary import mean_ranks, summary
+from sian_plug.comparison.results import summarized
 from sian_plug.report.comparison import result_sheets, show_comparison
 from sian_plug.report.markup import as_latex, as_markdown
 from sian_plug.report.sheets import Sheet
@@ -26,30 +26,32 @@ HOSTILE = r"=1+1 a|b *c* _d_ <i>e</i> [f](g) `h` &amp; $x^2$ 50% #1 ~{}\input{x}
 HOSTILE += " ΔT ≥ 5 µm ð 温度"
 
 
-def cells_of(dataset, detector, scores, metric="mse", backend="mlp"):
-    """One cell for each score; None stands for a failure."""
+def cells_of(dataset, detector, scores, metric="mse", backend="mlp", auroc=None):
+    """One cell for each score; None stands for a failure. `auroc` is that of the recovery."""
     second = {"mse": "r2", "auroc": "log_loss"}[metric]
-    ranking = {"auroc": 0.9, "average_precision": 0.8, "precision": None, "recall": 0.5}
+    ranking = {"auroc": auroc, "average_precision": 0.8, "precision": None, "recall": 0.5}
     return [
         {
             "dataset": dataset,
             **vars(MethodNames(detector, "fraction", "auto", "confirm", backend, 2)),
+            **{"sweep": {}, "repeat": 0, "calls": 0, "candidates": []},
             "status": "failed" if score is None else "ok",
             "reason": "It broke." if score is None else None,
             "metrics": {metric: score, second: 0.5},
             "terms": [{"features": ["a"]}, {"features": ["a", "b"]}],
-            "recovery": {"1": ranking, "2": ranking},
-            "seconds": {"total": 123.0},
+            "recovery": auroc and {"1": ranking, "2": ranking},
+            "seconds": {"search": 1.0, "total": 123.0},
         }
         for score in scores
     ]
 
 
-def record_of(cells, folds):
+def record_of(cells, folds, repeats=1):
     shape = {"task": "regression", "target": "y", "rows": {"train": 400, "test": 100}}
+    shape |= {"sweep": {}, "repeats": repeats}
     datasets = [{"name": name, **shape} for name in dict.fromkeys(c["dataset"] for c in cells)]
-    rows = summary(cells, datasets, oracles={"truth"})
-    return {"summary": rows, "ranks": mean_ranks(rows), "datasets": datasets, "folds": folds}
+    record = {"cells": cells, "datasets": datasets, "folds": folds, "sweeps": {}, "budgets": []}
+    return summarized(record, oracles={"truth"})
 
 
 def printed(record):
@@ -73,8 +75,43 @@ def test_marks_pair_the_folds_and_allow_for_their_overlap():
     noise = np.array([-1, 1, 0, 0.5, -0.5])
     assert stats.ttest_rel(best + 1.2 + noise, best).pvalue < 0.05
     losses = [best + 1.2 + noise, best, best + 0.25, best + 3 + noise, best]
-    assert marks(losses, 1 / 4) == ["tied", "best", None, None, "best"]
-    assert marks([np.array([2.0]), np.array([1.0])], 1 / 4) == [None, "best"]
+    assert marks(losses, 1 / 4, margin=0.1) == ["undecided", "best", None, None, "best"]
+    assert marks([np.array([2.0]), np.array([1.0])], 1 / 4, margin=0.1) == [None, "best"]
+
+
+def test_a_tie_must_be_shown_and_a_test_without_power_shows_none():
+    best = np.array([1.0, 1.1])
+    assert marks([best, np.array([2.0, 4.0])], 1 / 4, margin=0.05) == ["best", "undecided"]
+    assert marks([best, best * 1.001], 1 / 4, margin=0.05) == ["best", "tied"]
+
+
+def test_a_method_that_is_worse_by_the_margin_is_seldom_called_tied():
+    rng = np.random.default_rng(0)
+    draws = (np.ones(5) + rng.normal(0.05, 0.01, 5) for _ in range(2000))
+    tied = [marks([np.ones(5), each], 0, margin=0.05)[1] == "tied" for each in draws]
+    assert np.mean(tied) == pytest.approx(0.05, abs=0.015)
+
+
+def test_with_repeats_the_error_comes_from_the_draws():
+    cells = cells_of("t", "a", [1, 3, 2, 6, 5, 7])
+    cells = [cell | {"repeat": index // 2} for index, cell in enumerate(cells)]
+    (row,) = record_of(cells, folds=2, repeats=3)["summary"]
+    assert row["metrics"]["mse"]["folds"] == [2, 4, 6]
+    assert row["metrics"]["mse"]["error"] == pytest.approx(stats.sem([2, 4, 6]))
+
+
+def test_known_terms_rank_the_detectors_but_not_the_backends_of_one_search():
+    def ranked(*methods):
+        cells = [
+            cell
+            for table in ("t", "u")
+            for detector, backend, mse, auroc in methods
+            for cell in cells_of(table, detector, [mse], backend=backend, auroc=auroc)
+        ]
+        return [each["method"] for each in record_of(cells, folds=1)["ranks"]]
+
+    assert ranked(("random", "mlp", 1, 0.5), ("a", "mlp", 2, 0.9)) == ["a + mlp", "random + mlp"]
+    assert ranked(("a", "mlp", 2, 0.9), ("a", "node", 1, 0.9)) == ["a + node", "a + mlp"]
 
 
 def test_stability_is_the_mean_jaccard_index():
@@ -108,6 +145,7 @@ def test_rows_marks_and_ranks():
     assert re.search(r"a \+ mlp +\* 2\.000 ± 0\.577", text)
     assert re.search(r"failed +r: flaky \+ mlp +It broke", text)
     assert "Mean rank on 2 tables" in text
+    assert "2 tables are too few" in text
 
 
 @pytest.mark.parametrize(

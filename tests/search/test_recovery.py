@@ -32,6 +32,10 @@ def test_ranking_scores_equal_brute_force_with_ties_and_unscored_terms(seed):
     precisions = [true[value >= threshold].mean() for threshold in value[true]]
     assert scores["auroc"] == pytest.approx(np.mean(wins))
     assert scores["average_precision"] == pytest.approx(np.mean(precisions))
+    assert scores["scored"] == pytest.approx(np.isfinite(value[true]).mean())
+    # Each true term is among the top k with the chance that ties broken at random give it.
+    places = [(true.sum() - (value > own).sum()) / (value == own).sum() for own in value[true]]
+    assert scores["precision_at_k"] == pytest.approx(np.clip(places, 0, 1).mean())
 
 
 def test_kept_terms_count_against_the_downward_closure():

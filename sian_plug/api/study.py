@@ -1,0 +1,134 @@
+"""A comparison as its keywords describe it, for the function and the command alike."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os.path import isfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sian_plug.api import keywords
+from sian_plug.api.keywords import Keywords, listed
+from sian_plug.comparison.comparison import Comparison, RunSettings
+from sian_plug.comparison.methods import NO_BACKEND, MethodGrid
+from sian_plug.comparison.tasks import Watch
+from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.records import Record
+from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.options import checked
+from sian_plug.report.result_files import require_own
+
+FOLDS = 3
+DEFAULTS = {
+    **{part: getattr(Choices, part) for part in ("detector", "heredity", "reference")},
+    **{part: getattr(Choices, part) for part in ("selector", "backend", "K")},
+    "folds": FOLDS,
+    "repeats": 1,
+}
+# What is run if no detector, backend or baseline is named. It is about the detectors, and
+# `confirm` would make up for a bad one.
+SMALL_GRID = {
+    "detector": f"{Choices.detector},archipelago,hessian,fast,random",
+    "selector": "rank",
+    "baseline": "lasso,xgboost",
+}
+# And if no table is named either: terms on real columns, which tell detectors apart.
+SMALL_STUDY = {
+    "data": "overlay",
+    "backend": NO_BACKEND,
+    "baseline": [],
+    "K": 2,
+    "folds": 1,
+    "repeats": 10,
+}
+NO_EFFECT_ON_RESULTS = ("jobs", "scheduler", "timeout", "out")
+
+
+class Study:
+    """Checks all keywords before any work starts.
+
+    Attributes
+    ----------
+    given : dict
+        The keywords, with the defaults spelt out.
+    """
+
+    def __init__(self, given: Keywords) -> None:
+        self.given = given = _with_defaults(given)
+
+        def number(name: str, hint: Any, **bounds: float) -> Any:
+            return checked(name, given.get(name), hint, **bounds)
+
+        def counts(name: str) -> list[int]:
+            return [checked(name, each, int, ge=1) for each in _items(given.get(name))]
+
+        kinds = "detector", "heredity", "reference", "selector", "backend", "baseline"
+        shared = keywords.choices({name: given[name] for name in given.keys() - {*kinds, "K"}})
+        detectors, heredities, references, selectors, backends, baselines = (
+            _items(given.get(kind)) for kind in kinds
+        )
+        grid = MethodGrid(
+            *(detectors, heredities, references, selectors, backends, baselines),
+            orders=counts("K"),
+            budgets=counts("budget"),
+            shared=shared,
+        )
+        swept = checked(option("sweep"), given.get("sweep") or {}, dict[str, Any])
+        tables = _tables(given)
+        self._comparison = Comparison(
+            tables,
+            grid,
+            {address: _items(values) for address, values in swept.items()},
+            number("folds", int, ge=1),
+            number("repeats", int, ge=1),
+        )
+        self.out = Path(given["out"]) if given.get("out") else None
+        self._running = RunSettings(
+            number("jobs", int | None, ge=1),
+            given.get("scheduler"),
+            number("timeout", float | None, gt=0, le=1e6),
+            self.out and self.out / "stages",
+        )
+        if self.out:
+            inputs = [path for _, each in tables for path in (each.name, each.test)]
+            require_own(self.out, self._comparison.sweeps, inputs)
+
+    def run(self, command: str, watch: Watch = lambda done, total, news: None) -> Record:
+        return self._comparison.run(self._running, watch) | {"command": command}
+
+
+def _with_defaults(given: Keywords) -> dict[str, Any]:
+    named = {name: value for name, value in given.items() if listed(value)}
+    defaults = DEFAULTS
+    if not named.keys() & {"detector", "backend", "baseline"}:
+        options = ", ".join(map(option, ("detector", "backend"))) + f" or {option('baseline')}"
+        notes.warning(f"No {options} was given, so a small grid is run.")
+        defaults = defaults | SMALL_GRID | ({} if "data" in named else SMALL_STUDY)
+    return defaults | named
+
+
+def _tables(given: Keywords) -> list[tuple[str, DataOptions]]:
+    """Each table's name and options. A dict gives the tables its keys as names."""
+    data, shared = given.get("data"), keywords.data_options({**given, "data": None})
+    if isinstance(data, Mapping):
+        return [(str(name), replace(shared, data=keywords.source(data[name]))) for name in data]
+    tables = [replace(shared, data=keywords.source(e)) for e in _items(data, True) or [None]]
+    if sum(hasattr(each.data, "columns") for each in tables) > 1:
+        raise SianError('Give several DataFrames in a dict, as in data={"first": …, "second": …}.')
+    return [(each.name, each) for each in tables]
+
+
+def _items(given: Any, may_be_files: bool = False) -> list[Any]:
+    """The values of a keyword that takes a list. Text may hold several, with commas between."""
+    items = []
+    for each in given.tolist() if isinstance(given, np.ndarray) else listed(given):
+        # A file's own name may hold a comma. Path.is_file would raise on a long list.
+        if not isinstance(each, str) or (may_be_files and isfile(each)):  # noqa: PTH113
+            items.append(each)
+        elif named := [*filter(None, map(str.strip, each.split(",")))]:
+            items += named
+        else:
+            raise SianError(f"The list {each!r} names nothing.")
+    return items

@@ -1,0 +1,88 @@
+"""The results of a comparison across its tables."""
+
+from collections.abc import Iterator
+
+from sian_plug.comparison.ranking import Measure
+from sian_plug.comparison.summary import grouped
+from sian_plug.fitting.records import Record
+from sian_plug.report import scores
+from sian_plug.report.sheets import Sheet, Styled
+
+
+def ranking_sheets(record: Record) -> Iterator[Sheet]:
+    if len(record["across"]["measures"]) > 1:
+        yield from _matrix(record)
+        yield from _mean_ranks(record)
+
+
+def judged_by(record: Record) -> str:
+    names = record["across"]["measures"].values()
+    return " or ".join(dict.fromkeys(scores.measure_name(Measure(name)) for name in names))
+
+
+def too_few_tables(record: Record) -> str:
+    """Say so if the tests against the best could never reject."""
+    tables, needed = len(record["across"]["measures"]), record["across"]["tables_needed"]
+    return (
+        f"{tables} tables are too few for Wilcoxon's test to tell any of {len(record['ranks'])} "
+        f"methods from the best. That takes {needed}."
+    ) * (tables < needed)
+
+
+def _matrix(record: Record) -> Iterator[Sheet]:
+    measures = {table: Measure(name) for table, name in record["across"]["measures"].items()}
+    rows = {(row["table"], row["method"]): row for row in record["summary"]}
+    ranked = [each["method"] for each in record["ranks"]]
+    methods = list(dict.fromkeys([*ranked, *(row["method"] for row in record["summary"])]))
+    is_mixed = len(set(measures.values())) > 1
+
+    def line(table: str, measure: Measure) -> list[str | Styled]:
+        own = [rows[table, method] for method in methods]
+        unit, style = scores.style_of(measure, own)
+        name = f" ({scores.measure_name(measure)}{unit})" * bool(is_mixed or unit)
+        cells = (
+            scores.marked(measure.of(row), style, False)
+            if row["status"] == "ok"
+            else scores.status(row)
+            for row in own
+        )
+        return [table + name, *cells]
+
+    if len(methods) > 1:
+        yield Sheet(
+            f"{judged_by(record)}, table × method",
+            ["table", *(f"{method}>" for method in methods)],
+            [line(*each) for each in measures.items()],
+        )
+
+
+def _mean_ranks(record: Record) -> Iterator[Sheet]:
+    ranks, across = record["ranks"], record["across"]
+    if len(ranks) < 2:
+        return
+    contenders = grouped(
+        (row for row in record["summary"] if row["contends"]), lambda r: r["method"]
+    )
+    is_tested = not too_few_tables(record)
+    friedman = "The tables are too few for Friedman's test." * (len(ranks) > 2)
+    if across["friedman_p"] is not None:
+        friedman = (
+            f"Friedman's test that all methods are alike gives p = {across['friedman_p']:.2g}."
+        )
+    yield Sheet(
+        f"Mean rank on {len(across['measures'])} tables, by {judged_by(record)}",
+        ["method", "mean rank>", *["p against the best>"] * is_tested],
+        [
+            [each["method"], f"{each['mean_rank']:.2f}"]
+            + [scores.figure(each["p_value"], ".2g")] * is_tested
+            for each in ranks
+        ],
+        [
+            friedman,
+            too_few_tables(record)
+            or "The p-values are from Wilcoxon's signed-rank test, with Holm's correction. A large "
+            "one doesn't show that two methods are equal.",
+            "Methods that lack this score on a table are left out."
+            * (len(contenders) > len(ranks)),
+        ],
+    )
