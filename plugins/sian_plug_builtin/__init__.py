@@ -20,6 +20,7 @@ from sian_plug_builtin.datasets.public import Adult, Bike, Energy, Higgs, Housin
 from sian_plug_builtin.datasets.suite import F1, F2, F3, F4, F5, F6, F7, F8, F9, F10
 from sian_plug_builtin.detectors.archipelago import Archipelago
 from sian_plug_builtin.detectors.controls import Random, Truth
+from sian_plug_builtin.detectors.cross_check import CrossCheck
 from sian_plug_builtin.detectors.fast import Fast
 from sian_plug_builtin.detectors.h_statistic import HStatistic
 from sian_plug_builtin.detectors.hessian import Hessian
@@ -28,6 +29,7 @@ from sian_plug_builtin.detectors.scores import ScoreTest
 from sian_plug_builtin.detectors.shapley import Shap
 from sian_plug_builtin.heredity import Fraction, NoHeredity, Strong, Weak
 from sian_plug_builtin.references.auto import AutoReference
+from sian_plug_builtin.references.exact import Exact
 from sian_plug_builtin.references.mlp import MLPReference
 from sian_plug_builtin.references.node import NodeReference
 from sian_plug_builtin.references.xgboost import XGBoostReference
@@ -57,7 +59,9 @@ __all__ = [
     "BlendBackend",
     "BooleanFourier",
     "Confirm",
+    "CrossCheck",
     "Energy",
+    "Exact",
     "Fast",
     "Fourier",
     "Fraction",
