@@ -9,6 +9,7 @@ from sian_plug.contract.black_boxes import (
     Baseline,
     BestReference,
     BlackBox,
+    NetWeights,
     Reference,
     TreeEnsemble,
 )
@@ -32,6 +33,8 @@ from sian_plug.plugging.options import bounded
 from sian_plug.search.dependence import Dependences, predict_each
 
 if TYPE_CHECKING:
+    from sian_plug.api.compare import compare
+    from sian_plug.api.detect import detect
     from sian_plug.decomposition.decompose import Decomposition, decompose
     from sian_plug.estimators.classifier import SIANClassifier
     from sian_plug.estimators.loading import load
@@ -60,6 +63,7 @@ __all__ = [
     "Heredity",
     "Job",
     "KnotGrid",
+    "NetWeights",
     "Objective",
     "Problem",
     "PruningStep",
@@ -82,7 +86,9 @@ __all__ = [
     "Units",
     "bounded",
     "closure",
+    "compare",
     "decompose",
+    "detect",
     "hookimpl",
     "installed",
     "knot_rank",
@@ -104,6 +110,8 @@ _LAZY = {
     # These import pandas and scikit-learn, which would add a second to every command.
     "SIANClassifier": "estimators.classifier",
     "SIANRegressor": "estimators.regressor",
+    "compare": "api.compare",
+    "detect": "api.detect",
     "load": "estimators.loading",
     "read_features": "fitting.sources",
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),

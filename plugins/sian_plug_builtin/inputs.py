@@ -23,13 +23,24 @@ class Inputs:
         self._gappy = np.flatnonzero(np.isnan(X).any(axis=0))
         self._categories = np.repeat(np.arange(len(features)), [f.levels for f in features])
         self._levels = np.concatenate([np.arange(feature.levels) for feature in features])
-        self.width = len(self._numbers) + len(self._gappy) + len(self._levels)
+        # The feature that each input comes from.
+        self.owners = np.concatenate([self._numbers, self._gappy, self._categories]).astype(int)
+        self.width = len(self.owners)
 
     def __call__(self, X: Array) -> Array:
         scaled = np.nan_to_num((X[:, self._numbers] - self._medians) / self._spreads)
         numbers = scaled if self._linear else TAIL * np.arcsinh(scaled / TAIL)
         gaps, levels = np.isnan(X[:, self._gappy]), X[:, self._categories] == self._levels
         return np.hstack([numbers, gaps, levels])
+
+    def chained(self, X: Array, slopes: Array) -> Array:
+        """Turn derivatives by the inputs (rows, inputs) into those by the features of `X`."""
+        scaled = (X[:, self._numbers] - self._medians) / self._spreads
+        stretch = self._spreads * (1 if self._linear else np.hypot(1, scaled / TAIL))
+        by_number = slopes[:, : len(self._numbers)] / stretch
+        by_feature = np.zeros(X.shape)
+        by_feature[:, self._numbers] = np.where(np.isnan(scaled), 0, by_number)
+        return by_feature
 
 
 def spreads(X: Array) -> Array:

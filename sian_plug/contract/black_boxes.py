@@ -5,8 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
+from sian_plug.contract.errors import Refusal
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
@@ -39,6 +40,48 @@ class TreeEnsemble:
     scale: float = 1.0
 
 
+@dataclass(frozen=True)
+class NetWeights:
+    """The weights of a black box that is a chain of dense layers, without its biases.
+
+    They are as the net holds them, so they apply to its own scaled inputs and outputs.
+
+    Parameters
+    ----------
+    layers : tuple of ndarray
+        Each layer's matrix, of shape (units, inputs), the first layer first. The last has one unit
+        for each output.
+    owners : ndarray of shape (inputs,)
+        For each input of the first layer, the position of the feature that it comes from. A feature
+        may own several, such as one for each level.
+
+    Examples
+    --------
+    A number and a category of two levels, which enter four hidden units:
+
+    >>> import numpy as np
+    >>> from sian_plug import NetWeights
+    >>> weights = NetWeights((np.ones((4, 3)), np.ones((1, 4))), owners=np.array([0, 1, 1]))
+    >>> weights.layers[0][:, weights.owners == 1].shape
+    (4, 2)
+    """
+
+    layers: tuple[Array, ...]
+    owners: Array
+
+
+class _NoneUnlessSet:
+    """A default of None that only instances see.
+
+    A plain default would be inherited by a dataclass with a field of the same name, which could
+    then have no required field after it.
+    """
+
+    def __get__(self, instance: object, owner: type | None = None) -> None:
+        if instance is None:
+            raise AttributeError("Only an instance has this attribute.")
+
+
 class BlackBox(ABC):
     """A fitted reference or baseline.
 
@@ -48,6 +91,8 @@ class BlackBox(ABC):
     ----------
     trees : TreeEnsemble or None
         The model's trees, if its reference offers "trees".
+    weights : NetWeights or None
+        The net's weights, if its reference offers "weights".
 
     Examples
     --------
@@ -61,10 +106,21 @@ class BlackBox(ABC):
     """
 
     trees: TreeEnsemble | None = None
+    weights: NetWeights | None = cast(None, _NoneUnlessSet())
 
     @abstractmethod
     def predict(self, X: Array) -> Array:
         """Return the link without the offset, as (rows, outputs), for `X` (rows, features)."""
+
+    def gradients(self, X: Array) -> Array:
+        """Return the derivatives of `predict` at `X`, as (rows, features, outputs).
+
+        They are in the link's units for each unit of the feature. A category and a missing value
+        have no derivative, and get 0. Only a reference that offers "gradients" implements this.
+        """
+        raise Refusal(
+            'This reference has no gradients. A detector asks for them with "gradients" in `needs`.'
+        )
 
 
 class Reference(Plugin, ABC):
@@ -75,8 +131,9 @@ class Reference(Plugin, ABC):
     Attributes
     ----------
     offers : frozenset of str
-        What the black box offers to detectors: "smooth" if it has useful derivatives, and "trees"
-        if it sets `BlackBox.trees`.
+        What the black box offers to detectors: "smooth" if small finite differences are useful,
+        "gradients" if it implements `BlackBox.gradients`, and "trees" or "weights" if it sets that
+        attribute of `BlackBox`.
     rests_on : {"rows", "truth"}
         What the black box is made from. The default is the rows. With "truth" it gets the dataset's
         own function in `Problem.signal`, and is refused where there is none.

@@ -13,11 +13,15 @@ class Metered(BlackBox):
 
     def __init__(self, black_box: BlackBox, budget: Budget) -> None:
         self._black_box, self._budget = black_box, budget
-        self.trees = black_box.trees
+        self.trees, self.weights = black_box.trees, black_box.weights
 
     def predict(self, X: Array) -> Array:
         self._charge(len(X))
         return self._black_box.predict(X)
+
+    def gradients(self, X: Array) -> Array:
+        self._charge(len(X))
+        return self._black_box.gradients(X)
 
     def __getattr__(self, name: str) -> Any:
         # A detector may be written for one reference, and use members beyond the contract.

@@ -33,3 +33,6 @@ class Dense(Architecture):
 
     def penalty(self, weights: Weights) -> Tensor:
         return self.input_penalty * weights["weight0"].abs().sum()
+
+    def matrices(self, weights: Weights) -> list[Tensor]:
+        return [weights[f"weight{layer}"] for layer in range(len(self.hidden) + 1)]

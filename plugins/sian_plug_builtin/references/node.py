@@ -34,7 +34,7 @@ class NodeReference(TrainingOptions, Reference):
     """
 
     name = "node"
-    offers = frozenset({"smooth"})
+    offers = frozenset({"smooth", "gradients"})
     learning_rate: float = bounded(0.03, gt=0)
     weight_decay: float = bounded(0.01, ge=0)
     layers: int = bounded(2, ge=1)
