@@ -4,26 +4,45 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sian_plug import Detector, Evidence, Registry, Strengths, bounded, hookimpl
+from sian_plug import Detector, Evidence, Registry, Strengths, Term, hookimpl
 
 
 @dataclass(frozen=True)
 class NID(Detector):
-    """Reads interactions off the weights of a sparse net that imitates the reference."""
+    """Reads interactions off the weights of a neural reference."""
 
     name = "nid"
-    imports = ("torch",)
-    steps: int = bounded(2000, ge=1)
-    l1: float = bounded(5e-4, ge=0)
+    orders = range(2, 13)
+    takes_budget = True  # it predicts no rows, so it keeps to any
+    greedy: bool = True
+
+    def needs(self) -> frozenset[str]:
+        return frozenset({"weights"})
 
     def prepare(self, evidence: Evidence) -> Strengths:
-        from sian_plug_nid.student import train_student
+        weights = evidence.reference.weights
+        assert weights is not None  # `needs` sees to that
+        first, *later = (np.abs(layer) for layer in weights.layers)  # each (units, inputs)
 
-        first, *later = train_student(evidence, self.steps, self.l1)  # each (outputs, inputs)
         # A first-layer unit's influence is the weight of all paths from it to the outputs.
-        influence = np.linalg.multi_dot([np.abs(layer) for layer in reversed(later)]).sum(axis=0)
-        # Features interact in a unit only as far as the weakest of them enters it.
-        return lambda terms: [influence @ np.abs(first[:, term]).min(axis=1) for term in terms]
+        influence = np.ones(evidence.objective.outputs)
+        for layer in reversed(later):
+            influence = influence @ layer
+
+        # A feature with several inputs, such as a category, enters a unit by its heaviest.
+        entries = np.zeros((len(evidence.features), len(first)))  # (features, units)
+        np.maximum.at(entries, weights.owners, first.T)
+        ranked = -np.sort(-entries, axis=0)
+
+        def strength(term: Term) -> float:
+            # Features interact in a unit only as far as the weakest of them enters it.
+            weakest = entries[list(term)].min(axis=0)
+            if self.greedy and len(term) > 2:
+                # Above pairs, a unit counts only for the term of its heaviest features.
+                weakest = weakest * (weakest >= ranked[len(term) - 1])
+            return float(influence @ weakest)
+
+        return lambda terms: [strength(term) for term in terms]
 
 
 @hookimpl
