@@ -48,9 +48,7 @@ CALLS = count()
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "plugin", [*BUILT_INS, NID()], ids=lambda each: f"{each.kind}.{each.name}"
-)
+@pytest.mark.parametrize("plugin", [*BUILT_INS, NID()], ids=lambda each: f"{each.kind}.{each.name}")
 def test_every_built_in_conforms(plugin):
     if plugin.name == "node-gam" and not find_spec("nodegam"):
         pytest.skip("the extra node-gam is not installed")
