@@ -35,6 +35,8 @@ from sian_plug.search.dependence import Dependences, predict_each
 if TYPE_CHECKING:
     from sian_plug.api.compare import compare
     from sian_plug.api.detect import detect
+    from sian_plug.api.detected import Detected
+    from sian_plug.api.results import Results
     from sian_plug.decomposition.decompose import Decomposition, decompose
     from sian_plug.estimators.classifier import SIANClassifier
     from sian_plug.estimators.loading import load
@@ -56,6 +58,7 @@ __all__ = [
     "Dataset",
     "Decomposition",
     "Dependences",
+    "Detected",
     "Detector",
     "Evidence",
     "Feature",
@@ -71,6 +74,7 @@ __all__ = [
     "Reference",
     "Refusal",
     "Registry",
+    "Results",
     "Rows",
     "SIANClassifier",
     "SIANRegressor",
@@ -112,6 +116,8 @@ _LAZY = {
     "SIANRegressor": "estimators.regressor",
     "compare": "api.compare",
     "detect": "api.detect",
+    "Detected": "api.detected",
+    "Results": "api.results",
     "load": "estimators.loading",
     "read_features": "fitting.sources",
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),

@@ -25,6 +25,8 @@ from sian_plug_builtin.detectors.fast import Fast
 from sian_plug_builtin.detectors.h_statistic import HStatistic
 from sian_plug_builtin.detectors.hessian import Hessian
 from sian_plug_builtin.detectors.integrated_hessians import IntegratedHessians
+from sian_plug_builtin.detectors.irf import IRF
+from sian_plug_builtin.detectors.proxy_spex import ProxySpex
 from sian_plug_builtin.detectors.scores import ScoreTest
 from sian_plug_builtin.detectors.shapley import Shap
 from sian_plug_builtin.heredity import Fraction, NoHeredity, Strong, Weak
@@ -50,6 +52,7 @@ __all__ = [
     "F8",
     "F9",
     "F10",
+    "IRF",
     "LSS",
     "SVM",
     "Adult",
@@ -81,6 +84,7 @@ __all__ = [
     "Overlay",
     "PaperMLPBackend",
     "Planted",
+    "ProxySpex",
     "Random",
     "RandomForest",
     "Rank",

@@ -78,7 +78,7 @@ def compare(
         The seconds after which a stage fails.
     out : str or path-like, optional
         A folder for the result files, the figures and the stored stages.
-    **settings
+    **settings : dict
         Any other option of the command, such as `seed`, `drop`, `beam` or `max_terms`.
 
     Returns

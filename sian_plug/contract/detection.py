@@ -147,7 +147,7 @@ class Detector(Plugin, ABC):
     takes_budget: ClassVar[bool] = False
 
     def needs(self) -> frozenset[str]:
-        """Return what a reference must offer to be accepted: any of "smooth" and "trees"."""
+        """Return what a reference must offer to be accepted; see `Reference.offers`."""
         return frozenset()
 
     @abstractmethod

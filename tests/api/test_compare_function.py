@@ -10,9 +10,7 @@ import pandas as pd
 import pytest
 
 from helpers import planted_pair
-from sian_plug import Detector, SianError
-from sian_plug.api.compare import compare
-from sian_plug.api.results import Results
+from sian_plug import Detector, Results, SianError, compare
 from sian_plug_builtin import F5, Fast, Random
 
 ALONE = {"backend": "none", "K": 2, "folds": 1}
