@@ -7,7 +7,7 @@ from typing import Any
 from sian_plug.api import keywords
 from sian_plug.api.results import Results
 from sian_plug.api.study import NO_EFFECT_ON_RESULTS, Study
-from sian_plug.contract.errors import notes
+from sian_plug.contract.errors import each_note_once, notes
 
 
 def compare(
@@ -100,10 +100,10 @@ def compare(
     """
     given = dict(locals())
     keywords.require_known(settings, [*given, *keywords.OF_A_TABLE, *keywords.OF_A_METHOD])
-    study = Study(given.pop("settings") | given)
-    results = Results(study.run(_call(study.given)))
-    for reason in dict.fromkeys(row["reason"] for row in results.record["summary"]):
-        if reason:
+    with each_note_once():
+        study = Study(given.pop("settings") | given)
+        results = Results(study.run(_call(study.given)))
+        for reason in filter(None, (row["reason"] for row in results.record["summary"])):
             notes.warning(f"Some cells have no result. {reason}")
     if study.out:
         results.save(study.out)

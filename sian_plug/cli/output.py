@@ -11,7 +11,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 
-from sian_plug.contract.errors import SianError, notes, on_command_line
+from sian_plug.contract.errors import SianError, each_note_once, notes, on_command_line
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.report.sheets import plain
 
@@ -21,16 +21,8 @@ stderr = Console(stderr=True)
 
 
 class _Notes(logging.Handler):
-    """Shows each note once, since every fold and cell of a comparison may give the same one."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown: set[str] = set()
-
     def emit(self, record: logging.LogRecord) -> None:
-        if (note := record.getMessage()) not in self._shown:
-            self._shown.add(note)
-            stderr.print(plain("Note: ", "yellow") + plain(note), soft_wrap=True)
+        stderr.print(plain("Note: ", "yellow") + plain(record.getMessage()), soft_wrap=True)
 
 
 @contextmanager
@@ -39,7 +31,7 @@ def working() -> Iterator[None]:
     handler = _Notes()
     notes.addHandler(handler)
     try:
-        with redirect_stdout(sys.stderr), on_command_line():
+        with redirect_stdout(sys.stderr), on_command_line(), each_note_once():
             yield
     except SianError as error:
         _fail(str(error))

@@ -62,6 +62,23 @@ def on_command_line() -> Iterator[None]:
         _on_command_line.reset(token)
 
 
+@contextmanager
+def each_note_once() -> Iterator[None]:
+    """Within this block no note is repeated, though every fold and cell may give the same one."""
+    given: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        count = len(given)
+        given.add(record.getMessage())
+        return len(given) > count
+
+    notes.addFilter(is_new)
+    try:
+        yield
+    finally:
+        notes.removeFilter(is_new)
+
+
 def worded(for_command: str, for_python: str) -> str:
     """The wording of a message that suits the way in which sian-plug is being used."""
     return for_command if _on_command_line.get() else for_python
