@@ -97,9 +97,28 @@ def test_the_reference_leads_the_search_to_a_pure_term_of_four():
         return x[0] + 9 * x[3] * x[6] * x[9] * x[12]
 
     X = uniform(2000, 16)
-    found = search(evidence(X, formula(X.T) + noise(2000), formula), K=4)
+    given = evidence(X, formula(X.T) + noise(2000), formula)
+    found = search(given, K=4)
     assert set(found.levels[1].terms[:6]) == set(combinations((3, 6, 9, 12), 2))
     assert found.levels[3].terms[0] == (3, 6, 9, 12)
+    # It holds 3/4 of the reference's variance, and its lead is 12/19 of the target's.
+    assert pairs(given, pairs=8192)[3, 6] == pytest.approx(3 / 4 * 12 / 19, rel=0.25)
+
+
+def test_a_pair_keeps_its_strength_beside_a_copy_of_itself():
+    X = uniform(3000, 4)
+    X[:, 2] = X[:, 1] + 0.1 * X[:, 2]
+    y = 3 * X[:, 0] * X[:, 1] + 2 * X[:, 0] * X[:, 2] + noise(3000, 0.1)
+    found = pairs(evidence(X, y))
+    assert found[0, 1] + found[0, 2] == pytest.approx(1, abs=0.03)
+
+
+def test_a_long_table_keeps_the_rows_of_its_rare_class():
+    """A plain sample of 1,000 rows would hold about four of them."""
+    X = uniform(100_000, 7)
+    y = known(X.T) - 6 + np.random.default_rng(1).logistic(size=100_000) > 0
+    found = pairs(evidence(X, y, objective=Logistic()), rows=1000)
+    assert set(list(found)[:4]) == {(1, 2), (3, 4), (3, 5), (4, 5)}
 
 
 def test_noise_has_no_strength():

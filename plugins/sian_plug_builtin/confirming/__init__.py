@@ -1,1 +1,1 @@
-"""The test of interactions that the selector `confirm` makes. docs/method.md explains it."""
+"""The test of interactions that `confirm` and `cross-check` share. docs/method.md explains it."""

@@ -1,13 +1,16 @@
 """Weighs the evidence of the rows for any term, against a model of the interactions they show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from sian_plug import Array, Problem, Term
 from sian_plug_builtin.confirming.probes import SIZES
 from sian_plug_builtin.confirming.proposals import proposals
 from sian_plug_builtin.confirming.rivals import Effect, effect_of
 from sian_plug_builtin.confirming.screening import promising
-from sian_plug_builtin.confirming.selecting import Trial
+from sian_plug_builtin.confirming.selecting import Trial, outermost
+from sian_plug_builtin.splines.design import slices
 from sian_plug_builtin.splines.smoother import one_thread
 
 # Pairs come first, since a triple can stand in for a pair that is missing.
@@ -15,14 +18,15 @@ ORDERS = (2, 3, 3)
 FDR, LEAST_GAIN = 0.05, 0.003  # what a term must seem to reach to join the model, as in `confirm`
 # These bound the time: the features in the model, and features³ × rows × outputs for the triples.
 MOST_FEATURES, MOST_TRIPLE_WORK = 200, 5e8
-SCREENED, EXACT = 300, 50  # terms of an order that are weighed roughly, and then exactly
+# Of each order, so many terms pass the screen, and the best have the model projected out of them.
+SCREENED, EXACT = 200, 30
 
 
 class Survey(Trial):
     """Fits the pairs and triples that look significant, without waiting for a search to offer them.
 
     `features` holds every feature, the most promising first. Afterwards `leads` holds the terms
-    that were fitted or came closest to it.
+    that were fitted or came closest to it, with their effects.
     """
 
     @one_thread()
@@ -31,14 +35,14 @@ class Survey(Trial):
         super().__init__(problem, max(ORDERS), FDR, LEAST_GAIN, seed, features)
         most = round((MOST_TRIPLE_WORK / self._model.score.size) ** (1 / 3))
         self._among = {2: features, 3: features[:most]}
-        screened = self._screened(ORDERS[0])
-        for order, following in zip(ORDERS, (*ORDERS[1:], ORDERS[-1]), strict=True):
-            if new := proposals(self._model, self._probes, screened, self._standard)[0]:
+        for order in ORDERS:
+            new, _ = proposals(self._model, self._probes, self._screened(order), self._standard)
+            if new:
                 self._add(new)
-            elif order == following:
+            elif order == max(ORDERS):
                 break
-            screened = self._screened(following)
-        self.leads = self.effects([*self._model.interactions, *screened])
+        self._fitted = dict(self._taken_apart())
+        self.leads = self.effects([*self._fitted, *self._screened(max(ORDERS))])
 
     @one_thread()
     def effects(self, terms: Sequence[Term]) -> dict[Term, Effect]:
@@ -46,13 +50,16 @@ class Survey(Trial):
         model, probes = self._model, self._probes
         score = model.standardized(model.score)
         effects = dict.fromkeys(terms, Effect(0.0, 0.0))
-        usable = [term for term in effects if probes.count(term)]
-        rough = {t: self._effect(t, probes.sums(t, score)) for t in usable if t not in model}
-        effects |= rough
-        for order in {len(term) for term in rough}:
-            own = sorted((t for t in rough if len(t) == order), key=rough.__getitem__, reverse=True)
-            effects |= {term: self._exact(term) for term in own[:EXACT]}
-        return effects | {term: self._exact(term) for term in usable if term in model}
+        absent = [term for term in terms if term not in model and probes.count(term)]
+        effects |= {term: self._effect(term, probes.sums(term, score)) for term in absent}
+        for order in {len(term) for term in absent}:
+            own = (term for term in absent if len(term) == order)
+            best = sorted(own, key=effects.__getitem__, reverse=True)[:EXACT]
+            new = model.residual(np.vstack([probes.columns(term) for term in best]))
+            for term, modes in zip(best, slices([*map(probes.count, best)]), strict=True):
+                part = new[modes]
+                effects[term] = self._effect(term, part @ score, model.correlations(part))
+        return effects | {term: self._fitted[term] for term in terms if term in self._fitted}
 
     def link(self, X: Array) -> Array:
         """The model's fit at any rows, without their offset."""
@@ -70,18 +77,26 @@ class Survey(Trial):
             if term not in model
         ]
 
-    def _exact(self, term: Term) -> Effect:
-        """The effect on what the other terms can't express of a term's modes."""
-        model, is_in = self._model, term in self._model
-        if is_in and len(term) == 1:  # a main effect needs no proof
-            return Effect(float("inf"), self._share(model.gain(term)))
-        new = model.residual(self._probes.columns(term), term if is_in else None)
-        score = model.standardized(model.score_without(term) if is_in else model.score)
-        effect = self._effect(term, new @ score, model.correlations(new))
-        # The fit has more modes than the test, so it knows the size better.
-        return effect._replace(size=self._share(model.gain(term))) if is_in else effect
+    def _taken_apart(self) -> Iterator[tuple[Term, Effect]]:
+        """Drop the terms from a copy of the model, the weakest first, and weigh each as it goes.
+
+        Of two terms that can stand in for each other, the better thus gets what they share.
+        """
+        model, probes = self._model.copy(), self._probes
+        while model.interactions:
+            term = min(outermost(model.interactions), key=model.gain)
+            new = model.residual(probes.columns(term), without=term)
+            sums = new @ model.standardized(model.score_without(term))
+            log_evidence = self._effect(term, sums, model.correlations(new)).log_evidence
+            # The model has more of the term's modes than the test has, so it gives the size.
+            yield term, Effect(log_evidence, self._share(model.gain(term)))
+            model.drop(term)
+        for term in sorted(filter(probes.count, self._mains), key=model.gain):
+            yield term, Effect(np.inf, self._share(model.gain(term)))  # it needs no proof
+            model.drop(term)
 
     def _effect(self, term: Term, sums: Array, gram: Array | None = None) -> Effect:
+        """Where rows come in groups, the standard errors grow as those of the first modes do."""
         inflation = self._model.design_effect(self._probes.columns(term, SIZES[1]))
         effect = effect_of(sums / inflation**0.5, self._probes.variances(term), gram)
         return effect._replace(size=self._share(effect.size * inflation * self._model.unit_gain))

@@ -1,6 +1,8 @@
 """The working model: a spline fit made linear, so that terms can be tested and dropped at once."""
 
+import copy
 import math
+from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -120,6 +122,13 @@ class WorkingModel:
         squares = coefficients * np.linalg.solve(self._inverse[own, own], coefficients)
         shares = self.information / self.information.mean()
         return float(squares.sum(axis=0) @ shares) / 2 / len(self._rows)
+
+    def copy(self) -> Self:
+        """A model whose terms can be dropped without changing this one."""
+        other = copy.copy(self)
+        other._own, other._inverse = dict(self._own), self._inverse.copy()
+        other._coefficients = self._coefficients.copy()
+        return other
 
     def drop(self, term: Term) -> None:
         """Take a term out, and let the others make up for it as far as they can."""

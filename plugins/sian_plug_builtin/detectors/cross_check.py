@@ -33,10 +33,10 @@ class CrossCheck(Detector):
 
     Parameters
     ----------
-    pairs : int, default=1024
+    pairs : int, default=512
         The number of pairs of rows between which the reference is probed.
     rows : int, default=10_000
-        The most rows to check against.
+        The most rows to check against. A longer table's classes are sampled as evenly as can be.
 
     Examples
     --------
@@ -47,24 +47,25 @@ class CrossCheck(Detector):
     name = "cross-check"
     takes_budget = True
     imports = ("scipy.sparse", "scipy.stats")
-    pairs: int = bounded(1024, ge=1)
+    pairs: int = bounded(512, ge=1)
     rows: int = bounded(10_000, ge=100)
 
     def prepare(self, evidence: Evidence) -> Strengths:
         claims = Archipelago(pairs=self.pairs).prepare(evidence)
         if evidence.training is None or evidence.y is None:
             return claims
-        rows = _sample([evidence.training, evidence.rows], self.rows, evidence.rng)
-        return _Check(evidence, claims, rows)
+        return _Check(evidence, claims, _sample(evidence, evidence.training, self.rows))
 
 
 class _Check:
+    """The strengths, given the reference's `claims` and the `rows` to check them against."""
+
     def __init__(self, evidence: Evidence, claims: Strengths, rows: Rows) -> None:
         self._evidence, self._claims, self._rows = evidence, claims, rows
         count = min(len(evidence.X), len(rows))
         if evidence.budget.limit is not None:
             count = min(count, math.ceil(COMPARED_SHARE * evidence.budget.samples(count, cost=1)))
-        self._tuning = _sample([evidence.rows], count, evidence.rng)
+        self._tuning = evidence.rows[evidence.rng.permutation(len(evidence.X))[:count]]
         self._reference_loss = self._loss(link_at(evidence, self._tuning.X.copy()))
         self._survey: Survey | None = None
         self._lead = 0.0
@@ -90,22 +91,33 @@ class _Check:
         """Survey the rows. On a wide table, the first claims say which features come first."""
         from sian_plug_builtin.confirming.survey import Survey
 
-        evidence, objective = self._evidence, self._evidence.objective
+        evidence = self._evidence
         reliance = np.zeros(len(evidence.features))
         np.add.at(reliance, np.array(terms), claims[:, None])
-        problem = Problem(self._rows, self._rows[:0], evidence.features, objective)
+        problem = Problem(self._rows, self._rows[:0], evidence.features, evidence.objective)
         features = np.argsort(-reliance, kind="stable").tolist()
         self._survey = survey = Survey(problem, features, int(evidence.rng.integers(2**32)))
-        lead = self._loss(survey.link(self._tuning.X)) - self._reference_loss
-        self._lead = max(lead, 0) / (self._loss(objective.units(self._rows).constant) or 1)
+        link = survey.link(self._tuning.X)
+        self._lead = max(self._loss(link) - self._reference_loss, 0) / (self._loss(0 * link) or 1)
         return survey
 
     def _loss(self, link: Array) -> float:
-        return float(self._tuning.mean(self._evidence.objective.row_losses(link, self._tuning)))
+        """The tuning rows' loss, with the best intercept for them."""
+        objective, rows = self._evidence.objective, self._tuning
+        return float(rows.mean(objective.row_losses(link + objective.balance(link, rows), rows)))
 
 
-def _sample(parts: Sequence[Rows], most: int, rng: np.random.Generator) -> Rows:
-    """About `most` random rows of all the parts together, or all if there are no more."""
-    share = most / sum(map(len, parts))
-    first, *others = (p[rng.permutation(len(p))[: math.ceil(share * len(p))]] for p in parts)
-    return sum(others, first)
+def _sample(evidence: Evidence, training: Rows, most: int) -> Rows:
+    """Up to `most` of the training and tuning rows, taken from each class in turn.
+
+    That keeps the rows of a rare class, and changes nothing of the log-odds but their intercept.
+    """
+    y = np.concatenate([training.y, evidence.rows.y])
+    classes = y if evidence.objective.has_classes else np.zeros(len(y))
+    turns = np.empty(len(y), int)
+    for each in np.unique(classes):
+        turns[classes == each] = evidence.rng.permutation(np.count_nonzero(classes == each))
+    taken = np.argsort(turns, kind="stable")[:most]
+    is_training = taken < len(training)
+    rows = training[taken[is_training]] + evidence.rows[taken[~is_training] - len(training)]
+    return rows[evidence.rng.permutation(len(rows))]
