@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import fields
+from numbers import Integral
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,6 +12,7 @@ from sian_plug.fitting.data_options import DataOptions
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import checked
 from sian_plug.tables.arguments import frame_of
+from sian_plug.tables.design import ROLES
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
 
 Keywords = Mapping[str, Any]
@@ -42,7 +44,13 @@ def source(data: Any) -> Any:
 
 
 def data_options(given: Keywords) -> DataOptions:
-    test = given.get("test")
+    def column(name: str) -> str | None:
+        if not isinstance(label := given.get(name), str | Integral | None):
+            raise SianError(f"{name} must be the name of a column, not a {type(label).__name__}.")
+        return None if label is None else str(label)
+
+    if not isinstance(test := given.get("test"), str | PathLike | None):
+        raise SianError(f"test must be the path of a file, not a {type(test).__name__}.")
     return _filled(
         DataOptions,
         given,
@@ -51,6 +59,7 @@ def data_options(given: Keywords) -> DataOptions:
         test=test and Path(test),
         truth=true_terms(given.get("truth")),
         reading=reading(given),
+        **{name: column(name) for name in ("target", *ROLES)},
     )
 
 
@@ -88,7 +97,7 @@ def reading(given: Keywords) -> ReadOptions:
         raise SianError(
             f"{option('delimiter')} takes one character or the word tab, not {delimiter!r}."
         )
-    kinds = (given.get("kinds") or {}).items()
+    kinds = checked("kinds", given.get("kinds") or {}, dict[Any, Any]).items()
     return _filled(
         ReadOptions,
         given,

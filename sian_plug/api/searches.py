@@ -87,7 +87,8 @@ def _in_one_table(given: Keywords, y: Any) -> Keywords:
         ((name, cells),) = column.frame.items()
         while name in frame.columns:
             name = f"{name} ({role})"
-        frame, changed[role] = frame.assign(**{name: cells.array}), name
+        frame, changed[role] = frame.copy(deep=False), name
+        frame[name] = cells.array
     if "time" in apart:  # unlike a column of times, these are no feature
         changed["drop"] = [*keywords.listed(given.get("drop")), changed["time"]]
     return {**given, **changed, "data": frame}

@@ -11,7 +11,7 @@ import numpy as np
 from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords, listed
 from sian_plug.comparison.comparison import Comparison, RunSettings
-from sian_plug.comparison.methods import NO_BACKEND, MethodGrid
+from sian_plug.comparison.methods import KINDS, NO_BACKEND, MethodGrid
 from sian_plug.comparison.tasks import Watch
 from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.fitting.data_options import DataOptions
@@ -64,10 +64,9 @@ class Study:
         def counts(name: str) -> list[int]:
             return [checked(name, each, int, ge=1) for each in _items(given.get(name))]
 
-        kinds = "detector", "heredity", "reference", "selector", "backend", "baseline"
-        shared = keywords.choices({name: given[name] for name in given.keys() - {*kinds, "K"}})
+        shared = keywords.choices({name: given[name] for name in given.keys() - {*KINDS, "K"}})
         detectors, heredities, references, selectors, backends, baselines = (
-            _items(given.get(kind)) for kind in kinds
+            _items(given.get(kind)) for kind in KINDS
         )
         grid = MethodGrid(
             *(detectors, heredities, references, selectors, backends, baselines),

@@ -69,7 +69,7 @@ READING: Group = {
     "encoding": _reading("If it is not UTF-8, UTF-16 or cp1252.", "NAME"),
 }
 SEARCH: Group = {
-    "detector": _model("archipelago, shap, hessian, …", "NAME", default=DETECTOR),
+    "detector": _model("cross-check, archipelago, shap, …", "NAME", default=DETECTOR),
     "heredity": _model("fraction, strong, weak, none, …", "NAME", default=HEREDITY),
     "reference": _model("The black box to probe: auto, mlp, xgboost, …", "NAME", default=REFERENCE),
     "K": _model("The most features in a term.", "N", "--K", kind=int, default=Choices.K),
@@ -105,7 +105,7 @@ TABLES: Group = {
 GRID: Group = {
     name: _model(help, "A,B", f"--{name}", kind=Many)
     for name, help in (
-        ("detector", "archipelago, shap, fast, random, …"),
+        ("detector", "cross-check (default), archipelago, fast, random, …"),
         ("heredity", "fraction (default), strong, weak, …"),
         ("selector", "confirm (default), loss, rank, …"),
         ("backend", "spline, blend, mlp, node, trees, …; none for the search alone."),

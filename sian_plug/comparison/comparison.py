@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from sian_plug.comparison import workers
 from sian_plug.comparison.cells import cell_stage
-from sian_plug.comparison.fingerprints import Fingerprints, source_digest, versions
+from sian_plug.comparison.fingerprints import Fingerprints, forget_sources, source_digest, versions
 from sian_plug.comparison.loading import Draw, Source, load, sources
 from sian_plug.comparison.methods import NO_BACKEND, Contender, MethodGrid
 from sian_plug.comparison.outcomes import Outcome
@@ -55,7 +55,7 @@ class Comparison:
     ) -> None:
         installed().note_broken()
         unnamed = [options.data for name, options in tables if name == options.name]
-        sweeps = Sweeps(swept, grid.shared.options, [*grid.choices, *unnamed])
+        sweeps = Sweeps(swept, grid.shared.options, grid.choices | {"dataset": unnamed})
         points = list(sweeps.points())
         self._contenders = _distinct([grid.contenders(point) for point in points])
         self._tables = _distinct([sources(tables, point) for point in points])
@@ -71,6 +71,7 @@ class Comparison:
 
     def run(self, running: RunSettings, watch: Watch) -> Record:
         imports = list(dict.fromkeys(name for each in self._plugins for name in each.imports))
+        forget_sources()
         store = Store(running.stages)
         with (
             workers.local(running.jobs, imports, running.timeout) as local,
@@ -114,7 +115,7 @@ class Comparison:
                 "sweep": table.sweep | contender.sweep,
                 "repeat": repeat,
                 "fold": fold,
-                "seed": self._job.seed,
+                "seed": self._job.seed + repeat,
             }
             work = draw.trouble or contender.work
             if isinstance(work, Outcome):

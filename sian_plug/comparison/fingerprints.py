@@ -20,7 +20,7 @@ import numpy as np
 
 from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.maker import with_parts
-from sian_plug.plugging.options import options_of
+from sian_plug.plugging.options import has_only_options, options_of
 from sian_plug.plugging.registry import DISTRIBUTION
 
 CORE_LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")
@@ -50,6 +50,10 @@ class Fingerprints:
             self._known[id(value)] = value, digest(*self._parts(value))
         return self._known[id(value)][1]
 
+    def for_this_run(self, value: Any) -> str:
+        """A hash that no other run will repeat."""
+        return digest(cloudpickle.dumps(value), self._this_run)
+
     def _parts(self, value: Any) -> Iterable[Any]:
         if isinstance(value, Plugin):
             for each in with_parts(value):
@@ -57,7 +61,7 @@ class Fingerprints:
                 yield source_digest(each), versions(each.imports)
                 # No file says what such a plugin will do, so no later run may trust its results.
                 if not all(map(_is_in_a_file, type(each).__mro__)) or not _is_plain(each):
-                    yield from (cloudpickle.dumps(each), self._this_run)
+                    yield self.for_this_run(each)
         elif is_dataclass(value):
             yield type(value).__name__
             yield from (
@@ -88,17 +92,24 @@ def source_digest(plugin: Plugin) -> str:
     return digest(*sorted(digests.values()))
 
 
+def forget_sources() -> None:
+    """Read each package again when it is next hashed, since it may have been edited."""
+    _read.cache_clear()
+
+
 def _is_in_a_file(kind: type) -> bool:
-    """False for a class of a notebook, of the main script or of a function's body."""
-    top = kind.__module__.partition(".")[0]
-    is_importable = top != "__main__" and getattr(sys.modules.get(top), "__spec__", None)
-    return bool(is_importable) and "<locals>" not in kind.__qualname__
+    """False for a class of a notebook, the main script or a function, or one since reloaded."""
+    module = sys.modules.get(kind.__module__)
+    is_importable = kind.__module__ != "__main__" and getattr(module, "__spec__", None)
+    return bool(is_importable) and getattr(module, kind.__qualname__, None) is kind
 
 
 def _is_plain(value: Any) -> bool:
     """Whether `repr` tells all about an option's value."""
-    if isinstance(value, Plugin | dict):
-        value = list((value if isinstance(value, dict) else options_of(value)).values())
+    if isinstance(value, Plugin):
+        return has_only_options(value) and _is_plain(options_of(value))
+    if isinstance(value, dict):
+        value = list(value.values())
     if isinstance(value, list | tuple):
         return all(map(_is_plain, value))
     return isinstance(value, str | int | float | Path | Enum | None)

@@ -17,6 +17,8 @@ from multiprocessing.process import BaseProcess
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from sian_plug.comparison.outcomes import Outcome, outcome_of
 
 POOLS = ("OMP", "MKL", "OPENBLAS", "BLIS", "NUMBA", "NUMEXPR", "RAYON")
@@ -120,7 +122,9 @@ def _serve(call: bytes, sender: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     outcome = outcome_of(lambda: pickle.loads(call)())
     sys.stdout.flush()
-    sender.send(outcome)
+    # A table may hold a function of the user's main module, which plain pickle can't send back.
+    packed = outcome_of(lambda: cloudpickle.dumps(outcome))
+    sender.send_bytes(packed.result or pickle.dumps(packed))
 
 
 def _end_with_parent() -> None:

@@ -80,7 +80,8 @@ def load(
         if outcome.is_mistake:
             raise SianError(outcome.reason)
         table = outcome.result
-        own.append(_folded(options, table, folds, job) if table else Draw({}, trouble=outcome))
+        fresh = replace(job, seed=job.seed + len(own))  # each draw has its own splits and fits
+        own.append(_folded(options, table, folds, fresh) if table else Draw({}, trouble=outcome))
     return draws
 
 

@@ -15,6 +15,7 @@ from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import with_parts
 
 NO_BACKEND = "none"  # asks for the search alone
+KINDS = ("detector", "heredity", "reference", "selector", "backend", "baseline")
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,16 @@ class MethodGrid:
     shared: Choices  # the settings that all methods have in common
 
     @property
-    def choices(self) -> list[Any]:
-        searches = *self.detectors, *self.heredities, *self.references
-        return [*searches, *self.selectors, *self.backends, *self.baselines]
+    def choices(self) -> dict[str, Sequence[Any]]:
+        """The plugins that were given, by kind."""
+        searches = self.detectors, self.heredities, self.references
+        given = *searches, self.selectors, self.backends, self.baselines
+        return dict(zip(KINDS, given, strict=True))
 
     def contenders(self, point: Point) -> Iterator[Contender]:
         """Yield the methods at one point of the sweeps, always in the same order."""
-        kinds = "detector", "heredity", "reference", "selector", "backend", "K"
-        searches = self.detectors, self.heredities, self.references
-        every = product(*searches, self.selectors, self.backends, self.orders)
+        kinds = *KINDS[:-1], "K"
+        every = product(*(self.choices[kind] for kind in KINDS[:-1]), self.orders)
         for parts, budget in product(every, self.budgets or [None]):
             found = self._contender(dict(zip(kinds, parts, strict=True)), budget, point)
             yield replace(found, sweep=point.swept(found.plugins))

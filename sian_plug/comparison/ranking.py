@@ -66,15 +66,26 @@ def ranking(rows: Sequence[Record], labels: Labels) -> tuple[list[Record], Recor
         measure = measures.get(row["table"])
         if row["contends"] and measure and (score := measure.of(row)):
             scores.setdefault(row["method"], {})[row["table"]] = score["mean"]
-    scores = {method: own for method, own in scores.items() if len(own) == len(measures)}
-    across: Record = {"measures": {table: measure.name for table, measure in measures.items()}}
+    names = {row["method"]: {part: row[part] for part in ("method", *PARTS)} for row in rows}
+    whole = [method for method, own in scores.items() if len(own) == len(measures)]
+    # Copies of one search would pass for more evidence than there is.
+    copies = grouped(
+        (names[method] for method in whole),
+        lambda each: (each["detector"] or each["method"], *scores[each["method"]].values()),
+    )
+    scores = {first["method"]: scores[first["method"]] for first, *_ in copies.values()}
+    contenders = dict.fromkeys(row["method"] for row in rows if row["contends"])
+    across: Record = {
+        "measures": {table: measure.name for table, measure in measures.items()},
+        "left_out": [method for method in contenders if method not in whole],
+        "copies": [method for method in whole if method not in scores],
+    }
     if not scores:
         return [], across | {"friedman_p": None, "tables_needed": None}
 
     merits = np.array([[measures[t].merit(own[t]) for t in measures] for own in scores.values()])
     ranks = stats.rankdata(-merits, axis=0)  # (methods, tables)
     p_values = against_best(merits, int(ranks.mean(axis=1).argmin()))
-    names = {row["method"]: {part: row[part] for part in ("method", *PARTS)} for row in rows}
     records = [
         names[method]
         | {"mean_rank": float(own.mean()), "p_value": p_value, "scores": scores[method]}

@@ -1,8 +1,8 @@
 """Options that take several values in one comparison."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 from sian_plug.contract.errors import SianError, option
@@ -27,8 +27,12 @@ class Point:
         held = {address: taken[address] for address in self.sweeps.values if address in taken}
         for plugin in with_parts(*plugins):
             for name in self.sweeps.differing.get((plugin.kind, plugin.name), ()):
-                if (plugin, name) not in held.values():
-                    held[f"{plugin.name}.{name}"] = plugin, name
+                if any(owner is plugin and each == name for owner, each in taken.values()):
+                    raise SianError(
+                        f"The option {name} of the {plugin.kind} {plugin.name} is given twice: "
+                        "its instances differ in it, and it is set or swept too."
+                    )
+                held[f"{plugin.name}.{name}"] = plugin, name
         self.sweeps.kinds |= {address: plugin.kind for address, (plugin, _) in held.items()}
         return {address: storable(getattr(*owner)) for address, owner in held.items()}
 
@@ -43,15 +47,15 @@ class Sweeps:
         self,
         values: Mapping[str, Sequence[Any]],
         options: Mapping[str, Any],
-        choices: Iterable[object],
+        choices: Mapping[str, Sequence[object]],
     ) -> None:
         for address, each in values.items():
             if address in options:
                 raise SianError(f"The option {address} is both set and swept.")
             if not each:
                 raise SianError(f"The sweep of {address} has no values.")
-        self.values, self._options, self._choices = values, options, list(choices)
-        self.differing = _differing(self._choices)
+        self.values, self._options, self._choices = values, options, [*chain(*choices.values())]
+        self.differing = _differing(choices)
         self.kinds: dict[str, str] = {}  # of the plugin that each address has reached
 
     def points(self) -> Iterator[Point]:
@@ -68,11 +72,14 @@ class Sweeps:
                 )
 
 
-def _differing(choices: Iterable[object]) -> dict[tuple[str, str], list[str]]:
+def _differing(choices: Mapping[str, Sequence[object]]) -> dict[tuple[str, str], list[str]]:
     """For each plugin's name, the options in which its instances differ."""
     namesakes: dict[tuple[str, str], list[Plugin]] = {}
-    for plugin in (each for each in choices if isinstance(each, Plugin)):
-        namesakes.setdefault((plugin.kind, getattr(plugin, "name", "")), []).append(plugin)
+    for kind, given in choices.items():
+        for plugin in (each for each in given if isinstance(each, Plugin)):
+            namesakes.setdefault((kind, getattr(plugin, "name", "")), []).append(plugin)
+        for name in {each for each in given if isinstance(each, str) and (kind, each) in namesakes}:
+            namesakes[kind, name].append(installed().get(kind, name)())
     differing = {}
     for (kind, name), (first, *others) in namesakes.items():
         forms = [storable(options_of(each)) for each in (first, *others)]

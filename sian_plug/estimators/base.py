@@ -56,7 +56,7 @@ SHARED_DOC = """\
 
     Parameters
     ----------
-    detector : str or Detector, default="archipelago"
+    detector : str or Detector, default="cross-check"
         Scores how strongly features interact. Others are "shap", "hessian", "h-statistic",
         "integrated-hessians" and "score-test".
     heredity : str or Heredity, default="fraction"

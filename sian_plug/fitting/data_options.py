@@ -10,7 +10,7 @@ from typing import cast
 import pandas as pd
 
 from sian_plug.contract.datasets import Dataset, Table
-from sian_plug.contract.errors import SianError, notes, option, unknown
+from sian_plug.contract.errors import SianError, notes, option, unknown, worded
 from sian_plug.contract.objectives import Logistic, SquaredError
 from sian_plug.contract.rows import Feature
 from sian_plug.plugging.maker import PluginMaker
@@ -130,6 +130,9 @@ class DataOptions:
                 raise unknown(f"feature of {self.name} in {option('truth')}:", name, features)
             return found
 
+        if all(len(term) == 1 for term in self.truth):
+            pair = worded("A:B", '[("a", "b")]')
+            notes.warning(f"{option('truth')} names no interaction. A pair is written {pair}.")
         return tuple(tuple(map(feature, term)) for term in self.truth)
 
     def roles(self, parser: Parser) -> Roles:

@@ -107,8 +107,12 @@ def search_by(
         to_come = sum(sizes[later] for later in orders[order - 1 :] if later not in declined)
         budget.allot(sizes[order] / to_come)
         try:
-            answer = strengths(terms)
-            return list(answer) if np.iterable(answer) else answer
+            before = budget.spent
+            answer = list(fis.score(strengths, terms).values())
+            # Giving all features one strength, without looking, is a way of declining them too.
+            if order == 1 < features and len(set(answer)) == 1 and budget.spent == before:
+                raise Refusal(f"The detector {detector.name} ranks no single features.")
+            return answer
         except Refusal:
             declined.extend([order] if order == 1 else orders[order - 1 :])
             raise

@@ -7,7 +7,7 @@ from typing import Any
 
 from sian_plug.contract.backends import Backend
 from sian_plug.contract.detection import Detector, Heredity
-from sian_plug.contract.errors import notes, option
+from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.limits import MOST_CANDIDATES, MOST_ORDER
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
@@ -54,7 +54,7 @@ class Method:
         return cls(
             choices=choices,
             detector=detector,
-            heredity=_with_tau(plugins.make("heredity", choices.heredity), choices.tau),
+            heredity=_heredity(choices, plugins),
             selector=plugins.make("selector", choices.selector),
             backend=plugins.make("backend", choices.backend),
             references=References.of(
@@ -90,9 +90,13 @@ class Method:
         return with_parts(*self.references.plugins, *own)
 
 
-def _with_tau(heredity: Heredity, tau: float | None) -> Heredity:
+def _heredity(choices: Choices, plugins: PluginMaker) -> Heredity:
+    heredity, tau = plugins.make("heredity", choices.heredity), choices.tau
     if tau is None:
         return heredity
+    for address, (_, name) in plugins.taken_by([heredity]).items():
+        if name == "tau":
+            raise SianError(f"tau is given twice: as {option('tau')} and as {address}.")
     if "tau" in options_of(heredity):
         return configure(heredity, {"tau": tau})
     notes.warning(f"tau has no effect: the heredity rule {heredity.name} has no such option.")

@@ -16,7 +16,7 @@ from sian_plug.plugging.options import checked
 from sian_plug.search import fis
 
 # The defaults.
-DETECTOR, HEREDITY, REFERENCE = "archipelago", "fraction", "auto"
+DETECTOR, HEREDITY, REFERENCE = "cross-check", "fraction", "auto"
 SELECTOR, BACKEND = "confirm", "spline"
 
 Device = Literal["auto", "cpu", "cuda", "mps"]

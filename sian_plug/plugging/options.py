@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import field, fields, replace
 from typing import Annotated, Any, TypeVar, get_origin, get_type_hints
 
@@ -46,6 +47,12 @@ def options_of(plugin: Plugin) -> dict[str, Any]:
     return {option.name: getattr(plugin, option.name) for option in fields(plugin) if option.init}
 
 
+def has_only_options(plugin: Plugin) -> bool:
+    """Whether a dataclass made its `__init__`, so that its options are all that it was given."""
+    maker = next(kind for kind in type(plugin).__mro__ if "__init__" in vars(kind))
+    return "__dataclass_fields__" in vars(maker)
+
+
 def storable(value: Any) -> Any:
     """An option as JSON values. One that has no such form is kept as text, for the record."""
     if isinstance(value, Plugin):
@@ -73,7 +80,11 @@ def configure(plugin: AnyPlugin, changes: Mapping[str, Any]) -> AnyPlugin:
     for name, value in options.items():
         label = f"{plugin.kind}.{plugin.name}.{name}"
         options[name] = checked(label, value, hints[name], **bounds[name])
-    return replace(plugin, **options)
+    if has_only_options(plugin):
+        return replace(plugin, **options)
+    configured = copy(plugin)  # a new one would lack whatever its own __init__ was given
+    vars(configured).update(options)
+    return configured
 
 
 def checked(label: str, value: Any, hint: Any, **bounds: Any) -> Any:

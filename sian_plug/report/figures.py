@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from matplotlib import style
@@ -26,6 +27,12 @@ def figure_names(sweeps: Iterable[str]) -> list[str]:
 
 
 def figures(record: Record) -> dict[str, Figure]:
+    with style.context("default"):
+        return {name: draw() for name, draw in drawings(record).items()}
+
+
+def drawings(record: Record) -> dict[str, Callable[[], Figure]]:
+    """How to draw each figure that these results have."""
     labels = Labels(record["summary"], record["sweeps"])
     rows = [row for row in record["summary"] if row["status"] == "ok"]
     curves = {
@@ -33,11 +40,11 @@ def figures(record: Record) -> dict[str, Figure]:
         for address, kind in record["sweeps"].items()
     }
     curves[CALLS] = list(_call_panels(rows, labels)), "rows predicted (calls)"
-    with style.context("default"):
-        drawn = {name: draw_curves(panels, x) for name, (panels, x) in curves.items() if panels}
-        if len(record["ranks"]) > 1 and len(record["across"]["measures"]) > 1:
-            drawn[RANKS] = _ranks(record)
-    return drawn
+    has_ranks = len(record["ranks"]) > 1 and len(record["across"]["measures"]) > 1
+    return {
+        **{name: partial(draw_curves, panels, x) for name, (panels, x) in curves.items() if panels},
+        **({RANKS: partial(_ranks, record)} if has_ranks else {}),
+    }
 
 
 def _name_of_sweep(address: str) -> str:

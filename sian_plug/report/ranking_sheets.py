@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 
 from sian_plug.comparison.ranking import Measure
-from sian_plug.comparison.summary import grouped
 from sian_plug.fitting.records import Record
 from sian_plug.report import scores
 from sian_plug.report.sheets import Sheet, Styled
+
+UNRANKED = {
+    "left_out": "Not ranked, for lack of a score on some table",
+    "copies": "Not ranked, since a variant of the same detector has the same scores",
+}
 
 
 def ranking_sheets(record: Record) -> Iterator[Sheet]:
@@ -32,7 +36,8 @@ def too_few_tables(record: Record) -> str:
 def _matrix(record: Record) -> Iterator[Sheet]:
     measures = {table: Measure(name) for table, name in record["across"]["measures"].items()}
     rows = {(row["table"], row["method"]): row for row in record["summary"]}
-    ranked = [each["method"] for each in record["ranks"]]
+    # The best comes first only if all are ranked.
+    ranked = [each["method"] for each in record["ranks"] if not record["across"]["left_out"]]
     methods = list(dict.fromkeys([*ranked, *(row["method"] for row in record["summary"])]))
     is_mixed = len(set(measures.values())) > 1
 
@@ -53,6 +58,11 @@ def _matrix(record: Record) -> Iterator[Sheet]:
             f"{judged_by(record)}, table × method",
             ["table", *(f"{method}>" for method in methods)],
             [line(*each) for each in measures.items()],
+            [
+                f"{why}: {'; '.join(unranked)}."
+                for key, why in UNRANKED.items()
+                if (unranked := record["across"][key])
+            ],
         )
 
 
@@ -60,9 +70,6 @@ def _mean_ranks(record: Record) -> Iterator[Sheet]:
     ranks, across = record["ranks"], record["across"]
     if len(ranks) < 2:
         return
-    contenders = grouped(
-        (row for row in record["summary"] if row["contends"]), lambda r: r["method"]
-    )
     is_tested = not too_few_tables(record)
     friedman = "The tables are too few for Friedman's test." * (len(ranks) > 2)
     if across["friedman_p"] is not None:
@@ -82,7 +89,5 @@ def _mean_ranks(record: Record) -> Iterator[Sheet]:
             too_few_tables(record)
             or "The p-values are from Wilcoxon's signed-rank test, with Holm's correction. A large "
             "one doesn't show that two methods are equal.",
-            "Methods that lack this score on a table are left out."
-            * (len(contenders) > len(ranks)),
         ],
     )

@@ -1,7 +1,6 @@
 """The files that `--out` gets; docs/compare.md describes them."""
 
 import json
-import re
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,7 +17,7 @@ from sian_plug.files.outputs import require_writable, write_text, writing
 from sian_plug.fitting.records import Record
 from sian_plug.report.comparison import result_sheets, setup_sheet
 from sian_plug.report.comparison_page import comparison_page
-from sian_plug.report.figures import figure_names, figures
+from sian_plug.report.figures import drawings, figure_names, figures
 from sian_plug.report.markup import as_latex, as_markdown
 from sian_plug.report.pages import svg
 from sian_plug.tables.writing import as_csv
@@ -31,7 +30,7 @@ FILES = (
     "setup.csv",
     *(f"results.{form}" for form in ("md", "tex", "html")),
 )
-FIGURE_FILE = re.compile(r"figure-[\w.-]+\.(pdf|svg)")
+FIRST_WITH_FIGURES = 3  # version of the results
 
 
 def require_own(folder: Path, sweeps: Iterable[str] = (), inputs: Sequence[Any] = ()) -> None:
@@ -52,7 +51,7 @@ def export(record: Record, folder: Path) -> None:
     setup, drawn, before = setup_sheet(record), figures(record), _written_before(folder)
     sheets, files = [*result_sheets(record), setup], _figure_files(drawn)
     # The results go first, so that they are kept even if a figure can't be drawn.
-    write_text(folder / RESULTS, json.dumps(record | {"figures": files}, allow_nan=False))
+    write_text(folder / RESULTS, json.dumps(record, allow_nan=False))
     for name in before - {*FILES, *files}:
         (folder / name).unlink(missing_ok=True)  # it would pass for a figure of these results
     pictures = {name: svg(figure.axes[0]) for name, figure in drawn.items()}
@@ -105,7 +104,7 @@ def _written_before(folder: Path) -> set[str]:
     """The files of an earlier `compare` in the folder."""
     try:
         record = json.loads((folder / RESULTS).read_bytes())
-        drawn = filter(FIGURE_FILE.fullmatch, record.get("figures", ()))
+        drawn = _figure_files(drawings(record) if record["version"] >= FIRST_WITH_FIGURES else ())
         return {*FILES, *drawn} if record["format"] == FORMAT else set()
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return set()

@@ -70,9 +70,9 @@ def _searches(rows: Sequence[Record], labels: Labels, has_budget: bool) -> Itera
 
 
 def _orders(rows: Sequence[Record]) -> range:
-    """The orders of interaction that have recovery scores."""
+    """The orders whose recovery is shown: single features only if there is no other."""
     known = [len(row["recovery"] or ()) for row in rows]
-    return range(2, max(known) + 1) if rows and all(known) else range(0)
+    return range(min(2, max(known)), max(known) + 1) if rows and all(known) else range(0)
 
 
 def _ranking(found: Record) -> list[str | Styled]:

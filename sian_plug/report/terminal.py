@@ -17,6 +17,7 @@ MOST_TERMS = 25
 MOST_CANDIDATES = 8  # of each order
 BAR_WIDTH = 20
 SMALLEST_P = 0.0001  # so far out in the tail, a test's approximations don't hold
+ROUNDING = 1e-12  # of the strongest feature's strength
 METRICS = {
     **{"deviance": "deviance", "d2": "D²", "mse": "MSE", "r2": "R²"},
     **{"auroc": "AUROC", "auprc": "AUPRC", "log_loss": "log loss"},
@@ -66,6 +67,10 @@ def detection_sheets(record: Record, every_term: str) -> Iterator[Sheet]:
         candidates = [c for c in record["candidates"] if len(c["features"]) == order]
         strongest, counts = candidates[0]["strength"], "{scored:,} scored, {kept:,} kept"
         is_derived = order in record["declined"]
+        if is_derived and len(record["search"]) == 1:
+            continue
+        # An additive model's mixed differences are zero but for rounding.
+        is_noise = 0 < strongest < ROUNDING * record["candidates"][0]["strength"]
         yield Sheet(
             f"Order {order}: "
             + ("ranked by their strongest pairs" if is_derived else counts.format(**ranked)),
@@ -74,7 +79,10 @@ def detection_sheets(record: Record, every_term: str) -> Iterator[Sheet]:
                 [_term(each), number(each["strength"]), _bar(each["strength"], strongest)]
                 for each in candidates[:MOST_CANDIDATES]
             ],
-            [_more(len(candidates) - MOST_CANDIDATES, every_term)],
+            [
+                "These strengths are only rounding error." * is_noise,
+                _more(len(candidates) - MOST_CANDIDATES, every_term),
+            ],
         )
     if record["recovery"]:
         yield _recovery_sheet(record["recovery"])

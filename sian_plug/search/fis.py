@@ -30,8 +30,8 @@ def search(
 ) -> list[RankedTerms]:
     """Score each order up to K, and keep the terms over `theta`, or else the top `beam`.
 
-    A detector may refuse single features, and terms larger than pairs. If it leaves the features
-    unranked, there is nothing for a heredity rule to go by, so it gets all pairs.
+    A detector may refuse single features, and terms larger than pairs. Without ranked features
+    there is nothing for a heredity rule to go by, so it then gets all pairs.
     """
 
     def ranked(terms: list[Term], capped: bool = False) -> RankedTerms:
@@ -42,12 +42,11 @@ def search(
 
     singles: list[Term] = [(feature,) for feature in range(n_features)]
     try:
-        levels, most_pairs = [ranked(singles)], max_candidates
+        levels = [ranked(singles)]
     except Refusal:
-        levels, most_pairs = [_in_order(dict.fromkeys(singles, 0.0), n_features)], MOST_CANDIDATES
-    is_unranked = n_features > 1 and len(set(levels[0].strengths)) == 1
-    if is_unranked and K > 1:
-        pairs = ranked(*take(combinations(range(n_features), 2), most_pairs, 2, n_features))
+        if min(K, n_features) == 1:
+            return [_in_order(dict.fromkeys(singles, 0.0), n_features)]
+        pairs = ranked(*take(combinations(range(n_features), 2), MOST_CANDIDATES, 2, n_features))
         levels = [_by_strongest_pair(pairs, singles), pairs]
     for order in range(len(levels) + 1, min(K, n_features) + 1):
         features = [feature for (feature,) in levels[0].terms]

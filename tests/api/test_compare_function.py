@@ -1,5 +1,7 @@
 """`sian_plug.compare`, as a notebook or a script calls it."""
 
+import importlib
+import inspect
 import subprocess
 import sys
 from collections.abc import Callable
@@ -10,7 +12,7 @@ import pandas as pd
 import pytest
 
 from helpers import planted_pair
-from sian_plug import Detector, Results, SianError, compare
+from sian_plug import Dataset, Detector, Results, SianError, Table, compare
 from sian_plug_builtin import F5, Fast, Random
 
 ALONE = {"backend": "none", "K": 2, "folds": 1}
@@ -97,6 +99,73 @@ def test_instances_of_one_plugin_are_named_by_the_options_that_differ():
     assert results.cells["sweep.f5.rows"].tolist() == [100, 150]
 
 
+def test_an_instance_and_the_name_of_its_plugin_are_two_methods(frame):
+    frame = frame.set_axis(range(5), axis=1)
+    results = compare(frame, target=4, detector=[Fast(bins=4), "fast"], **ALONE)
+    assert results.cells.method.tolist() == ["fast, bins=4", "fast, bins=8"]
+
+
+class Signed(Detector):
+    name = "signed"
+    rests_on = "rows"
+
+    def __init__(self, sign):
+        self.sign = sign
+
+    def prepare(self, evidence):
+        return lambda terms: [self.sign * sum(term) for term in terms]
+
+
+def test_an_instance_keeps_what_its_own_constructor_was_given(frame, tmp_path):
+    def best(sign):
+        found = compare(frame, target="y", detector=Signed(sign), out=tmp_path, **ALONE)
+        return found.candidates.features[0]
+
+    assert (best(1), best(-1)) == (("d",), ("a",))
+
+
+def test_a_module_that_is_edited_and_reloaded_is_run_again(frame, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    header = "from sian_plug import Detector\n"
+    source = header + inspect.getsource(Signed).replace("    def __init__(self, sign):\n", "")
+    best = []
+    for sign in ("1", "-1"):
+        (tmp_path / "edited.py").write_text(
+            source.replace("    self.sign = sign", f"sign = {sign}")
+        )
+        detector = importlib.reload(importlib.import_module("edited")).Signed()
+        found = compare(frame, target="y", detector=detector, out=tmp_path / "out", **ALONE)
+        best.append(found.candidates.features[0])
+    del sys.modules["edited"]
+    assert best == [("d",), ("a",)]
+
+
+def test_exact_follows_a_signal_that_changes_under_the_same_rows(frame, tmp_path):
+    def best(pair):
+        class Mine(Dataset):
+            name = "mine"
+
+            def load(self):
+                return Table(frame, "y", signal=lambda rows: rows[pair[0]] * rows[pair[1]])
+
+        found = compare(Mine(), detector="archipelago", reference="exact", out=tmp_path, **ALONE)
+        return found.summary.strongest[0].partition(";")[0]
+
+    assert (best("ab"), best("cd")) == ("a × b", "c × d")
+
+
+def test_each_repeat_has_its_own_random_stream():
+    class Chance(Detector):
+        name = "chance"
+        rests_on = "chance"
+
+        def prepare(self, evidence):
+            return lambda terms: evidence.rng.random(len(terms))
+
+    results = compare(F5(rows=100), detector=Chance(), repeats=3, **ALONE)
+    assert results.cells["recovery.2.auroc"].nunique() == 3
+
+
 def test_a_dict_names_its_tables(frame):
     tables = {"first": frame, "second": frame[:200], "third": F5(rows=100)}
     results = compare(tables, target="y", detector="random", **ALONE)
@@ -118,6 +187,9 @@ def test_a_sweep_takes_an_array_and_ignores_a_repeated_value():
         ({"detector": "fast", "truth": [("b", "z")]}, "Unknown feature"),
         ({"detector": "fast", "sweep": ["fast.bins"]}, "sweep can't be"),
         ({"detector": "fast", "sweep": {"data.rows": []}}, "has no values"),
+        ({"detector": [Fast(bins=4), "fast"], "options": {"fast.bins": 9}}, "given twice"),
+        ({"detector": "fast", "tau": 0.1, "sweep": {"fraction.tau": [0.2]}}, "tau is given twice"),
+        ({"detector": "fast", "weights": np.ones(300)}, "weights must be the name of a column"),
         ({"detector": "fast", "target": None}, "with target"),
     ],
 )

@@ -14,6 +14,7 @@ from sian_plug.api.detect import detect
 from sian_plug_builtin.references.exact import Exact
 
 PLANTED = "--data planted --set planted.rows=600 --reference exact"
+PROBED = {"reference": Exact(), "detector": "archipelago"}
 
 
 def by_kind(frame):
@@ -42,14 +43,14 @@ class Curious(Reference):
 
 
 def test_only_true_terms_have_any_strength():
-    found = detect(data="planted", reference=Exact(), options={"planted.rows": 600})
+    found = detect(data="planted", **PROBED, options={"planted.rows": 600})
     strong = found.candidates.features[found.candidates.strength > 1e-20]
     pairs = {("x1", "x2"), ("x3", "x4"), ("x5", "x6"), ("x5", "x7"), ("x6", "x7")}
     assert {term for term in strong if len(term) > 1} == pairs | {("x5", "x6", "x7")}
 
 
 def test_the_function_gets_its_own_labels_and_columns():
-    found = detect(data=Kinds(), reference=Exact(), drop="b", K=2)
+    found = detect(data=Kinds(), **PROBED, drop="b", K=2)
     assert found.candidates.features.tolist()[-1] == ("a", "kind")
     assert found.candidates.strength.iloc[-1] == pytest.approx(8 / 9, rel=0.3)
 

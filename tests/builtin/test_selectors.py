@@ -24,7 +24,8 @@ def selection(selector, backend=None, **limits):
 def fit(function, rows=2000, **parameters):
     X = uniform(rows, 6)
     y = function(X) + np.random.default_rng(1).normal(0, 0.2, rows)
-    return SIANRegressor(**light(reference=Known(function), **parameters)).fit(X, y)
+    exact = {"reference": Known(function), "detector": "archipelago"}  # false terms score zero
+    return SIANRegressor(**light(**exact, **parameters)).fit(X, y)
 
 
 def two_pairs(X):

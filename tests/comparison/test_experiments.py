@@ -1,6 +1,5 @@
 """Detection alone, sweeps, repeats, budgets, and their figures."""
 
-import json
 import shlex
 from xml.etree import ElementTree
 
@@ -58,7 +57,7 @@ def test_each_repeat_is_the_table_of_the_next_seed_and_a_file_has_one(rig):
     record = rig.compare(f"--data f5,pair.csv --target y {small} --set f5.seed=4 --repeats 3")
     assert [cell["repeat"] for cell in record["cells"]] == [0, 1, 2, 0]
     assert "pair.csv is not a generated table" in rig.stderr
-    (last,) = rig.compare(f"--data f5 {small} --set f5.seed=6")["cells"]
+    (last,) = rig.compare(f"--data f5 {small} --set f5.seed=6 --seed 2")["cells"]
     found = [cell["candidates"] for cell in record["cells"][:3]]
     assert found[0] != found[1] != found[2] == last["candidates"]
 
@@ -93,7 +92,7 @@ def test_figures_replace_only_those_of_an_earlier_run(rig):
     rig.compare(f"--data f5 {grid} --sweep data.rows=100,200")
     names = ("sweep-data.rows", "ranks")
     written = [f"figure-{name}.{form}" for name in names for form in ("pdf", "svg")]
-    assert json.loads((out / "results.json").read_text())["figures"] == written
+    assert {path.name for path in out.glob("figure-*")} == set(written)
     assert (out / written[0]).read_bytes().startswith(b"%PDF")
     assert "2 tables are too few" in "".join(
         ElementTree.parse(out / written[3]).getroot().itertext()

@@ -25,7 +25,7 @@ def test_selectors_share_a_search_and_are_named_in_every_table(rig):
     assert "sizes + products, rank" in (rig.folder / "out/results.md").read_text()
 
     stored = json.loads((RESULTS / f"version{FORMAT_VERSION}.json").read_text())
-    assert stored.keys() == {*record, "figures"}
+    assert stored.keys() == record.keys()
     assert stored["cells"][0].keys() == record["cells"][0].keys()
 
 

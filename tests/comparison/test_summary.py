@@ -112,6 +112,8 @@ def test_known_terms_rank_the_detectors_but_not_the_backends_of_one_search():
 
     assert ranked(("random", "mlp", 1, 0.5), ("a", "mlp", 2, 0.9)) == ["a + mlp", "random + mlp"]
     assert ranked(("a", "mlp", 2, 0.9), ("a", "node", 1, 0.9)) == ["a + node", "a + mlp"]
+    copies = ("a", "mlp", 2, 0.9), ("a", "node", 1, 0.9), ("b", "mlp", 1, 0.9)
+    assert ranked(*copies) == ["a + mlp", "b + mlp"]
 
 
 def test_stability_is_the_mean_jaccard_index():
@@ -146,6 +148,7 @@ def test_rows_marks_and_ranks():
     assert re.search(r"failed +r: flaky \+ mlp +It broke", text)
     assert "Mean rank on 2 tables" in text
     assert "2 tables are too few" in text
+    assert "lack of a score on some table: flaky + mlp." in text
 
 
 @pytest.mark.parametrize(

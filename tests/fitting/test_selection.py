@@ -73,7 +73,11 @@ def test_max_terms_keeps_the_most_useful_interactions_of_any_order(max_terms):
 
 
 def test_theta_limits_the_main_effects():
-    assert sorted(fit(additive, theta=1e-6).terms_) == [("x0",), ("x1",), ("x2",)]
+    assert sorted(fit(additive, detector="archipelago", theta=1e-6).terms_) == [
+        ("x0",),
+        ("x1",),
+        ("x2",),
+    ]
 
 
 @pytest.mark.parametrize(("theta", "pairs"), [(None, 15), (1e-6, 1)])
@@ -88,7 +92,14 @@ def test_with_theta_a_selector_gets_only_the_kept_terms(theta, pairs):
             candidates.levels[0].terms.clear()
             return Selection(candidates.mains)
 
-    model = fit(lambda X: X[:, 0] * X[:, 1] + X[:, 2], 200, selector=Spy(), theta=theta, K=7)
+    model = fit(
+        lambda X: X[:, 0] * X[:, 1] + X[:, 2],
+        200,
+        detector="archipelago",
+        selector=Spy(),
+        theta=theta,
+        K=7,
+    )
     assert seen == [(theta is not None, 6, pairs)]
     assert ("x0", "x1") in model.candidates_
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import evidence_of, uniform
 from sian_plug import Detector, Refusal, SianError, closure
 from sian_plug.fitting.detection import SearchSettings, search_by
-from sian_plug_builtin import Fraction
+from sian_plug_builtin import Archipelago, Fraction
 
 TRUE = [(57, 58), (3, 69)]
 
@@ -65,7 +65,13 @@ def test_a_detector_of_pairs_gets_them_all_and_keeps_them_under_a_larger_k(detec
 
 
 def test_features_that_all_tie_are_not_cut_by_the_beam():
-    assert searched(Flat(), 60, K=2).levels[1].terms[0] == (57, 58)
+    assert sorted(searched(Flat(), K=2).levels[1].terms[:2]) == sorted(TRUE)
+
+
+def test_a_constant_reference_does_not_make_a_detector_probe_every_pair():
+    evidence = evidence_of(lambda X: 0 * X[:, 0], uniform(20, 70))
+    found = search_by(Archipelago(pairs=8), evidence, Fraction(), SearchSettings(K=2, beam=5))
+    assert len(found.levels[1].terms) == 10
 
 
 def test_scored_shows_the_true_terms_that_the_beam_hid():

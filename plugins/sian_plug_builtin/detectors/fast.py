@@ -27,8 +27,7 @@ class Fast(Detector):
     Parameters
     ----------
     bins : int, default=8
-        The most bins of a feature, besides one for its gaps. The default is the paper's, and
-        `interpret` takes 64.
+        The most bins of a feature, besides one for its gaps. `interpret` takes 64.
     leaf_rows : int, default=4
         The fewest rows in a quadrant.
     rows : int, default=50_000
