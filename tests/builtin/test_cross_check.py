@@ -92,17 +92,23 @@ def test_the_reference_decides_what_the_rows_leave_open(twin):
     assert next(iter(pairs(evidence(X, y, lambda x: 0.01 * x[0] * x[twin])))) == (0, twin)
 
 
-def test_the_reference_leads_the_search_to_a_pure_term_of_four():
-    def formula(x):
-        return x[0] + 9 * x[3] * x[6] * x[9] * x[12]
+def of_four(x):
+    """Its parts have the variances 1/3 and 1."""
+    return x[0] + 9 * x[1] * x[2] * x[4] * x[5]
 
+
+def test_the_reference_leads_the_search_to_a_pure_term_of_four():
     X = uniform(2000, 16)
-    given = evidence(X, formula(X.T) + noise(2000), formula)
-    found = search(given, K=4)
-    assert set(found.levels[1].terms[:6]) == set(combinations((3, 6, 9, 12), 2))
-    assert found.levels[3].terms[0] == (3, 6, 9, 12)
-    # It holds 3/4 of the reference's variance, and its lead is 12/19 of the target's.
-    assert pairs(given, pairs=8192)[3, 6] == pytest.approx(3 / 4 * 12 / 19, rel=0.25)
+    found = search(evidence(X, of_four(X.T) + noise(2000), of_four), K=4)
+    assert set(found.levels[1].terms[:6]) == set(combinations((1, 2, 4, 5), 2))
+    assert found.levels[3].terms[0] == (1, 2, 4, 5)
+
+
+def test_what_only_the_reference_sees_counts_by_its_share_of_the_lead():
+    X = uniform(30_000, 6)
+    found = pairs(evidence(X, of_four(X.T) + noise(30_000), of_four), pairs=20_000)
+    share, lead = 1 / (1 / 3 + 1), 1 / (1 / 3 + 1 + 1 / 4)
+    assert found[1, 2] == pytest.approx(share * lead, rel=0.15)
 
 
 def test_a_pair_keeps_its_strength_beside_a_copy_of_itself():
