@@ -184,6 +184,14 @@ def test_a_pure_pair_among_many_features_gets_through_the_beam():
     assert next(iter(pairs(evidence(X, y), pairs=16))) == (77, 119)
 
 
+def test_the_reference_chooses_the_features_of_a_table_that_is_too_wide():
+    X = uniform(400, 300)
+    given = evidence(X, 2 * X[:, 250] * X[:, 299] + noise(400), lambda x: x[250] + x[299])
+    found = strengths(given, pairs=16)
+    assert set(list(found)[:2]) == {(250,), (299,)}
+    assert list(found)[300] == (250, 299)
+
+
 @pytest.mark.parametrize(("rows", "columns"), [(10, 1), (10, 2), (12, 5), (300, 4)])
 @pytest.mark.parametrize("spread", [0, 1])
 def test_tiny_tables_constant_columns_and_constant_targets(rows, columns, spread):

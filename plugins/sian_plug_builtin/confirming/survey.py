@@ -50,7 +50,8 @@ class Survey(Trial):
         model, probes = self._model, self._probes
         score = model.standardized(model.score)
         effects = dict.fromkeys(terms, Effect(0.0, 0.0))
-        absent = [term for term in terms if term not in model and probes.count(term)]
+        # A feature that is left out of the model gets nothing, so that any width is affordable.
+        absent = [t for t in terms if len(t) > 1 and t not in model and probes.count(t)]
         effects |= {term: self._effect(term, probes.sums(term, score)) for term in absent}
         for order in {len(term) for term in absent}:
             own = (term for term in absent if len(term) == order)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sian_plug_builtin.confirming.survey import Survey
 
 TRUST = 0.5  # the share of the prior that follows the reference; the rest is even
+FEW_CLASSES = 6  # the time grows with rows × classes, so more than these get fewer rows
 COMPARED_SHARE = 0.05  # of a budget, for comparing the reference with the spline model
 
 
@@ -36,7 +37,8 @@ class CrossCheck(Detector):
     pairs : int, default=512
         The number of pairs of rows between which the reference is probed.
     rows : int, default=10_000
-        The most rows to check against. A longer table's classes are sampled as evenly as can be.
+        The most rows to check against, or fewer in proportion with over six classes. A longer
+        table's classes are sampled as evenly as possible.
 
     Examples
     --------
@@ -54,7 +56,8 @@ class CrossCheck(Detector):
         claims = Archipelago(pairs=self.pairs).prepare(evidence)
         if evidence.training is None or evidence.y is None:
             return claims
-        return _Check(evidence, claims, _sample(evidence, evidence.training, self.rows))
+        most = math.ceil(self.rows * min(1, FEW_CLASSES / evidence.objective.outputs))
+        return _Check(evidence, claims, _sample(evidence, evidence.training, most))
 
 
 class _Check:
