@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from sian_plug import Results
+
 SCRIPTS = Path(__file__).parents[1] / "benchmarks"
 
 
@@ -36,3 +38,11 @@ def test_a_section_on_generated_tables(script, section, line, tmp_path):
 )
 def test_a_section_on_public_tables(script, section, line, public_tables):
     assert line in quick(script, section, public_tables)
+
+
+@pytest.mark.slow
+def test_the_leaderboard_has_a_table_of_each_family(public_tables, tmp_path):
+    options = ["--quick", "--data", public_tables, "--only", "fast", "random", "--out", tmp_path]
+    subprocess.run([sys.executable, SCRIPTS / "leaderboard.py", *options], check=True)
+    ranks = Results.load(tmp_path).record["ranks"]
+    assert [(each["method"], len(each["scores"])) for each in ranks] == [("fast", 5), ("random", 5)]
