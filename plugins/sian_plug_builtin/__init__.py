@@ -7,6 +7,7 @@ from sian_plug_builtin.backends.spline import SplineBackend
 from sian_plug_builtin.backends.trees import TreesBackend
 from sian_plug_builtin.baselines.dnn import DNN
 from sian_plug_builtin.baselines.ebm import EBM
+from sian_plug_builtin.baselines.glm import GLM
 from sian_plug_builtin.baselines.lasso import Lasso
 from sian_plug_builtin.baselines.node_gam import NodeGAM
 from sian_plug_builtin.baselines.random_forest import RandomForest
@@ -52,6 +53,7 @@ __all__ = [
     "F8",
     "F9",
     "F10",
+    "GLM",
     "IRF",
     "LSS",
     "SVM",

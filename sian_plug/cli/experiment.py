@@ -3,6 +3,7 @@
 from sian_plug.api import keywords
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.folds import folds_of
+from sian_plug.fitting.main_effects import main_effect_metrics
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.records import Record, model_record, search_record, table_record
 from sian_plug.fitting.timing import StageTimer
@@ -27,10 +28,13 @@ def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, Reco
     model, reference, detection = pipeline.fit(fold.training, method, timer)
     with timer.stage("test"):
         model = pipeline.scored(model, reference, fold.test)
+    with timer.stage("mains"):
+        mains = main_effect_metrics(model, fold.training, method, detection, fold.test)
     return model, {
         **table_record(table, fold.training, fold.rows),
         **search_record(method, detection, model.schema.names),
         "seconds": timer.seconds,
         "selector": method.selector.name,
         **model_record(model),
+        "main_effect_metrics": mains,
     }

@@ -33,6 +33,7 @@ def show_run(console: Console, record: Record) -> None:
     _show_lines(console, _heading(record))
     scored = [
         (f"additive model ({record['backend']})", record["metrics"]),
+        ("its main effects alone, refitted", record["main_effect_metrics"]),
         (f"reference ({record['reference']})", record["reference_metrics"]),
     ]
     _show(

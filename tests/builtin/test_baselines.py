@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from helpers import mixed_problem, numbers, uniform
-from sian_plug import Job, Problem, Rows
-from sian_plug.contract.objectives import Logistic, Softmax, SquaredError
-from sian_plug_builtin import DNN, EBM, SVM, Lasso, NodeGAM, RandomForest, XGBoostBaseline
+from sian_plug import Feature, Job, Problem, Rows
+from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from sian_plug_builtin import DNN, EBM, GLM, SVM, Lasso, NodeGAM, RandomForest, XGBoostBaseline
 from sian_plug_builtin.baselines import wrapping
 
 QUICK = [Lasso(), RandomForest(trees=30), SVM(), XGBoostBaseline(), DNN(steps=150)]
-QUICK += [EBM(bags=1, rounds=200)]
+QUICK += [EBM(bags=1, rounds=200), GLM()]
 
 
 def problem_of(X, y, objective, weight=None):
@@ -53,6 +53,33 @@ def test_a_class_without_training_rows_keeps_its_column(baseline):
     X = uniform(400, 2)
     fit = baseline.fit(problem_of(X, 2.0 * (X[:, 0] > 0), Softmax(3)), Job())
     assert list(fit.predict(np.array([[-0.8, 0], [0.8, 0]])).argmax(axis=1)) == [0, 2]
+
+
+@pytest.mark.parametrize("objective", [Poisson(), Gamma()], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    ("baseline", "tolerance"), [(GLM(penalties=2), 1e-3), (EBM(bags=1, pairs=0), 0.06)]
+)
+def test_rates_by_label_have_their_closed_form_with_weights_and_exposure(
+    baseline, tolerance, objective
+):
+    rng, label = np.random.default_rng(0), np.arange(3000) % 3
+    exposure, weight = rng.uniform(0.1, 2, 3000), rng.uniform(0.5, 1.5, 3000)
+    # The rate grows with the exposure, so the wrong weights would give another mean.
+    y = 50 * exposure**2 * (1 + label) * rng.gamma(20, 1 / 20, 3000)
+    rows = Rows(np.where(label == 2, np.nan, label)[:, None], y, weight, np.log(exposure)[:, None])
+    fit = baseline.fit(Problem(rows, rows, (Feature("kind", levels=2),), objective), Job())
+    weight = weight * (exposure if objective.name == "poisson" else 1)
+    rates = [np.average((y / exposure)[label == k], weights=weight[label == k]) for k in range(3)]
+    assert np.exp(fit.predict(rows.X[:3])[:, 0]) == pytest.approx(rates, rel=tolerance)
+
+
+def test_the_glm_follows_a_cubic_with_gaps_and_is_flat_beyond_its_range():
+    X = uniform(800, 3) * [1e6, 1, 0]
+    X[::10, 0] = np.nan
+    y = np.nan_to_num((X[:, 0] / 1e6) ** 3, nan=5)
+    fit = GLM().fit(problem_of(X, y, SquaredError()), Job())
+    assert fit.predict(X)[:, 0] == pytest.approx(y, abs=0.01)
+    assert fit.predict(np.array([[1e9, 0, 7]]))[0, 0] == pytest.approx(1, abs=0.05)
 
 
 @pytest.mark.parametrize(

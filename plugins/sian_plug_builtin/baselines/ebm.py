@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from sian_plug import Job, Problem, bounded
-from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, is_regression, missing_extra
+from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, missing_extra
+
+DEVIANCES = {"poisson": "poisson_deviance", "gamma": "gamma_deviance"}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class EBM(Wrapped):
 
     name = "ebm"
     imports = ("interpret.glassbox",)
+    has_log_links = True
     bags: int = bounded(14, ge=1)
     rounds: int = bounded(50_000, ge=1)
     pairs: int | None = bounded(None, ge=0)
@@ -48,7 +51,7 @@ class EBM(Wrapped):
         from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
         # Each bag holds out its own validation set, so the model is given our validation rows too.
-        rows, regression = problem.train + problem.validation, is_regression(problem)
+        rows, regression = problem.train + problem.validation, not problem.objective.has_classes
         machine = (ExplainableBoostingRegressor if regression else ExplainableBoostingClassifier)(
             feature_types=["nominal" if f.is_category else "continuous" for f in problem.features],
             outer_bags=self.bags,
@@ -56,6 +59,8 @@ class EBM(Wrapped):
             n_jobs=1,
             random_state=job.seed,
         )
+        if loss := DEVIANCES.get(problem.objective.name):
+            machine.set_params(objective=loss)
         if self.pairs is not None:
             machine.set_params(interactions=self.pairs)
         y = rows.y if regression else rows.y.astype(int)

@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from sian_plug import Array, Baseline, BlackBox, Job, Problem, Units
+from sian_plug import Array, Baseline, BlackBox, Job, Problem, Rows, Units
 from sian_plug_builtin.inputs import Inputs
 
 Encode = Callable[[Array], Any]  # turns rows of `X` into what an estimator takes
@@ -34,9 +34,11 @@ class Fitted(BlackBox):
 class Wrapped(Baseline):
     """Fits some estimators, and takes the one with the lowest validation loss."""
 
+    has_log_links: ClassVar[bool] = False  # whether it fits the Poisson and gamma objectives
+
     @abstractmethod
     def estimators(self, problem: Problem, encode: Encode, job: Job) -> Iterable[Any]:
-        """Fitted regressors of a standardized target, or fitted classifiers."""
+        """Fitted classifiers, or regressors of a standardized target or of rates around 1."""
 
     def encoder(self, problem: Problem) -> Encode:
         return Inputs(problem)
@@ -50,8 +52,8 @@ class Wrapped(Baseline):
         return classifier
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
-        if not (is_regression(problem) or problem.objective.has_classes):
-            return f"it has no {problem.objective.name} objective"
+        if _has_log_link(problem):
+            return None if self.has_log_links else f"it has no {problem.objective.name} objective"
         return "it takes no offset" if problem.train.offset.any() else None
 
     def fit(self, problem: Problem, job: Job) -> BlackBox:
@@ -60,6 +62,15 @@ class Wrapped(Baseline):
             standardized, units = problem.standardized()
             estimators = self.estimators(standardized, encode, job)
             fits = (Fitted(each, encode, _values, units) for each in estimators)
+        elif _has_log_link(problem):
+            units = Units(problem.objective.units(problem.train).constant, 1.0)
+            train, validation = (
+                _rates(r, problem, units) for r in (problem.train, problem.validation)
+            )
+            rates = replace(problem, train=train, validation=validation)
+            fits = (
+                Fitted(each, encode, _logs, units) for each in self.estimators(rates, encode, job)
+            )
         else:
             units = Units(np.zeros(problem.objective.outputs), 1.0)
             estimators = self.estimators(problem, encode, job)
@@ -76,6 +87,20 @@ def is_regression(problem: Problem) -> bool:
     return problem.objective.name == "squared_error"
 
 
+def _has_log_link(problem: Problem) -> bool:
+    return not (is_regression(problem) or problem.objective.has_classes)
+
+
+def _rates(rows: Rows, problem: Problem, units: Units) -> Rows:
+    """Rows without an offset that have the same loss, for estimators that take no offset.
+
+    The target is divided by the exposure. Poisson's loss then weighs a row by its exposure.
+    """
+    exposure = np.exp(rows.offset[:, 0] + units.constant)
+    weight = rows.weight * (exposure if problem.objective.name == "poisson" else 1)
+    return Rows.of(rows.X, rows.y / exposure, weight, outputs=1)
+
+
 def validation_loss(link: Array, problem: Problem) -> float:
     return float(problem.validation.mean(problem.objective.row_losses(link, problem.validation)))
 
@@ -89,3 +114,7 @@ def missing_extra(module: str, package: str, extra: str) -> str | None:
 
 def _values(regressor: Any, inputs: Any) -> Array:
     return regressor.predict(inputs)
+
+
+def _logs(regressor: Any, inputs: Any) -> Array:
+    return np.log(regressor.predict(inputs))
