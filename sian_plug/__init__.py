@@ -18,7 +18,7 @@ from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.detection import Detector, Evidence, Heredity, Strengths
 from sian_plug.contract.errors import Refusal, SianError, notes
 from sian_plug.contract.objectives import Objective
-from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.problem import Job, Monotone, Problem
 from sian_plug.contract.rows import Array, Feature, Rows, Units
 from sian_plug.contract.selection import (
     Candidates,
@@ -66,6 +66,7 @@ __all__ = [
     "Heredity",
     "Job",
     "KnotGrid",
+    "Monotone",
     "NetWeights",
     "Objective",
     "Problem",

@@ -20,7 +20,7 @@ from sian_plug.plugging.options import checked
 from sian_plug.tables.arguments import frame_of
 from sian_plug.tables.reading import Kind
 
-OF_A_FIT = ("selector", "backend")
+OF_A_FIT = ("selector", "backend", "monotone", "include", "exclude")
 RENAMED = {"random_state": "seed", "sample_weight": "weights", "set": "options"}
 
 

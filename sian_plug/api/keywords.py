@@ -7,7 +7,8 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sian_plug.contract.errors import SianError, option, unknown, worded
+from sian_plug.contract.errors import SianError, option, unknown
+from sian_plug.fitting.constraints import named_terms
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import checked
@@ -57,28 +58,10 @@ def data_options(given: Keywords) -> DataOptions:
         data=source(given.get("data")),
         drop=[str(name) for name in listed(given.get("drop"))],
         test=test and Path(test),
-        truth=true_terms(given.get("truth")),
+        truth=named_terms(listed(given.get("truth")), "truth"),
         reading=reading(given),
         **{name: column(name) for name in ("target", *ROLES)},
     )
-
-
-def true_terms(given: Any) -> tuple[tuple[str, ...], ...]:
-    """Terms as tuples of column names. Text has the command's form, such as "a:b,c:d:e"."""
-    terms: list[tuple[str, ...]] = []
-    for each in listed(given):
-        if isinstance(each, str):
-            terms += [tuple(map(str.strip, term.split(":"))) for term in each.split(",")]
-        else:
-            terms.append(tuple(map(str, listed(each))))
-    for term in terms:
-        if not term or not all(term) or len(set(term)) < len(term):
-            form = worded("A:B,C:D:E", '[("a", "b"), ("c", "d", "e")]')
-            raise SianError(
-                f"{option('truth')} takes terms of different columns, such as {form}, and "
-                f"{':'.join(term)!r} is not one."
-            )
-    return tuple(terms)
 
 
 def choices(given: Keywords) -> Choices:

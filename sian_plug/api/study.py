@@ -14,6 +14,7 @@ from sian_plug.comparison.comparison import Comparison, RunSettings
 from sian_plug.comparison.methods import KINDS, NO_BACKEND, MethodGrid
 from sian_plug.comparison.tasks import Watch
 from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.records import Record
 from sian_plug.plugging.choices import Choices
@@ -74,6 +75,11 @@ class Study:
             budgets=counts("budget"),
             shared=shared,
         )
+        constrained = [name for name, value in Constraints.of(shared).parameters.items() if value]
+        if constrained and (baselines or NO_BACKEND in backends):
+            notes.warning(
+                f"Baselines and searches are not bound by {' or '.join(map(option, constrained))}."
+            )
         swept = checked(option("sweep"), given.get("sweep") or {}, dict[str, Any])
         tables = _tables(given)
         self._comparison = Comparison(

@@ -28,7 +28,7 @@ Timeout = Annotated[float | None, _running("Fail a stage that takes longer.", "S
 Out = Annotated[Path | None, _running("Write tables and figures; keep the stages.", "DIR")]
 
 
-@p.taking(p.TABLES, p.COLUMNS, p.STUDY, p.GRID, p.SETTINGS, p.READING)
+@p.taking(p.TABLES, p.COLUMNS, p.STUDY, p.GRID, p.CONSTRAINTS, p.SETTINGS, p.READING)
 def compare(
     context: typer.Context,
     sweep: Sweep = None,

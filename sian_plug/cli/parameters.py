@@ -78,6 +78,11 @@ FIT: Group = {
     "selector": _model("Which terms to keep: confirm, loss, rank, …", "NAME", default=SELECTOR),
     "backend": _model("spline, blend, mlp, node, trees, …", "NAME", default=BACKEND),
 }
+CONSTRAINTS: Group = {
+    "monotone": _model("Keep the prediction monotone in these features.", "A=up,B=down", kind=Many),
+    "include": _model("A term that the model must have. Repeatable.", "A:B", kind=Many),
+    "exclude": _model("Bar a term, and all that contain it. Repeatable.", "A:B", kind=Many),
+}
 PLUGIN_OPTIONS: Group = {
     "options": _model(
         "A plugin's option, as [KIND.]NAME.OPTION=VALUE. Repeatable.", "TEXT", "--set", kind=Many
@@ -147,6 +152,8 @@ def keywords(context: typer.Context) -> dict[str, Any]:
         given["options"] = assignments(given["options"], "--set", "[KIND.]NAME.OPTION=VALUE")
     if "kinds" in given:
         given["kinds"] = assignments(given["kinds"], "--kind", "COLUMN=KIND", last=True)
+    # The estimators refuse a tuple of names, which looks like one term.
+    given |= {name: list(given[name]) for name in CONSTRAINTS if given.get(name)}
     return given
 
 

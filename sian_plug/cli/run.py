@@ -14,7 +14,7 @@ from sian_plug.plugging.registry import installed
 from sian_plug.report.terminal import show_run
 
 
-@p.taking(p.TABLE, p.COLUMNS, p.STUDY, p.SEARCH, p.FIT, p.SETTINGS, p.READING)
+@p.taking(p.TABLE, p.COLUMNS, p.STUDY, p.SEARCH, p.FIT, p.CONSTRAINTS, p.SETTINGS, p.READING)
 def run(
     context: typer.Context,
     save: Annotated[Path | None, typer.Option(help="Save the model.", metavar="FILE")] = None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -60,7 +60,8 @@ class Backend(Plugin, ABC):
     """The base class of plugins that fit a shape function for each of some given terms.
 
     A subclass sets `name` and implements `fit` and `restore`. Its dataclass fields are its options.
-    The core purifies the fitted terms, so they may overlap in any way.
+    The core purifies the fitted terms, so they may overlap in any way. A backend whose `fit` and
+    `refit` obey `Problem.monotone` sets `takes_monotone` to True.
 
     Examples
     --------
@@ -87,6 +88,7 @@ class Backend(Plugin, ABC):
     """
 
     kind = "backend"
+    takes_monotone: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:

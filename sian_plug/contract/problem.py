@@ -12,6 +12,33 @@ from sian_plug.contract.rows import Feature, Rows, Units
 
 
 @dataclass(frozen=True)
+class Monotone:
+    """A demand that a fit move in one direction only along a feature, whatever the others are.
+
+    It binds the sum of all terms, and not each term. It holds where other features are missing,
+    and says nothing of a missing value in the feature itself.
+
+    Parameters
+    ----------
+    feature : int
+        The feature's position.
+    sign : {1, -1}
+        1 if the fit must never fall as the feature rises, and -1 if it must never rise.
+    order : tuple of int, default=()
+        For a category, the codes of all its levels, from the lowest to the highest.
+
+    Examples
+    --------
+    >>> from sian_plug import Monotone
+    >>> falls_with_grade = Monotone(feature=3, sign=-1, order=(2, 0, 1))
+    """
+
+    feature: int
+    sign: int
+    order: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
 class Problem:
     """A training set, a validation set, and the loss to minimize.
 
@@ -28,6 +55,9 @@ class Problem:
     signal : BlackBox or None, default=None
         The function that generated the table, on encoded rows and in the target's own units. Only a
         reference with ``rests_on = "truth"`` gets it.
+    monotone : tuple of Monotone, default=()
+        The features in which the fit must be monotone. Only a backend with `takes_monotone` gets
+        any, and only for an objective with one output.
 
     Examples
     --------
@@ -43,6 +73,7 @@ class Problem:
     features: tuple[Feature, ...]
     objective: Objective
     signal: Any = field(default=None, compare=False)  # a BlackBox, whose module imports this one
+    monotone: tuple[Monotone, ...] = ()
 
     def standardized(self) -> tuple[Problem, Units]:
         """Take out the best constant, and scale the target so that the link has about unit size.

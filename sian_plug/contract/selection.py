@@ -67,6 +67,9 @@ class Candidates:
         The most interactions that the user wants. Implied ones don't count.
     is_thresholded : bool, default=False
         Whether the search kept its terms by `theta`, rather than by a beam.
+    forced : sequence of Term, default=()
+        The terms that the user demands. The core adds any that the selector leaves out, so judge
+        the others given these. They are not in `levels`, and don't count towards `max_terms`.
 
     Examples
     --------
@@ -80,6 +83,7 @@ class Candidates:
     K: int
     max_terms: int | None = None
     is_thresholded: bool = False
+    forced: Sequence[Term] = ()
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,8 @@ class Selection:
         listed is shown as implied.
     p_values : mapping of Term to float, optional
         The adjusted p-value of each listed term that passed a test. Such a term is shown as
-        confirmed, and the other listed ones as untested.
+        confirmed, and the other listed ones as untested. A forced term may have a p-value of any
+        size, and is shown as forced.
     path : sequence of PruningStep, default=()
         The sizes that were tried. Without any, the core traces the error of the fitted model.
 
@@ -172,7 +177,8 @@ class Selector(Plugin, ABC):
         problem : Problem
             It is standardized, as for a backend, and holds no test row.
         candidates : Candidates
-            The result of the search. Only these terms and their subsets may be selected.
+            The result of the search. Only these terms and their subsets may be selected. Any
+            that the user has excluded are gone already.
         backend : Backend
             The backend that will fit the model, for a selector that tries terms out.
         job : Job

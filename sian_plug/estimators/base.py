@@ -80,6 +80,16 @@ SHARED_DOC = """\
         If given, the search keeps the terms that are stronger than this, and ignores `beam`.
     max_terms : int, optional
         The most interactions to select. Main effects and implied terms don't count.
+    monotone : dict, optional
+        Features in which the whole prediction may only rise or only fall, whatever the others are,
+        such as ``{"age": "up", "dose": "down"}``. Each is a number or an ordered category. For two
+        classes, the prediction is the second's probability. It needs the backend "spline" or
+        "trees".
+    include : list of tuple of str, optional
+        Terms that the model must have, such as ``[("age", "sex")]``. Neither `K` nor `max_terms`
+        limits them.
+    exclude : list of tuple of str, optional
+        Terms that the model must not have, nor any term that contains one of them.
     beam : int, default=50
         How many terms of each order the search keeps.
     max_candidates : int, default=2000
@@ -117,9 +127,11 @@ SHARED_DOC = """\
     implied_ : ndarray of bool of shape (terms,)
         Whether each term is there only as a subset of a selected term.
     evidence_ : ndarray of str of shape (terms,)
-        For each term, "confirmed" if it passed the selector's test, or "implied" or "untested".
+        For each term, "confirmed" if it passed the selector's test, "forced" if it is in
+        `include`, or else "implied" or "untested".
     p_values_ : ndarray of shape (terms,)
-        The adjusted p-value of each confirmed term, and NaN for the others.
+        The adjusted p-value of each confirmed term, the unadjusted one of each forced interaction
+        if the selector is "confirm", and NaN for the others.
     candidates_ : dict
         The strength of every term that the search scored, keyed by its feature names.
     intercept_ : float or ndarray of shape (classes,)
@@ -147,6 +159,9 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         tau: float | None = None,
         theta: float | None = None,
         max_terms: int | None = None,
+        monotone: Mapping[str, str] | None = None,
+        include: Sequence[Sequence[str]] | None = None,
+        exclude: Sequence[Sequence[str]] | None = None,
         beam: int = Choices.beam,
         max_candidates: int = Choices.max_candidates,
         options: Mapping[str, Any] | None = None,
@@ -168,6 +183,9 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         self.tau = tau
         self.theta = theta
         self.max_terms = max_terms
+        self.monotone = monotone
+        self.include = include
+        self.exclude = exclude
         self.beam = beam
         self.max_candidates = max_candidates
         self.options = options

@@ -11,6 +11,7 @@ from sian_plug.contract.objectives import LogLink
 from sian_plug.contract.plugin import KINDS
 from sian_plug.estimators.classifier import SIANClassifier
 from sian_plug.estimators.regressor import SIANRegressor
+from sian_plug.fitting.constraints import Constraints
 from sian_plug.model.storage import load_model
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import configure
@@ -54,6 +55,7 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
         name: _rebuilt(choice) if name in KINDS else choice
         for name, choice in vars(Choices(**choices)).items()
     }
+    parameters |= Constraints.of(Choices(**choices)).parameters  # JSON has no tuples
     parameters["random_state"] = parameters.pop("seed")
     parameters["options"] = parameters["options"] or None
     if isinstance(model.objective, LogLink):

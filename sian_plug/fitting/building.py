@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sian_plug.contract.backends import Backend, Shapes
-from sian_plug.contract.errors import SianError, notes
-from sian_plug.contract.problem import Job, Problem
-from sian_plug.contract.rows import Rows, Units
+from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.problem import Job, Monotone, Problem
+from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector
+from sian_plug.contract.terms import Term
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
@@ -45,15 +47,20 @@ def build_model(
     backend: Backend,
     theta: float | None,
     max_terms: int | None,
+    monotone: tuple[Monotone, ...] = (),
+    include: Sequence[Term] = (),
+    exclude: Sequence[Term] = (),
 ) -> Model:
     """Select, fit, purify and balance."""
     candidates = _candidates(detection.levels, detection.K, theta, max_terms)
+    candidates = _constrained(candidates, include, exclude)
+    problem = replace(training.problem, monotone=monotone)
     if training.small:
-        fit = _fit_small(training, job, timer, candidates, backend)
+        fit = _fit_small(problem, training.small, job, timer, candidates, backend)
     else:
-        fit = _select_and_fit(training, job, timer, candidates, selector, backend)
+        fit = _select_and_fit(problem, job, timer, candidates, selector, backend)
     with timer.stage("purify"):
-        return _balanced(_purified(fit, training, detection, backend), training.all_rows)
+        return _balanced(_purified(fit, training, detection, backend, include), training.all_rows)
 
 
 def _candidates(
@@ -81,15 +88,39 @@ def _candidates(
     )
 
 
+def _constrained(
+    candidates: Candidates, include: Sequence[Term], exclude: Sequence[Term]
+) -> Candidates:
+    """The candidates that are left to choose from, with the forced terms beside them.
+
+    A model shows only subsets of these, so none of its terms can contain an excluded one.
+    """
+
+    def is_allowed(term: Term) -> bool:
+        return not any(map(set(term).issuperset, exclude))
+
+    def rest(level: RankedTerms) -> RankedTerms:
+        ranks = [
+            i for i, term in enumerate(level.terms) if is_allowed(term) and term not in include
+        ]
+        terms, strengths = [level.terms[i] for i in ranks], [level.strengths[i] for i in ranks]
+        return RankedTerms(terms, strengths, sum(i < level.kept for i in ranks), level.capped)
+
+    if not (mains := list(filter(is_allowed, candidates.mains))):
+        raise SianError(f"{option('exclude')} leaves no main effect.")
+    levels = [level for level in map(rest, candidates.levels) if level.terms]
+    return replace(candidates, mains=mains, levels=levels, forced=list(include))
+
+
 def _select_and_fit(
-    training: TrainingSet,
+    posed: Problem,
     job: Job,
     timer: StageTimer,
     candidates: Candidates,
     selector: Selector,
     backend: Backend,
 ) -> _Fit:
-    (problem, units), tuning = training.problem.standardized(), training.split.tuning
+    (problem, units), tuning = posed.standardized(), posed.validation
     with timer.stage("prune", job) as own_job:
         selection = selection_of(selector, problem, candidates, backend, own_job)
     with timer.stage("fit", job) as own_job:
@@ -108,18 +139,23 @@ def _select_and_fit(
 
 
 def _fit_small(
-    training: TrainingSet, job: Job, timer: StageTimer, candidates: Candidates, backend: Backend
+    posed: Problem,
+    small: tuple[Rows, Array],
+    job: Job,
+    timer: StageTimer,
+    candidates: Candidates,
+    backend: Backend,
 ) -> _Fit:
-    """Main effects only. They get no bands, since a backend's errors leave out the shrinkage."""
-    assert training.small
-    rows, folds = training.small
+    """Main effects and forced terms. No bands, since a backend's errors leave out the shrinkage."""
+    (rows, folds), forced = small, candidates.forced
+    offered = list(dict.fromkeys([*candidates.mains, *forced]))
     notes.warning(
-        f"{len(rows)} rows are too few to test interactions. The model has main effects only, "
-        "fitted on all of them."
+        f"{len(rows)} rows are too few to test interactions. The model has main effects "
+        f"{'and forced terms ' * bool(forced)}only, fitted on all of them."
     )
-    problem, units = replace(training.problem, train=rows, validation=rows).standardized()
+    problem, units = replace(posed, train=rows, validation=rows).standardized()
     with timer.stage("fit", job) as own_job:
-        terms, shapes, factor = fit_on_every_row(backend, problem, candidates.mains, folds, own_job)
+        terms, shapes, factor = fit_on_every_row(backend, problem, offered, folds, own_job, forced)
     units = _silenced(replace(units, scale=factor * units.scale), problem.train)
     return _Fit(Selection(terms), shapes, problem, units, metrics={})
 
@@ -129,7 +165,9 @@ def _silenced(units: Units, rows: Rows) -> Units:
     return units if np.ptp(rows.y) or np.ptp(rows.offset) else replace(units, scale=0.0)
 
 
-def _purified(fit: _Fit, training: TrainingSet, detection: Detection, backend: Backend) -> Model:
+def _purified(
+    fit: _Fit, training: TrainingSet, detection: Detection, backend: Backend, forced: Sequence[Term]
+) -> Model:
     objective, features, terms = fit.problem.objective, fit.problem.features, fit.selection.terms
     rows = fit.problem.train[: MOST_PURIFIED_ROWS // objective.outputs]
     raw = contributions_of(fit.shapes, rows.X, len(terms), objective)
@@ -142,7 +180,7 @@ def _purified(fit: _Fit, training: TrainingSet, detection: Detection, backend: B
         shapes=fit.shapes,
         units=fit.units,
         purification=purification,
-        components=ranked_components(raw, purification, rows, fit.selection.p_values),
+        components=ranked_components(raw, purification, rows, fit.selection.p_values, forced),
         histograms=histograms(purification.terms, rows, features),
         bands=bands_of(fit.errors, raw, terms, rows, features, objective),
         history=History(

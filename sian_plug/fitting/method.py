@@ -7,11 +7,12 @@ from typing import Any
 
 from sian_plug.contract.backends import Backend
 from sian_plug.contract.detection import Detector, Heredity
-from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.errors import Refusal, SianError, notes, option
 from sian_plug.contract.limits import MOST_CANDIDATES, MOST_ORDER
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
+from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.detection import SearchSettings
 from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import Choices
@@ -32,6 +33,7 @@ class Method:
     search: SearchSettings
     max_terms: int | None
     job: Job
+    constraints: Constraints
 
     @classmethod
     def of(
@@ -46,13 +48,14 @@ class Method:
         def setting(name: str, hint: Any, **bounds: int) -> Any:
             return checked(option(name), getattr(choices, name), hint, **bounds)
 
+        constraints = Constraints.of(choices)
         detector = plugins.make("detector", choices.detector)
         theta = setting("theta", float | None)
         budget = checked(option("budget"), budget, int | None, ge=1)
         if budget and detector.rests_on == "reference" and not detector.takes_budget:
             notes.warning(f"The detector {detector.name} takes no budget, so it runs without one.")
-        return cls(
-            choices=choices,
+        method = cls(
+            choices=replace(choices, **constraints.parameters),
             detector=detector,
             heredity=_heredity(choices, plugins),
             selector=plugins.make("selector", choices.selector),
@@ -73,7 +76,14 @@ class Method:
             ),
             max_terms=setting("max_terms", int | None, ge=0),
             job=choices.job,
+            constraints=constraints,
         )
+        if constraints.monotone and not method.backend.takes_monotone:
+            raise Refusal(
+                f"The backend {method.backend.name} can't keep a prediction monotone. Use "
+                f"{option('backend', 'spline')} or {option('backend', 'trees')}."
+            )
+        return method
 
     @property
     def for_detection(self) -> Method:

@@ -32,6 +32,7 @@ def search_stage(training: TrainingSet, method: Method) -> Stage:
 
 def model_stage(training: TrainingSet, method: Method) -> Stage:
     inputs = _picked(method, "selector", "backend", "max_terms") | {"theta": method.search.theta}
+    inputs |= method.constraints.located(training.schema, training.target)
     label = f"backend {method.backend.name} after {method.detector.name} and {method.selector.name}"
     return Stage(
         label, build_model, training, method.job, inputs, (search_stage(training, method),)

@@ -16,12 +16,18 @@ EFFORT = 0.16  # a short fit is enough for so few rows
 
 
 def fit_on_every_row(
-    backend: Backend, problem: Problem, terms: Sequence[Term], folds: Array, job: Job
+    backend: Backend,
+    problem: Problem,
+    terms: Sequence[Term],
+    folds: Array,
+    job: Job,
+    forced: Sequence[Term] = (),
 ) -> tuple[list[Term], Shapes, float]:
     """Return the useful terms, their shapes on all of `problem.train`, and a shrinkage factor.
 
     Without early stopping, the fit learns the noise too. Cross-validation over `folds`, which holds
     each row's fold, finds the factor with the lowest loss and the terms that only raise that loss.
+    Those of `terms` that are `forced` stay in any case.
     """
     rows, objective, count = problem.train, problem.objective, folds.max() + 1
 
@@ -41,5 +47,7 @@ def fit_on_every_row(
     factor = float(minimize_scalar(lambda by: loss(by * total), bounds=(0, 1)).x)
     without = [loss(factor * (total - unseen[:, index])) for index in range(len(terms))]
     bar = min(loss(factor * total), max(without))  # so that one term stays in any case
-    kept = [term for term, each in zip(terms, without, strict=True) if each >= bar]
+    kept = [
+        term for term, each in zip(terms, without, strict=True) if each >= bar or term in forced
+    ]
     return kept, fit(rows, kept, count), factor

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sian_plug.contract.black_boxes import Reference
@@ -42,11 +42,12 @@ class Stage:
 
     def require_consent(self) -> None:
         """Raise `Refusal` if one of the stage's plugins can't serve the table."""
-        training = self.training
+        training, monotone = self.training, self.inputs.get("monotone", ())
         for plugin in self.plugins:
             if isinstance(plugin, Reference) and plugin.rests_on == "truth":
                 _require_signal(plugin, training)
-            guards.require_consent(plugin, training.problem_for(plugin), self.job)
+            problem = replace(training.problem_for(plugin), monotone=monotone)
+            guards.require_consent(plugin, problem, self.job)
             if isinstance(plugin, Detector):
                 require_truth(plugin, training.truth)
 

@@ -1,6 +1,6 @@
 """Each term's importance and histogram, which plots need once the training data are gone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,25 +21,33 @@ class Component:
     term: Term
     importance: float  # the component's variance divided by the link's
     implied: bool  # whether it is there only as a subset of a selected term
-    p_value: float | None = None  # adjusted; only for a term that passed the selector's test
+    p_value: float | None = None  # of a term that passed the selector's test, or a forced one
+    forced: bool = False  # whether the user demanded it
 
     @property
-    def evidence(self) -> Literal["confirmed", "implied", "untested"]:
+    def evidence(self) -> Literal["confirmed", "implied", "forced", "untested"]:
+        if self.forced:
+            return "forced"
         if self.p_value is not None:
             return "confirmed"
         return "implied" if self.implied else "untested"
 
 
 def ranked_components(
-    raw: Array, purification: Purification, rows: Rows, p_values: Mapping[Term, float]
+    raw: Array,
+    purification: Purification,
+    rows: Rows,
+    p_values: Mapping[Term, float],
+    forced: Collection[Term] = (),
 ) -> list[Component]:
     """The purified terms, the most important first, from the backend's contributions at `rows`."""
     variances = rows.variance(purification.apply(raw, rows.X)).sum(axis=1)
     link = raw.sum(axis=1)
     total = rows.variance(link).sum() if np.ptp(link, axis=0).any() else np.inf
+    shares = variances / total
     components = [
-        Component(term, float(variances[index] / total), index >= raw.shape[1], p_values.get(term))
-        for index, term in enumerate(purification.terms)
+        Component(term, float(share), index >= raw.shape[1], p_values.get(term), term in forced)
+        for index, (term, share) in enumerate(zip(purification.terms, shares, strict=True))
     ]
     return sorted(components, key=lambda each: -each.importance)
 

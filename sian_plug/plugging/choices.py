@@ -40,6 +40,9 @@ class Choices:
     seed: int = 0
     device: str = "auto"
     options: Mapping[str, Any] = field(default_factory=dict)
+    monotone: Any = None
+    include: Any = None
+    exclude: Any = None
 
     @property
     def job(self) -> Job:

@@ -54,21 +54,25 @@ def total_of(shapes: Shapes, X: Array, objective: Objective) -> Array:
 def selection_of(
     selector: Selector, problem: Problem, candidates: Candidates, backend: Backend, job: Job
 ) -> Selection:
-    """The selector's answer in plain Python types, with each term sorted and listed once."""
-    offered = {*candidates.mains, *(term for level in candidates.levels for term in level.terms)}
+    """The selector's answer in plain Python types, with each term sorted and listed once.
+
+    It holds every forced term, whether or not the selector knows of them.
+    """
+    forced = list(candidates.forced)
+    offered = {*candidates.mains, *forced, *(t for level in candidates.levels for t in level.terms)}
     given, what = (
         selector.select(problem, candidates, backend, job),
         f"The selector {selector.name}",
     )
     if not isinstance(given, Selection) or not isinstance(given.p_values, Mapping):
         raise SianError(f"{what} must return a Selection, with any `p_values` in a dict.")
-    terms = list(dict.fromkeys(_term(each, what) for each in given.terms))
+    terms = list(dict.fromkeys([*(_term(each, what) for each in given.terms), *forced]))
     if not terms:
         raise SianError(f"{what} chose no term. It must keep one, such as a main effect.")
     for term in terms:
         if term not in offered and not any(map(set(term).issubset, offered)):
             raise SianError(f"{what} chose {term}, which is no candidate, nor a subset of one.")
-    count, most = sum(len(term) > 1 for term in terms), candidates.max_terms
+    count, most = sum(len(term) > 1 and term not in forced for term in terms), candidates.max_terms
     if most is not None and count > most:
         raise SianError(f"{what} chose {count} interactions, and `max_terms` is {most}.")
     p_values = {_term(term, what): value for term, value in given.p_values.items()}

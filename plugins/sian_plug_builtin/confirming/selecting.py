@@ -1,5 +1,6 @@
 """Adds the terms that look promising, refits, and drops those that fail their test."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -27,6 +28,8 @@ class Findings:
     small: list[Term] = field(default_factory=list)  # these pass too, but gain too little
     rivals: dict[Term, Term] = field(default_factory=dict)  # of unsure terms, shown or not
     unproven: list[Term] = field(default_factory=list)  # these fail only because of the groups
+    # Their p-values are not adjusted, since no search chose them.
+    forced: dict[Term, float] = field(default_factory=dict)
 
 
 def outermost(terms: Collection[Term]) -> list[Term]:
@@ -38,7 +41,8 @@ def outermost(terms: Collection[Term]) -> list[Term]:
 class Trial:
     """Tests terms of up to `K` features on `problem.train`, in a working model that grows.
 
-    The model starts with the main effects of `features`, or else of all.
+    The model starts with the main effects of `features`, or else of all. The `forced`
+    interactions are in it throughout.
     """
 
     @one_thread()
@@ -50,6 +54,7 @@ class Trial:
         least_share: float,
         seed: int,
         features: Sequence[int] = (),
+        forced: Sequence[Term] = (),
     ) -> None:
         rows = tempered(problem.train, problem.objective)
         # A wild target had set the scale.
@@ -60,7 +65,9 @@ class Trial:
         self._model = WorkingModel(self._smoother)
         self._probes = Probes(self._smoother.modes, rows.X)
         self._fdr, self._least_share, self._K = fdr, least_share, K
-        self._main_loss = self._model.loss
+        self._main_loss, self._forced = self._model.loss, list(forced)
+        if forced:
+            self._add(self._forced)
 
     @one_thread()
     def strengths(self, terms: Sequence[Term]) -> list[float]:
@@ -84,6 +91,8 @@ class Trial:
         log_ps, unproven = self._eliminate()
         found = self._attributed(log_ps, offered)
         found.unproven = unproven
+        testable = filter(self._probes.count, self._forced)
+        found.forced = {term: math.exp(self._test(term)) for term in testable}
         found.small = [
             term
             for term in dict.fromkeys(faint)
@@ -101,6 +110,9 @@ class Trial:
 
     def _test(self, term: Term) -> float:
         return self._model.test(term, self._probes.columns(term))
+
+    def _droppable(self, terms: Collection[Term]) -> list[Term]:
+        return [term for term in outermost([*terms, *self._forced]) if term not in self._forced]
 
     def _grow(self, offered: list[Term], progress: Callable[[float], None]) -> list[Term]:
         """Fit every term that may pass. Return the last ones that looked significant.
@@ -124,7 +136,7 @@ class Trial:
         self._smoother.fit(closure([*self._mains, *self._model.interactions, *terms]), ROUNDS)
         self._model = model = WorkingModel(self._smoother)
         least = max(self._standard.least_gain, CHANCE_GAIN * model.unit_gain)
-        while weak := [term for term in outermost(model.interactions) if model.gain(term) < least]:
+        while weak := [t for t in self._droppable(model.interactions) if model.gain(t) < least]:
             model.drop(min(weak, key=model.gain))
 
     def _eliminate(self) -> tuple[dict[Term, float], list[Term]]:
@@ -133,12 +145,12 @@ class Trial:
         Return the log p-values of those that do, and the terms that only the groups held back.
         """
         model, standard = self._model, self._standard
-        log_ps = {term: self._test(term) for term in model.interactions}
+        log_ps = {term: self._test(term) for term in model.interactions if term not in self._forced}
         fresh, unproven = set(log_ps), list[Term]()
         while True:
             large = self._large()
-            passed = standard.passed({term: log_ps[term] for term in large})
-            if not (failed := [term for term in outermost(log_ps) if term not in passed]):
+            passed = standard.passed({term: log_ps[term] for term in large if term in log_ps})
+            if not (failed := [term for term in self._droppable(log_ps) if term not in passed]):
                 return {term: log_ps[term] for term in passed}, unproven
             weakest = max(failed, key=lambda term: log_ps[term] + standard.log_tests(term))
             if weakest in fresh:
@@ -170,7 +182,7 @@ class Trial:
         gains, rivals = {}, {}
         for term in sorted(log_ps, key=len, reverse=True):
             best, log_p = term, log_ps[term]
-            if term not in closure(list(sources)):
+            if term not in closure([*sources, *self._forced]):
                 chance = chances(model, self._probes, term, len(self._mains))
                 best = max(filter(allowed.__contains__, chance), key=chance.__getitem__)
                 if best != term:

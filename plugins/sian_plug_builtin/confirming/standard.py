@@ -25,7 +25,7 @@ class Standard:
         The orders share the error rate equally. A false term brings its subsets with it, so it
         counts as that many.
         """
-        order, orders = len(term), min(self.K, self.features) - 1
+        order, orders = len(term), max(min(self.K, self.features) - 1, 1)
         return math.log(math.comb(self.features, order) * orders * (2**order - order - 1))
 
     def log_bar(self, term: Term, count: int) -> float:

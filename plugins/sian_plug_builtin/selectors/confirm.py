@@ -42,17 +42,19 @@ class Confirm(Selector):
     ) -> Selection:
         from sian_plug_builtin.confirming.selecting import Trial, outermost
 
-        if not candidates.levels or candidates.max_terms == 0:
+        levels = () if candidates.max_terms == 0 else candidates.levels
+        forced = [term for term in candidates.forced if len(term) > 1]
+        if not levels and not forced:
             return Selection(candidates.mains)
         tested = replace(problem, train=(problem.train + problem.validation)[: self.rows])
-        terms = [term for level in candidates.levels for term in level.terms]
-        trial = Trial(tested, candidates.K, self.fdr, self.least_gain, job.seed)
+        terms = [term for level in levels for term in level.terms]
+        trial = Trial(tested, candidates.K, self.fdr, self.least_gain, job.seed, forced=forced)
         found = trial.findings(terms, job.progress)
         self._note(found, problem)
         # A term inside another is shown in any case, so it comes last for `max_terms`.
         ranked = list(dict.fromkeys([*outermost(found.p_values), *found.p_values]))
         p_values = {term: found.p_values[term] for term in ranked[: candidates.max_terms]}
-        return Selection([*candidates.mains, *p_values], p_values)
+        return Selection([*candidates.mains, *p_values, *forced], p_values | found.forced)
 
     def _note(self, found: Findings, problem: Problem) -> None:
         def name(term: Term) -> str:

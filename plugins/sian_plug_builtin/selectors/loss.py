@@ -17,6 +17,7 @@ class Loss(Selector):
 
     The terms that the search kept are lined up as for `rank`. Short fits of the backend try the
     main effects alone, and then with more and more of that line. The lowest validation loss wins.
+    Any forced terms are in every fit.
 
     Parameters
     ----------
@@ -42,7 +43,8 @@ class Loss(Selector):
         if not ranked:
             return Selection(candidates.mains)
         sizes = np.unique(np.geomspace(1, len(ranked), self.sizes).round().astype(int))
-        models = [[*candidates.mains, *ranked[:size]] for size in (0, *sizes)]
+        given = dict.fromkeys([*candidates.mains, *candidates.forced])
+        models = [[*given, *ranked[:size]] for size in (0, *sizes)]
 
         capped = replace(problem, train=problem.train[:MOST_FITTED_ROWS])
         scored = problem.train[:MOST_SCORED_ROWS], problem.validation
