@@ -4,6 +4,7 @@ import typer
 
 from sian_plug.cli.compare import compare
 from sian_plug.cli.detect import detect
+from sian_plug.cli.export import export
 from sian_plug.cli.help import Command, Group
 from sian_plug.cli.inspect import inspect
 from sian_plug.cli.plugins import plugins
@@ -19,6 +20,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, detect, compare, predict, report, inspect):
+for command in (run, detect, compare, predict, report, export, inspect):
     app.command(cls=Command)(command)
 app.add_typer(plugins, name="plugins")

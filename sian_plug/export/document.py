@@ -1,0 +1,69 @@
+"""The JSON form of a model's tables; docs/export.md describes it."""
+
+import json
+from importlib.metadata import version
+from typing import Any
+
+from sian_plug.export.inputs import Input, inputs_of
+from sian_plug.export.links import link_name
+from sian_plug.export.support import margins_of, shares_of
+from sian_plug.export.terms import TermTables, tables_of
+from sian_plug.grids.functions import GridFunction
+from sian_plug.model.additive import Model
+from sian_plug.plugging.registry import DISTRIBUTION
+
+FORMAT, FORMAT_VERSION = "sian-plug tables", 1
+
+
+def document_of(model: Model) -> str:
+    terms, inputs = tables_of(model), inputs_of(model)
+    content = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "written_by": version(DISTRIBUTION),
+        "target": model.target.name,
+        "link": link_name(model),
+        "classes": model.target.classes,
+        "exposure": model.target.exposure,
+        "intercept": model.intercept.tolist(),
+        "features": {each.name: _feature(each) for each in inputs.values()},
+        "terms": [_term(model, term, inputs) for term in terms],
+    }
+    return json.dumps(content, allow_nan=False) + "\n"
+
+
+def _feature(feature: Input) -> dict[str, Any]:
+    column = feature.column
+    content = {
+        "column": column.name,
+        "kind": column.kind,
+        "part": feature.part,
+        "gaps": feature.gaps,
+        "fill": None if feature.fill is None else feature.shown(feature.fill),
+    }
+    if not column.levels:
+        return content
+    spellings = {key: column.levels[code] for key, code in feature.spellings().items()}
+    return content | {"labels": column.levels, "spellings": spellings}
+
+
+def _term(model: Model, term: TermTables, inputs: dict[int, Input]) -> dict[str, Any]:
+    component, grid = term.component, term.tables[0].grid
+    margins, shares = margins_of(model, grid), shares_of(model, grid)
+    return {
+        "name": term.name,
+        "importance": component.importance,
+        "evidence": component.evidence,
+        "p_value": component.p_value,
+        "tables": [_table(table, inputs) for table in term.tables],
+        "margins": None if margins is None else margins.tolist(),
+        "shares": None if shares is None else shares.tolist(),
+    }
+
+
+def _table(table: GridFunction, inputs: dict[int, Input]) -> dict[str, Any]:
+    axes = [
+        {"feature": inputs[j].name, "knots": list(map(inputs[j].shown, axis.knots))}
+        for j, axis in zip(table.grid.term, table.grid.axes, strict=True)
+    ]
+    return {"axes": axes, "values": table.cells.tolist()}

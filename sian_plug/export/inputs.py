@@ -1,0 +1,45 @@
+"""The features that a model's terms use, and the columns that they come from."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from sian_plug.model.additive import Model
+from sian_plug.tables.cells import label
+from sian_plug.tables.columns import Column
+from sian_plug.tables.levels import TRUTHS, codes_of, loose
+from sian_plug.tables.partial_dates import TIME
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    column: Column
+    part: str | None  # of a date; "time" is the hour of a time of day, which counts seconds too
+    fill: float | None  # what a gap becomes, encoded; None if gaps have a slot of their own
+    gaps: tuple[str, ...]  # the marks for a gap that training was given, or found
+
+    def shown(self, value: float) -> str | float:
+        """An encoded value as the user knows it."""
+        return self.column.levels[int(value)] if self.column.levels else float(value)
+
+    def spellings(self) -> dict[str, int]:
+        """The code that a new label gets by its `loose` form, where only one level has that."""
+        levels = self.column.levels
+        keys = sorted({*map(loose, levels)}.union(*TRUTHS))
+        # The reader of new rows is asked, with a space in front so that no key is a level itself.
+        codes = codes_of(pd.Series([f" {key}." for key in keys], dtype=object), levels)
+        return {key: int(code) for key, code in zip(keys, codes, strict=True) if code >= 0}
+
+
+def inputs_of(model: Model) -> dict[int, Input]:
+    """By the features' positions."""
+    every = []
+    for column in model.schema.columns:
+        gaps = tuple(filter(None, map(label, (*model.schema.missing, *column.spelling.gaps))))
+        for index, feature in enumerate(column.features):
+            part = column.parts[index] if column.parts else None
+            part = "time" if part == "hour" and column.spelling.unit == TIME else part
+            fill = column.fills[index] if column.fills else None
+            every.append(Input(feature.name, column, part, fill, gaps))
+    return {j: every[j] for j in sorted({j for each in model.components for j in each.term})}

@@ -1,0 +1,52 @@
+"""What stands behind each cell of a term's table: its share of the rows, and its band."""
+
+import numpy as np
+
+from sian_plug.contract.rows import Array
+from sian_plug.export.terms import histogram_of, points_of
+from sian_plug.grids.bases import MOST_KNOTS, Axis, KnotGrid
+from sian_plug.model.additive import Model
+from sian_plug.model.components import MOST_DRAWN_FEATURES
+
+LEVEL = 0.95
+
+
+def margins_of(model: Model, grid: KnotGrid) -> Array | None:
+    """How far the band reaches to each side of the term, as (cells, outputs)."""
+    if not model.has_band(grid.term):
+        return None
+    low, high = model.band(grid.term, points_of(grid), LEVEL)
+    return np.asarray((high - low) / 2)
+
+
+def shares_of(model: Model, grid: KnotGrid) -> Array | None:
+    """The share of training's weight at each cell, spread from the term's histogram."""
+    if len(grid.term) > MOST_DRAWN_FEATURES:
+        return None
+    histogram = histogram_of(model, grid.term)
+    mass = histogram.values.astype(float)
+    for j, source, axis in zip(grid.term, histogram.grid.axes, grid.axes, strict=True):
+        if axis.is_category:  # the labels in a spare slot share it as they share all rows
+            alone = histogram_of(model, (j,))
+            labels = alone.grid.axes[0]
+            overlap = _slots(source, labels).T * alone.values @ _slots(axis, labels)
+        else:
+            overlap = np.maximum(_slots(axis, source), _slots(source, axis).T)
+        totals = overlap.sum(axis=1, keepdims=True)
+        mass = np.tensordot(mass, overlap / np.where(totals > 0, totals, 1), (0, 0))
+    return mass.ravel()
+
+
+def base_level(model: Model, feature: int) -> float:
+    """The most common label or number. Among many different numbers, it is the middle one."""
+    histogram = histogram_of(model, (feature,))
+    (axis,), mass = histogram.grid.axes, histogram.values[:-1]
+    if axis.is_category or len(axis.knots) < MOST_KNOTS:
+        return float(axis.knots[mass.argmax()])
+    return float(axis.knots[np.searchsorted(mass.cumsum(), mass.sum() / 2)])
+
+
+def _slots(axis: Axis, other: Axis) -> Array:
+    """How each slot of `other` falls into those of `axis`, as (other's slots, slots)."""
+    X = points_of(KnotGrid((0,), (other,)))
+    return np.asarray(KnotGrid((0,), (axis,)).design(X).toarray())
