@@ -12,7 +12,7 @@ from sian_plug.contract.backends import Backend, Shapes
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
 from sian_plug.files.archive import read_archive, write_archive
-from sian_plug.plugging.guards import contributions_of, total_of
+from sian_plug.plugging.guards import contributions_of, require_consent, total_of
 from sian_plug.testing.cases import (
     FORMULA,
     PAIR,
@@ -27,6 +27,7 @@ from sian_plug.testing.cases import (
     require_classes_learnt,
     unexplained,
 )
+from sian_plug.testing.monotone import demands, require_monotone, require_unharmed
 from sian_plug.testing.suite import Check, require
 
 # The terms are unsorted, as a selector's may be, and the triple's pairs are not among them.
@@ -110,10 +111,27 @@ class BackendSuite(FittingSuite[Backend, Shapes]):
 
         self.each_case(check)
 
+    def check_monotone(self) -> None:
+        def check(case: Case, attempt: Attempt[Shapes]) -> None:
+            if case.objective.outputs > 1:
+                return
+            problem = replace(attempt.problem, monotone=demands(attempt.problem))
+            require_consent(self.plugin, problem, case.job)
+            shapes = self.plugin.fit(problem, list(TERMS), case.job)
+            require_monotone(shapes, problem, "`fit`")
+            if case is PLAIN:
+                require_unharmed(shapes, problem)
+            self._require_restored(shapes, problem)
+            whole = replace(problem, train=problem.train + problem.validation)
+            require_monotone(self.plugin.refit(shapes, whole, case.job), whole, "`refit`")
+
+        self.each_case(check)
+
     def checks(self) -> Iterator[Check]:
-        """The checks, without those of the optional methods that the backend doesn't override."""
+        """The checks, without those of the optional members that the backend doesn't have."""
         kind = type(self.plugin)
         absent = [name for name in OPTIONAL if getattr(kind, name) is getattr(Backend, name)]
+        absent += [] if self.plugin.takes_monotone else ["monotone"]
         return (check for check in super().checks() if check.name not in absent)
 
     def _refitted(self, case: Case, attempt: Attempt[Shapes]) -> tuple[Shapes, Problem]:

@@ -61,6 +61,7 @@ class SelectorSuite(FittingSuite[Selector, Selection]):
             "With max_terms = 0": replace(every, max_terms=0),
             "With max_terms = 1": replace(every, max_terms=1),
             "With main effects only": _candidates(),
+            "With a forced term": replace(others, max_terms=1, forced=[(0, 3, 4)]),
             "With few candidates": replace(others, mains=MAINS[:3], is_thresholded=True),
         }.items():
             with blamed(f"{circumstances}: "):

@@ -33,7 +33,8 @@ class SplineBackend(Backend):
     """
 
     name = "spline"
-    imports = ("scipy.sparse", "scipy.linalg")
+    takes_monotone = True
+    imports = ("scipy.sparse", "scipy.linalg", "scipy.optimize")
     rounds: int = bounded(5, ge=1)
     draws: int = bounded(64, ge=0)
 
@@ -75,10 +76,14 @@ class SplineBackend(Backend):
 def _fitted(
     problem: Problem, terms: Sequence[Term], job: Job, rounds: int, start: Checkpoint | None = None
 ) -> Shapes:
+    from sian_plug_builtin.splines.monotone import monotone_tables
     from sian_plug_builtin.splines.shapes import SplineShapes
     from sian_plug_builtin.splines.smoother import Smoother
 
     smoother = Smoother(problem, job.seed, start)
     smoother.fit(closure(terms), rounds, job.progress)
-    functions = smoother.design.functions(smoother.coefficients, smoother.intercept)
+    if problem.monotone:  # the checkpoint stays that of the free fit, and so do the errors
+        functions = monotone_tables(smoother, problem.monotone)
+    else:
+        functions = smoother.design.functions(smoother.coefficients, smoother.intercept)
     return SplineShapes.of(terms, functions, smoother.checkpoint())

@@ -33,6 +33,7 @@ class TreesBackend(BoostingOptions, Backend):
     """
 
     name = "trees"
+    takes_monotone = True
     rounds: int = bounded(1500, ge=1)
     depth: int = bounded(8, ge=1)
     learning_rate: float = bounded(0.06, gt=0, le=1)

@@ -127,11 +127,16 @@ def fit_shapes(
     is_short = job.effort < 1
     if is_short:
         options = replace(options, depth=min(options.depth, max(SHORT_DEPTH, *map(len, terms))))
-    late = [j for j in positions if problem.features[j].levels * ROWS_A_LABEL > len(problem.train)]
+    signs = {each.feature: each.sign for each in problem.monotone}
+    free = [j for j in positions if j not in signs]
+    late = [j for j in free if problem.features[j].levels * ROWS_A_LABEL > len(problem.train)]
+    parameters: dict[str, Any] = {"interaction_constraints": json.dumps(constraints)}
+    if signs:  # every tree is then monotone, and so is their sum
+        parameters["monotone_constraints"] = (
+            f"({','.join(str(signs.get(j, 0)) for j in positions)})"
+        )
     # Always on the CPU: XGBoost's GPU code takes the union of constraints that overlap.
-    booster = boost(
-        problem, columns, options, job, late=late, interaction_constraints=json.dumps(constraints)
-    )
+    booster = boost(problem, columns, options, job, late=late, **parameters)
     booster = booster if is_short else _with_round_leaves(booster)
     return TreeShapes(booster, columns, terms, problem.objective.outputs)
 

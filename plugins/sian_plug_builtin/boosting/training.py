@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,10 +23,12 @@ class Columns:
 
     XGBoost works in float32, which would merge the values of a column such as a timestamp and
     overflow on a huge one. Trees need only the order, so a number goes in as its rank among knots.
+    A category in which the fit must be monotone goes in as a number too: the rank of its label.
     """
 
     positions: list[int]
     knots: list[Array | None]  # None for a category
+    orders: list[list[int]] = field(default_factory=list)  # a position, and then its codes in order
 
     @classmethod
     def of(cls, problem: Problem, positions: Sequence[int]) -> "Columns":
@@ -34,17 +36,22 @@ class Columns:
             None if problem.features[j].is_category else knots_of(problem.train.X[:, j], BINS)
             for j in positions
         ]
-        return cls(list(positions), knots)
+        ordered = [each for each in problem.monotone if each.order and each.feature in positions]
+        return cls(list(positions), knots, [[each.feature, *each.order] for each in ordered])
 
     def values(self, X: Array) -> Array:
         values = np.empty((len(X), len(self.positions)), dtype=np.float32)
         for column, (j, knots) in enumerate(zip(self.positions, self.knots, strict=True)):
             values[:, column] = X[:, j] if knots is None else np.rint(knot_rank(X[:, j], knots))
+        for j, *order in self.orders:
+            ranks = np.append(np.argsort(order), np.nan)  # the last is for gaps
+            values[:, self.positions.index(j)] = ranks[np.nan_to_num(X[:, j], nan=-1).astype(int)]
         return values
 
     def matrix(self, X: Array, hidden: Sequence[int] = ()) -> DMatrix:
         """The `hidden` features are all gaps, so that no tree can split on them."""
-        kinds = ["c" if knots is None else "q" for knots in self.knots]
+        ranked, columns = {j for j, *_ in self.orders}, zip(self.positions, self.knots, strict=True)
+        kinds = ["c" if knots is None and j not in ranked else "q" for j, knots in columns]
         values = self.values(X)
         values[:, np.isin(self.positions, hidden)] = np.nan
         return DMatrix(values, feature_types=kinds, enable_categorical=True)

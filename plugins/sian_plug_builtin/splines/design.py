@@ -22,25 +22,23 @@ class Design:
         self.terms, self.X = terms, X
         self.modes = slices([each.size for each in terms])
         self._cells = slices([math.prod(each.grid.shape) for each in terms])
-        self.size = self.modes[-1].stop
+        self.size, self.cell_count = self.modes[-1].stop, self._cells[-1].stop
         batches = (slice(start, start + BATCH_ROWS) for start in range(0, len(X), BATCH_ROWS))
         self._batches = [(rows, self._hats(np.asfortranarray(X[rows]))) for rows in batches]
 
     def times(self, coefficients: Array) -> Array:
         """B times coefficients (modes, …), as (rows, …)."""
-        cells = np.concatenate(self._tables(coefficients.astype(np.float32)))
+        cells = np.concatenate(self.tables(coefficients.astype(np.float32)))
         values = np.concatenate([hats @ cells for _, hats in self._batches])
         return values.reshape(-1, *coefficients.shape[1:])
 
     def transposed_times(self, values: Array) -> Array:
         """Bᵀ times values (rows, …), as (modes, …)."""
         flat = values.reshape(len(values), -1).astype(np.float32, copy=False)
-        cells = np.zeros((self._cells[-1].stop, flat.shape[1]), np.float32)
+        cells = np.zeros((self.cell_count, flat.shape[1]), np.float32)
         for rows, hats in self._batches:
             cells += hats.T @ flat[rows]
-        owners = zip(self.terms, self._cells, strict=True)
-        sums = np.concatenate([each.from_cells(cells[own]) for each, own in owners], dtype=float)
-        return sums.reshape(self.size, *values.shape[1:])
+        return self.from_cells(cells).reshape(self.size, *values.shape[1:])
 
     def columns(self, modes: Array, rows: slice = slice(None)) -> Array:
         """Some sorted columns of B in dense form, transposed: (modes, rows)."""
@@ -54,7 +52,7 @@ class Design:
 
     def functions(self, coefficients: Array, constant: Array | float = 0.0) -> list[GridFunction]:
         """Each term's table, from coefficients (modes, …). The first takes the constant."""
-        tables = self._tables(coefficients)
+        tables = self.tables(coefficients)
         tables[0] += np.ravel(constant)
         owners = zip(self.terms, tables, strict=True)
         return [GridFunction.of_cells(each.grid, table) for each, table in owners]
@@ -64,10 +62,15 @@ class Design:
         mass = np.sum([hats.sum(axis=0) for _, hats in self._batches], axis=0)
         return [int(np.count_nonzero(mass[own])) for own in self._cells]
 
-    def _tables(self, coefficients: Array) -> list[Array]:
+    def tables(self, coefficients: Array) -> list[Array]:
         """V times coefficients (modes, …), as (cells, columns) for each term."""
         flat = coefficients.reshape(self.size, math.prod(coefficients.shape[1:]))
         return [each.to_cells(flat[own]) for each, own in zip(self.terms, self.modes, strict=True)]
+
+    def from_cells(self, cells: Array) -> Array:
+        """Vᵀ times values (cells, columns), as (modes, columns)."""
+        owners = zip(self.terms, self._cells, strict=True)
+        return np.concatenate([each.from_cells(cells[own]) for each, own in owners], dtype=float)
 
     def _hats(self, X: Array) -> sparse.csr_array:
         """H at some rows: the designs of the terms' grids side by side.
@@ -88,7 +91,7 @@ class Design:
             all_shares.append(shares)
         cells, shares = np.concatenate(all_cells), np.concatenate(all_shares)
         starts = np.arange(len(X) + 1, dtype=np.int32) * len(cells)
-        shape = len(X), self._cells[-1].stop
+        shape = len(X), self.cell_count
         hats = sparse.csr_array((shares.T.ravel(), cells.T.ravel(), starts), shape=shape)
         hats.eliminate_zeros()
         return hats

@@ -37,7 +37,7 @@ class Equations:
         # Each mode's variance, in units of that of its least-squares estimate.
         signal = variances * weight.sum() / dispersion
         self.leading = leading or LeadingModes(design, weight, signal)
-        self._preconditioned = self.leading.preconditioner(signal)
+        self.preconditioned = self.leading.preconditioner(signal)
 
     def moments(self, scores: Array) -> Array:
         """S Bᵀ scores / φ, which is the right side b for the rows' scores."""
@@ -51,22 +51,22 @@ class Equations:
     def solve(self, b: Array, tolerance: float, start: Array | None = None) -> Array:
         """Iterate until the error is about `tolerance`, in squared standard errors of all modes."""
         z = np.zeros_like(b) if start is None else start.copy()
-        residual = b - self._product(z) if z.any() else b.copy()
-        direction = self._preconditioned(residual)
+        residual = b - self.product(z) if z.any() else b.copy()
+        direction = self.preconditioned(residual)
         error = _dot(residual, direction)
         for _ in range(MOST_ITERATIONS):
             if error.max() <= tolerance:
                 break
-            image = self._product(direction)
+            image = self.product(direction)
             length = error / _dot(direction, image)
             z += length * direction
             residual -= length * image
-            step, before = self._preconditioned(residual), error
+            step, before = self.preconditioned(residual), error
             error = _dot(residual, step)
             direction = step + error / before * direction
         return z
 
-    def _product(self, z: Array) -> Array:
+    def product(self, z: Array) -> Array:
         """The left side at z."""
         return z + self.moments(self._quadratic.times(self.values(z)))
 
