@@ -6,15 +6,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 
 from sian_plug.contract.rows import Array, Feature
 from sian_plug.contract.terms import Term
 from sian_plug.grids.knots import knot_rank, knots_of
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
 MOST_KNOTS = 64
+MOST_KEPT = 4_000_000  # rows × axes in `Places`, which bounds its memory at about 128 MB
 
 
 @dataclass(frozen=True)
@@ -98,18 +102,42 @@ class KnotGrid:
 
     def design(self, X: Array) -> sparse.csr_array:
         """The value of every basis function at every row, as (rows, cells)."""
-        cells, shares = np.zeros((1, len(X)), dtype=int), np.ones((1, len(X)))  # (corners, rows)
-        for feature, axis in zip(self.term, self.axes, strict=True):
-            slot, share = axis.locate(np.ascontiguousarray(X[:, feature]))
-            corners = len(cells) * slot.shape[1]
-            cells = (cells[:, None] * axis.size + slot.T).reshape(corners, len(X))
-            shares = (shares[:, None] * share.T).reshape(corners, len(X))
+        from scipy import sparse  # slow to load, and predicting needs none
+
+        cells, shares = Places(X).corners(self)
         starts = np.arange(len(X) + 1) * len(cells)
         design = sparse.csr_array(
             (shares.T.ravel(), cells.T.ravel(), starts), shape=(len(X), math.prod(self.shape))
         )
         design.eliminate_zeros()
         return design
+
+
+class Places:
+    """Some rows, with their slots on the axes asked for so far, since terms often share an axis."""
+
+    def __init__(self, X: Array) -> None:
+        self.X = X
+        self._found: dict[tuple[int, bool, bytes], tuple[Array, Array]] = {}
+
+    def corners(self, grid: KnotGrid) -> tuple[Array, Array]:
+        """The cells at the corners of each row's box, and its shares, both (corners, rows)."""
+        cells, shares = np.zeros((1, len(self.X)), dtype=int), np.ones((1, len(self.X)))
+        for feature, axis in zip(grid.term, grid.axes, strict=True):
+            slot, share = self._on(feature, axis)
+            shape = len(cells) * len(slot), len(self.X)
+            cells = (cells[:, None] * axis.size + slot).reshape(shape)
+            shares = (shares[:, None] * share).reshape(shape)
+        return cells, shares
+
+    def _on(self, feature: int, axis: Axis) -> tuple[Array, Array]:
+        key = feature, axis.is_category, np.asarray(axis.knots, dtype=float).tobytes()
+        if key not in self._found:
+            if len(self._found) * len(self.X) > MOST_KEPT:
+                self._found.clear()
+            slots, shares = axis.locate(np.ascontiguousarray(self.X[:, feature]))
+            self._found[key] = slots.T, shares.T
+        return self._found[key]
 
 
 class Gridder:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from sian_plug.contract.rows import Array
-from sian_plug.grids.bases import KnotGrid
+from sian_plug.grids.bases import KnotGrid, Places
+
+FEW_OUTPUTS = 12  # for more, it pays to build the design matrix
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,22 @@ class GridFunction:
         return self.values.reshape(-1, *self.values.shape[len(self.grid.axes) :])
 
     def __call__(self, X: Array) -> Array:
-        return np.asarray(self.grid.design(X) @ self.cells)
+        return self._at(Places(X))
+
+    @staticmethod
+    def evaluate(functions: Iterable[GridFunction], X: Array) -> Iterator[Array]:
+        """Yield the values of several functions at `X`, which is quicker than calling each."""
+        places = Places(np.asfortranarray(X))
+        return (function._at(places) for function in functions)
+
+    def _at(self, places: Places) -> Array:
+        values = self.cells
+        if values[0].size > FEW_OUTPUTS:
+            return np.asarray(self.grid.design(places.X) @ values)
+        total = np.zeros((len(places.X), *values.shape[1:]))
+        for cells, shares in zip(*places.corners(self.grid), strict=True):
+            total += (values.take(cells, axis=0).T * shares).T
+        return total
 
 
 def mesh(values: Sequence[Array]) -> Array:

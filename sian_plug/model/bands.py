@@ -5,8 +5,11 @@ the fit g then misses that of the truth f by Qg − Pf = P(g − f) + (Q − P)g
 stand for g − f, and each projection adds draws of its own error, Q − P.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +21,10 @@ from sian_plug.contract.terms import Term
 from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction, mesh
 from sian_plug.grids.knots import knots_of
-from sian_plug.model.modes import Modes
-from sian_plug.model.projection import Projection, random_signs
 from sian_plug.model.purification import purify_by_term
+
+if TYPE_CHECKING:
+    from sian_plug.model.modes import Modes
 
 KNOTS = {1: 256, 2: 64}  # along a numeric feature, by the order of the term
 MOST_BANDED_FEATURES = max(KNOTS)
@@ -40,6 +44,8 @@ def bands_of(
     `errors` is what `Backend.errors` returned for `terms`. The model's own terms were purified on
     `rows`, where their contributions are `raw`.
     """
+    from sian_plug.model.projection import Projection, random_signs  # which load SciPy
+
     if errors is None:
         return []
     draws = _Draws.of(errors, len(terms), rows.X[:1], objective)
@@ -95,7 +101,7 @@ class _Draws:
     width: int  # outputs × draws
 
     @classmethod
-    def of(cls, errors: Shapes, terms: int, X: Array, objective: Objective) -> "_Draws":
+    def of(cls, errors: Shapes, terms: int, X: Array, objective: Objective) -> _Draws:
         if not isinstance(errors, Shapes):
             raise SianError(
                 f"The backend's `errors` must return Shapes or None, not {type(errors).__name__}."

@@ -9,16 +9,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term, closure, subsets
 from sian_plug.grids.bases import Axis, Gridder, KnotGrid
 from sian_plug.grids.functions import GridFunction
-from sian_plug.model.modes import Modes
-from sian_plug.model.projection import Projection
+
+# SciPy is slow to load and predicting needs none, so what uses it is imported where it is needed.
+if TYPE_CHECKING:
+    from sian_plug.model.modes import Modes
 
 # A grid has far fewer cells than there are rows, so that a fit on it leaves the pure part behind.
 ROWS_A_KNOT = 15  # for one feature
@@ -58,16 +60,22 @@ class Purification:
         return np.asarray(total)
 
     def _moves(self, X: Array, only: Term | None = None) -> Iterable[Move]:
-        for source, transfers in self.transfers.items():
-            for transfer in transfers:
-                if only in (None, source, transfer.grid.term):
-                    yield source, transfer.grid.term, transfer(X)
+        moves = [
+            (source, transfer)
+            for source, transfers in self.transfers.items()
+            for transfer in transfers
+            if only in (None, source, transfer.grid.term)
+        ]
+        values = GridFunction.evaluate((transfer for _, transfer in moves), X)
+        for (source, transfer), own in zip(moves, values, strict=True):
+            yield source, transfer.grid.term, own
 
 
 def purify(
     raw: Array, terms: Sequence[Term], rows: Rows, features: Sequence[Feature]
 ) -> Purification:
     """Purify contributions `raw` (rows, terms, outputs) under the distribution of `rows`."""
+    from sian_plug.model.projection import Projection
 
     def project(subsets: list[Modes], values: Array) -> list[Array]:
         return Projection(subsets, values, rows)(values)
@@ -87,6 +95,8 @@ def purify_by_term(
 
     From a term's centred values, `project` gives the cells of a centred function for each subset.
     """
+    from threadpoolctl import threadpool_limits
+
     closed, shares = closure(terms), rows.weight / rows.weight.sum()
     modes_of = _mode_maker(rows.X, shares, features)
     transfers: dict[Term, list[GridFunction]] = {}
@@ -113,6 +123,8 @@ def _mode_maker(
     X: Array, shares: Array, features: Sequence[Feature]
 ) -> Callable[[Term, Term], Modes]:
     """A function from a subset and its term to the modes on which the term is projected."""
+    from sian_plug.model.modes import Modes
+
     gridder = Gridder(X, features)
 
     @lru_cache(KEPT_BASES)

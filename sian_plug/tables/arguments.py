@@ -1,4 +1,7 @@
-"""The estimators' arguments as pandas objects, whether from Polars, Arrow, NumPy or SciPy."""
+"""The estimators' arguments as pandas objects, whether from Polars, Arrow, NumPy or SciPy.
+
+SciPy and scikit-learn are imported where they are used, since the commands need neither to read.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,10 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
-from scipy import sparse
-from sklearn.utils import check_array
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.limits import require_shape
@@ -26,6 +25,9 @@ def has_names(X: Any) -> bool:
 
 
 def frame_of(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
+    from scipy import sparse
+    from sklearn.utils import check_array
+
     if sparse.issparse(X):
         require_shape("X", X.shape[0], X.shape[-1])
         X = X.toarray()
@@ -61,6 +63,8 @@ def located(table: Parser, role: str, given: Any) -> tuple[Parser, str]:
 
 def target_of(y: Any, table: Parser) -> Parser:
     """A table whose one column is `y`."""
+    from sklearn.utils.validation import column_or_1d
+
     if (cells := _series(y)) is None:
         with _as_our_own():
             values = column_or_1d(y, warn=True)
@@ -83,6 +87,8 @@ class GivenLabels(TargetCells):
 
 def labels_of(cells: pd.Series) -> Array:
     """A classifier's targets, none of them a gap, in the NumPy type that is nearest their own."""
+    from sklearn.utils.multiclass import check_classification_targets
+
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(cells.dtype.categories.dtype)
     kind = infer_dtype(cells)

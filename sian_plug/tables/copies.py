@@ -11,8 +11,6 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
-from scipy.sparse.csgraph import connected_components
 
 from sian_plug.contract.errors import notes
 from sian_plug.contract.rows import Array
@@ -90,6 +88,8 @@ def _are_too_many(
     columns: Sequence[pd.Series], hashes: Array, counts: Array, is_judged: Array
 ) -> bool:
     """Whether far more rows have a twin than any estimate of chance gives."""
+    from scipy import stats  # slow to load, and `predict` and `inspect` need none
+
     found = np.count_nonzero(is_judged & (counts > 1))
     # Under each estimate, a row's number of twins is Poisson.
     chance = max(-np.expm1(-twins[is_judged]).sum() for twins in _twins(columns, hashes, counts))
@@ -108,6 +108,8 @@ def _are_too_even(columns: Sequence[pd.Series], counts: Array) -> bool:
     k! · n_k is log-convex, where n_k different rows come k times. That keeps n_k under 0.38 of the
     three. An experiment that replicates each combination of its features is even by design.
     """
+    from scipy import stats
+
     times = np.arange(counts.max() + 2)
     different = np.bincount(counts, minlength=len(times)) // times.clip(1)
     peaks, around = different[2:-1], different[1:-2] + different[2:-1] + different[3:]
@@ -165,6 +167,9 @@ def _columns(rows: ParsedRows, schema: Schema) -> list[pd.Series]:
 
 def _joined(first: Array, second: Array) -> Array:
     """The finest groups that cut through none of the `first` and none of the `second`."""
+    from scipy import sparse
+    from scipy.sparse.csgraph import connected_components
+
     count = len(first)
     links = sparse.coo_array((np.ones(count), (first, count + second)), shape=(2 * count,) * 2)
     return np.asarray(connected_components(links, directed=False)[1][first])

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import chain, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sian_plug import Array, Axis, GridFunction, KnotGrid, Shapes, State, Term
-from sian_plug_builtin.splines.smoother import Checkpoint
+
+if TYPE_CHECKING:
+    from sian_plug_builtin.splines.smoother import Checkpoint
 
 
 @dataclass(frozen=True)
@@ -37,16 +41,15 @@ class SplineShapes(Shapes):
         return [own[0].grid.term for own in self.tables]
 
     def contributions(self, X: Array) -> Array:
-        X = np.asfortranarray(X)
-        return np.stack([self.contribution(X, index) for index in range(len(self.tables))], axis=1)
+        values = GridFunction.evaluate(chain(*self.tables), X)
+        return np.stack([sum(islice(values, len(own))) for own in self.tables], axis=1)
 
     def contribution(self, X: Array, index: int) -> Array:
         first, *others = self.tables[index]
         return sum((table(X) for table in others), first(X))
 
     def total_contribution(self, X: Array) -> Array:
-        X = np.asfortranarray(X)
-        return np.asarray(sum(table(X) for own in self.tables for table in own))
+        return np.asarray(sum(GridFunction.evaluate(chain(*self.tables), X)))
 
     def state(self) -> State:
         return {"tables": [[asdict(table) for table in own] for own in self.tables]}
