@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from sian_plug.contract.backends import Shapes
 from sian_plug.contract.errors import SianError, option
@@ -25,6 +25,7 @@ from sian_plug.plugging.guards import contributions_of, total_of
 from sian_plug.tables.design import exposure_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
+from sian_plug.tables.reasons import reasons_of
 from sian_plug.tables.schema import Schema, needed
 from sian_plug.tables.target import Target
 from sian_plug.tables.unfamiliar import note_unfamiliar
@@ -56,6 +57,11 @@ class Model:
         means: Array = self.purification.means.sum(axis=0)
         return self.units.constant + self.units.scale * means
 
+    @property
+    def used(self) -> set[int]:
+        """The features that are in some term."""
+        return {j for each in self.components for j in each.term}
+
     def parser(self, frame: pd.DataFrame, reading: ReadOptions) -> Parser:
         """A parser that reads new rows in the same way as the training rows were read."""
         return self.schema.parser(frame, reading, self.target.spellings)
@@ -65,8 +71,7 @@ class Model:
 
         Values unlike any in training get a note or, if `strict`, an error.
         """
-        used = only or {j for each in self.components for j in each.term}
-        parsed = self.schema.parse(parser, used)
+        parsed = self.schema.parse(parser, only or self.used)
         note_unfamiliar(self.schema, parsed, strict)
         return self.schema.encode(parsed)
 
@@ -95,18 +100,46 @@ class Model:
         """The class probabilities, as (rows, classes)."""
         return class_probabilities(self.link(X), self.objective)
 
-    def predictions(self, X: Array, exposure: Array | None = None) -> pd.DataFrame:
-        """A column `prediction`, and for a classifier `probability_<class>` for each class."""
+    def predictions(
+        self, X: Array, exposure: Array | None = None, threshold: float | None = None
+    ) -> pd.DataFrame:
+        """A column `prediction`, and for a classifier `probability_<class>` for each class.
+
+        The label is the likeliest, or the second of two where its probability is above `threshold`.
+        """
+        self.require_threshold(threshold)
         if not (classes := self.target.classes):
             return pd.DataFrame({"prediction": self.amounts(X, exposure)})
         probabilities = self.probabilities(X)
         frame = pd.DataFrame(probabilities, columns=[f"probability_{name}" for name in classes])
-        frame.insert(0, "prediction", np.array(classes)[probabilities.argmax(axis=1)])
+        codes = probabilities.argmax(1) if threshold is None else probabilities[:, 1] > threshold
+        frame.insert(0, "prediction", np.array(classes)[codes.astype(int)])
         return frame
 
-    def explained_predictions(self, X: Array, exposure: Array | None = None) -> pd.DataFrame:
+    def require_threshold(self, threshold: float | None) -> None:
+        if threshold is None:
+            return
+        if (count := len(self.target.classes)) != 2:
+            own = f"has {count} classes" if count else "is a regression"
+            raise SianError(f"{option('threshold')} is for two classes, and this model {own}.")
+        if not 0 < threshold < 1:
+            raise SianError(
+                f"{option('threshold')} must be a probability between 0 and 1, such as 0.2, not "
+                f"{threshold:g}."
+            )
+
+    def reasons(self, parsed: pd.DataFrame, X: Array, count: int) -> pd.DataFrame:
+        """Each row's `count` largest terms; with three classes or more, for its likeliest one."""
+        terms = [each.term for each in self.components]
+        parts = self.contributions(X).to_numpy().reshape(len(X), len(terms), self.objective.outputs)
+        outputs = (self.intercept + parts.sum(axis=1)).argmax(axis=1)
+        return reasons_of(self.schema, parsed, terms, parts[np.arange(len(X)), :, outputs], count)
+
+    def explained_predictions(
+        self, X: Array, exposure: Array | None = None, threshold: float | None = None
+    ) -> pd.DataFrame:
         """`predictions`, followed by the intercept and the contributions that sum to the link."""
-        predictions, parts = self.predictions(X, exposure), self.contributions(X)
+        predictions, parts = self.predictions(X, exposure, threshold), self.contributions(X)
         classes = (
             [f": {each}" for each in self.target.classes] if parts.columns.nlevels > 1 else [""]
         )
@@ -157,7 +190,7 @@ class Model:
                 "on a table that has enough rows to test interactions."
             )
         standard_error = next(each for each in self.bands if each.grid.term == term)
-        reach = ndtri((1 + level) / 2) * self.units.scale * standard_error(X)
+        reach = -NormalDist().inv_cdf((1 - float(level)) / 2) * self.units.scale * standard_error(X)
         centre = self.component(term, X)
         return centre - reach, centre + reach
 

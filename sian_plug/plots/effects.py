@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import calendar
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +15,7 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.components import Component
+from sian_plug.tables.reasons import CALENDAR_NAMES
 
 if TYPE_CHECKING:
     from sian_plug.model.additive import Model
@@ -57,12 +57,13 @@ class Effects:
     classes: tuple[str, ...] = ()  # of each output, if there are several
     # How far a component's band reaches to each side, as (rows, outputs), or None without a band.
     margin: Callable[[Term, Array], Array | None] = lambda term, X: None
+    # From one row's link (outputs,) and an output: what is predicted, and its value as text.
+    outcome: Callable[[Array, int], tuple[str, str]] | None = None
 
     @classmethod
     def of(cls, model: Model) -> Effects:
-        names = {"weekday": tuple(calendar.day_abbr), "month": tuple(calendar.month_abbr)}
         scales = [
-            Scale(feature.name, column.levels, names.get(part, ()), column.order)
+            Scale(feature.name, column.levels, CALENDAR_NAMES.get(part, ()), column.order)
             for column in model.schema.columns
             for feature, part in zip(column.features, column.parts or [""], strict=False)
         ]
@@ -81,6 +82,7 @@ class Effects:
             quantities=quantities,
             classes=classes if len(classes) > 2 else (),
             margin=partial(_margin, model),
+            outcome=partial(_outcome, model),
         )
 
     def label(self, term: Term) -> str:
@@ -108,6 +110,17 @@ class Effects:
         if str(wanted) not in self.classes:
             raise unknown("class", str(wanted), self.classes)
         return self.classes.index(str(wanted))
+
+
+def _outcome(model: Model, link: Array, output: int) -> tuple[str, str]:
+    target, mean = model.target, float(model.objective.mean(link[None])[0, output])
+    if not target.classes:
+        per = f" per {target.exposure or 'exposure'}" * bool(target.exposure_spelling)
+        return f"predicted {target.name}{per}", Scale(target.name).text(mean, digits=4)
+    label = target.classes[output if len(target.classes) > 2 else 1]
+    # Rounding must not show as certain what isn't.
+    share = "over 99.9%" if mean > 0.999 else "under 0.1%" if mean < 0.001 else f"{mean:.1%}"
+    return f"probability of {target.name} = {label}", share
 
 
 def _margin(model: Model, term: Term, X: Array) -> Array | None:

@@ -48,7 +48,8 @@ def draw_waterfall(
     """Draw one row's terms. With several classes, `output` defaults to the predicted one."""
     terms = [each.term for each in effects.components]
     parts = np.concatenate([effects.evaluate(term, row) for term in terms])  # (terms, outputs)
-    output = int(np.argmax(effects.intercept + parts.sum(axis=0))) if output is None else output
+    link = effects.intercept + parts.sum(axis=0)
+    output = int(np.argmax(link)) if output is None else output
     start, parts = effects.intercept[output], parts[:, output]
     largest, rest = np.split(np.argsort(-np.abs(parts)), [checked("most", most, int, ge=1)])
 
@@ -59,6 +60,8 @@ def draw_waterfall(
     labels = [label(terms[index]) for index in largest] + [f"{len(rest)} more"] * bool(len(rest))
     steps = np.append(parts[largest], parts[rest].sum())[: len(labels)]
     quantity, end = effects.quantities[output], start + parts.sum()
+    outcome = effects.outcome(link, output) if effects.outcome else ()
+    labels += outcome[:1]
     with canvas(ax, [*labels, quantity], height_for(len(labels)) + 0.4) as ax:
         lefts = start + steps.cumsum() - steps
         ax.barh(range(len(steps)), steps, left=lefts, color=np.where(steps < 0, BLUE, RED))
@@ -66,6 +69,9 @@ def draw_waterfall(
             ax.text(left + max(step, 0), index, f" {signed(step)}", va="center", fontsize=8)
         ax.axvline(start, color=GREY, linewidth=0.8, linestyle=":", zorder=0)
         ax.axvline(end, color=GREY, linewidth=0.8, zorder=0)
+        if outcome:
+            ax.plot(end, len(steps), "kD", markersize=5)
+            ax.text(end, len(steps), f"  {outcome[1]}", va="center", fontsize=9, weight="bold")
         _rows(ax, labels, 40)
         low, high = min(lefts.min(), end), max(lefts.max(), end)
         span = (high - low) or 1

@@ -81,7 +81,10 @@ class Plottable(ABC):
     def plot_waterfall(
         self, row: Any, *, most: int = 12, class_: object = None, ax: Axes | None = None
     ) -> Axes:
-        """Draw how the terms lead from the intercept to one row's link.
+        """Draw how the terms lead from the intercept to one row's prediction.
+
+        The bars are on the link scale. For a model, a last line gives the probability or the amount
+        that they come to; with an exposure, the amount for one unit of it.
 
         Parameters
         ----------
