@@ -5,13 +5,15 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TimeElapsedColumn
 
 from sian_plug.contract.errors import SianError, each_note_once, notes, on_command_line
+from sian_plug.contract.limits import MIB
+from sian_plug.files.outputs import held_back
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.report.sheets import plain
 
@@ -89,6 +91,19 @@ def show(
         tables(console, record)
     # The terminal's encoding may lack ±.
     print_whole(captured.get().encode(console.encoding, "backslashreplace"))
+
+
+@contextmanager
+def printing() -> Iterator[IO[bytes]]:
+    """A file whose content goes to stdout, but only once it is complete."""
+    with held_back() as content:
+        try:
+            yield content
+            content.seek(0)
+        except OSError as error:
+            _fail(f"Can't hold the output in a temporary file: {error.strerror}. Give --out.")
+        while block := content.read(MIB):
+            print_whole(block)
 
 
 def print_whole(content: bytes) -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from sian_plug.cli import parameters as p
-from sian_plug.cli.output import print_whole, working
+from sian_plug.cli.output import printing, working
+from sian_plug.contract.errors import SianError
 from sian_plug.files.outputs import require_writable
 from sian_plug.plugging.registry import installed
 
@@ -29,6 +30,17 @@ def predict(
     contributions: Annotated[
         bool, typer.Option("--contributions", help="Add the intercept and each term's value.")
     ] = False,
+    reasons: Annotated[
+        int | None,
+        typer.Option(help="Add each row's N largest terms, with their values.", metavar="N"),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(
+            help="Of two classes, predict the second above this probability. Default: 0.5.",
+            metavar="P",
+        ),
+    ] = None,
     strict: Annotated[
         bool,
         typer.Option("--strict", help="Refuse gaps, labels and numbers unlike any in training."),
@@ -36,23 +48,21 @@ def predict(
 ) -> None:
     """Predict each row of a table with a saved model."""
     from sian_plug.api import keywords
+    from sian_plug.cli.scoring import Scoring
     from sian_plug.model.storage import load_model
-    from sian_plug.tables.names import columns_of
-    from sian_plug.tables.new_rows import lined_up, read_new, without_empty_rows
-    from sian_plug.tables.writing import as_csv, write_table, writer_for
+    from sian_plug.tables.writing import write_csv, write_table, writer_for
 
     with working():
+        if reasons is not None and reasons < 1:
+            raise SianError(f"--reasons must be at least 1, not {reasons}.")
         if out:
             require_writable(out, model_file, data)
             writer_for(out)
         model, reading = load_model(model_file, installed()), keywords.reading(p.keywords(context))
-        frame = read_new(data, reading, model.schema, model.target, is_predicted=True)
-        kept = [name for names in keep or () for name in columns_of(data, names, frame.columns)]
-        parser = model.parser(without_empty_rows(frame), reading)
-        predicted = model.explained_predictions if contributions else model.predictions
-        predictions = predicted(model.encode(parser, strict), model.exposure(parser))
-        table = lined_up(predictions, parser.frame.index, frame[kept])
+        model.require_threshold(threshold)
+        scoring = Scoring(model, data, reading, keep or (), contributions, reasons, threshold)
         if out:
-            write_table(table, out)
+            write_table(scoring.parts(strict), out)
     if not out:
-        print_whole(as_csv(table).encode())  # UTF-8, as with --out, whatever the locale
+        with printing() as stdout, working():
+            write_csv(scoring.parts(strict), stdout)  # UTF-8, as with --out, whatever the locale

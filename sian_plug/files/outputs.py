@@ -1,16 +1,18 @@
 """Writing output: a file is replaced only by a complete one, and a stream is written into."""
 
-import io
 import os
 import re
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO
 from uuid import uuid4
 
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.limits import MIB
 
 # A descriptor that the shell opened is written into and not replaced, even if it is a plain file.
 DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/\w+/fd/\d+")
@@ -37,9 +39,11 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
     with _failures_named(path):
         _require_unprotected(path)
         if _is_stream(path):
-            yield (content := io.BytesIO())
-            with path.open("ab") as stream:
-                stream.write(content.getbuffer())
+            with held_back() as content:
+                yield content
+                content.seek(0)
+                with path.open("ab") as stream:
+                    shutil.copyfileobj(content, stream)
             return
         with _draft_of(path) as draft:
             with draft.open("xb") as file:
@@ -49,6 +53,11 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(os.path.realpath(path))
+
+
+def held_back() -> IO[bytes]:
+    """A place for what a stream will get once it is complete: in memory, or on disk if large."""
+    return SpooledTemporaryFile(4 * MIB)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,10 +1,11 @@
 """What `inspect` finds and prints."""
 
+from typing import Any
+
 import pandas as pd
 from rich.console import Console
 
 from sian_plug.fitting.data_options import DataOptions
-from sian_plug.fitting.records import Record
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
@@ -16,6 +17,8 @@ from sian_plug.tables.partial_dates import MOMENT, PLURALS, TIME
 from sian_plug.tables.roles import feature_columns
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.spelling import NOTATIONS
+
+Record = dict[str, Any]
 
 MOST_LEVELS_SHOWN, LONGEST_LABEL = 4, 20
 UNITS = {"%": "written in percent", MOMENT: "", **PLURALS}

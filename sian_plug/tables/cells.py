@@ -1,6 +1,7 @@
 """The cells of a column as text, whatever their dtype, and which of them are gaps."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,7 @@ import pyarrow as pa
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
 
 TEXT = pd.StringDtype("pyarrow")
 LONGEST_SHOWN = 80  # characters of a cell, in a message
@@ -41,12 +43,36 @@ def plain(cells: pd.Series) -> pd.Series:
 
 def labels(cells: pd.Series) -> pd.Series:
     """Each cell as text, or as a gap. A value reads the same from a file as from any dtype."""
+    codes, texts = _coded(cells)
+    return pd.Series(texts[codes], cells.index, object, cells.name)
+
+
+def label_counts(cells: pd.Series) -> Counter[str]:
+    """How often each of the `labels` occurs, in the order of their first appearance."""
+    codes, texts = _coded(cells)
+    counts = Counter[str]()
+    for text, count in zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=False):
+        if text is not None:
+            counts[text] += count
+    return counts
+
+
+def _coded(cells: pd.Series) -> tuple[Array, Array]:
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # lists and dicts
         codes, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
-    texts = np.array([*map(label, values), None], dtype=object)  # a gap's code is −1
-    return pd.Series(texts[codes], cells.index, object, cells.name)
+    return codes, np.array([*map(label, values), None], dtype=object)  # a gap's code is −1
+
+
+def content_of(texts: pa.ChunkedArray) -> bytes:
+    """The bytes of all the texts, which tell at little cost what characters occur."""
+    spans = []
+    for chunk in filter(len, texts.cast(pa.large_string()).chunks):
+        _, offsets, content = chunk.buffers()
+        start, stop = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
+        spans.append(content[start:stop] if stop > start else b"")
+    return b"".join(spans)
 
 
 def own_order(cells: pd.Series) -> tuple[str, ...]:

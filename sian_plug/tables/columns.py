@@ -46,8 +46,7 @@ class Column:
         kind = kind or parser.kinds.get(name)
         if kind == "ignored":
             return cls(name, kind, reason="it was given the kind ignored"), parser.cells(name)
-        found = kind or kinds.kind_of(parser.cells(name))
-        cells = parser.read(name, found)
+        found, cells = (kind, parser.read(name, kind)) if kind else parser.infer(name)
         order, reason = own_order(cells), None
         if kind is None and found == "number":
             if kinds.is_serial_date(cells):

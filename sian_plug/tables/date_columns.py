@@ -1,11 +1,13 @@
 """A column of dates: the order of their parts, and whether they state what the model needs."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import combinations, tee
 
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 
-from sian_plug.contract.errors import option
+from sian_plug.contract.errors import SianError, option
 from sian_plug.tables import dates
 from sian_plug.tables.cells import refusal, unmarked
 from sian_plug.tables.kinds import NEARLY_ALL
@@ -34,6 +36,26 @@ def read_dates(
     hints: Iterable[str],
 ) -> tuple[pd.Series, Spelling]:
     """The cells as times. `learnt` is the column's spelling in training, if these are new rows."""
+    hints, same_hints = tee(hints)
+    if isinstance(cells.dtype, pd.StringDtype):
+        # Dates repeat, so each is read once. Only a choice between a date and a time such as
+        # 08.15.00, and the choice of a cell to blame, go by how often each occurs.
+        codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+        once = pd.Series(distinct, name=cells.name)
+        if len(once) < len(cells) and not unmarked(once).str.fullmatch(DOTTED_TIME).any():
+            with suppress(SianError):
+                times, spelling = _read(once, reading, origin, learnt, same_hints)
+                return times.take(codes).set_axis(cells.index), spelling
+    return _read(cells, reading, origin, learnt, hints)
+
+
+def _read(
+    cells: pd.Series,
+    reading: ReadOptions,
+    origin: Origin,
+    learnt: Spelling | None,
+    hints: Iterable[str],
+) -> tuple[pd.Series, Spelling]:
     if is_datetime64_any_dtype(cells):
         times = dates.on_own_clock(cells)
         return times, Spelling(unit=MOMENT * _has_hours(times))
@@ -72,6 +94,22 @@ def orders_of(cells: pd.Series) -> list[str]:
     """The orders of day, month and year under which every cell can be read."""
     texts = unmarked(cells)
     return list(whole(texts, _readings(texts, units_of(texts))))
+
+
+def date_traits(cells: pd.Series) -> tuple[pd.DataFrame, list[pd.Series]]:
+    """All that makes one new cell bear on how another is read: its sort, and its times."""
+    if is_datetime64_any_dtype(cells) or cells.empty:
+        return pd.DataFrame(), []
+    texts = unmarked(cells.drop_duplicates())
+    units = units_of(texts)
+    times = list(_readings(texts, units, keep_all=True).values())
+    sorts = (
+        *(texts.isna(), units, texts.str.fullmatch(DOTTED_TIME), texts.str.contains(WITH_CLOCK)),
+        pd.to_numeric(texts.str.replace(",", "."), errors="coerce").isna(),
+        *(each.isna() for each in times),
+        *(one == other for one, other in combinations(times, 2)),
+    )
+    return pd.DataFrame(dict(enumerate(sorts))), times
 
 
 def _readings(texts: pd.Series, units: pd.Series, keep_all: bool = False) -> Readings:

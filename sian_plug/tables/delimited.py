@@ -8,18 +8,18 @@ import io
 import lzma
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import clevercsv
+import pandas as pd
 from charset_normalizer import from_bytes
-from clevercsv.consistency import ConsistencyDetector
-from clevercsv.dialect import SimpleDialect
 
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.contract.limits import MIB, MOST_TABLE_BYTES, require_shape, require_unpacked_size
+from sian_plug.tables.blocks import regular_cells
 from sian_plug.tables.header import is_value
 from sian_plug.tables.reading import ReadOptions
 
@@ -27,42 +27,113 @@ DELIMITERS = ",\t;|"
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left to choose among all, it garbles cp1252
 SAMPLE_LINES, SAMPLE_SIZE = 100, 200_000
 LONGEST_CELL = 16 * MIB
+BLOCK = MIB  # the fewest characters that are read at a time
 COINCIDENCE = 3  # delimiters in a cell of several lines that may fall just as those of rows do
 
 
-def delimited_rows(path: Path, reading: ReadOptions) -> tuple[Iterator[list[str]], str]:
-    """The rows of a file, and the delimiter between their cells."""
-    lines = _lines_within_limits(path)
+@contextmanager
+def delimited_rows(path: Path, reading: ReadOptions) -> Iterator["Rows"]:
+    """The rows of a file, which is read as they are taken."""
+    lines, excerpt = _first_pass(path)
+    encoding = reading.encoding or _encoding(excerpt, path)
     with _unpacked(path) as file:
-        content = file.read()
-    encoding = reading.encoding or _encoding(content, path)
-    try:
-        codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-        text = io.TextIOWrapper(io.BytesIO(content), codec, newline="")
-    except LookupError:
-        raise SianError(f"Unknown encoding {encoding!r}. Give a name such as cp1250.") from None
-    lines_read = [line.rstrip("\r\n") for line in text.readlines(SAMPLE_SIZE)[:SAMPLE_LINES]]
-    # A line that is cut short would seem to have too few cells, so it serves only if it is alone.
-    sample = [line for line in lines_read if len(line) <= SAMPLE_SIZE]
-    sample = sample or [line[:SAMPLE_SIZE] for line in lines_read]
-    for library in (csv, clevercsv):
-        library.field_size_limit(LONGEST_CELL)
-    text.seek(0)
-    delimiter = reading.delimiter or _delimiter(sample, reading.decimal == "comma")
-    widths = sorted(len(row) for row in csv.reader(sample, delimiter=delimiter)) or [0]
-    require_shape(path, lines, widths[len(widths) // 2])
-    return _rows(text, delimiter, path), delimiter
+        try:
+            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+            text = io.TextIOWrapper(file, codec, newline="")
+        except LookupError:
+            raise SianError(f"Unknown encoding {encoding!r}. Give a name such as cp1250.") from None
+        first = text.readlines(SAMPLE_SIZE)
+        lines_read = [line.rstrip("\r\n") for line in first[:SAMPLE_LINES]]
+        # A line that is cut short would seem to have too few cells, so it serves only if alone.
+        sample = [line for line in lines_read if len(line) <= SAMPLE_SIZE]
+        sample = sample or [line[:SAMPLE_SIZE] for line in lines_read]
+        csv.field_size_limit(LONGEST_CELL)
+        delimiter = reading.delimiter or _delimiter(sample, reading.decimal == "comma")
+        widths = sorted(len(row) for row in csv.reader(sample, delimiter=delimiter)) or [0]
+        require_shape(path, lines, widths[len(widths) // 2])
+        yield Rows(first, text, delimiter, path)
 
 
-def _lines_within_limits(path: Path) -> int:
-    """A first pass that keeps nothing, so that a vast file is refused before it takes memory."""
+class Rows:
+    """The rows of a text, one by one or, where its lines are regular, a block at a time."""
+
+    def __init__(self, first: list[str], rest: IO[str], delimiter: str, path: Path) -> None:
+        self.delimiter, self._rest, self._path = delimiter, rest, path
+        self._waiting = deque(first)  # lines that have been read and not yet split
+        self._taken: list[str] = []  # the lines of the current row
+        self._dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
+        self._reader = csv.reader(self._lines(), **self._dialect)
+        self._lines_done = self._widest = 0
+
+    def __iter__(self) -> "Rows":
+        return self
+
+    def __next__(self) -> list[str]:
+        taken = self._taken
+        try:
+            row = next(self._reader)
+            # A stray quote does no harm in its own cell, but must not swallow the next ones.
+            if len(taken) > 1:
+                next(csv.reader(taken, strict=True, **self._dialect))
+            if len(taken) > 1 or len(row) < self._widest:
+                _require_unmerged(row, taken, self.delimiter)
+        except csv.Error as error:
+            too_long = f"a cell is longer than the limit of {LONGEST_CELL // MIB} MiB"
+            reason = too_long if "field limit" in str(error) else error
+            raise SianError(
+                f"Can't read line {self._lines_done + 1} of {self._path} ({reason}). "
+                "Is a quote left open there?"
+            ) from None
+        self._widest = max(self._widest, len(row))
+        self._lines_done += len(taken)
+        taken.clear()
+        return row
+
+    def block(self, width: int, is_kept: bool) -> pd.DataFrame | list[list[str]]:
+        """The next rows, as a frame if each is one line of `width` cells. Empty at the end."""
+        # A block costs time for each column. If all rows are kept, its memory doesn't matter.
+        size = BLOCK * min(width // 32 + (4 if is_kept else 1), 8)
+        text = "".join(self._waiting) + self._rest.read(size) + self._rest.readline()
+        may_be_regular = 0 < len(text) <= LONGEST_CELL and width >= self._widest
+        if may_be_regular and (cells := regular_cells(text, self.delimiter, width)) is not None:
+            self._waiting.clear()
+            self._lines_done, self._widest = self._lines_done + len(cells), width
+            return cells
+        self._waiting, rows = deque(io.StringIO(text, newline="")), []
+        while self._waiting:
+            rows.append(next(self))
+        return rows
+
+    def _lines(self) -> Iterator[str]:
+        while line := self._waiting.popleft() if self._waiting else self._rest.readline():
+            self._taken.append(line)
+            yield line
+
+
+def _first_pass(path: Path) -> tuple[int, bytes]:
+    """The number of lines, and a part that tells the encoding: the first that isn't UTF-8, if any.
+
+    It keeps no more, so that a vast file is refused before it takes memory.
+    """
     require_unpacked_size(path, path.stat().st_size, MOST_TABLE_BYTES)
     size = lines = 0
+    decoder, valid, invalid, is_last = codecs.getincrementaldecoder("utf-8")(), b"", b"", False
     with _unpacked(path) as file:
-        while block := file.read(8 * MIB):
-            size, lines = size + len(block), lines + max(block.count(b"\n"), block.count(b"\r"))
+        while not is_last:
+            block = file.read(MIB)
+            size, is_last = size + len(block), len(block) < MIB
+            lines += max(block.count(b"\n"), block.count(b"\r") if b"\r" in block else 0)
             require_unpacked_size(path, size, MOST_TABLE_BYTES)
-    return lines
+            if not invalid:
+                unfinished = decoder.getstate()[0]
+                try:
+                    text = decoder.decode(block, is_last)
+                    valid = valid or text.encode()
+                except UnicodeDecodeError:
+                    invalid = unfinished + block
+    if size > MIB and invalid.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        invalid = invalid.decode("utf-16", "ignore").encode("utf-16")  # it may end mid-character
+    return lines, invalid or valid
 
 
 @contextmanager
@@ -105,13 +176,19 @@ def _encoding(content: bytes, path: Path) -> str:
 def _delimiter(lines: list[str], has_decimal_commas: bool) -> str:
     # One column with decimal commas would look like two.
     barred = "," if has_decimal_commas and not re.search(r'"|\D,|,\D', "\n".join(lines)) else ""
-    dialects = [SimpleDialect(each, '"', "") for each in DELIMITERS if each != barred]
+    allowed = [each for each in DELIMITERS if each != barred]
+    even = [each for each in allowed if _is_even(lines, each)]
+    if len(even) == 1:
+        return even[0]
+    import clevercsv  # which takes a fifth of a second to load
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    clevercsv.field_size_limit(LONGEST_CELL)
+    dialects = {each: SimpleDialect(each, '"', "") for each in allowed}
     sample = "\n".join(lines).replace("\0", "")
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    best = max(
-        dialects, key=lambda each: (_is_even(lines, str(each.delimiter)), scores[each].Q or 0)
-    )
-    return str(best.delimiter)
+    scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
+    return max(even or allowed, key=lambda each: scores[dialects[each]].Q or 0)
 
 
 def _is_even(lines: list[str], delimiter: str) -> bool:
@@ -121,38 +198,6 @@ def _is_even(lines: list[str], delimiter: str) -> bool:
     """
     widths = {len(row) for row in csv.reader(lines, delimiter=delimiter) if row}
     return len(widths) == 1 and widths != {1}
-
-
-def _rows(lines: Iterable[str], delimiter: str, path: Path) -> Iterator[list[str]]:
-    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
-    taken: list[str] = []
-
-    def remembered() -> Iterator[str]:
-        for line in lines:
-            taken.append(line)
-            yield line
-
-    reader = csv.reader(remembered(), **dialect)
-    width = 0
-    try:
-        for row in reader:
-            # A stray quote does no harm in its own cell, but must not swallow the next ones.
-            if len(taken) > 1:
-                next(csv.reader(taken, strict=True, **dialect))
-            if len(taken) > 1 or len(row) < width:
-                _require_unmerged(row, taken, delimiter)
-            width = max(width, len(row))
-            taken.clear()
-            yield row
-    except csv.Error as error:
-        is_long = "field limit" in str(error)
-        reason = (
-            f"a cell is longer than the limit of {LONGEST_CELL // MIB} MiB" if is_long else error
-        )
-        raise SianError(
-            f"Can't read line {reader.line_num - len(taken) + 1} of {path} ({reason}). "
-            "Is a quote left open there?"
-        ) from None
 
 
 def _require_unmerged(row: list[str], lines: list[str], delimiter: str) -> None:

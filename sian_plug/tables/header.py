@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache, cached_property
 from itertools import pairwise, zip_longest
 from typing import Any
 
@@ -16,6 +17,7 @@ Row = Sequence[str]
 MOST_SUBHEADINGS = 3  # rows
 NUMBER_LIKE = re.compile(r"\d(?!\d*[.)] \w)")  # as 3+ is, and a numbered question is not
 SURVEY_CAPTION = re.compile(r'(Open-Ended )?Response|\{"ImportId".*')
+PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?")
 LONGEST_VALUE = 100  # characters
 
 
@@ -23,6 +25,8 @@ def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, and so not like a name."""
     if len(cell) > LONGEST_VALUE:
         return False
+    if PLAIN_NUMBER.fullmatch(cell):  # most are, and this is far quicker
+        return True
     number = dressed(cell)
     return bool((number and not (number["after"] or "").isalpha()) or re.fullmatch(DATE_LIKE, cell))
 
@@ -45,9 +49,11 @@ class Body:
     def __init__(self, rows: Sequence[Row], labels: Collection[str] = ()) -> None:
         self._labels = labels
         self._columns = [Counter(filter(None, each)) for each in zip_longest(*rows, fillvalue="")]
-        self._valued = [
-            sum(counts[c] for c in counts if is_value(c))
-            > sum(counts[c] for c in counts if is_word(c))
+
+    @cached_property
+    def _valued(self) -> list[bool]:
+        return [
+            sum(count if is_value(c) else -count * is_word(c) for c, count in counts.items()) > 0
             for counts in self._columns
         ]
 
@@ -81,6 +87,7 @@ def find_header(head: Sequence[Row], expected: Expected) -> tuple[int, bool]:
     wide = [at for at, count in enumerate(counts) if count > usual / 2]
     wanted = set(map(folded, expected.names))
 
+    @cache
     def names(at: int) -> list[str]:
         """The words of a row that their columns don't have again."""
         cells, below = head[at], head[at + 1 :]
@@ -106,7 +113,7 @@ def find_header(head: Sequence[Row], expected: Expected) -> tuple[int, bool]:
 
 def _recurs(cell: str, column: int, below: Sequence[Row], own: Row) -> bool:
     """Whether a cell comes again in its column, other than in a repeat of the whole header."""
-    return any(row[column : column + 1] == [cell] and row != own for row in below)
+    return any(column < len(row) and row[column] == cell and row != own for row in below)
 
 
 def _is_header(row: Row, body: Body) -> bool:

@@ -7,10 +7,11 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
 
 from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import TEXT, labels, unmarked
+from sian_plug.tables.cells import TEXT, label_counts, unmarked
 from sian_plug.tables.dates import DATE_LIKE, from_compact, from_serials
+from sian_plug.tables.decimals import Decimals
 from sian_plug.tables.numbers import Undressed, has_number_dtype, is_currency
-from sian_plug.tables.partial_dates import PARTIAL_LIKE
+from sian_plug.tables.partial_dates import DOTTED_MONTH, PARTIAL_LIKE
 from sian_plug.tables.reading import Kind
 
 FEW_LEVELS = 20
@@ -27,15 +28,18 @@ TIME = {"t", "time", "year", "quarter", "month", "week", "day", "hour", "minute"
 LIKELY_YEARS = 1970, 2100  # a count of days since 1970 or 1960 would come out earlier
 
 
-def kind_of(cells: pd.Series) -> Kind:
-    """Number, date or category, by how the cells are written."""
+def kind_of(cells: pd.Series, plain: Decimals | None = None) -> Kind:
+    """Number, date or category, by how the cells are written. `plain` saves finding it again."""
     if is_datetime64_any_dtype(cells):
         return "date"
     if is_bool_dtype(cells) or isinstance(cells.dtype, pd.CategoricalDtype):
         return "category"
     if has_number_dtype(cells):
         return "number"
-    counts = unmarked(cells.iloc[:: len(cells) // SAMPLE + 1]).value_counts()
+    step = len(cells) // SAMPLE + 1
+    if (plain := plain or Decimals.of(cells)) and _are_surely_numbers(plain, step):
+        return "number"
+    counts = unmarked(cells.iloc[::step]).value_counts()
     if len(counts) <= FEW_LEVELS:
         counts = unmarked(cells).value_counts()
     if counts.empty:
@@ -63,6 +67,18 @@ def kind_of(cells: pd.Series) -> Kind:
     return "number" if nearly_all(fits) else "category"
 
 
+def _are_surely_numbers(plain: Decimals, step: int) -> bool:
+    """Whether there are any, and none that `kind_of` looks at may be a month, as 10.2020 may."""
+    values = plain.values
+    if np.count_nonzero(~np.isnan(pd.unique(values[::step]))) <= FEW_LEVELS:
+        step = 1
+    if np.isnan(values[::step]).all():
+        return False
+    suspects = np.zeros(len(values), bool)
+    suspects[::step] = plain.has_point and (values[::step] > 1) & (values[::step] < 13)
+    return not (suspects.any() and plain.has(DOTTED_MONTH, suspects))
+
+
 def is_serial_date(numbers: pd.Series) -> bool:
     """Whether a column of numbers holds dates that lost their format, unlike `sales_to_date`."""
     words = _words(numbers)
@@ -73,8 +89,9 @@ def is_serial_date(numbers: pd.Series) -> bool:
 
 
 def why_numbers_say_nothing(numbers: pd.Series) -> str | None:
-    values, words = numbers.dropna().to_numpy(), _words(numbers)
-    if len(values) < FEWEST_NUMBERED or (values % 1).any():
+    values, words = numbers.to_numpy(), _words(numbers)
+    values = values[~np.isnan(values)]
+    if len(values) < FEWEST_NUMBERED or (values != np.floor(values)).any():
         return None
     if values[0] in (0, 1) and (np.diff(values) == 1).all() and not TIME & words:
         return "it only numbers the rows"
@@ -88,8 +105,8 @@ def why_labels_say_nothing(cells: pd.Series) -> str | None:
         return None
     if cells.dtype == object and not cells.map(_is_single).all():
         return "its cells hold lists or other collections"
-    texts = labels(cells)
-    if texts.nunique() > _most_labels(texts.count()):
+    counts = label_counts(cells)
+    if len(counts) > _most_labels(counts.total()):
         return "most of its values differ, as identifiers and free text do"
     return None
 

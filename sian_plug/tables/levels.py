@@ -9,7 +9,7 @@ import pandas as pd
 
 from sian_plug.contract.errors import notes
 from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import NO_LABEL, folded, labels
+from sian_plug.tables.cells import NO_LABEL, folded, label_counts, labels
 
 TRUTHS = ({"true", "yes", "y", "t", "1"}, {"false", "no", "n", "f", "0"})
 ANSWERS = ({"true", "false"}, {"yes", "no"})
@@ -21,14 +21,14 @@ def tidy_labels(cells: pd.Series) -> pd.Series:
     """The labels, less marks for gaps, with each word in its most common spelling."""
     texts = labels(cells)
     spellings = defaultdict(list)
-    for text in texts.value_counts(sort=False).sort_values(ascending=False, kind="stable").index:
+    for text, _ in label_counts(cells).most_common():
         spellings[folded(text)].append(text)
     # Beside true and false, NA can only be a gap.
     marks = {*map(folded, NO_LABEL)}
     if spellings.keys() - marks - NO_ANSWER in ANSWERS:
         marks |= NO_ANSWER
     gaps = [text for mark in marks for text in spellings.pop(mark, [])]
-    texts = texts.mask(texts.isin(gaps))
+    texts = texts.mask(texts.isin(gaps)) if gaps else texts
 
     varied = [each for each in spellings.values() if len(each) > 1 and _are_one_word(each)]
     if not varied:

@@ -1,5 +1,6 @@
 """A file of rows to test on or to predict, lined up with the table that was learnt from."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from pandas.api.types import infer_dtype
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import TEXT, plain
-from sian_plug.tables.files import read_table
+from sian_plug.tables.files import read_parts
 from sian_plug.tables.names import positional
 from sian_plug.tables.numbers import has_number_dtype
 from sian_plug.tables.reading import Expected, ReadOptions
@@ -20,17 +21,32 @@ from sian_plug.tables.target import Target
 def read_new(
     path: Path, reading: ReadOptions, schema: Schema, target: Target, is_predicted: bool = False
 ) -> pd.DataFrame:
+    (frame,) = read_new_parts(path, reading, schema, target, is_predicted, None)
+    return frame
+
+
+def read_new_parts(
+    path: Path,
+    reading: ReadOptions,
+    schema: Schema,
+    target: Target,
+    is_predicted: bool,
+    rows: int | None,
+) -> Iterator[pd.DataFrame]:
     names = [target.name, *target.spellings, *(column.name for column in schema.columns)]
     labels = {level for column in schema.columns for level in column.levels}
-    frame = read_table(path, reading, Expected(names, labels, not schema.width, is_predicted))
-    if not frame.attrs["origin"].has_header:
-        frame = frame.set_axis(_by_position(path, frame.shape[1], schema, target), axis=1)
-    return frame
+    expected = Expected(names, labels, not schema.width, is_predicted)
+    for frame in read_parts(path, reading, expected, rows):
+        if not frame.attrs["origin"].has_header:
+            frame = frame.set_axis(_by_position(path, frame.shape[1], schema, target), axis=1)
+        yield frame
 
 
 def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     empty = frame.index
     for name in frame.columns:
+        if empty.empty:
+            return frame
         empty = empty[_are_empty(frame[name].loc[empty])]
     return frame.drop(empty)
 

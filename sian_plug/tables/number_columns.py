@@ -10,6 +10,7 @@ import pandas as pd
 from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.limits import REACH
 from sian_plug.tables.cells import TEXT, Percentage, refusal, unmarked
+from sian_plug.tables.decimals import Decimals
 from sian_plug.tables.numbers import CURRENCY, MARKS, Undressed, floats, has_number_dtype
 from sian_plug.tables.reading import Origin, ReadOptions
 from sian_plug.tables.spelling import UNKNOWN, Readings, Spelling, settled, whole
@@ -23,13 +24,20 @@ def read_numbers(
     origin: Origin,
     learnt: Spelling | None,
     hints: Iterable[str],
+    plain: Decimals | None = None,
 ) -> tuple[pd.Series, Spelling]:
-    """The cells as floats. `learnt` is the column's spelling in training, if these are new rows."""
+    """The cells as floats. `learnt` is the column's spelling in training, if these are new rows.
+
+    `plain` saves finding it again.
+    """
     if has_number_dtype(cells):
         values, notation, marks, unit = pd.Series(floats(cells), cells.index), "", "", ""
         if learnt and SCALING.fullmatch(learnt.unit):
             units = pd.Series(None, cells.index, TEXT)
             values = _in_trained_unit(cells, values, units, learnt, reading.percent)
+    elif plain := _beyond_doubt(plain or Decimals.of(cells), reading, learnt or UNKNOWN):
+        values, marks = pd.Series(plain.values, cells.index), "." * plain.has_point
+        notation, unit = reading.decimal or "point" * plain.has_point, (learnt or UNKNOWN).unit
     else:
         texts, natives = _apart(cells)
         numbers = Undressed.of(texts)
@@ -51,8 +59,36 @@ def read_numbers(
 
 def notations_of(cells: pd.Series) -> list[str]:
     """The decimal marks under which every cell can be read."""
+    if plain := _beyond_doubt(Decimals.of(cells), ReadOptions(), UNKNOWN):
+        return ["point"] if plain.has_point else list(MARKS)
     texts = _apart(cells)[0]
     return list(whole(texts, _readings(Undressed.of(texts))))
+
+
+def number_traits(cells: pd.Series) -> tuple[pd.DataFrame, list[pd.Series]]:
+    """All that makes one new cell bear on how another is read: its sort, and some sizes."""
+    if has_number_dtype(cells) or cells.empty:
+        return pd.DataFrame(), []
+    if plain := _beyond_doubt(Decimals.of(cells), ReadOptions(), UNKNOWN):
+        # Beside the first number and the one that shows the notation, the others add nothing.
+        telling = [*np.flatnonzero(~np.isnan(plain.values))[:1], plain.proof_of_point() or 0]
+        return pd.DataFrame({"cell": cells.iloc[telling]}), []
+    numbers = Undressed.of(texts := _apart(cells)[0].drop_duplicates())
+    point, comma = _readings(numbers).values()
+    marks = (numbers.digits.str.contains(mark, regex=False) for mark in ".,")
+    sorts = texts.isna(), point.isna(), comma.isna(), point == comma, numbers.units, *marks
+    is_percent = (numbers.units == "%").fillna(False)
+    return pd.DataFrame(dict(enumerate(sorts))), [point[is_percent], comma[is_percent]]
+
+
+def _beyond_doubt(
+    plain: Decimals | None, reading: ReadOptions, learnt: Spelling
+) -> Decimals | None:
+    """Plain numbers, unless a rule about notations or units could change or refuse them."""
+    if not plain or SCALING.fullmatch(learnt.unit):
+        return None
+    may_be_comma = "comma" in (reading.decimal, learnt.notation)
+    return None if plain.has_point and (may_be_comma or plain.proof_of_point() is None) else plain
 
 
 def _readings(numbers: Undressed) -> Readings:

@@ -7,8 +7,9 @@ import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
 
 from sian_plug.contract.errors import notes
-from sian_plug.tables.cells import EXPORTED_GAPS, labels, plain, without
+from sian_plug.tables.cells import EXPORTED_GAPS, label_counts, labels, plain, without
 from sian_plug.tables.date_columns import orders_of, read_dates
+from sian_plug.tables.decimals import Decimals
 from sian_plug.tables.kinds import kind_of
 from sian_plug.tables.names import columns_of
 from sian_plug.tables.number_columns import notations_of, read_numbers
@@ -50,10 +51,20 @@ class Parser:
 
     def read(self, name: str, kind: Kind) -> pd.Series:
         """Floats for a number and datetimes for a date. Labels stay as they are, less any gaps."""
+        return self._read(name, kind, self.cells(name), None)
+
+    def infer(self, name: str) -> tuple[Kind, pd.Series]:
+        """The kind that a column's cells show, and the cells read as that."""
         cells = self.cells(name)
+        kind = kind_of(cells, decimals := Decimals.of(cells))
+        return kind, self._read(name, kind, cells, decimals)
+
+    def _read(
+        self, name: str, kind: Kind, cells: pd.Series, decimals: Decimals | None
+    ) -> pd.Series:
         learnt = None if self._learnt is None else self._learnt.get(name, UNKNOWN)
         if kind in ("number", "date"):
-            read = read_numbers if kind == "number" else read_dates
+            read = partial(read_numbers, plain=decimals) if kind == "number" else read_dates
             hints = () if learnt else self._notation_of_others(kind)
             cells, self.spellings[name] = read(cells, self.reading, self.origin, learnt, hints)
             return cells
@@ -70,7 +81,7 @@ class Parser:
         """Those labels, such as NA, with which the table writes the gaps among its numbers."""
         if cells.name in self.kinds or not _is_text(cells):
             return ()
-        marks = (each for each in labels(cells).dropna().unique() if each.lower() in EXPORTED_GAPS)
+        marks = (each for each in label_counts(cells) if each.lower() in EXPORTED_GAPS)
         gaps = tuple(filter(self._writes_gaps_as, marks))
         for mark in gaps:
             notes.warning(

@@ -19,9 +19,10 @@ NAME = rf"(?:{'|'.join(NAMES)})\.?"
 APART = "[-/,]? ?"
 HOUR, SIXTY = r"(?:[01]?\d|2[0-3])", r"[0-5]\d"
 SECONDS = rf"{SIXTY}(?:[.,]\d+)?"
+DOTTED_MONTH = rf"(?:0[1-9]|1[0-2])\.{YEAR}"  # which may be a number as well
 PATTERNS = {
     "month": rf"{YEAR}[-/m]{MONTH}|{MONTH}[-/]{YEAR}|{YEAR}{APART}{NAME}|{NAME}{APART}{YEAR}"
-    rf"|{NAME}(?:-| ?')\d\d|(?:0[1-9]|1[0-2])\.{YEAR}",
+    rf"|{NAME}(?:-| ?')\d\d|{DOTTED_MONTH}",
     "week": rf"{YEAR}-?w(?:0[1-9]|[1-4]\d|5[0-3])",
     "quarter": rf"{YEAR}{APART}q[1-4]|q[1-4]{APART}{YEAR}",
     TIME: rf"(?:{HOUR}[:h]{SIXTY}(?::{SECONDS})?|24:00(?::00)?)(?:z| ?[-+]\d\d:?00| utc)?"

@@ -35,6 +35,9 @@ class Origin:
     rows: range = range(0)  # the numbers of all rows from under the header to the table's last
     from_1904: bool = False  # whether its serial numbers count days from then
 
+    def __deepcopy__(self, memo: object) -> "Origin":
+        return self  # pandas copies `attrs` at every step, and this can't change
+
     @property
     def is_file(self) -> bool:
         return self != Origin()

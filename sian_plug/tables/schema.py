@@ -83,14 +83,19 @@ class Schema:
 
     def parse(self, parser: Parser, only: Iterable[int] | None = None) -> pd.DataFrame:
         """A new table's columns; given `only`, just those that yield these features."""
-        owners = [column for column in self.columns for _ in column.features]
-        used = (c for c in self.columns if c.kind != "ignored")
-        wanted = used if only is None else (owners[j] for j in sorted(only))
         parsed = {
             column.name: parser.read(needed(parser, column.name), column.kind)
-            for column in dict.fromkeys(wanted)
+            for column in self.columns_for(only)
         }
         return _frame(parsed, parser.frame.index)
+
+    def columns_for(self, features: Iterable[int] | None) -> list[Column]:
+        """The columns that yield these features, or else all that yield any."""
+        owners = [column for column in self.columns for _ in column.features]
+        used = (c for c in self.columns if c.kind != "ignored")
+        return list(
+            dict.fromkeys(used if features is None else (owners[j] for j in sorted(features)))
+        )
 
     def encode(self, parsed: pd.DataFrame) -> Array:
         """`X`, with gaps for the columns that weren't parsed."""

@@ -1,5 +1,6 @@
 """Cells of new rows that training gave the model no ground for."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,23 +22,46 @@ class _Finding(NamedTuple):
     stand_in: str  # what such a cell counts as
 
 
-def note_unfamiliar(schema: Schema, parsed: pd.DataFrame, strict: bool = False) -> None:
-    """Count them by column in notes or, if `strict`, refuse the first."""
-    for column in (each for each in schema.columns if each.name in parsed):
-        cells = parsed[column.name]
-        for rows, what, stand_in in _findings(column, cells):
-            if not rows.any():
-                continue
-            count = f"in {rows.sum():,} of {len(rows):,} rows"
+class Unfamiliar:
+    """A count of such cells by column, over the parts of a table."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema, self._rows = schema, 0
+        self._counts = Counter[tuple[str, str, str]]()  # by column, what and stand-in
+        self._firsts: dict[tuple[str, str, str], pd.Series] = {}
+
+    def add(self, parsed: pd.DataFrame) -> None:
+        self._rows += len(parsed)
+        for column in (each for each in self._schema.columns if each.name in parsed):
+            cells = parsed[column.name]
+            for rows, what, stand_in in _findings(column, cells):
+                key = column.name, what, stand_in
+                self._counts[key] += int(rows.sum())  # a zero too, which keeps the columns' order
+                if key not in self._firsts and rows.any():
+                    self._firsts[key] = cells.iloc[[rows.argmax()]]
+
+    def report(self, strict: bool) -> None:
+        """Give the counts in notes or, if `strict`, refuse the first cell."""
+        for (name, what, stand_in), total in (+self._counts).items():
+            count, first = (
+                f"in {total:,} of {self._rows:,} rows",
+                self._firsts[name, what, stand_in],
+            )
             if strict:
                 complaint = f"which strict prediction refuses. The column has {what} {count}."
-                raise refusal(cells, rows, complaint)
-            first = cells[rows].iloc[:1]
+                raise refusal(first, [True], complaint)
             example = "" if first.isna().all() else f", such as {_shown(first.item())}"
             notes.warning(
-                f"Column {column.name!r} has {what}{example}, {count}, starting with row "
+                f"Column {name!r} has {what}{example}, {count}, starting with row "
                 f"{first.index[0]}. It counts as {stand_in}."
             )
+
+
+def note_unfamiliar(schema: Schema, parsed: pd.DataFrame, strict: bool = False) -> None:
+    """Count them by column in notes or, if `strict`, refuse the first."""
+    unfamiliar = Unfamiliar(schema)
+    unfamiliar.add(parsed)
+    unfamiliar.report(strict)
 
 
 def _findings(column: Column, cells: pd.Series) -> Iterator[_Finding]:

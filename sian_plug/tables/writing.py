@@ -1,37 +1,74 @@
 """Tables as files, in the format that their name says. No text can become a formula."""
 
+import bz2
+import gzip
+import lzma
 import re
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import date, datetime, time, timedelta
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
+import pyarrow as pa
 
 from sian_plug.contract.errors import SianError
 from sian_plug.files.outputs import writing
 from sian_plug.tables.cells import Percentage
 from sian_plug.tables.files import OTHER_FORMATS, PARQUET
 
-Writer = Callable[[pd.DataFrame, IO[bytes]], None]
+Parts = Iterable[pd.DataFrame]  # of one table; there is at least one
+Writer = Callable[[Parts, IO[bytes]], None]
+Packing = Callable[[IO[bytes], str], AbstractContextManager[Any]]  # from a file and the name inside
 
 FORMULA = re.compile(r"\s*[-+=@\uff0b\uff0d\uff1d\uff20]|[\t\r\n]")  # full-width forms count too
 SIGNED_NUMBER = re.compile(r"[-+](?:\d+(?:[.,]\d*)*|[.,]\d+)")
-PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 NOT_WRITTEN = (*OTHER_FORMATS, *PARQUET, ".xlsx", ".xlsm", ".html", ".jsonl", ".arrow", ".pkl")
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_575, 16_384, 32_767  # the most under a header
 SHEET_DIGITS = 15  # that a spreadsheet keeps of a number
 
 
-def as_csv(frame: pd.DataFrame) -> str:
-    return str(_delimited(frame, None))
+@contextmanager
+def _zipped(file: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    member = zipfile.ZipInfo(
+        name + ".csv" * (not Path(name).suffix), datetime.now().timetuple()[:6]
+    )
+    member.compress_type = zipfile.ZIP_DEFLATED
+    with (
+        zipfile.ZipFile(file, "w") as archive,
+        archive.open(member, "w", force_zip64=True) as inner,
+    ):
+        yield inner
 
 
-def write_table(frame: pd.DataFrame, path: Path) -> None:
+PACKINGS: dict[str, Packing] = {
+    ".gz": lambda file, name: gzip.GzipFile(name, "wb", fileobj=file),
+    ".bz2": lambda file, name: bz2.BZ2File(file, "wb"),
+    ".xz": lambda file, name: lzma.LZMAFile(file, "wb"),  # noqa: SIM115
+    ".zip": _zipped,
+}
+
+
+def as_csv(frame: pd.DataFrame, separator: str = ",", header: bool = True) -> str:
+    safe = frame.copy()
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = frame[name].map(_inert)
+    safe = safe.rename(columns=_inert)
+    return str(safe.to_csv(sep=separator, header=header, index=False, lineterminator="\n"))
+
+
+def write_csv(parts: Parts, file: IO[bytes], separator: str = ",") -> None:
+    for index, part in enumerate(parts):
+        file.write(as_csv(part, separator, header=not index).encode())
+
+
+def write_table(table: pd.DataFrame | Parts, path: Path) -> None:
     write = writer_for(path)
     with writing(path) as file:
-        write(frame, file)
+        write([table] if isinstance(table, pd.DataFrame) else table, file)
 
 
 def writer_for(path: Path) -> Writer:
@@ -41,26 +78,19 @@ def writer_for(path: Path) -> Writer:
         return _parquet
     if suffix == ".xlsx":
         return _workbook
-    packing: Any = PACKINGS.get(suffix)
-    if packing:
+    if packing := PACKINGS.get(suffix):
         suffix = Path(path.stem).suffix.lower()
     if suffix in NOT_WRITTEN:
         raise SianError(
             f"Can't write {path}: end its name in .xlsx or .parquet, or in .csv or .tsv, "
             f"which may be packed as {', '.join(PACKINGS)}."
         )
-    if packing == "zip":
-        packing = {"method": "zip", "archive_name": path.stem + ".csv" * (not suffix)}
-    if packing == "gzip":
-        packing = {"method": "gzip", "filename": path.stem}
-    return partial(_delimited, sep="\t" if suffix in (".tsv", ".tab") else ",", compression=packing)
 
+    def write(parts: Parts, file: IO[bytes]) -> None:
+        with packing(file, path.stem) if packing else nullcontext(file) as inner:
+            write_csv(parts, inner, "\t" if suffix in (".tsv", ".tab") else ",")
 
-def _delimited(frame: pd.DataFrame, file: IO[bytes] | None, **options: Any) -> Any:
-    safe = frame.copy()
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = frame[name].map(_inert)
-    return safe.rename(columns=_inert).to_csv(file, index=False, lineterminator="\n", **options)
+    return write
 
 
 def _inert(value: Any) -> Any:
@@ -68,13 +98,22 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_live else value
 
 
-def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
+def _parquet(parts: Parts, file: IO[bytes]) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(tables := map(_typed, parts))
+    with ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def _typed(frame: pd.DataFrame) -> pa.Table:
     typed = frame.copy()
     # A column has one type there, and one from a workbook may have several.
     for name, cells in frame.items():
         if cells.dtype == object and not _has_one_type(cells):
             typed[name] = cells.map(str, na_action="ignore")
-    typed.to_parquet(file, index=False)
+    return pa.Table.from_pandas(typed, preserve_index=False)
 
 
 def _has_one_type(cells: pd.Series) -> bool:
@@ -82,9 +121,10 @@ def _has_one_type(cells: pd.Series) -> bool:
     return len(types) <= 1 or types <= {int, float, Percentage}
 
 
-def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
+def _workbook(parts: Parts, file: IO[bytes]) -> None:
     from xlsxwriter import Workbook
 
+    frame = pd.concat(parts)
     if len(frame) > SHEET_ROWS or frame.shape[1] > SHEET_COLUMNS:
         raise SianError(
             f"A workbook holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, and this table "
