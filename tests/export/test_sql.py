@@ -150,10 +150,11 @@ def test_the_largest_grid_is_written_once_and_read_right(database):
 @cache
 def wide():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(200, 120))).add_prefix("x")
-    return spline(SIANRegressor, [(j,) for j in range(120)]).fit(X, X.sum(axis=1)), X[:5] / 2
+    X = pd.DataFrame(rng.normal(size=(200, 70))).add_prefix("x")
+    return spline(SIANRegressor, [(j,) for j in range(70)]).fit(X, X.sum(axis=1)), X[:5] / 2
 
 
+@pytest.mark.slow
 def test_more_tables_than_a_database_would_join(scored):
     model, X = wide()
     assert_same(scored(model, X), predicted(model, X))

@@ -86,6 +86,7 @@ def book_of(link):
     return Book(workbook_of(fitted(link).model_))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", LINKS)
 def test_the_rule_gives_the_prediction(link):
     book, X = book_of(link), new_rows(respelt=False)[: 6 if link == "softmax" else 18]

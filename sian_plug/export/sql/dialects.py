@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from sian_plug.export.sql.nodes import Node, binary, call, cast, joined
+from sian_plug.export.sql.nodes import Node, among, binary, call, cast, joined, node
 
 Corners = Sequence[tuple[Node, Node]]  # the cells around a row, from 1, each with its weight
 
@@ -24,6 +24,9 @@ class Dialect:
     def matches(self, text: Node, pattern: str) -> Node:
         """Whether a text fits a pattern in which [0-9] is a digit and * is any text."""
         return binary(exp.SimilarTo, text, pattern.replace("*", "%"))
+
+    def among(self, text: Node, options: Sequence[str]) -> Node:
+        return among(text, options)
 
     def is_number(self, cell: Node) -> Node | None:
         """A test for a cell that a cast would misread, where that is no error."""
@@ -56,6 +59,11 @@ class DuckDB(Dialect):
 
     def matches(self, text: Node, pattern: str) -> Node:
         return binary(exp.Glob, text, pattern)
+
+    def among(self, text: Node, options: Sequence[str]) -> Node:
+        """DuckDB makes a join of a long IN, and is very slow to plan a hundred of them."""
+        position = call("LIST_POSITION", exp.Array(expressions=list(map(node, options))), text)
+        return binary(exp.GT, call("COALESCE", position, 0), 0)
 
     def value(self, values: Sequence[float], cell: Node) -> Node:
         return call("LIST_EXTRACT", self._array(values), cell)

@@ -10,6 +10,7 @@ from math import isfinite
 from sqlglot import exp
 
 from sian_plug.export.inputs import Input
+from sian_plug.export.sql.dialects import Dialect
 from sian_plug.export.sql.nodes import Node, among, binary, call, case, cast, is_null, joined
 from sian_plug.export.sql.steps import Steps
 from sian_plug.tables.cells import GAP_MARKS, PADDING, folded
@@ -57,7 +58,7 @@ class Reader:
 
     def _is_gap(self, text: Node, gaps: Iterable[str]) -> Node:
         marks = sorted({*GAP_MARKS, "-nan", *(each.lower() for each in gaps)})
-        return among(call("LOWER", call("COALESCE", text, "")), marks)
+        return self._dialect.among(call("LOWER", call("COALESCE", text, "")), marks)
 
     def _code(self, key: str, feature: Input) -> Node:
         """As `codes_of`: the level of that very label, or else the only one of its loose form."""
@@ -75,7 +76,9 @@ class Reader:
             for variant in _variants(spelling, levels[code])
         }
         exact = {level: code for code, level in enumerate(levels)} | dict.fromkeys(feature.gaps)
-        return case(exact.items(), case(forms.items(), of=_without_ending(form)), of=text)
+        return case(
+            exact.items(), case(forms.items(), of=_without_ending(form, self._dialect)), of=text
+        )
 
     def _date_part(self, key: str, feature: Input) -> Node:
         add, matches = self._steps.add, self._dialect.matches
@@ -116,7 +119,7 @@ class Reader:
         return joined(exp.Add, shares)
 
 
-def _without_ending(form: Node) -> Node:
+def _without_ending(form: Node, dialect: Dialect) -> Node:
     """As `loose`: without a final full stop, or the .0 of a code."""
 
     def last(text: Node, back: int = 0) -> Node:
@@ -129,7 +132,7 @@ def _without_ending(form: Node) -> Node:
     is_code = [
         binary(exp.NEQ, stem, form),
         among(last(stem), ".,"),
-        among(last(stem, 1), string.digits),
+        dialect.matches(last(stem, 1), "[0-9]"),
     ]
     endings = [
         (among(last(form), "."), shortened(form)),
