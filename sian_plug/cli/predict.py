@@ -1,5 +1,7 @@
 """`sian-plug predict`."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -52,6 +54,8 @@ def predict(
     from sian_plug.model.storage import load_model
     from sian_plug.tables.writing import write_csv, write_table, writer_for
 
+    # Python's last search for garbage takes a tenth of a short run; all files are closed by then.
+    atexit.register(gc.freeze)
     with working():
         if reasons is not None and reasons < 1:
             raise SianError(f"--reasons must be at least 1, not {reasons}.")
