@@ -21,6 +21,12 @@ class Shapes(ABC):
 
     A subclass implements `contributions` and `state`.
 
+    Attributes
+    ----------
+    tables : list of list of GridFunction, optional
+        For each term, functions on grids that add up to it exactly. Shapes that have this
+        attribute can be exported.
+
     Examples
     --------
     >>> import numpy as np

@@ -366,6 +366,32 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         save_model(self.model_, Path(path), installed())
 
+    def export(
+        self,
+        path: str | PathLike[str],
+        *,
+        dialect: str | None = None,
+        table: str | None = None,
+        keep: str | Sequence[str] = (),
+    ) -> None:
+        """Write a `spline` model as rating tables, as a SQL query or as JSON.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. Its name must end in .xlsx, .sql or .json.
+        dialect : {"sqlite", "duckdb", "postgres"}, optional
+            For SQL, the database. None means SQLite.
+        table : str, optional
+            For SQL, the table that holds the rows. None means "data".
+        keep : str or list of str, default=()
+            For SQL, columns to copy into the result, such as a key.
+        """
+        from sian_plug.export.writing import export_model
+
+        check_is_fitted(self)
+        export_model(self.model_, path, dialect, table, keep)
+
     def _effects(self) -> Effects:
         check_is_fitted(self)
         return Effects.of(self.model_)

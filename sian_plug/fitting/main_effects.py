@@ -16,6 +16,7 @@ def main_effect_metrics(
     model: Model, training: TrainingSet, method: Method, detection: Detection, test: Rows
 ) -> Scores:
     if any(len(term) > 1 for term in model.purification.terms):
-        stage = model_stage(training, replace(method, max_terms=0))
+        unforced = replace(method.constraints, include=())
+        stage = model_stage(training, replace(method, max_terms=0, constraints=unforced))
         model = stage.run(StageTimer(), replace(detection, levels=detection.levels[:1]))
     return metrics(model.link(test.X), test, model.objective)

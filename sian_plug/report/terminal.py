@@ -176,7 +176,8 @@ def _show_terms(console: Console, terms: Sequence[Record], selector: str) -> Non
     )
     remarks = [_more(len(terms) - len(shown))]
     if any(term["p_value"] is not None for term in shown):
-        remarks.append(f"The p-values are adjusted, and come from the selector {selector}.")
+        but = " but for forced terms" * any(term["evidence"] == "forced" for term in shown)
+        remarks.append(f"The p-values are adjusted{but}, and come from the selector {selector}.")
     elif chosen:
         remarks.append(f"The selector {selector} tested no interaction, so some may not be real.")
     if abs(sum(term["importance"] for term in terms) - 1) > 0.1 and terms[0]["importance"]:
@@ -212,7 +213,8 @@ def number(value: float | None) -> str:
 def evidence(kind: str, p_value: float | None) -> str:
     if p_value is None:
         return kind
-    return f"p < {SMALLEST_P:g}" if p_value < SMALLEST_P else f"p = {p_value:.2g}"
+    text = f"p < {SMALLEST_P:g}" if p_value < SMALLEST_P else f"p = {p_value:.2g}"
+    return f"forced, {text}" if kind == "forced" else text
 
 
 def percent(share: float) -> str:
