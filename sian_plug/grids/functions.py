@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -65,7 +66,8 @@ class GridFunction:
         return (function._at(places) for function in functions)
 
     def _at(self, places: Places) -> Array:
-        values = self.cells
+        if len(values := self.cells) != math.prod(self.grid.shape):
+            raise ValueError(f"A grid of {self.grid.shape} has values of {self.values.shape}.")
         if values[0].size > FEW_OUTPUTS:
             return np.asarray(self.grid.design(places.X) @ values)
         total = np.zeros((len(places.X), *values.shape[1:]))
