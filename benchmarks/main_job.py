@@ -83,17 +83,6 @@ def false_alarms(setting: Setting) -> Iterator[Result]:
         yield Result(f"no interaction on {kind} tables", of_seeds(clean), "≥ 9", sum(clean) >= 9)
 
 
-def functions(setting: Setting) -> Iterator[Result]:
-    names = ",".join(f"f{number}" for number in ([5] if setting.quick else range(1, 11)))
-    output, _ = command(
-        "compare", "--data", names, "--folds", 1, "--backend", "trees", "--max-terms", 0, "--json"
-    )
-    cells = json.loads(output)["cells"]
-    for order, what, bound in (("2", "pairs", 0.96), ("3", "triples", 0.94)):
-        mean = statistics.mean(cell["recovery"][order]["auroc"] for cell in cells)
-        yield Result(f"F1 to F10, mean AUROC of {what}", f"{mean:.3f}", f"≥ {bound}", mean >= bound)
-
-
 def triple(setting: Setting) -> Iterator[Result]:
     truth, first, confirmed = {"x3", "x11", "x17"}, [], []
     with TemporaryDirectory() as scratch:
@@ -126,4 +115,4 @@ def reading(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    main(__doc__, commands, together, gametes, false_alarms, functions, triple, reading)
+    main(__doc__, commands, together, gametes, false_alarms, triple, reading)

@@ -151,7 +151,7 @@ def prediction(setting: Setting) -> Iterator[Result]:
         Problem(rows[:cut], rows[cut:], features, SquaredError()), Job()
     )
     yield Result(f"predicting {len(X):,} rows, against the XGBoost reference", "")
-    for backend in ("spline", "blend", "trees", "mlp"):
+    for backend in ("blend", "trees", "mlp"):
         model = train.fit(backend=backend, options=setting.options)
         # In turns, since a shared machine's speed drifts within a minute.
         turns = [

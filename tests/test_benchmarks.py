@@ -21,7 +21,11 @@ def quick(script, section, folder):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "section", "line"),
-    [("scale.py", "terms", "ten times the terms"), ("main_job.py", "triple", "of 1 seeds")],
+    [
+        ("scale.py", "terms", "ten times the terms"),
+        ("main_job.py", "triple", "of 1 seeds"),
+        ("scoring.py", "wide", "inspect on 30 rows"),
+    ],
 )
 def test_a_section_on_generated_tables(script, section, line, tmp_path):
     assert line in quick(script, section, tmp_path)
