@@ -152,8 +152,8 @@ def keywords(context: typer.Context) -> dict[str, Any]:
         given["options"] = assignments(given["options"], "--set", "[KIND.]NAME.OPTION=VALUE")
     if "kinds" in given:
         given["kinds"] = assignments(given["kinds"], "--kind", "COLUMN=KIND", last=True)
-    # The estimators refuse a tuple of names, which looks like one term.
-    given |= {name: list(given[name]) for name in CONSTRAINTS if given.get(name)}
+    # A list of bare names is refused, since in Python it looks like one term.
+    given |= {name: ",".join(given[name]) for name in CONSTRAINTS if given.get(name)}
     return given
 
 

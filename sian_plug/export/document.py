@@ -4,7 +4,7 @@ import json
 from importlib.metadata import version
 from typing import Any
 
-from sian_plug.export.inputs import Input, inputs_of
+from sian_plug.export.inputs import Input, inputs_of, numbers_among
 from sian_plug.export.links import link_name
 from sian_plug.export.support import margins_of, shares_of
 from sian_plug.export.terms import TermTables, tables_of
@@ -34,11 +34,14 @@ def document_of(model: Model) -> str:
 
 def _feature(feature: Input) -> dict[str, Any]:
     column = feature.column
+    # A number is a gap however its mark was written, so each also has its shortest form.
+    marks = (repr(mark).removesuffix(".0") for mark in numbers_among(feature.gaps))
     content = {
         "column": column.name,
         "kind": column.kind,
         "part": feature.part,
-        "gaps": feature.gaps,
+        "unit": column.spelling.unit if column.kind == "number" else "",
+        "gaps": list(dict.fromkeys([*feature.gaps, *marks])),
         "fill": None if feature.fill is None else feature.shown(feature.fill),
     }
     if not column.levels:

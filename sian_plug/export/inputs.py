@@ -1,6 +1,9 @@
 """The features that a model's terms use, and the columns that they come from."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from math import isfinite
 
 import pandas as pd
 
@@ -43,3 +46,10 @@ def inputs_of(model: Model) -> dict[int, Input]:
             fill = column.fills[index] if column.fills else None
             every.append(Input(feature.name, column, part, fill, gaps))
     return {j: every[j] for j in sorted({j for each in model.components for j in each.term})}
+
+
+def numbers_among(marks: Iterable[str]) -> Iterator[float]:
+    for mark in marks:
+        with suppress(ValueError):
+            if isfinite(value := float(mark)):
+                yield value

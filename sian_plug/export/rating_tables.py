@@ -1,6 +1,7 @@
 """The rows and columns in which a workbook shows a model's terms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -58,8 +59,9 @@ class RatingTables:
             at_base = table(self.base)
             parts[self.ratio] = np.exp(table.cells - at_base)
             if is_whole and "low" in parts:
-                for end in ("low", "high"):
-                    parts[f"{self.ratio} {end}"] = np.exp(parts[end] - at_base)
+                factor = np.exp(self._margins_against_base(table, parts["high"] - table.cells))
+                parts[f"{self.ratio} low"] = parts[self.ratio] / factor
+                parts[f"{self.ratio} high"] = parts[self.ratio] * factor
         columns = {
             heading: values[:, output]
             for name, values in parts.items()
@@ -68,6 +70,13 @@ class RatingTables:
         if is_first and (shares := shares_of(self.model, table.grid)) is not None:
             columns["share of rows"] = shares
         return columns
+
+    def _margins_against_base(self, table: GridFunction, margins: Array) -> Array:
+        """The base is uncertain too. A difference's error is at most the sum of the two errors."""
+        term = list(table.grid.term)
+        is_base = (points_of(table.grid)[:, term] == self.base[:, term]).all(axis=1)
+        at_base = replace(table, values=margins.reshape(table.values.shape))(self.base)
+        return np.where(is_base[:, None], 0, margins + at_base)
 
     def _rows(self, grid: KnotGrid) -> Iterator[tuple[int, list[str | float]]]:
         """Each row's cell of the grid, and its knots or labels."""

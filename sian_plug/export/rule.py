@@ -90,6 +90,8 @@ def _notes(rating: RatingTables) -> list[str]:
         notes.append(
             f"Low and high are the ends of a pointwise {LEVEL:.0%} band around the whole term. "
             "Only main effects and pairs have one."
+            + " Those of a ratio allow for the error at the base level too, and err on the wide "
+            "side." * bool(rating.ratio)
         )
     return [
         *notes,
@@ -113,4 +115,6 @@ def _features(rating: RatingTables) -> Block:
 def _noun(feature: Input) -> str:
     if feature.column.levels:
         return "label"
-    return "number, with 12% as 0.12" if feature.column.spelling.unit == "%" else "number"
+    if (unit := feature.column.spelling.unit) == "%":
+        return "number, with 12% as 0.12"
+    return f"number, in {unit}" if unit else "number"

@@ -90,8 +90,15 @@ def named_terms(given: Iterable[Any], name: str) -> tuple[Names, ...]:
 def _terms(given: Any, name: str) -> tuple[Names, ...]:
     terms = named_terms(_items(given), name)
     # ("a", "b") looks like one pair, and would be read as two main effects.
-    if isinstance(given, tuple) and len(given) > 1 and terms == tuple((each,) for each in given):
-        raise SianError(f"{name} takes a list of terms. For one term, write [{given!r}].")
+    if (
+        isinstance(given, tuple | list)
+        and len(given) > 1
+        and terms == tuple((each,) for each in given)
+    ):
+        raise SianError(
+            f"{name} takes a list of terms. For one term, write [{tuple(given)!r}], and for "
+            f"single features {list(terms)!r}."
+        )
     return terms
 
 

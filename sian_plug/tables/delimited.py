@@ -36,7 +36,7 @@ def delimited_rows(path: Path, reading: ReadOptions) -> Iterator["Rows"]:
     """The rows of a file, which is read as they are taken."""
     lines, excerpt = _first_pass(path)
     encoding = reading.encoding or _encoding(excerpt, path)
-    with _unpacked(path) as file:
+    with _unpacked(path) as file, _decoding(path, encoding):
         try:
             codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
             text = io.TextIOWrapper(file, codec, newline="")
@@ -52,6 +52,16 @@ def delimited_rows(path: Path, reading: ReadOptions) -> Iterator["Rows"]:
         widths = sorted(len(row) for row in csv.reader(sample, delimiter=delimiter)) or [0]
         require_shape(path, lines, widths[len(widths) // 2])
         yield Rows(first, text, delimiter, path)
+
+
+@contextmanager
+def _decoding(path: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise SianError(
+            f"{path} is not all text in {encoding}. If it is text, give its --encoding."
+        ) from None
 
 
 class Rows:

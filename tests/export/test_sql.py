@@ -158,3 +158,15 @@ def wide():
 def test_more_tables_than_a_database_would_join(scored):
     model, X = wide()
     assert_same(scored(model, X), predicted(model, X))
+
+
+def test_text_with_thousands_points_is_not_taken_for_a_decimal(scored):
+    amounts = np.linspace(1000, 9000, 300).round(1)
+    written = [f"{each:,.1f}".translate(str.maketrans(",.", ".,")) for each in amounts]
+    model = SIANRegressor(K=1, reference="xgboost", detector="random")
+    model.fit(pd.DataFrame({"sum": written}), amounts)
+    found = scored(model, pd.DataFrame({"sum": ["7.804", "7804"]})).prediction.astype(float)
+    assert np.isnan(found[0]) and found[1] == pytest.approx(7804, rel=0.01)
+    assert scored(model, pd.DataFrame({"sum": [7804.5]})).prediction[0] == pytest.approx(
+        7804, rel=0.01
+    )

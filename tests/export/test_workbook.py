@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from export.models import LINKS, POWER, REGION, REGIONS, fitted, new_rows, policies, predicted
+from sian_plug import SIANClassifier
 from sian_plug.export.workbook import workbook_of
 
 RATIOS = {"log": "relativity", "logit": "odds ratio"}
@@ -158,3 +159,15 @@ def test_no_text_becomes_a_formula():
     cells = [cell for sheet in book_of("softmax").sheets for row in sheet for cell in row]
     assert {cell.data_type for cell in cells} == {"s", "n"}
     assert {REGION, *REGIONS} <= {cell.value for cell in cells}
+
+
+def test_an_odds_ratio_has_the_interval_of_a_two_by_two_table():
+    treated, ill = np.repeat([[0, 0, 1, 1], [0, 1, 0, 1]], counts := [900, 400, 420, 280], axis=1)
+    X = pd.DataFrame({"treated": np.where(treated, "yes", "no")})
+    X["age"] = np.random.default_rng(0).uniform(size=len(X))
+    model = SIANClassifier(K=1, reference="xgboost", detector="random").fit(X, ill)
+    (table,) = Book(workbook_of(model.model_)).tables["treated"]
+    ends = table.set_index("treated")[["odds ratio low", "odds ratio high"]].astype(float)
+    assert ends.loc["no"].tolist() == [1, 1]
+    woolf = 1.96 * np.sqrt(sum(1 / count for count in counts))
+    assert np.ptp(np.log(ends.loc["yes"].to_numpy())) / 2 == pytest.approx(woolf, rel=0.2)

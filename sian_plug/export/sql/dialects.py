@@ -18,6 +18,7 @@ class Dialect:
 
     name = "postgres"
     least, greatest, character = "LEAST", "GREATEST", "CHR"
+    type_of = "PG_TYPEOF"
     # It keeps the planner from pasting a step's expressions into each of their uses.
     fence = " OFFSET 0"
 
@@ -31,6 +32,10 @@ class Dialect:
     def is_number(self, cell: Node) -> Node | None:
         """A test for a cell that a cast would misread, where that is no error."""
         return None
+
+    def is_text(self, cell: Node) -> Node:
+        kind = call("LOWER", cast(call(self.type_of, cell), "TEXT"))
+        return among(kind, ["text", "varchar", "character varying", "character"])
 
     def whole(self, number: Node) -> Node:
         """The whole part of a number that is not negative."""
@@ -55,7 +60,7 @@ class Dialect:
 
 class DuckDB(Dialect):
     name = "duckdb"
-    fence = ""
+    fence, type_of = "", "TYPEOF"
 
     def matches(self, text: Node, pattern: str) -> Node:
         return binary(exp.Glob, text, pattern)
@@ -79,7 +84,7 @@ class DuckDB(Dialect):
 class SQLite(Dialect):
     name = "sqlite"
     least, greatest, character = "MIN", "MAX", "CHAR"
-    fence = " LIMIT -1 OFFSET 0"
+    fence, type_of = " LIMIT -1 OFFSET 0", "TYPEOF"
 
     def matches(self, text: Node, pattern: str) -> Node:
         return binary(exp.Glob, text, pattern)

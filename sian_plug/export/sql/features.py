@@ -2,18 +2,17 @@
 
 import string
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import reduce
-from math import isfinite
 
 from sqlglot import exp
 
-from sian_plug.export.inputs import Input
+from sian_plug.export.inputs import Input, numbers_among
 from sian_plug.export.sql.dialects import Dialect
 from sian_plug.export.sql.nodes import Node, among, binary, call, case, cast, is_null, joined
 from sian_plug.export.sql.steps import Steps
 from sian_plug.tables.cells import GAP_MARKS, PADDING, folded
+from sian_plug.tables.spelling import Spelling
 
 TWO = "[0-9][0-9]"
 YEAR, MONTH, DAY, CLOCK = TWO * 2, f"{TWO * 2}-{TWO}", f"{TWO * 2}-{TWO}-{TWO}", f"{TWO}:{TWO}"
@@ -34,20 +33,24 @@ class Reader:
         elif feature.part:
             value = self._date_part(key, feature)
         else:
-            value = self.number(key, feature.column.name, feature.gaps)
+            value = self.number(key, feature.column.name, feature.gaps, feature.column.spelling)
         if feature.fill is not None:
             fill = int(feature.fill) if feature.column.levels else float(feature.fill)
             value = call("COALESCE", value, fill)
         return self._steps.add("features", f"x_{key}", value)
 
-    def number(self, key: str, name: str, gaps: Iterable[str]) -> Node:
+    def number(self, key: str, name: str, gaps: Iterable[str], spelling: Spelling | None) -> Node:
         add = self._steps.add
         cell = add("cells", f"cell_{key}", self._steps.source(name))
         is_gap = self._is_gap(self._text(key, name), gaps)
         number = add("forms", f"number_{key}", case([(is_gap, None)], cast(cell, "DOUBLE")))
         if is_number := self._dialect.is_number(cell):
             self.checks.append(add("forms", f"is_read_{key}", case([(is_number, True)], is_gap)))
-        marks = list(_numbers(gaps))
+        if spelling and spelling.notation == "comma":  # a cast would misread the text 7.804
+            has_point = self._dialect.matches(self._text(key, name), "*.*")
+            is_misread = joined(exp.And, [self._dialect.is_text(cell), has_point])
+            self.checks.append(add("forms", f"is_plain_{key}", case([(is_misread, is_gap)], True)))
+        marks = list(numbers_among(gaps))
         return case([(among(number, marks), None)], number) if marks else number
 
     def _text(self, key: str, name: str) -> Node:
@@ -150,10 +153,3 @@ def _variants(spelling: str, level: str) -> list[str]:
     texts = {unicodedata.normalize(form, text) for text in cased for form in ("NFC", "NFD")}
     lowered = {each for text in texts for each in (text.lower(), text.translate(ASCII_LOWER))}
     return sorted(each for each in lowered if folded(each) == spelling)
-
-
-def _numbers(marks: Iterable[str]) -> Iterator[float]:
-    for mark in marks:
-        with suppress(ValueError):
-            if isfinite(value := float(mark)):
-                yield value

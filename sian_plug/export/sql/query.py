@@ -59,7 +59,9 @@ def _outputs(model: Model, sums: list[Node], steps: Steps, reader: Reader) -> di
         rate = exponential(sums[0])
         if not target.exposure:
             return {"prediction": rate}
-        exposure = reader.number("exposure", target.exposure, model.schema.missing)
+        exposure = reader.number(
+            "exposure", target.exposure, model.schema.missing, target.exposure_spelling
+        )
         amount = binary(exp.Mul, rate, exposure)
         return {"prediction": case([(binary(exp.GTE, exposure, 0), amount)])}
     logits = [node(0.0), *sums] if link == "logit" else sums
