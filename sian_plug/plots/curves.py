@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, NullLocator
+from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
 from sian_plug.plots.canvas import canvas, look_of, set_ticks, short, shortened
 from sian_plug.plots.tradeoffs import WIDE
@@ -80,6 +80,8 @@ def _draw_panel(ax: Axes, panel: Panel, labels: list[str]) -> dict[str, Artist]:
         (handles[line.label],) = ax.plot(x, mean, linestyle=style, marker=marker, color=colour)
     if numbers and is_numeric and 0 < WIDE * min(numbers) <= max(numbers):
         ax.set_xscale("log")
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        ax.xaxis.set_major_formatter("{x:,.10g}")
         ax.xaxis.set_minor_formatter(NullFormatter())
     if not is_numeric:
         set_ticks(ax.xaxis, place.values(), shortened(list(map(str, values)), 14))
