@@ -81,7 +81,9 @@ class Comparison:
         ):
             draws = load(self._tables, self._repeats, self._folds, self._job, local)
             goals = list(chain.from_iterable(map(self._goals, self._tables, draws)))
-            tasks = [goal for _, goal in goals if isinstance(goal, Task)]
+            # Fold by fold, so that a plugin that fails does so early.
+            in_turn = sorted(goals, key=lambda goal: (goal[0]["repeat"], goal[0]["fold"]))
+            tasks = [goal for _, goal in in_turn if isinstance(goal, Task)]
             settled = settle(tasks, store, pool, watch)
 
         outcomes = [settled[goal.key] if isinstance(goal, Task) else goal for _, goal in goals]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 
 from sian_plug.comparison.labels import Labels
 from sian_plug.comparison.methods import NO_BACKEND
@@ -24,11 +25,8 @@ def table_sheets(record: Record, dataset: Record) -> list[Sheet]:
     fits = [row for row in rows if row["backend"] != NO_BACKEND]
     if measure := error_measure(fits):
         sheets += [_accuracy(fits, measure), *_by_backend(fits, measure, labels), *_kept(fits)]
-    titles = [f"{dataset['table']}: {sheet.title}" for sheet in sheets]
-    if sheets:
-        titles[0] = f"{_heading(dataset, record['folds'])}. {sheets[0].title[:1].upper()}"
-        titles[0] += sheets[0].title[1:]
-    return [replace(sheet, title=title) for sheet, title in zip(sheets, titles, strict=True)]
+    names = chain([_heading(dataset, record["folds"])], repeat(dataset["table"]))
+    return [replace(sheet, title=f"{next(names)}: {sheet.title}") for sheet in sheets]
 
 
 def shares_test(dataset: Record, folds: int) -> bool:
@@ -54,7 +52,7 @@ def _searches(rows: Sequence[Record], labels: Labels, has_budget: bool) -> Itera
         if any(each.get("auroc") for each in found.values()):
             columns = ["AUROC>", "AP>", "P@k>", "scored>"]
             figures = {name: _ranking(each) for name, each in found.items()}
-            lines[f"ranking of the true {order_label(order)}"] = columns, figures
+            lines[f"recovery of the true {order_label(order)}"] = columns, figures
     if not lines and (len(searches) > 1 or any(not row["metrics"] for row in searched)):
         lines["the searches"] = (
             ["strongest pairs"],

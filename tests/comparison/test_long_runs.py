@@ -34,7 +34,7 @@ def sian_plug_register(registry):
 
 
 def without_times(record):
-    return [{**row, "seconds": None} for row in record["summary"]]
+    return [{**row, "seconds": None, "search_seconds": None} for row in record["summary"]]
 
 
 @pytest.mark.slow

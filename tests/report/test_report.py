@@ -136,7 +136,8 @@ def test_the_page_of_a_comparison(rig, opened):
     for width in (LAPTOP, PHONE):
         page = opened(rig.folder / "out" / "results.html", width)
     assert page.locator("h2").all_inner_texts() == ["<i>$a$.csv", "f1", "Overall"]
-    plots = page.locator("svg").all_text_contents()
+    *plots, ranks = page.locator("svg").all_text_contents()
+    assert "Mean rank on 2 tables" in ranks
     assert [("against terms" in each, "against seconds" in each) for each in plots] == [
         (1, 0),
         (0, 1),
