@@ -30,19 +30,19 @@ def p_value(differences: Array, test_to_train: float) -> float:
 def marks(losses: Sequence[Array], test_to_train: float, margin: float) -> list[str | None]:
     """Mark the lowest mean loss as "best", and say what the test can tell of each other one.
 
-    A loss is "tied" only if it is significantly less than `margin` above the best. One that is
-    neither that nor significantly higher is "undecided", and one that is higher has no mark.
+    A loss that is significantly higher has no mark, however close it is: on a noisy target, a small
+    share of the loss can be most of what a model explains. Any other is "tied" only if it is
+    significantly less than `margin` above the best, and is else "undecided".
     """
     best = min(losses, key=lambda each: each.mean())
 
     def mark(each: Array) -> str | None:
         if math.isclose(each.mean(), best.mean(), rel_tol=1e-12):
             return "best"
-        if len(excess := each - best) < 2:
+        if len(excess := each - best) < 2 or p_value(excess, test_to_train) < LEVEL:
             return None
-        if excess.mean() < margin and p_value(excess - margin, test_to_train) / 2 < LEVEL:
-            return "tied"
-        return "undecided" if p_value(excess, test_to_train) >= LEVEL else None
+        is_close = excess.mean() < margin and p_value(excess - margin, test_to_train) / 2 < LEVEL
+        return "tied" if is_close else "undecided"
 
     return [mark(each) for each in losses]
 

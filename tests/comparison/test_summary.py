@@ -82,14 +82,16 @@ def test_marks_pair_the_folds_and_allow_for_their_overlap():
 def test_a_tie_must_be_shown_and_a_test_without_power_shows_none():
     best = np.array([1.0, 1.1])
     assert marks([best, np.array([2.0, 4.0])], 1 / 4, margin=0.05) == ["best", "undecided"]
-    assert marks([best, best * 1.001], 1 / 4, margin=0.05) == ["best", "tied"]
+    assert marks([best, np.array([0.999, 1.102])], 1 / 4, margin=0.05) == ["best", "tied"]
+    assert marks([best, best + 0.001], 1 / 4, margin=0.05) == ["best", None]  # close, but worse
 
 
 def test_a_method_that_is_worse_by_the_margin_is_seldom_called_tied():
     rng = np.random.default_rng(0)
-    draws = (np.ones(5) + rng.normal(0.05, 0.01, 5) for _ in range(2000))
-    tied = [marks([np.ones(5), each], 0, margin=0.05)[1] == "tied" for each in draws]
-    assert np.mean(tied) == pytest.approx(0.05, abs=0.015)
+    for spread in (0.03, 0.05, 0.1):
+        draws = (np.ones(5) + rng.normal(0.05, spread, 5) for _ in range(1000))
+        tied = [marks([np.ones(5), each], 0, margin=0.05)[1] == "tied" for each in draws]
+        assert 0 < np.mean(tied) <= 0.05
 
 
 def test_with_repeats_the_error_comes_from_the_draws():
