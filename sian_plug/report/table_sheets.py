@@ -19,6 +19,8 @@ UNBUDGETED = "†"
 
 
 def table_sheets(record: Record, dataset: Record) -> list[Sheet]:
+    if "task" not in dataset:  # it didn't load
+        return []
     labels = Labels(record["summary"], record["sweeps"])
     rows = [row for row in record["summary"] if row["table"] == dataset["table"]]
     sheets = list(_searches(rows, labels, has_budget=bool(record["budgets"])))
