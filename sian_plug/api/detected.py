@@ -3,9 +3,9 @@
 from html import escape
 
 import pandas as pd
-from rich.console import Console
 
 from sian_plug.fitting.records import Record
+from sian_plug.report.sheets import printed
 from sian_plug.report.terminal import detection_heading, detection_sheets, show_detection
 from sian_plug.search.recovery import OF_THE_RANKING
 
@@ -51,10 +51,8 @@ class Detected:
         self.reference: str | None = record["reference"] or None
 
     def __repr__(self) -> str:
-        console = Console(color_system=None, force_jupyter=False, width=100)
-        with console.capture() as captured:
-            show_detection(console, self.record, EVERY_TERM)
-        return "\n".join(map(str.rstrip, captured.get().splitlines()))
+        text = printed(lambda console: show_detection(console, self.record, EVERY_TERM))
+        return "\n".join(map(str.rstrip, text.splitlines()))
 
     def _repr_html_(self) -> str:
         from sian_plug.report.pages import render  # here, since it loads Matplotlib

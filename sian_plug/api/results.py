@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
-from rich.console import Console
 
 from sian_plug.comparison.results import read_results
 from sian_plug.contract.errors import SianError
@@ -14,6 +13,7 @@ from sian_plug.report import result_files
 from sian_plug.report.comparison import result_sheets, show_comparison
 from sian_plug.report.figures import figures
 from sian_plug.report.pages import render
+from sian_plug.report.sheets import printed
 
 
 class Results:
@@ -90,10 +90,7 @@ class Results:
         result_files.export(self.record, folder)
 
     def __repr__(self) -> str:
-        console = Console(width=100, color_system=None, force_jupyter=False)
-        with console.capture() as captured:
-            show_comparison(console, self.record)
-        return captured.get().strip("\n")
+        return printed(lambda console: show_comparison(console, self.record)).strip("\n")
 
     def _repr_html_(self) -> str:
         return render("sheets.html", sheets=result_sheets(self.record))

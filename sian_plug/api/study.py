@@ -11,7 +11,7 @@ import numpy as np
 from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords, listed
 from sian_plug.comparison.comparison import Comparison, RunSettings
-from sian_plug.comparison.methods import KINDS, NO_BACKEND, MethodGrid
+from sian_plug.comparison.methods import COMBINED, NO_BACKEND, MethodGrid
 from sian_plug.comparison.tasks import Watch
 from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.fitting.constraints import Constraints
@@ -21,13 +21,7 @@ from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import checked
 from sian_plug.report.result_files import require_own
 
-FOLDS = 3
-DEFAULTS = {
-    **{part: getattr(Choices, part) for part in ("detector", "heredity", "reference")},
-    **{part: getattr(Choices, part) for part in ("selector", "backend", "K")},
-    "folds": FOLDS,
-    "repeats": 1,
-}
+DEFAULTS = {part: getattr(Choices, part) for part in (*COMBINED, "K")} | {"folds": 3, "repeats": 1}
 # What is run if no detector, backend or baseline is named. It is about the detectors, and
 # `confirm` would make up for a bad one.
 SMALL_GRID = {
@@ -65,18 +59,11 @@ class Study:
         def counts(name: str) -> list[int]:
             return [checked(name, each, int, ge=1) for each in _items(given.get(name))]
 
-        shared = keywords.choices({name: given[name] for name in given.keys() - {*KINDS, "K"}})
-        detectors, heredities, references, selectors, backends, baselines = (
-            _items(given.get(kind)) for kind in KINDS
-        )
-        grid = MethodGrid(
-            *(detectors, heredities, references, selectors, backends, baselines),
-            orders=counts("K"),
-            budgets=counts("budget"),
-            shared=shared,
-        )
+        chosen = {kind: _items(given.get(kind)) for kind in (*COMBINED, "baseline")}
+        shared = keywords.choices({name: given[name] for name in given.keys() - {*chosen, "K"}})
+        grid = MethodGrid(chosen, counts("K"), counts("budget"), shared)
         constrained = [name for name, value in Constraints.of(shared).parameters.items() if value]
-        if constrained and (baselines or NO_BACKEND in backends):
+        if constrained and (chosen["baseline"] or NO_BACKEND in chosen["backend"]):
             notes.warning(
                 f"Baselines and searches are not bound by {' or '.join(map(option, constrained))}."
             )

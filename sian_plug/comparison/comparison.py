@@ -55,7 +55,7 @@ class Comparison:
     ) -> None:
         installed().note_broken()
         unnamed = [options.data for name, options in tables if name == options.name]
-        sweeps = Sweeps(swept, grid.shared.options, grid.choices | {"dataset": unnamed})
+        sweeps = Sweeps(swept, grid.shared.options, {**grid.choices, "dataset": unnamed})
         points = list(sweeps.points())
         self._contenders = _distinct([grid.contenders(point) for point in points])
         self._tables = _distinct([sources(tables, point) for point in points])

@@ -1,6 +1,6 @@
 """The methods that a comparison sets against each other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from itertools import product
 from typing import Any
@@ -15,7 +15,7 @@ from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import with_parts
 
 NO_BACKEND = "none"  # asks for the search alone
-KINDS = ("detector", "heredity", "reference", "selector", "backend", "baseline")
+COMBINED = ("detector", "heredity", "reference", "selector", "backend")  # into one method
 
 
 @dataclass(frozen=True)
@@ -45,33 +45,19 @@ class Contender:
 
 @dataclass(frozen=True)
 class MethodGrid:
-    """Each plugin is given by its name or as an instance."""
-
-    detectors: Sequence[Any]
-    heredities: Sequence[Any]
-    references: Sequence[Any]
-    selectors: Sequence[Any]
-    backends: Sequence[Any]
-    baselines: Sequence[Any]
+    choices: Mapping[str, Sequence[Any]]  # for each kind of plugin, names or instances
     orders: Sequence[int]
     budgets: Sequence[int | None]
     shared: Choices  # the settings that all methods have in common
 
-    @property
-    def choices(self) -> dict[str, Sequence[Any]]:
-        """The plugins that were given, by kind."""
-        searches = self.detectors, self.heredities, self.references
-        given = *searches, self.selectors, self.backends, self.baselines
-        return dict(zip(KINDS, given, strict=True))
-
     def contenders(self, point: Point) -> Iterator[Contender]:
         """Yield the methods at one point of the sweeps, always in the same order."""
-        kinds = *KINDS[:-1], "K"
-        every = product(*(self.choices[kind] for kind in KINDS[:-1]), self.orders)
+        kinds = *COMBINED, "K"
+        every = product(*(self.choices[kind] for kind in COMBINED), self.orders)
         for parts, budget in product(every, self.budgets or [None]):
             found = self._contender(dict(zip(kinds, parts, strict=True)), budget, point)
             yield replace(found, sweep=point.swept(found.plugins))
-        for choice in self.baselines:
+        for choice in self.choices["baseline"]:
             rival = point.plugins.make("baseline", choice)
             yield Contender(MethodNames(baseline=rival.name), rival, [rival], point.swept([rival]))
 

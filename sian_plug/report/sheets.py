@@ -1,6 +1,6 @@
 """A table of text, and its form in the terminal. No user's text is ever read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -64,6 +64,14 @@ def show_sheet(console: Console, sheet: Sheet) -> None:
         console.print(table)
     for remark in filter(None, sheet.remarks):
         console.print(plain(remark, "dim"))
+
+
+def printed(show: Callable[[Console], None]) -> str:
+    """What `show` would print, as plain text for an object's `repr`."""
+    console = Console(width=100, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        show(console)
+    return captured.get()
 
 
 def _blocks(sheet: Sheet, width: int) -> list[list[int]]:
