@@ -3,7 +3,7 @@
 import statistics
 import tracemalloc
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 import numpy as np
@@ -23,6 +23,7 @@ MOST_INTERACTIONS = 25  # implied ones included
 RACED = ("bike", "magic")
 QUICK_ROWS = 400
 TURNS = 3
+CUTS, TREND_SEEDS = (0.5, 0.65, 0.8), 30
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,32 @@ def backends(setting: Setting) -> Iterator[Result]:
     yield from error_ratios("spline's error over blend's", errors(), 1.05)
 
 
+def drift(setting: Setting) -> Iterator[Result]:
+    """Rolling cuts inside the training rows, so that the test rows stay unseen."""
+    tables = {
+        "energy": tasks.energy(setting.folder),
+        "bike": replace(tasks.bike(setting.folder), in_time=True),
+    }
+    for name, rows, _ in splits(tables, setting):
+        for share in CUTS[: 1 if setting.quick else None]:
+            train, test = rows.cut_at(share)
+            damped, free = (
+                test.score(train.fit(options=setting.options | {"spline.damp_drift": is_on}))
+                for is_on in (True, False)
+            )
+            constant = np.mean((test.y - train.y.mean()) ** 2)
+            what, measured = (
+                f"{name}, cut at {share:.0%}: MSE",
+                f"{damped:.3f}; {free:.3f} undamped",
+            )
+            yield Result(what, measured, f"< a constant's {constant:.3f}", damped < constant)
+    seeds = range(1 if setting.quick else TREND_SEEDS)
+    fits = (tasks.pair_on_a_trend(s).fit(random_state=s, options=setting.options) for s in seeds)
+    kept = sum(frozenset("bc") in tasks.shown(model) for model in fits)
+    measured = f"{kept} of {len(seeds)} seeds"
+    yield Result("b × c is shown beside a trend", measured, "all", kept == len(seeds))
+
+
 def prediction(setting: Setting) -> Iterator[Result]:
     train, test = tasks.housing(setting.folder).split()
     train = train[:QUICK_ROWS] if setting.quick else train
@@ -168,4 +195,4 @@ def prediction(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    main(__doc__, accuracy, accuracy_first, ebm, others, backends, prediction)
+    main(__doc__, accuracy, accuracy_first, ebm, others, backends, drift, prediction)

@@ -28,6 +28,11 @@ class Task:
         cut = count - self.test_rows if self.test_rows else int(0.8 * count)
         return self[order[:cut]], self[order[cut:]]
 
+    def cut_at(self, share: float) -> tuple["Task", "Task"]:
+        """This share of the rows from the start, and the next fifth."""
+        cut, end = int(share * len(self.y)), int((share + 0.2) * len(self.y))
+        return self[:cut], self[cut:end]
+
     def __getitem__(self, rows: np.ndarray | slice) -> "Task":
         return replace(self, X=self.X.iloc[rows], y=self.y.iloc[rows], test_rows=0)
 
@@ -142,6 +147,13 @@ def planted(rows: int, features: int) -> Task:
         + (X.x3 + 0.5) * (X.x4 + 0.5) * (2 * X.x5 + 1)
     )
     return Task(X, signal + rng.normal(0, 0.3, rows))
+
+
+def pair_on_a_trend(seed: int, rows: int = 1500) -> Task:
+    """a + 2bc + t/50, where the time t is a feature too."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(-1, 1, (rows, 4)), columns=list("abcd")).assign(t=range(rows))
+    return Task(X, X.a + 2 * X.b * X.c + X.t / 50 + rng.normal(0, 0.1, rows), in_time=True)
 
 
 def pure_triple(seed: int, rows: int) -> Task:

@@ -63,13 +63,18 @@ class Design:
         return Rows(X, y, weight / weight.mean(), offset, self.dependent_sets())
 
     def dependent_sets(self) -> Array | None:
-        """A code that rows share if they may depend on each other: a group or a stretch of time."""
-        if self.groups is not None:
-            return np.asarray(pd.factorize(self.groups)[0])
+        """A code that rows share if they may depend on each other: a group or a stretch of time.
+
+        Given a time, the codes rise with it. A group then counts by its last row.
+        """
+        codes = None if self.groups is None else np.asarray(pd.factorize(self.groups)[0])
         if self.time is None:
-            return None
+            return codes
         earlier = np.searchsorted(np.sort(self.time), self.time)
-        return earlier * STRETCHES // len(earlier)
+        if codes is None:
+            return earlier * STRETCHES // len(earlier)
+        ends = pd.Series(earlier).groupby(codes).max().to_numpy()
+        return np.asarray(np.argsort(np.argsort(ends, kind="stable"))[codes])
 
 
 def exposure_of(parser: Parser, name: str) -> Array:

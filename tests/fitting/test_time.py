@@ -16,9 +16,9 @@ def test_stretches_are_runs_in_time_of_equal_size_that_keep_a_moment_whole():
     assert (stretches[np.argsort(time)] == np.repeat(np.arange(STRETCHES), 12)).all()
 
 
-def test_named_groups_come_before_stretches():
-    design = Design(groups=np.array(["b", "a", "b"]), time=np.arange(3))
-    assert design.dependent_sets().tolist() == [0, 1, 0]
+def test_named_groups_come_before_stretches_and_are_numbered_by_their_last_time():
+    design = Design(groups=np.array(["b", "a", "b", "c"]), time=np.array([0, 2, 3, 1]))
+    assert design.dependent_sets().tolist() == [2, 1, 2, 0]
 
 
 def drifting(seed):

@@ -40,7 +40,7 @@ class Design:
             cells += hats.T @ flat[rows]
         return self.from_cells(cells).reshape(self.size, *values.shape[1:])
 
-    def columns(self, modes: Array, rows: slice = slice(None)) -> Array:
+    def columns(self, modes: Array, rows: Array | slice = slice(None)) -> Array:
         """Some sorted columns of B in dense form, transposed: (modes, rows)."""
         X = np.asfortranarray(self.X[rows])
         values = np.empty((len(modes), len(X)), np.float32)

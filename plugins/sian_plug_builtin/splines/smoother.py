@@ -7,6 +7,7 @@ then scaled until the simulated fits are as large as the real one, which is REML
 
 The equations take the rows as independent. Where groups multiply a term's noise by a design effect,
 its truth is drawn with so many times the variance that they assume, which keeps the penalty right.
+So it is where `drift.py` raises a penalty, which puts the bias of that into the bands.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from threadpoolctl import threadpool_limits
 
 from sian_plug import Array, GridFunction, Problem, Term
 from sian_plug_builtin.splines.design import Design
+from sian_plug_builtin.splines.drift import Drift
 from sian_plug_builtin.splines.equations import Equations, LeadingModes
 from sian_plug_builtin.splines.modes import ModeMaker, TermModes
 from sian_plug_builtin.splines.quadratic import Quadratic
@@ -61,12 +63,14 @@ class Checkpoint:
     smoothness: Mapping[Term, Smoothness]
     # They sum to the fit and the simulations' errors, as (rows, outputs × (1 + simulations)).
     functions: Sequence[GridFunction]
+    damping: float = 1.0  # that was applied afterwards; the functions are those from before
 
 
 class Smoother:
     """Fits `problem.train`. Each fit starts from the values and smoothness of the one before."""
 
     design: Design
+    _damped: Array  # the factor on each mode's penalty
     # Their last axis holds the real fit, and then each simulation's truth minus its fit.
     _solution: Array  # (modes, outputs, 1 + simulations)
     _constants: Array  # (1, outputs, 1 + simulations)
@@ -102,6 +106,17 @@ class Smoother:
             if progress:
                 progress((index + 1) / rounds)
 
+    @one_thread()
+    def damp_drift(self) -> float:
+        """End the fit by damping its slow modes as far as forecasts call for. Return how far."""
+        drift, quadratic = Drift(self.design, self.rows), self.quadratic
+        ratios = self.variances / self.noise(quadratic)[1]
+        if (damping := drift.best_damping(quadratic, self.values, ratios)) > 1:
+            self._damped = drift.factors(damping)
+            for _ in range(1 if self.objective.name == "squared_error" else STEPS):
+                self._step(None, is_last=True)
+        return damping
+
     @property
     def coefficients(self) -> Array:
         """The fit, as (modes, outputs)."""
@@ -113,9 +128,9 @@ class Smoother:
 
     @property
     def variances(self) -> Array:
-        """The prior variance of each mode."""
+        """The variance of each mode that its penalty stands for."""
         parts = [self.smoothness[each.term].scales @ each.spectra for each in self.design.terms]
-        return np.concatenate(parts) + TINY
+        return np.asarray(np.concatenate(parts) / self._damped + TINY)
 
     @property
     def quadratic(self) -> Quadratic:
@@ -137,17 +152,19 @@ class Smoother:
         return noise, max(float(squares / total), LEAST_DISPERSION)
 
     @one_thread()
-    def error_draws(self, terms: Sequence[Term], count: int) -> list[GridFunction]:
+    def error_draws(self, terms: Sequence[Term], count: int, damping: float) -> list[GridFunction]:
         """Draws of the error in each term of the present fit, as outputs × count columns."""
         self._lay_out(terms)
+        if damping > 1:
+            self._damped = Drift(self.design, self.rows).factors(damping)
         quadratic = self.quadratic
         noise, dispersion = self.noise(quadratic)
         # A term that has shrunk to nothing may still be as large as its standard error.
         least = np.concatenate([each.spectra[1] for each in self.design.terms])
-        least *= dispersion / quadratic.curvature.mean(axis=1).sum()
+        least *= dispersion / quadratic.curvature.mean(axis=1).sum() / self._damped
         equations = Equations(self.design, quadratic, self.variances + least, dispersion)
         values = count * self.objective.outputs * max(len(self.rows), self.design.size)
-        draws, inflation = [], np.sqrt(self._design_effects(noise))[:, None, None]
+        draws, inflation = [], self._inflation(noise)
         for batch in np.array_split(range(count), min(count, math.ceil(values / BATCH_VALUES))):
             scores = self._signs(len(batch))[self._leaders] * noise[:, :, batch % noise.shape[2]]
             b = inflation * self._truths(len(batch)) - equations.moments(scores)
@@ -163,6 +180,7 @@ class Smoother:
         modes = [self.modes(term, self.smoothness[term].fineness) for term in terms]
         vars(self).pop("design", None)  # frees its memory for the next one
         self.design = Design(modes, self.rows.X)
+        self._damped = np.ones(self.design.size)
         _, outputs, count = self.errors.shape
         # A group's rows share their sign, so that simulated noise is as dependent as the real.
         self._simulated = self._truths(count), self._signs(count)[self._leaders]
@@ -174,6 +192,10 @@ class Smoother:
 
     def _signs(self, count: int) -> Array:
         return self._rng.choice(np.array([-1, 1], np.float32), (len(self.rows), 1, count))
+
+    def _inflation(self, noise: Array) -> Array:
+        """For each mode, the deviation of its truth over the one that the equations assume."""
+        return np.asarray(np.sqrt(self._design_effects(noise) * self._damped)[:, None, None])
 
     def _design_effects(self, noise: Array) -> Array:
         """For each mode, by what factor the groups raise the variance of its term's scores."""
@@ -196,7 +218,7 @@ class Smoother:
         working = quadratic.score + quadratic.times(self.values[:, :, None].astype(np.float32))
         scores = np.concatenate([working, -signs * noise], axis=2)
         b = equations.moments(scores)
-        inflation = np.sqrt(self._design_effects(noise))[:, None, None]
+        inflation = self._inflation(noise)
         b[:, :, 1:] += inflation * truths
         tolerance = 1.0 if is_last else _rough_error(equations)
         z = equations.solve(b, tolerance, start=self._solution / equations.deviations)
