@@ -3,7 +3,6 @@
 from sian_plug.api import keywords
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.folds import folds_of
-from sian_plug.fitting.main_effects import main_effect_metrics
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.records import Record, model_record, search_record, table_record
 from sian_plug.fitting.timing import StageTimer
@@ -25,16 +24,11 @@ def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, Reco
         (fold,) = folds_of(table, 1, method.job)
     plugins.note_unused()
 
-    model, reference, detection = pipeline.fit(fold.training, method, timer)
-    with timer.stage("test"):
-        model = pipeline.scored(model, reference, fold.test)
-    with timer.stage("mains"):
-        mains = main_effect_metrics(model, fold.training, method, detection, fold.test)
+    model, detection = pipeline.fit(fold.training, method, timer, fold.test)
     return model, {
         **table_record(table, fold.training, fold.rows),
         **search_record(method, detection, model.schema.names),
         "seconds": timer.seconds,
         "selector": method.selector.name,
         **model_record(model),
-        "main_effect_metrics": mains,
     }

@@ -39,5 +39,7 @@ def run(
                 save_model(model, save, installed())
             if report:
                 write_report(model, report, timer)
+                seconds, taken = record["seconds"], timer.each["report"]
+                seconds |= {"report": taken, "total": seconds.pop("total") + taken}
     finally:
         show(record, as_json, show_run)  # the results are shown even if the files can't be written

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from sian_plug.contract.problem import Job, Monotone, Problem
 from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector
 from sian_plug.contract.terms import Term
+from sian_plug.fitting.checks import checks_of
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
@@ -22,7 +23,7 @@ from sian_plug.fitting.tracing import traced_path
 from sian_plug.model.additive import Model
 from sian_plug.model.bands import bands_of
 from sian_plug.model.components import histograms, ranked_components
-from sian_plug.model.history import History
+from sian_plug.model.history import Check, History
 from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
 from sian_plug.plugging.guards import contributions_of, selection_of, total_of
 
@@ -34,6 +35,7 @@ class _Fit:
     problem: Problem  # standardized, with the tuning rows among its training rows
     units: Units
     metrics: dict[str, Scores]
+    checks: dict[str, Check] = field(default_factory=dict)
     errors: Shapes | None = None
 
 
@@ -132,10 +134,11 @@ def _select_and_fit(
         units = _silenced(units, whole.train)
         link = units.constant + units.scale * total_of(shapes, tuning.X, problem.objective)
         scores = {"tuning_model": metrics(link, tuning, problem.objective)}
+        checks = checks_of("tuning", link, tuning, problem.objective)
         unwatched = Job(own_job.seed, own_job.device)  # the fit has filled the progress bar
         shapes = backend.refit(shapes, whole, unwatched.named("refit"))
         errors = backend.errors(shapes, whole, unwatched.named("errors"))
-    return _Fit(selection, shapes, whole, units, scores, errors)
+    return _Fit(selection, shapes, whole, units, scores, checks, errors)
 
 
 def _fit_small(
@@ -190,6 +193,7 @@ def _purified(
             levels=detection.levels,
             path=list(fit.selection.path),
             metrics=fit.metrics,
+            checks=fit.checks,
             leaks=[list(names) for names in training.leaks],
         ),
     )

@@ -4,20 +4,21 @@
 in a process each, and shares them between its methods.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from sian_plug.contract.objectives import Objective
+from sian_plug.contract.backends import Backend
+from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Rows
+from sian_plug.contract.selection import Candidates, Selection, Selector
+from sian_plug.fitting.assessment import Assessor
 from sian_plug.fitting.building import build_model
 from sian_plug.fitting.detection import Detection, detect_terms
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
-from sian_plug.fitting.references import FittedReference, best_reference
+from sian_plug.fitting.references import best_reference
 from sian_plug.fitting.stage import Stage, run_all
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
-from sian_plug.plugging.guards import link_of
 from sian_plug.plugging.options import storable
 
 
@@ -49,33 +50,38 @@ def detect(training: TrainingSet, method: Method, timer: StageTimer) -> Detectio
 
 
 def fit(
-    training: TrainingSet, method: Method, timer: StageTimer
-) -> tuple[Model, FittedReference, Detection]:
-    """The model with its whole history, the reference that was probed, and the search."""
+    training: TrainingSet, method: Method, timer: StageTimer, test: Rows | None = None
+) -> tuple[Model, Detection]:
+    """The model with its whole history, and the search. The finished model is scored on `test`."""
     goal = model_stage(training, method)
     results, (search,) = run_all(goal, timer), goal.needs
-    model, reference = results[goal], best_reference(training, [results[s] for s in search.needs])
+    model, detection = results[goal], results[search]
     chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
     model = replace(model, history=replace(model.history, **chosen))
-    if method.references.own:  # it may have been trained on the tuning rows, so nothing compares
-        model = replace(model, history=replace(model.history, metrics={}))
-    elif not training.small:  # a small table's model has no scores on the tuning rows to compare
-        scores = _scores(reference, training.split.tuning, model.objective)
-        model = _with_metrics(model, {"tuning_reference": scores})
-    return model, reference, results[search]
+    reference = best_reference(training, [results[stage] for stage in search.needs])
+    with timer.stage("mains"):
+        has_scores = test is not None or not training.small
+        has_interactions = any(len(term) > 1 for term in model.purification.terms)
+        mains = _mains(training, method, detection) if has_scores and has_interactions else model
+    with timer.stage("test"):
+        black_box = None if method.references.own else reference.black_box
+        return Assessor(model, mains, black_box, training).assessed(test), detection
 
 
-def scored(model: Model, reference: FittedReference, test: Rows) -> Model:
-    """The model, with its own and its reference's metrics on the test rows in its history."""
-    own = metrics(model.link(test.X), test, model.objective)
-    return _with_metrics(
-        model, {"model": own, "reference": _scores(reference, test, model.objective)}
-    )
+@dataclass(frozen=True)
+class _MainEffects(Selector):
+    """Stands in for the user's selector, which may insist on terms of its own."""
+
+    name = "main-effects"
+
+    def select(
+        self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
+    ) -> Selection:
+        return Selection(candidates.mains)
 
 
-def _scores(reference: FittedReference, rows: Rows, objective: Objective) -> Scores:
-    return metrics(link_of(reference.black_box, rows.X, objective), rows, objective)
-
-
-def _with_metrics(model: Model, scores: dict[str, Scores]) -> Model:
-    return replace(model, history=replace(model.history, metrics=model.history.metrics | scores))
+def _mains(training: TrainingSet, method: Method, detection: Detection) -> Model:
+    unforced = replace(method.constraints, include=())
+    stage = model_stage(training, replace(method, selector=_MainEffects(), constraints=unforced))
+    model: Model = stage.run(StageTimer(), replace(detection, levels=detection.levels[:1]))
+    return model

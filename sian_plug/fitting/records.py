@@ -65,7 +65,9 @@ def model_record(model: Model) -> Record:
     return {
         "backend": model.backend,
         "metrics": history.metrics["model"],
+        "main_effect_metrics": history.metrics["mains"],
         "reference_metrics": history.metrics["reference"],
+        "constant_metrics": history.metrics["constant"],
         "terms": term_records(model),
         "pruning": [asdict(step) for step in history.path],
     }

@@ -20,6 +20,7 @@ from sian_plug.grids.functions import GridFunction
 from sian_plug.model.bands import MOST_BANDED_FEATURES
 from sian_plug.model.components import Component
 from sian_plug.model.history import History
+from sian_plug.model.means import Means
 from sian_plug.model.purification import Purification
 from sian_plug.plugging.guards import contributions_of, total_of
 from sian_plug.tables.design import exposure_of
@@ -46,6 +47,7 @@ class Model:
     history: History
     # The standard errors of the main effects and pairs, before `units.scale`, if there are any.
     bands: list[GridFunction] = field(default_factory=list)
+    means: dict[Term, Means] = field(default_factory=dict)  # none before format 6
 
     @property
     def objective(self) -> Objective:

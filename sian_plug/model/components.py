@@ -14,6 +14,9 @@ from sian_plug.model.purification import Purification
 
 HISTOGRAM_CELLS = 1000
 MOST_DRAWN_FEATURES = 3
+# Another term overlaps a term if they are this correlated, and it repeats or cancels this share.
+LEAST_CORRELATION, LEAST_SHARE = 0.3, 0.1
+MOST_OVERLAPS = 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Component:
     implied: bool  # whether it is there only as a subset of a selected term
     p_value: float | None = None  # of a term that passed the selector's test, or a forced one
     forced: bool = False  # whether the user demanded it
+    class_importances: tuple[float, ...] = ()  # within each logit, if there are several
+    overlaps: tuple[tuple[Term, float], ...] = ()  # terms that share its effect, and correlations
 
     @property
     def evidence(self) -> Literal["confirmed", "implied", "forced", "untested"]:
@@ -41,15 +46,45 @@ def ranked_components(
     forced: Collection[Term] = (),
 ) -> list[Component]:
     """The purified terms, the most important first, from the backend's contributions at `rows`."""
-    variances = rows.variance(purification.apply(raw, rows.X)).sum(axis=1)
-    link = raw.sum(axis=1)
-    total = rows.variance(link).sum() if np.ptp(link, axis=0).any() else np.inf
-    shares = variances / total
+    parts, link = purification.apply(raw, rows.X), raw.sum(axis=1)
+    variances = rows.variance(parts)  # (terms, outputs)
+    totals = np.where(np.ptp(link, axis=0) > 0, rows.variance(link), 0)
+    shares = variances.sum(axis=1) / (totals.sum() or np.inf)
+    by_class = (variances / np.where(totals > 0, totals, np.inf)).tolist()
+    overlaps = _overlaps(parts, rows, purification.terms)
     components = [
-        Component(term, float(share), index >= raw.shape[1], p_values.get(term), term in forced)
-        for index, (term, share) in enumerate(zip(purification.terms, shares, strict=True))
+        Component(
+            *(
+                term,
+                float(shares[index]),
+                index >= raw.shape[1],
+                p_values.get(term),
+                term in forced,
+            ),
+            class_importances=tuple(by_class[index]) if len(totals) > 1 else (),
+            overlaps=overlaps[index],
+        )
+        for index, term in enumerate(purification.terms)
     ]
     return sorted(components, key=lambda each: -each.importance)
+
+
+def _overlaps(
+    parts: Array, rows: Rows, terms: Sequence[Term]
+) -> list[tuple[tuple[Term, float], ...]]:
+    """For each term, the others that move with it or against it, the largest share first."""
+    covariances = np.zeros((len(terms), len(terms)))
+    for output in parts.transpose(2, 1, 0):
+        covariances += np.cov(output, aweights=rows.weight, ddof=0)
+    deviations = np.sqrt(np.where(covariances.diagonal() > 0, covariances.diagonal(), np.inf))
+    correlations = covariances / np.outer(deviations, deviations)
+    shares = np.abs(covariances) / deviations[:, None] ** 2  # the slope of each on the row's term
+    is_overlap = (np.abs(correlations) >= LEAST_CORRELATION) & (shares >= LEAST_SHARE)
+    np.fill_diagonal(is_overlap, False)
+    return [
+        tuple((terms[j], float(correlations[i, j])) for j in order[own[order]][:MOST_OVERLAPS])
+        for i, (own, order) in enumerate(zip(is_overlap, np.argsort(-shares), strict=True))
+    ]
 
 
 def histograms(

@@ -1,9 +1,30 @@
-"""What a model records of the search and the selection that led to it."""
+"""What a model records of the search and the selection that led to it, and of how well it does."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from sian_plug.contract.selection import PruningStep, RankedTerms
+
+
+@dataclass(frozen=True)
+class Decile:
+    """About a tenth of some rows, ordered by their prediction, with their means."""
+
+    rows: int
+    observed: float
+    predicted: float
+
+
+@dataclass(frozen=True)
+class Check:
+    """How the predictions fare on rows that were held out."""
+
+    rows: int
+    observed: list[float]  # the mean of each output, in the units of `Means`
+    predicted: list[float]
+    deciles: list[list[Decile]]  # for each output
+    accuracy: float | None  # of a classifier
+    dispersion: float | None  # of counts: their variance over that of Poisson counts
 
 
 @dataclass(frozen=True)
@@ -15,8 +36,11 @@ class History:
     reference: str  # the name of the reference that was probed
     levels: list[RankedTerms]
     path: list[PruningStep]
-    # The keys "model" and "reference" hold the metrics on any test rows, and "tuning_model" and
-    # "tuning_reference" those on the tuning rows, from before any refit on them.
+    # The keys "model", "mains", "reference" and "constant" hold the metrics on any test rows. With
+    # "tuning_" before them, they hold those on the tuning rows, from before any refit on these.
     metrics: dict[str, dict[str, float | None]]
     # Features that nearly determine the target.
     leaks: list[list[str]] = field(default_factory=list)
+    checks: dict[str, Check] = field(default_factory=dict)  # on the "test" and the "tuning" rows
+    rows: int | None = None  # that it was fitted on
+    mean: list[float] = field(default_factory=list)  # over those rows, in the units of `Means`

@@ -19,10 +19,12 @@ from sian_plug.contract.rows import Array, Units
 from sian_plug.contract.terms import Term
 from sian_plug.files.archive import damaged, read_archive, write_archive
 from sian_plug.grids.bases import Axis, KnotGrid
+from sian_plug.grids.bins import Bins
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.components import Component
 from sian_plug.model.history import History
+from sian_plug.model.means import Means
 from sian_plug.model.migrations import migrated
 from sian_plug.model.purification import Purification
 from sian_plug.model.witnesses import Witnesses
@@ -34,7 +36,7 @@ from sian_plug.tables.target import Target
 Stored = TypeVar("Stored")
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 5  # earlier ones lack fields, which get their defaults or come from migrations.py
+FORMAT_VERSION = 6  # earlier ones lack fields, which get their defaults or come from migrations.py
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
@@ -58,6 +60,7 @@ def save_model(model: Model, path: Path, registry: Registry) -> None:
             {"grid": asdict(each.grid), "mass": each.values} for each in model.histograms
         ],
         "bands": [{"grid": asdict(each.grid), "error": each.values} for each in model.bands],
+        "means": [{"term": term, **asdict(each)} for term, each in model.means.items()],
         "history": asdict(model.history),
         "witnesses": asdict(Witnesses.of(model)),
     }
@@ -148,6 +151,7 @@ def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Bac
 
 def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
     bands = content["bands"] if content["version"] >= 4 else []
+    means = content["means"] if content["version"] >= 6 else []
     return Model(
         schema=_checked(Schema, content["schema"]),
         target=_checked(Target, content["target"]),
@@ -161,6 +165,7 @@ def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
         ],
         history=_checked(History, content["history"]),
         bands=[GridFunction(_grid(each["grid"]), each["error"]) for each in bands],
+        means={tuple(each["term"]): _means(each) for each in means},
     )
 
 
@@ -178,6 +183,15 @@ def _purification(terms: list[Any], transfers: list[dict[str, Any]], means: Arra
         function = GridFunction.of_cells(_grid(each["grid"]), each["coefficients"])
         by_source.setdefault(tuple(each["source"]), []).append(function)
     return Purification([tuple(term) for term in terms], by_source, means)
+
+
+def _means(stored: dict[str, Any]) -> Means:
+    bins = tuple(Bins(**each) for each in stored["bins"])
+    means = Means(bins, stored["rows"], stored["observed"], stored["predicted"])
+    shape = tuple(each.size for each in bins)
+    if not shape == means.rows.shape == means.observed.shape[:-1] == means.predicted.shape[:-1]:
+        raise ValueError("the means don't fit their bins")
+    return means
 
 
 def _grid(stored: dict[str, Any]) -> KnotGrid:

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
 from sian_plug.plots.canvas import canvas, look_of, set_ticks, short, shortened
-from sian_plug.plots.tradeoffs import WIDE
 
 MOST_COLUMNS, MOST_TICKS = 3, 8
+WIDE = 10  # an axis is logarithmic if its largest value is this many times its smallest
 
 
 @dataclass(frozen=True)

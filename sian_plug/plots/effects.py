@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,15 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.components import Component
+from sian_plug.model.means import Means
 from sian_plug.tables.reasons import CALENDAR_NAMES
 
 if TYPE_CHECKING:
     from sian_plug.model.additive import Model
 
 LEVEL = 0.95  # of the bands that plots draw
+OTHER = -1.0  # stands for the labels of a category that share a bin
+FEWEST_DIGITS, MOST_DIGITS = 4, 15
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Scale:
         """Format a value. The default precision is high, since values may be very close."""
         if value != value:
             return "(gap)"
+        if self.levels and value == OTHER:
+            return "(other)"
         if labels := self.levels or self.names:
             return labels[round(value)]
         if self.is_time:
@@ -44,6 +49,18 @@ class Scale:
             return moment.removesuffix("T00:00:00").removesuffix(":00").replace("T", " ")
         # Whole digits are never rounded off, and years read best without separators.
         return f"{value + 0:.{max(digits, min(len(f'{abs(value):.0f}'), 15))}g}"
+
+    def texts(self, values: Array, among: Array) -> list[str]:
+        """Format values with the digits that place each to within 1% of a step of `among`."""
+        steps = np.abs(values[:, None] - among)
+        steps = np.min(steps, axis=1, initial=np.inf, where=steps > 0)
+
+        def digits(value: float, step: float) -> int:
+            tries = range(FEWEST_DIGITS, MOST_DIGITS)
+            enough = (d for d in tries if abs(float(f"{value:.{d}g}") - value) < step / 100)
+            return next(enough, MOST_DIGITS)
+
+        return [self.text(x, digits(x, step)) for x, step in zip(values, steps, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,10 @@ class Effects:
     margin: Callable[[Term, Array], Array | None] = lambda term, X: None
     # From one row's link (outputs,) and an output: what is predicted, and its value as text.
     outcome: Callable[[Array, int], tuple[str, str]] | None = None
+    ratio: str = ""  # what the exponential of an effect is, where that has a meaning
+    means: Mapping[Term, Means] = field(default_factory=dict)
+    measures: tuple[str, ...] = ()  # what each output of the means is
+    has_shares: bool = False  # whether those are shares of the rows
 
     @classmethod
     def of(cls, model: Model) -> Effects:
@@ -68,21 +89,30 @@ class Effects:
             for feature, part in zip(column.features, column.parts or [""], strict=False)
         ]
         target, classes = model.target.name, tuple(map(str, model.target.classes))
+        ratio = ""
         if len(classes) > 2:
             quantities = tuple(f"the logit of {target} = {each}" for each in classes)
+            measures = tuple(f"share of {target} = {each}" for each in classes)
         elif classes:
             quantities = (f"the log-odds of {target} = {classes[1]}",)
+            measures = (f"share of {target} = {classes[1]}",)
+            ratio = f"odds ratio of {target} = {classes[1]}"
         elif isinstance(model.objective, LogLink):
-            exposure = model.target.exposure
-            quantities = (f"the logarithm of {target}" + f" per {exposure}" * bool(exposure),)
+            rate = target + _per(model)
+            quantities, measures = (f"the logarithm of {rate}",), (f"mean {rate}",)
+            ratio = f"relativity of {rate}"
         else:
-            quantities = (target,)
+            quantities, measures = (target,), (f"mean {target}",)
         return cls(
             *(scales, model.components, model.histograms, model.component, model.intercept),
             quantities=quantities,
             classes=classes if len(classes) > 2 else (),
             margin=partial(_margin, model),
             outcome=partial(_outcome, model),
+            ratio=ratio,
+            means=model.means,
+            measures=measures,
+            has_shares=bool(classes),
         )
 
     def label(self, term: Term) -> str:
@@ -112,11 +142,16 @@ class Effects:
         return self.classes.index(str(wanted))
 
 
+def _per(model: Model) -> str:
+    target = model.target
+    has_exposure = target.exposure or target.exposure_spelling
+    return f" per {target.exposure or 'exposure'}" * bool(has_exposure)
+
+
 def _outcome(model: Model, link: Array, output: int) -> tuple[str, str]:
     target, mean = model.target, float(model.objective.mean(link[None])[0, output])
     if not target.classes:
-        per = f" per {target.exposure or 'exposure'}" * bool(target.exposure_spelling)
-        return f"predicted {target.name}{per}", Scale(target.name).text(mean, digits=4)
+        return f"predicted {target.name}{_per(model)}", Scale(target.name).text(mean, digits=4)
     label = target.classes[output if len(target.classes) > 2 else 1]
     # Rounding must not show as certain what isn't.
     share = "over 99.9%" if mean > 0.999 else "under 0.1%" if mean < 0.001 else f"{mean:.1%}"

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from operator import le
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,8 @@ from sian_plug.contract.selection import PruningStep, RankedTerms
 from sian_plug.contract.terms import Term, order_label
 from sian_plug.plots.canvas import BLUE, COLOURS, GREY, RED, canvas, set_ticks, shortened, wrapped
 from sian_plug.plots.effects import Effects
+from sian_plug.plots.histories import FATES, NAMED, STRENGTH, branches, fates_of, relative_strengths
 from sian_plug.plugging.options import checked
-
-NAMED = 5  # how many of each order's strongest terms the search plot names
 
 
 def height_for(bars: int) -> float:
@@ -84,36 +82,30 @@ def draw_waterfall(
 
 def draw_search(effects: Effects, levels: Sequence[RankedTerms], ax: Axes | None) -> Axes:
     """Draw a band for each order, with its strongest few terms named and a tick for each term."""
-    chosen = {each.term for each in effects.components}
     named = [[effects.label(term) for term in ranked.terms[:NAMED]] for ranked in levels]
     labels = [
         label
         for ranked, names in zip(levels, named, strict=True)
         for label in (*names, f"all {len(ranked.terms):,} {order_label(ranked.order)}")
     ]
-    kinds = {"in the model": BLUE, "kept by the search": COLOURS[4], "dropped": GREY}
+    palette = np.array([BLUE, COLOURS[4], GREY])
     with canvas(ax, labels, height_for(len(labels)) + 0.4) as ax:
         row = 0
         for ranked, names in zip(levels, named, strict=True):
-            # Orders may differ in scale, so each is drawn against its own strongest.
-            strengths = np.array(ranked.strengths) / (np.abs(ranked.strengths).max() or 1)
-            fates = [
-                0 if t in chosen else 1 + (i >= ranked.kept) for i, t in enumerate(ranked.terms)
-            ]
-            colours, count = np.array([*kinds.values()])[fates], len(names)
+            strengths, colours = relative_strengths(ranked), palette[fates_of(ranked, effects)]
+            count = len(names)
             bars = ax.barh(row + np.arange(count), strengths[:count], color=colours[:count])
-            ax.bar_label(
-                bars, [f"{s:.3g}" for s in ranked.strengths[:count]], padding=3, fontsize=8
-            )
+            ax.bar_label(bars, [f"{s:.0%}" for s in strengths[:count]], padding=3, fontsize=8)
             row += count + 1
             ax.vlines(strengths[::-1], row - 1.35, row - 0.65, list(colours[::-1]), linewidth=1)
             ax.axhline(row - 0.5, color=GREY, linewidth=0.5)
         _rows(ax, labels)
-        ax.margins(x=0.2)
-        ax.set_xlabel("strength, over that of its order's first")
+        ax.margins(x=0.15)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.set_xlabel(STRENGTH)
         ax.set_title("The search", fontsize=11)
-        handles = [Patch(color=colour, label=kind) for kind, colour in kinds.items()]
-        _legend_below(ax, handles)
+        kinds = zip(palette, FATES, strict=True)
+        _legend_below(ax, [Patch(color=colour, label=fate) for colour, fate in kinds])
     return ax
 
 
@@ -121,13 +113,8 @@ def draw_pruning(path: Sequence[PruningStep], ax: Axes | None) -> Axes:
     """Draw the losses against the number of terms, coloured by each model's highest order."""
     if not path:
         raise SianError("This model was not pruned: its table had too few rows.")
-    ordered = sorted(path, key=lambda step: sum(step.counts))
     with canvas(ax, []) as ax:
-        for order in sorted({len(step.counts) for step in path}):
-            steps = [step for step in ordered if len(step.counts) == order]
-            # An order's line starts at the largest model of a lower order that fits into its first.
-            lower = [step for step in ordered if len(step.counts) < order]
-            steps[:0] = [step for step in lower if all(map(le, step.counts, steps[0].counts))][-1:]
+        for order, steps in branches(path).items():
             sizes = [sum(step.counts) for step in steps]
             style: dict[str, Any] = {"color": _colour(order), "marker": "o", "markersize": 4}
             ax.plot(sizes, [s.validation_loss for s in steps], label=order_label(order), **style)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
@@ -27,8 +27,10 @@ class Plottable(ABC):
         self,
         term: Hashable | Iterable[Hashable],
         *,
+        view: Literal["effect", "ratio", "observed", "predicted"] = "effect",
         with_subsets: bool = False,
         class_: object = None,
+        panels: Hashable | Mapping[Hashable, Any] | None = None,
         ax: Axes | None = None,
     ) -> Axes:
         """Draw a term of up to three features.
@@ -40,11 +42,19 @@ class Plottable(ABC):
         ----------
         term : str or sequence of str
             The names of the term's features in any order, or its label, such as "a × b".
+        view : {"effect", "ratio", "observed", "predicted"}, default="effect"
+            "effect" is what the term adds to the link, and "ratio" is the same as a relativity or
+            an odds ratio. The other two show what happens: the mean of the training rows in each
+            cell, and the whole model's mean prediction for them. Curves show both means at once.
         with_subsets : bool, default=False
-            Whether to add the effects of all the term's subsets to its own.
+            Whether to add the effects of all the term's subsets to its own. Other terms may share
+            these effects, so the sum need not be the shape of the data.
         class_ : label, optional
             With three classes or more, the class to show. By default, a single feature shows up to
             six classes, and otherwise the class that the term moves the most is shown.
+        panels : str or dict, optional
+            For a term of three features, the one that makes the panels, or that and its values, as
+            in ``{"hr": [8, 17]}``. The default is the feature with the fewest values.
         ax : matplotlib.axes.Axes, optional
             Where to draw. The default is a new pyplot figure.
 
@@ -52,13 +62,12 @@ class Plottable(ABC):
         -------
         matplotlib.axes.Axes
         """
+        from sian_plug.plots.requests import requested_view
         from sian_plug.plots.terms import draw_term
-        from sian_plug.plots.views import View
 
         effects = self._effects()
-        return draw_term(
-            View.of(effects, effects.find(term), with_subsets, effects.output(class_)), ax
-        )
+        found, output = effects.find(term), effects.output(class_)
+        return draw_term(requested_view(effects, found, view, with_subsets, output, panels), ax)
 
     def plot_importances(self, *, most: int = 20, ax: Axes | None = None) -> Axes:
         """Draw each term's variance as a share of the prediction's.

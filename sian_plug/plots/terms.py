@@ -6,21 +6,19 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_rgba
+from matplotlib.colors import Normalize
+from matplotlib.ticker import PercentFormatter
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.rows import Array
-from sian_plug.plots import bands
-from sian_plug.plots.canvas import COLOURS, GREY, canvas, short, shortened, wrapped
+from sian_plug.plots import bands, marks
+from sian_plug.plots.canvas import canvas, set_ticks, short, shortened, wrapped
 from sian_plug.plots.rulers import Ruler
-from sian_plug.plots.ticks import LONGEST_TICK, mark
+from sian_plug.plots.ticks import LONGEST_TICK, ratio_ticks
 from sian_plug.plots.views import View
 
-FAINT = 0.18  # the opacity where there are no rows
-NO_ROWS = "#d5d7db"  # what a heat map fades to; white stands for zero
-STRIP = 0.14  # the height of the rows' histogram, as a share of the axes'
-WIDEST_BAND = 2  # the scale makes room for up to this many times the band's median width
+DOTS = "dots: observed; lines: the whole model"
 
 
 def height_of(view: View) -> float:
@@ -33,46 +31,67 @@ def height_of(view: View) -> float:
 
 
 def draw_term(view: View, ax: Axes | None) -> Axes:
-    texts = [view.title, view.quantity, *view.classes, *(t for r in view.rulers for t in r.texts)]
+    texts = [
+        view.title,
+        *view.quantities,
+        *view.classes,
+        *(t for r in view.rulers for t in r.texts),
+    ]
     with canvas(ax, texts, height_of(view)) as ax:
-        x, *others = view.rulers
-        panels = _panels(ax, others[1]) if len(others) == 2 else [ax]
-        shape = (len(x), -1, len(panels))
-        values, solidity = view.values.reshape(shape), view.solidity.reshape(shape)
-        effect = wrapped(f"effect on {view.quantity}", 28)
-
-        if others and not others[0].is_few:
-            largest = np.abs(_limits(view, None)).max()
-            colours = ScalarMappable(Normalize(-largest, largest), "RdBu_r")
-            for index, panel in enumerate(panels):
-                _heat_map(panel, x, others[0], values[:, :, index], solidity[:, :, index], colours)
-            bar = ax.figure.colorbar(colours, ax=panels, label=effect, pad=0.02, aspect=25)
-            bar.ax.tick_params(labelsize=9)
-            if view.margin is not None:
-                bands.hatch(ax, x, others[0], np.abs(view.values) <= view.margin)
-            up, key = short(others[0].scale.name), bands.HATCHED
+        panels = _panels(ax, view.rulers[2]) if len(view.rulers) == 3 else [ax]
+        quantity = wrapped(view.quantities[0], 28)
+        if view.is_map:
+            up, keys = short(view.rulers[1].scale.name), _draw_maps(view, panels, quantity)
         else:
-            low, high = _limits(view, view.margin)
-            for index, panel in enumerate(panels):
-                handles = _series(panel, x, values[:, :, index], solidity[:, :, index], view.margin)
-                padding = (high - low) * np.array([-0.08 - STRIP, 0.08])
-                panel.set_ylim(*np.array([low, high]) + padding)
-            if names := (others[0].texts if others else view.classes):
-                _legend(panels[:2][-1], handles, names, others[0].scale.name if others else "class")
-            up, key = effect, bands.WHISKERS if x.is_labelled else bands.SHADED
-
-        _label(ax, panels, view, up, [] if view.margin is None else [key])
+            up, keys = quantity, _draw_series(view, panels)
+        _label(ax, panels, view, up, keys)
     return ax
 
 
-def _limits(view: View, margin: Array | None) -> tuple[float, float]:
-    """The range of the effect's scale. For a single feature, it covers all the values."""
-    counts = view.counts
-    shown = counts if len(view.rulers) > 1 else np.ones_like(counts)
-    # Where rows are few, a band may be so wide that showing all of it would flatten the rest.
-    room = 0 if margin is None else np.minimum(margin, WIDEST_BAND * np.median(margin[counts]))
-    low, high = min((view.values - room)[shown].min(), 0), max((view.values + room)[shown].max(), 0)
-    return (low, high) if high > low else (-1, 1)
+def _draw_maps(view: View, panels: Sequence[Axes], quantity: str) -> list[str]:
+    """Draw a heat map in each panel, and return what the plot's key must say."""
+    (x, y, *_), (low, high) = view.rulers, view.colour_limits()
+    colours = ScalarMappable(Normalize(low, high), "RdBu_r" if view.is_effect else "viridis")
+    values, solidity = (each.reshape(len(x), len(y), -1) for each in (view.values, view.solidity))
+    for index, panel in enumerate(panels):
+        marks.heat_map(panel, x, y, values[..., index], solidity[..., index], colours)
+    bar = panels[0].figure.colorbar(colours, ax=panels, label=quantity, pad=0.02, aspect=25)
+    bar.ax.tick_params(labelsize=9)
+    _mark_scale(bar.ax.yaxis, view, low, high)
+    if view.margin is None:
+        return []
+    bands.hatch(panels[0], x, y, (np.abs(view.values) <= view.margin)[..., 0])
+    return [bands.HATCHED.replace("zero", "×1") if view.unit == "ratio" else bands.HATCHED]
+
+
+def _draw_series(view: View, panels: Sequence[Axes]) -> list[str]:
+    """Draw curves, bars or points in each panel, and return what the plot's key must say."""
+    (x, *others), (low, high) = view.rulers, view.limits()
+    bottom, top = np.array([low, high]) + (high - low) * np.array([-0.08 - marks.STRIP, 0.08])
+    shape = (len(x), -1, len(panels))
+    values, solidity = view.values.reshape(shape), view.solidity.reshape(shape)
+    for index, panel in enumerate(panels):
+        if view.predicted is None:
+            handles = marks.effects(panel, x, values[..., index], solidity[..., index], view.margin)
+        else:
+            predicted = view.predicted.reshape(shape)[..., index]
+            handles = marks.means(panel, x, values[..., index], predicted)
+        panel.set_ylim(bottom, top)
+        _mark_scale(panel.yaxis, view, low - 0.08 * (high - low), top)  # not beside the histogram
+    if names := (others[0].texts.tolist() if others else view.classes):
+        _legend(panels[:2][-1], handles, names, others[0].scale.name if others else "class")
+    if not view.is_effect:
+        return [DOTS]
+    return [] if view.margin is None else [bands.WHISKERS if x.is_labelled else bands.SHADED]
+
+
+def _mark_scale(axis: Axis, view: View, low: float, high: float) -> None:
+    if view.unit == "ratio":
+        set_ticks(axis, *ratio_ticks(low, high))
+        return
+    axis.set_ticks([tick for tick in axis.get_majorticklocs() if low <= tick <= high])
+    if view.unit == "share":
+        axis.set_major_formatter(PercentFormatter(1))
 
 
 def _panels(host: Axes, ruler: Ruler) -> list[Axes]:
@@ -86,7 +105,7 @@ def _panels(host: Axes, ruler: Ruler) -> list[Axes]:
     host.set_axis_off()
     panels = [host.figure.add_subplot(places[columns + index]) for index in range(len(ruler))]
     name = short(ruler.scale.name, 20)
-    for panel, value in zip(panels, shortened(ruler.texts, 20), strict=True):
+    for panel, value in zip(panels, shortened(ruler.texts.tolist(), 20), strict=True):
         space = " " if len(name + value) < 20 else "\n"
         panel.set_title(f"{name} ={space}{value}", fontsize=9, pad=3, y=1)
         panel.spines[["top", "right"]].set_visible(False)
@@ -133,71 +152,3 @@ def _legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: st
         title_fontsize=9,
         handlelength=1.2,
     )
-
-
-def _series(
-    ax: Axes, x: Ruler, values: Array, solidity: Array, margin: Array | None
-) -> list[Artist]:
-    """A curve, or a set of bars, for each column of `values`, with any band around it."""
-    positions, count = x.positions, values.shape[1]
-    solidity = np.broadcast_to(solidity, values.shape)
-    handles: list[Artist] = []
-    for index, (y, solid) in enumerate(zip(values.T, solidity.T, strict=True)):
-        colour, opacities = COLOURS[index], FAINT + (1 - FAINT) * solid
-        reach = None if margin is None else margin.reshape(values.shape)[:, index]
-        shift = (index - (count - 1) / 2) * 0.8 / count  # the series stand side by side in a slot
-        if x.is_labelled:
-            at = positions + shift
-            bars = ax.bar(at, y, 0.8 / count, color=[to_rgba(colour, a) for a in opacities])
-            handles.append(bars[int(np.argmax(solid))])
-            if reach is not None:
-                bands.whiskers(ax, at, y, reach)
-            continue
-        at, known, marker = positions[: x.known], y[: x.known], "o" if x.is_discrete else ""
-        ax.plot(at, known, color=colour, alpha=FAINT + 0.07, marker=marker, markersize=2.5)
-        dense = np.where(solid[: x.known] >= 0.5, known, np.nan)
-        handles += ax.plot(at, dense, color=colour, marker=marker, markersize=2.5)
-        if reach is not None:
-            bands.ribbon(ax, at, known, reach[: x.known], colour)
-        if len(x) > x.known:
-            gap = positions[-1:] + shift * np.diff(x.cells()[0])[-1]
-            ax.plot(gap, y[-1:], "D", color=colour, alpha=max(FAINT, solid[-1]), markersize=5)
-            if reach is not None:
-                bands.whiskers(ax, gap, y[-1:], reach[-1:], colour)
-    ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
-    _strip(ax, x)
-    mark(ax.xaxis, x, is_small=bool(ax.get_title()))
-    return handles
-
-
-def _strip(ax: Axes, x: Ruler) -> None:
-    """A histogram of the rows along the foot of the axes."""
-    edges, shown = x.cells()
-    density = np.where(shown < 0, 0, x.weight[shown]) / (1 if x.is_discrete else np.diff(edges))
-    heights = STRIP * 0.85 * density / density.max()
-    ax.stairs(
-        heights, edges, fill=True, color=GREY, alpha=0.3, lw=0, transform=ax.get_xaxis_transform()
-    )
-    ax.set_xlim(edges[0], edges[-1])
-
-
-def _heat_map(
-    ax: Axes, x: Ruler, y: Ruler, values: Array, solidity: Array, colours: ScalarMappable
-) -> None:
-    (across, columns), (up, rows) = x.cells(), y.cells()
-    cells = np.ix_(columns, rows)
-    shown = np.ma.masked_where((columns < 0)[:, None] | (rows < 0), values[cells])
-    ax.set_facecolor(NO_ROWS)
-    ax.pcolormesh(
-        across,
-        up,
-        shown.T,
-        cmap=colours.cmap,
-        vmin=colours.get_clim()[0],
-        vmax=colours.get_clim()[1],
-        linewidth=0,
-        rasterized=True,
-        alpha=FAINT / 2 + (1 - FAINT / 2) * solidity[cells].T,
-    )
-    for axis, ruler in ((ax.xaxis, x), (ax.yaxis, y)):
-        mark(axis, ruler, is_small=bool(ax.get_title()))

@@ -1,9 +1,9 @@
-"""The ticks of a feature's axis, in the user's own units and labels."""
+"""The ticks of a feature's axis, in the user's own units and labels, and those of ratios."""
 
 import numpy as np
 from matplotlib import dates
 from matplotlib.axis import Axis, XAxis
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from sian_plug.contract.rows import Array
 from sian_plug.plots.canvas import set_ticks, shortened
@@ -11,16 +11,42 @@ from sian_plug.plots.rulers import Ruler
 
 LONGEST_TICK = 24
 STEPS = (1, 2, 4, 5, 10)  # between ticks
+LARGEST_LOG = 100
+
+
+def ticks_of(ruler: Ruler, is_small: bool) -> tuple[Array, list[str]]:
+    """The ticks' positions and labels. `is_small` is for a panel, which has half the room."""
+    is_named = ruler.is_few or (ruler.scale.names and not is_small)
+    if ruler.borders is None or (ruler.is_discrete and is_named):
+        return ruler.positions, ruler.texts.tolist()
+    ticks = _along(ruler, ruler.borders[0], ruler.borders[-1], is_small)
+    labels = [*map(ruler.scale.text, ticks), *ruler.texts[ruler.known :]]
+    return np.append(ticks, ruler.positions[ruler.known :]), labels
+
+
+def round_ticks(low: float, high: float, most: int, is_whole: bool = False) -> Array:
+    ticks = np.asarray(MaxNLocator(most, steps=STEPS, integer=is_whole).tick_values(low, high))
+    slack = 1e-9 * (high - low)
+    ticks[np.abs(ticks) < slack] = 0  # show zero instead of its rounding error
+    return np.asarray(ticks[(low - slack <= ticks) & (ticks <= high + slack)])
+
+
+def ratio_ticks(low: float, high: float) -> tuple[Array, list[str]]:
+    """Ticks between two logarithms at round ratios, with labels such as ×1.5."""
+    ends = np.exp(np.clip([low, high], -LARGEST_LOG, LARGEST_LOG))
+    if ends[1] < 4 * ends[0]:
+        ratios = np.asarray(MaxNLocator(7, steps=(1, 2, 5, 10)).tick_values(*ends))  # 1 is one
+    else:
+        within = (1, 2, 5) if ends[1] < 300 * ends[0] else (1,)
+        ratios = np.asarray(LogLocator(subs=within, numticks=9).tick_values(*ends))
+    ratios = ratios[(ends[0] <= ratios) & (ratios <= ends[1])]
+    return np.log(ratios), [f"×{ratio:,.7g}" for ratio in ratios]
 
 
 def mark(axis: Axis, ruler: Ruler, is_small: bool) -> None:
-    """Set the ticks of a feature's axis. `is_small` is for a panel, which has half the room."""
-    if ruler.is_labelled or ruler.is_few or (ruler.scale.names and not is_small):
-        positions, labels = ruler.positions, shortened(ruler.texts, LONGEST_TICK)
-    else:
-        ticks = _round_ticks(ruler, is_small)
-        positions = np.append(ticks, ruler.positions[ruler.known :])
-        labels = [*map(ruler.scale.text, ticks), *ruler.texts[ruler.known :]]
+    """Set the ticks of a feature's axis."""
+    positions, texts = ticks_of(ruler, is_small)
+    labels = shortened(texts, LONGEST_TICK)
     set_ticks(axis, positions, labels)
     if ruler.is_labelled and len(labels) > 14:
         axis.set_tick_params(labelsize=6 if is_small else 7)
@@ -32,9 +58,8 @@ def mark(axis: Axis, ruler: Ruler, is_small: bool) -> None:
             label.set_verticalalignment("center" if upright else "top")
 
 
-def _round_ticks(ruler: Ruler, is_small: bool) -> Array:
+def _along(ruler: Ruler, low: float, high: float, is_small: bool) -> Array:
     known = ruler.values[: ruler.known]
-    low, high = known[0], known[-1]
     if ruler.scale.is_time:
         locator = dates.AutoDateLocator(minticks=2, maxticks=6)
         ticks = np.asarray(locator.tick_values(*dates.num2date([low, high])))
@@ -42,7 +67,6 @@ def _round_ticks(ruler: Ruler, is_small: bool) -> Array:
         is_long = max(len(f"{end:.0f}") for end in (low, high)) > 4
         count = (3 if is_small else 4) if is_long else (5 if is_small else 8)
         is_whole = bool((known == known.round()).all())
-        ticks = np.asarray(MaxNLocator(count, steps=STEPS, integer=is_whole).tick_values(low, high))
-        ticks[np.abs(ticks) < 1e-9 * (high - low)] = 0  # show zero instead of its rounding error
+        ticks = round_ticks(low, high, count, is_whole)
     inside = ticks[(low <= ticks) & (ticks <= high)]
-    return np.asarray(inside if len(inside) else [low, high])
+    return np.asarray(inside if len(inside) else known[[0, -1]])

@@ -1,129 +1,193 @@
-"""The numbers behind a term's plot: where it is evaluated, its values, and the rows' density."""
+"""The numbers behind a term's plots, which the figures and the report both draw."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, subsets
-from sian_plug.grids.bases import Axis
-from sian_plug.grids.functions import GridFunction, mesh
+from sian_plug.grids.functions import mesh
 from sian_plug.model.components import MOST_DRAWN_FEATURES
+from sian_plug.model.means import MOST_VALUES
 from sian_plug.plots.effects import Effects
-from sian_plug.plots.rulers import FEW, MOST_VALUES, Ruler, edges_of
+from sian_plug.plots.rulers import Ruler
+from sian_plug.plots.solidity import solidity_of
 
 # How many points to draw along a continuous feature, by the term's order.
-POINTS = {1: 160, 2: 48, 3: 32}
-SPARSE = 0.2  # a plot fades where the density is below this share of that of evenly spread rows
-LENIENCE = 0.2  # a factor on SPARSE for each discrete feature, whose rows lie exactly at its values
+POINTS = {1: 160, 2: 48, 3: 24}
 # A value is notable if its square times its solidity reaches this share of the largest.
 NOTABLE = 0.1
+WIDEST_BAND = 2  # the scale makes room for up to this many times the band's median width
 
 
 @dataclass(frozen=True)
 class View:
-    """A term on a mesh. The first ruler runs along the x axis, and a third one picks the panel."""
+    """Values on a mesh. The first ruler runs along the x axis, and a third one picks the panel."""
 
     title: str
-    quantity: str
     rulers: list[Ruler]
-    values: Array  # one axis for each ruler, and then one for each of `classes`, if any
+    values: Array  # an axis for each ruler, and one for the outputs; NaN where there is no mean
     solidity: Array  # from 0 where there are no rows to 1, with an axis for each ruler
-    margin: Array | None  # how far the band, if there is one, reaches to each side of `values`
-    classes: tuple[str, ...] = ()
+    quantities: tuple[str, ...]  # what the values of each output are
+    unit: Literal["effect", "ratio", "mean", "share"]  # a ratio's values are its logarithms
+    margin: Array | None = None  # how far the band reaches to each side of an effect
+    predicted: Array | None = None  # the mean predictions, beside observed `values`
+    rows: Array | None = None  # behind each mean
+    classes: tuple[str, ...] = ()  # if each output is drawn as a curve of its own
 
     @classmethod
-    def of(
-        cls, effects: Effects, term: Term, with_subsets: bool, output: int | None = None
+    def of_effect(
+        cls, effects: Effects, term: Term, with_subsets: bool = False, as_ratio: bool = False
     ) -> View:
-        if len(term) > MOST_DRAWN_FEATURES:
-            raise SianError(
-                f"{effects.label(term)} has {len(term)} features, and a plot shows up to "
-                f"{MOST_DRAWN_FEATURES}. Draw one of its subsets, or evaluate it with `component`."
-            )
-        histograms = {each.grid.term: each for each in effects.histograms}
-        whole = [Ruler.over(histograms[j,], effects.scales[j], POINTS[len(term)]) for j in term]
-        whole.sort(
-            key=lambda ruler: (ruler.is_few, ruler.is_labelled, -min(len(ruler), MOST_VALUES))
-        )
-        shown = [np.arange(len(ruler)) for ruler in whole[:2]] + [r.slices() for r in whole[2:]]
-        rulers = whole[:2] + [ruler[shown[2]] for ruler in whole[2:]]
-
+        """What a term adds."""
+        if as_ratio and not effects.ratio:
+            raise SianError("Effects are ratios only for two classes, and for poisson and gamma.")
+        rulers = rulers_of(effects, term)
         shape = [len(ruler) for ruler in rulers]
-        X = np.full((math.prod(shape), len(effects.scales)), np.nan)
-        X[:, [ruler.feature for ruler in rulers]] = mesh([ruler.values for ruler in rulers])
-        # The subsets' histograms are finer, and may show an empty region that the term's own blurs.
-        inside, by_feature = [term, *subsets(term)], {ruler.feature: ruler for ruler in whole}
-        joint = [_density(histograms[part], X, by_feature) for part in inside if len(part) > 1]
-        own = mesh([_own_density(r)[indices] for r, indices in zip(whole, shown, strict=True)])
-        solidity = np.minimum(np.min([*joint, *own.T], axis=0) / SPARSE, 1)
-        parts = inside if with_subsets else [term]
+        X = points_at(effects, [r.feature for r in rulers], [r.values for r in rulers])
+        parts = [term, *subsets(term)] if with_subsets else [term]
         values = np.sum([effects.evaluate(part, X) for part in parts], axis=0)
         # The errors of a term and of its subsets are correlated, so their bands don't add up.
         margin = effects.margin(term, X) if len(parts) == 1 else None
+        quantities = tuple(f"effect on {each}" for each in effects.quantities)
+        return cls(
+            title=effects.label(term) + ", with its subsets" * (len(parts) > 1),
+            rulers=rulers,
+            values=values.reshape(*shape, -1),
+            solidity=solidity_of(rulers, effects.histograms, X).reshape(shape),
+            quantities=(effects.ratio,) if as_ratio else quantities,
+            unit="ratio" if as_ratio else "effect",
+            margin=None if margin is None else margin.reshape(*shape, -1),
+        )
 
-        title = effects.label(term) + ", with its subsets" * (len(parts) > 1)
-        if output is None and len(term) == 1 and 0 < len(effects.classes) <= FEW:
-            quantity = "each class's logit"
-            return cls(title, quantity, rulers, values, solidity, margin, effects.classes)
-        if output is None:
-            output = int(np.argmax(solidity @ values**2))  # the class that it moves the most
-        values, solidity = values[:, output].reshape(shape), solidity.reshape(shape)
-        margin = None if margin is None else margin[:, output].reshape(shape)
-        return cls(title, effects.quantities[output], rulers, values, solidity, margin)
+    @classmethod
+    def of_means(cls, effects: Effects, term: Term) -> View:
+        """What happens: the observed means in a term's cells, and the whole model's."""
+        fine = rulers_of(effects, term)
+        if not (means := effects.means.get(term)):
+            raise SianError(
+                "Only a model that was fitted with sian-plug 0.5 or later keeps its rows' means."
+            )
+        axes = [term.index(ruler.feature) for ruler in fine]
+        rows = means.rows.transpose(axes)
+        rulers, slots = zip(
+            *(
+                ruler.binned(means.bins[axis], _sums_along(rows, index))
+                for index, (ruler, axis) in enumerate(zip(fine, axes, strict=True))
+            ),
+            strict=True,
+        )
+        cells = np.ix_(*slots)
+        observed, predicted = (
+            each.transpose(*axes, -1)[cells] for each in (means.observed, means.predicted)
+        )
+        return cls(
+            *(effects.label(term), list(rulers), observed, 1.0 * (rows[cells] > 0)),
+            quantities=effects.measures,
+            unit="share" if effects.has_shares else "mean",
+            predicted=predicted,
+            rows=rows[cells],
+        )
 
     @property
-    def counts(self) -> Array:
+    def is_effect(self) -> bool:
+        return self.rows is None
+
+    @property
+    def is_map(self) -> bool:
+        """Whether it is a heat map, since its second feature has too many values for curves."""
+        return len(self.rulers) > 1 and not self.rulers[1].is_few
+
+    def of_output(self, output: int) -> View:
+        return self._taken(lambda each: each[..., [output]], (self.quantities[output],))
+
+    def in_panels(self, axis: int, wanted: Sequence[object] | None = None) -> View:
+        """A triple in panels along one ruler, at the `wanted` values or the most telling."""
+        ruler, order = self.rulers[axis], [*(k for k in range(3) if k != axis), axis]
+        if wanted is None:
+            chosen = ruler.slices(self.strengths(axis).sum(axis=-1))
+        else:
+            chosen = np.array([ruler.find(each) for each in wanted])
+
+        def panels(values: Array) -> Array:
+            return np.moveaxis(values, axis, 2)[:, :, chosen]
+
+        return replace(
+            self._taken(panels, self.quantities),
+            rulers=[*(self.rulers[k] for k in order[:2]), ruler[chosen]],
+            solidity=panels(self.solidity),
+            rows=None if self.rows is None else panels(self.rows),
+        )
+
+    def strengths(self, axis: int) -> Array:
+        """How much there is to see at each value of a ruler, as (values, outputs)."""
+        values = np.nan_to_num(self.values)
+        if not self.is_effect:
+            values = values - values[self.solidity > 0].mean(axis=0)
+        size = self.solidity[..., None] * (values / (np.abs(values).max() or 1)) ** 2
+        return np.stack([_sums_along(each, axis) for each in np.moveaxis(size, -1, 0)], axis=-1)
+
+    def limits(self, with_band: bool = True) -> tuple[float, float]:
+        """The range of the scale. A single feature's covers all its values."""
+        if not self.is_effect:
+            known = np.stack(
+                [self.values, self.values if self.predicted is None else self.predicted]
+            )
+            low, high = (0, 1) if np.isnan(known).all() else (np.nanmin(known), np.nanmax(known))
+            return (low, high) if high > low else (low - 1, high + 1)
+        counts, room = self._counts(), np.zeros(1)
+        shown = counts if len(self.rulers) > 1 else np.ones_like(counts)
+        # Where rows are few, a band may be so wide that showing all of it would flatten the rest.
+        if with_band and self.margin is not None:
+            room = np.minimum(self.margin, WIDEST_BAND * np.median(self.margin[counts]))
+        low, high = (self.values - room)[shown].min(), (self.values + room)[shown].max()
+        return (min(low, 0), max(high, 0)) if low or high else (-1, 1)
+
+    def colour_limits(self) -> tuple[float, float]:
+        """The range of a heat map's colours. An effect's has zero in the middle."""
+        low, high = self.limits(with_band=False)
+        return (-max(-low, high), max(-low, high)) if self.is_effect else (low, high)
+
+    def _counts(self) -> Array:
         """A mask of the values that set the scale: those with many rows, or few but a large effect.
 
         Where there are no rows, a term may take arbitrary values, so those are left out.
         """
-        solidity = self.solidity[:, None] if self.classes else self.solidity
+        solidity = self.solidity[..., None]
         size = solidity * (self.values / (np.abs(self.values).max() or 1)) ** 2
         is_notable = (size > 0) & (size >= NOTABLE * size.max())
         return np.asarray(is_notable | (solidity >= min(0.5, solidity.max())))
 
-    def extremes(self) -> list[tuple[float, str]]:
-        """The highest and the lowest value among those that set the scale, each with its place."""
-        values, extremes = np.where(self.counts, self.values, np.nan), []
-        for pick in (np.nanargmax, np.nanargmin):
-            place = np.unravel_index(pick(values), values.shape)
-            words = (
-                f"{r.scale.name} = {r.texts[i]}" for r, i in zip(self.rulers, place, strict=True)
-            )
-            extremes.append((float(values[place]), ", ".join(words)))
-        return extremes
+    def _taken(self, take: Callable[[Array], Array], quantities: tuple[str, ...]) -> View:
+        arrays = {name: getattr(self, name) for name in ("values", "margin", "predicted")}
+        taken: Any = {name: take(each) for name, each in arrays.items() if each is not None}
+        return replace(self, quantities=quantities, **taken)
 
 
-def _own_density(ruler: Ruler) -> Array:
-    """The density of a feature's rows at each of its values, where an even spread gives 1."""
-    if ruler.is_discrete:
-        return ruler.weight * max(len(ruler), 2) / LENIENCE
-    return ruler.weight * np.where(np.isnan(ruler.values), MOST_VALUES, ruler.known)
+def rulers_of(effects: Effects, term: Term) -> list[Ruler]:
+    """A ruler for each feature. Those with few values come last, to be curves or panels."""
+    if len(term) > MOST_DRAWN_FEATURES:
+        raise SianError(
+            f"{effects.label(term)} has {len(term)} features, and a plot shows up to "
+            f"{MOST_DRAWN_FEATURES}. Draw one of its subsets, or evaluate it with `component`."
+        )
+    histograms = {each.grid.term: each for each in effects.histograms}
+    rulers = [Ruler.over(histograms[j,], effects.scales[j], POINTS[len(term)]) for j in term]
+    return sorted(rulers, key=lambda r: (r.is_few, r.is_labelled, -min(len(r), MOST_VALUES)))
 
 
-def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Array:
-    """The joint density of several features at the points `X`, where an even spread gives 1."""
-    grid = histogram.grid
-    widths = [_widths(axis, rulers[j]) for j, axis in zip(grid.term, grid.axes, strict=True)]
-    return np.asarray(
-        grid.design(X) @ (histogram.values / reduce(np.multiply.outer, widths)).ravel()
-    )
+def points_at(effects: Effects, features: Sequence[int], values: Sequence[Array]) -> Array:
+    """Encoded rows with every combination of the features' values, and gaps for all others."""
+    points = mesh(values)
+    X = np.full((len(points), len(effects.scales)), np.nan)
+    X[:, features] = points
+    return X
 
 
-def _widths(axis: Axis, ruler: Ruler) -> Array:
-    """The width of each slot of an axis, as a share of the range that the ruler spans."""
-    knots = axis.knots
-    if ruler.is_discrete:
-        # The spare slot also holds the levels that have none of their own.
-        spare = max(1, len(ruler) - len(knots)) if axis.is_category else 1
-        each = 1 / (ruler.known if axis.is_category else len(knots))
-        return LENIENCE * np.append(np.full(len(knots), each), spare / max(len(ruler), FEW))
-    low, high = ruler.values[0], ruler.values[ruler.known - 1]
-    spans = np.diff(edges_of(knots).clip(low, high)) / (high - low)
-    return np.append(np.where(spans > 0, spans, np.inf), 1 / MOST_VALUES)
+def _sums_along(values: Array, axis: int) -> Array:
+    return np.asarray(values.sum(axis=tuple(k for k in range(values.ndim) if k != axis)))

@@ -1,46 +1,62 @@
-"""The report of a comparison."""
+"""The report of a comparison: its conclusion, the tables side by side, and then each table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
 
-from markupsafe import Markup
-from matplotlib import style
-
-from sian_plug.comparison.ranking import error_measure
 from sian_plug.fitting.records import Record
-from sian_plug.plots.canvas import blank
-from sian_plug.plots.tradeoffs import Point, draw_tradeoff, height_for
+from sian_plug.report import comparison_charts, conclusions
+from sian_plug.report.charts import Chart
 from sian_plug.report.comparison import legend, overall_sheets, setup_sheet
-from sian_plug.report.pages import render, svg
-from sian_plug.report.scores import measure_name
+from sian_plug.report.figures import curves
+from sian_plug.report.pages import page
+from sian_plug.report.ranking_sheets import has_ranks
 from sian_plug.report.table_sheets import table_sheets
 
 
-def comparison_page(record: Record, figures: Mapping[str, Markup]) -> str:
-    tables = []
-    for dataset in record["datasets"]:
-        rows = [r for r in record["summary"] if r["table"] == dataset["table"] and r["metrics"]]
-        if sheets := table_sheets(record, dataset):
-            with style.context("default"):
-                tables.append({"name": dataset["table"], "plots": _plots(rows), "sheets": sheets})
-    return render(
+def comparison_page(record: Record) -> str:
+    charts: list[list[Chart]] = []
+
+    def registered(own: Iterator[Chart | None]) -> range:
+        first = len(charts)
+        charts.extend([each] for each in own if each)
+        return range(first, len(charts))
+
+    tables = [
+        {
+            "name": dataset["table"],
+            "conclusions": conclusions.table_conclusions(record, dataset),
+            "charts": registered(_of_table(record, dataset)),
+            "sheets": table_sheets(record, dataset),
+        }
+        for dataset in record["datasets"]
+    ]
+    figures = registered(_overall(record))
+    return page(
         "comparison.html",
+        {"charts": charts},
+        conclusion=conclusions.overall_conclusion(record),
+        winners=conclusions.winners_sheet(record),
         tables=tables,
-        figures=figures.values(),
-        overall=[*overall_sheets(record), setup_sheet(record)],
+        figures=figures,
+        overall=overall_sheets(record),
+        setup=setup_sheet(record),
         legend=legend(record),
     )
 
 
-def _plots(rows: Sequence[Record]) -> list[str]:
-    plots: list[str] = []
-    if not (measure := error_measure(rows)):
-        return plots
-    for cost, name in (("terms", "terms"), ("seconds", "seconds for a fold")):
-        scores = [row["metrics"][measure.score] for row in rows]
-        points = [
-            Point(row["method"], row[cost], score["mean"], score["error"] or 0.0)
-            for row, score in zip(rows, scores, strict=True)
-        ]
-        ax = draw_tradeoff(points, name, measure_name(measure), blank(height_for(points)))
-        plots.append(svg(ax))
-    return plots
+def _of_table(record: Record, dataset: Record) -> Iterator[Chart | None]:
+    contests = conclusions.contests(record, dataset)
+    yield from map(comparison_charts.score_chart, contests)
+    for last in contests[-1:]:
+        if last.aim == "predicting":
+            yield comparison_charts.cost_chart(last, "terms", "terms")
+            yield comparison_charts.cost_chart(last, "seconds", "seconds for a fold")
+        else:
+            yield comparison_charts.cost_chart(last, "search_seconds", "seconds for a search")
+
+
+def _overall(record: Record) -> Iterator[Chart]:
+    if has_ranks(record):
+        yield comparison_charts.rank_chart(record)
+    for panels, varied in curves(record).values():
+        labels = list(dict.fromkeys(line.label for panel in panels for line in panel.lines))
+        yield from (comparison_charts.curve_chart(panel, varied, labels) for panel in panels)

@@ -8,14 +8,13 @@ from typing import Any
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from sian_plug.comparison.inference import LEVEL
 from sian_plug.comparison.labels import FIT, Labels, as_text
 from sian_plug.comparison.ranking import RECOVERY, Measure, error_measure
 from sian_plug.comparison.summary import grouped
 from sian_plug.fitting.records import Record
 from sian_plug.plots.curves import Line, Panel, draw_curves
 from sian_plug.plots.ranks import draw_ranks
-from sian_plug.report.ranking_sheets import judged_by, too_few_tables
+from sian_plug.report.ranking_sheets import has_ranks, rank_title, too_few_tables, unbeaten
 from sian_plug.report.scores import measure_name
 
 CALLS, RANKS = "calls", "ranks"
@@ -33,18 +32,22 @@ def figures(record: Record) -> dict[str, Figure]:
 
 def drawings(record: Record) -> dict[str, Callable[[], Figure]]:
     """How to draw each figure that these results have."""
+    return {
+        **{name: partial(draw_curves, *each) for name, each in curves(record).items()},
+        **({RANKS: partial(_ranks, record)} if has_ranks(record) else {}),
+    }
+
+
+def curves(record: Record) -> dict[str, tuple[list[Panel], str]]:
+    """The panels of each figure of curves, and what varies along them."""
     labels = Labels(record["summary"], record["sweeps"])
     rows = [row for row in record["summary"] if row["status"] == "ok"]
-    curves = {
+    found = {
         _name_of_sweep(address): (list(_sweep_panels(rows, labels, address, kind)), address)
         for address, kind in record["sweeps"].items()
     }
-    curves[CALLS] = list(_call_panels(rows, labels)), "rows predicted (calls)"
-    has_ranks = len(record["ranks"]) > 1 and len(record["across"]["measures"]) > 1
-    return {
-        **{name: partial(draw_curves, panels, x) for name, (panels, x) in curves.items() if panels},
-        **({RANKS: partial(_ranks, record)} if has_ranks else {}),
-    }
+    found[CALLS] = list(_call_panels(rows, labels)), "rows predicted (calls)"
+    return {name: each for name, each in found.items() if each[0]}
 
 
 def _name_of_sweep(address: str) -> str:
@@ -102,17 +105,9 @@ def _lines(
 
 
 def _ranks(record: Record) -> Figure:
-    ranks, too_few = record["ranks"], too_few_tables(record)
-    joined = [each["method"] for each in ranks if not too_few and _is_unbeaten(each["p_value"])]
-    return draw_ranks(
-        {each["method"]: each["mean_rank"] for each in ranks},
-        joined,
-        f"Mean rank on {len(record['across']['measures'])} tables, by {judged_by(record)}",
-        too_few
-        or "A bar joins the best to any method that Wilcoxon's test with Holm's correction doesn't "
-        "show to be worse at the 5% level. The others are not tested against each other.",
+    remark = too_few_tables(record) or (
+        "A bar joins the best to any method that Wilcoxon's test with Holm's correction doesn't "
+        "show to be worse at the 5% level. The others are not tested against each other."
     )
-
-
-def _is_unbeaten(p_value: float | None) -> bool:
-    return p_value is None or p_value >= LEVEL  # the best has none
+    ranks = {each["method"]: each["mean_rank"] for each in record["ranks"]}
+    return draw_ranks(ranks, unbeaten(record), rank_title(record), remark)

@@ -1,122 +1,156 @@
 """The report of a model. It reads nothing but what a saved model holds."""
 
-from collections import deque
+import math
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import chain
+from functools import cache
 from typing import Any
 
-from joblib import Parallel, cpu_count, delayed
-from matplotlib import style
+import numpy as np
 
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.leaks import leak_warning
 from sian_plug.model.additive import Model
-from sian_plug.model.components import MOST_DRAWN_FEATURES
-from sian_plug.plots import overviews
-from sian_plug.plots.canvas import blank
-from sian_plug.plots.effects import Effects
+from sian_plug.model.components import MOST_DRAWN_FEATURES, Component
+from sian_plug.model.history import History
+from sian_plug.model.means import FEWEST_ROWS
+from sian_plug.plots.effects import LEVEL, Effects
+from sian_plug.plots.extremes import Extreme, extremes_of
 from sian_plug.plots.views import View
-from sian_plug.report.pages import render, svg, term_svg
+from sian_plug.report import model_charts
+from sian_plug.report.model_summary import Quality, make_up, purpose
+from sian_plug.report.pages import page
 from sian_plug.report.sheets import Sheet
-from sian_plug.report.terminal import METRICS, evidence, number, percent
+from sian_plug.report.term_data import term_data
+from sian_plug.report.terminal import evidence, percent
+from sian_plug.report.wording import amount, counted
 
-MOST_BARS = 15
-PLOTS_A_JOB = 20  # the fewest that are worth starting a process for
+DRIVERS = 4  # of a class
+# Sorts the evidence: confirmed terms by their p-value, and then these.
+DOUBTS = {"forced": 2, "implied": 3, "untested": 4, "main effect": 5}
 
 
 def model_page(model: Model, progress: Callable[[float], None] = lambda done: None) -> str:
-    effects, history = Effects.of(model), model.history
-    bars = min(len(effects.components), MOST_BARS)
-    search_bars = sum(min(len(ranked.terms), overviews.NAMED) + 1 for ranked in history.levels)
-    cards = _cards(effects, progress)
-    with style.context("default"):  # whatever the user's own settings are
-        importances = overviews.draw_importances(effects, bars, blank(overviews.height_for(bars)))
-        search = overviews.draw_search(
-            effects, history.levels, blank(overviews.height_for(search_bars) + 0.4)
-        )
-        plots = {
-            "importances": svg(importances),
-            "search": svg(search),
-            "pruning": history.path and svg(overviews.draw_pruning(history.path, blank())),
-        }
-    return render(
+    effects, history, quality = Effects.of(model), model.history, Quality.of(model)
+    terms = []
+    for component in effects.components:
+        terms.append(_entry(component, model) | term_data(effects, component))
+        progress(len(terms) / len(effects.components))
+    cards = [
+        _card(component, effects) | {"has_means": "means" in data}
+        for component, data in zip(effects.components, terms, strict=True)
+    ]
+    charts = {"search": [model_charts.search_chart(effects, history.levels)]}
+    if any(card["order"] > 1 for card in cards):
+        charts["map"] = [model_charts.map_chart(effects)]
+    if history.path:
+        charts["path"] = [model_charts.path_chart(history.path, len(cards))]
+    if quality and quality.check and all(quality.check.deciles):
+        charts["deciles"] = model_charts.decile_charts(quality.check, effects, quality.held_out)
+    return page(
         "model.html",
+        {"terms": terms, "charts": charts, "fewestRows": FEWEST_ROWS, "band": f"{LEVEL:.0%} band"},
+        ("terms", "model"),
         target=model.target.name,
-        classes=[str(each) for each in model.target.classes],
-        quality=_quality(model),
+        purpose=purpose(model, effects),
+        make_up=make_up(effects),
+        quality=quality,
+        totals=quality.totals(effects) if quality and quality.check else [],
         leaks=[leak_warning(names, model.target.name) for names in history.leaks],
-        quantity=effects.quantities[0] if not effects.classes else "each class's logit",
-        intercept=None if effects.classes else number(float(effects.intercept[0])),
-        interactions=sum(len(each.term) > 1 for each in effects.components),
-        is_correlated=abs(sum(each.importance for each in effects.components) - 1) > 0.1,
-        is_tested=any(each.p_value is not None for each in effects.components),
+        charts=list(charts),
         cards=cards,
+        features=sorted((effects.scales[j].name, j) for j in model.used),
+        classes=_classes(model, effects),
+        baseline=_baseline(effects),
+        has_means=bool(model.means),
+        fewest_rows=FEWEST_ROWS,
+        is_correlated=abs(sum(each.importance for each in effects.components) - 1) > 0.1,
         setup=_setup(model),
-        **plots,
     )
 
 
-def _cards(effects: Effects, progress: Callable[[float], None]) -> list[dict[str, Any]]:
-    views = [_views(effects, component.term) for component in effects.components]
-    every = list(chain.from_iterable(views))
-    jobs = max(1, min(cpu_count(), len(every) // PLOTS_A_JOB))
-    plots = Parallel(jobs, return_as="generator")(map(delayed(term_svg), every))
-    cards = []
-    for component, own in zip(effects.components, views, strict=True):
-        figures = [{"plot": next(plots), "extremes": _extremes(view)} for view in own]
-        cards.append(
-            {
-                "label": effects.label(component.term),
-                "importance": percent(component.importance),
-                "implied": component.implied,
-                "evidence": len(component.term) > 1
-                and evidence(component.evidence, component.p_value),
-                "views": figures,
-            }
-        )
-        progress(len(cards) / len(views))
-    deque(plots, maxlen=0)  # lets the pool finish
-    return cards
-
-
-def _views(effects: Effects, term: Term) -> list[View]:
-    """A term's plots. An interaction is first shown with its subsets, as the data would show it."""
-    if len(term) > MOST_DRAWN_FEATURES:
-        return []
-    sums = [True, False] if len(term) > 1 else [False]
-    # The card has a title.
-    return [replace(View.of(effects, term, each), title="") for each in sums]
-
-
-def _extremes(view: View) -> list[tuple[str, str]]:
-    if view.classes or not view.values.any():
-        return []
-    return [(overviews.signed(value), place) for value, place in view.extremes()]
-
-
-def _quality(model: Model) -> dict[str, Any] | None:
-    """The model's scores on the test rows, or else on the tuning rows.
-
-    A model of a small table, or one saved by release 0.1, may have neither.
-    """
-    history = model.history
-    prefix = next((p for p in ("", "tuning_") if f"{p}model" in history.metrics), None)
-    if prefix is None:
-        return None
-    ours, theirs = history.metrics[f"{prefix}model"], history.metrics[f"{prefix}reference"]
-    rows = [
-        [name, *map(number, scores.values())]
-        for name, scores in (("this model", ours), (f"black box ({history.reference})", theirs))
-    ]
-    headline = next(name for name in ("d2", "r2", "auroc") if name in ours)
+def _entry(component: Component, model: Model) -> dict[str, Any]:
+    """What the index sorts and filters by. Older models have no importances for each class."""
+    shares = component.class_importances or (component.importance,) * model.objective.outputs
     return {
-        "is_test": not prefix,
-        "metric": headline,
-        "ours": ours[headline],
-        "theirs": theirs[headline],
-        "sheet": Sheet("", ["", *(f"{METRICS[name]}>" for name in ours)], rows),
+        "features": component.term,
+        "importances": [{"share": share, "text": percent(share)} for share in shares],
+        "doubt": DOUBTS.get(_kind(component), component.p_value),
     }
+
+
+def _kind(component: Component) -> str:
+    return component.evidence if len(component.term) > 1 else "main effect"
+
+
+def _link(effects: Effects, term: Term) -> dict[str, str]:
+    rank = [each.term for each in effects.components].index(term) + 1
+    return {"id": f"term-{rank}", "label": effects.label(term)}
+
+
+def _card(component: Component, effects: Effects) -> dict[str, Any]:
+    kind = _kind(component)
+    return _link(effects, component.term) | {
+        "order": len(component.term),
+        "is_drawn": len(component.term) <= MOST_DRAWN_FEATURES,
+        "importance": percent(component.importance),
+        "kind": kind,
+        "evidence": "confirmed, " * (kind == "confirmed") + evidence(kind, component.p_value),
+        "overlaps": [
+            _link(effects, term)
+            | {"correlation": f"{correlation:+.2f}".replace("-", "−"), "cancels": correlation < 0}
+            for term, correlation in component.overlaps
+        ],
+    }
+
+
+def _classes(model: Model, effects: Effects) -> list[dict[str, Any]]:
+    """Each class's size, and the terms that move its logit the most. Older models know neither."""
+
+    @cache
+    def extremes(term: Term) -> list[list[Extreme]]:
+        return extremes_of(View.of_effect(effects, term), effects.means.get(term))
+
+    def driver(component: Component, output: int) -> dict[str, str]:
+        term = component.term
+        ends = extremes(term)[output] if len(term) <= MOST_DRAWN_FEATURES else []
+        return _link(effects, term) | {
+            "importance": percent(component.class_importances[output]),
+            "place": ends[-1].place if ends else "",
+        }
+
+    known, classes = [each for each in effects.components if each.class_importances], []
+    for output, name in enumerate(effects.classes):
+        ranking = np.argsort([-each.class_importances[output] for each in known], kind="stable")
+        drivers = [driver(known[index], output) for index in ranking[:DRIVERS]]
+        classes.append({"name": name, "size": _size(model.history, output), "drivers": drivers})
+    return classes
+
+
+def _size(history: History, output: int) -> str:
+    if not history.rows:
+        return ""
+    share = history.mean[output]
+    if math.isclose(count := share * history.rows, round(count), abs_tol=1e-6):
+        return f"{percent(share)} of the training rows ({counted(round(count), 'row')})"
+    return f"{percent(share)} of the training rows' weight"
+
+
+def _baseline(effects: Effects) -> str:
+    """How the terms make up a prediction."""
+    if effects.classes:
+        return (
+            "A term adds to the chosen class's logit. Above zero, it makes that class likelier, "
+            "relative to the others."
+        )
+    intercept, (measure,) = float(effects.intercept[0]), effects.measures
+    if not effects.ratio:
+        return f"A prediction is {amount(intercept)} plus what each term adds."
+    start = amount(intercept, "ratio").removeprefix("×")
+    if effects.has_shares:
+        whole, part = f"odds of {measure.removeprefix('share of ')} are", "odds ratio"
+    else:
+        whole, part = f"predicted {measure.removeprefix('mean ')} is", "relativity"
+    return f"The {whole} {start} times each term's {part}, so ×1.2 means a fifth more."
 
 
 def _setup(model: Model) -> Sheet:
@@ -127,6 +161,6 @@ def _setup(model: Model) -> Sheet:
         if plugin["kind"] != "reference" or plugin["name"] == history.reference
     ]
     rows += [[name, str(history.choices[name])] for name in ("K", "seed")]
-    used = {model.schema.features[j].name for each in model.components for j in each.term}
+    used = {model.schema.features[j].name for j in model.used}
     unused = [c.name for c in model.schema.columns if used.isdisjoint(f.name for f in c.features)]
     return Sheet("", ["", ""], rows + [["unused columns", ", ".join(unused)]] * bool(unused))

@@ -1,24 +1,24 @@
-"""What the HTML pages share: the templates, and plots as inline SVG."""
+"""What the HTML pages share: the templates, the scripts, and the data that those draw."""
 
-import io
-import warnings
+import base64
+import gzip
+import hashlib
+import json
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
-import matplotlib as mpl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from matplotlib import style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from sian_plug.plots.canvas import blank
-from sian_plug.plots.terms import draw_term, height_of
 from sian_plug.plots.text import visible
-from sian_plug.plots.views import View
 from sian_plug.report.sheets import Styled
 
-RASTER_DPI = 110  # of heat maps
+NOTICE = (
+    "/* Vega, Vega-Lite and Vega-Embed: Copyright (c) University of Washington Interactive Data "
+    "Lab, under the BSD 3-Clause licence. D3: Copyright Mike Bostock, under the ISC licence. */\n"
+)
 
 _templates = Environment(
     loader=PackageLoader(__package__),
@@ -35,24 +35,38 @@ def render(template: str, **values: Any) -> str:
     return _templates.get_template(template).render(values)
 
 
-def term_svg(view: View) -> Markup:
-    with style.context("default"):
-        return svg(draw_term(view, blank(height_of(view))))
+def page(template: str, data: dict[str, Any], scripts: Sequence[str] = (), **values: Any) -> str:
+    """A whole page. Its own `scripts` follow those that all share, and find the `data` unpacked."""
+    folder = files(__package__) / "scripts"
+    names = "data", "specs", "reading", "figures", *scripts
+    own = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in names)
+    # As base 64, no name in the data can end its element. The lack of a time keeps pages equal.
+    packed = gzip.compress(
+        json.dumps(_shown(data), allow_nan=False, separators=(",", ":")).encode(), mtime=0
+    )
+    sources = [_library(), own]
+    return render(
+        template,
+        data=base64.b64encode(packed).decode(),
+        scripts=list(map(Markup, sources)),
+        hashes=[
+            base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in sources
+        ],
+        **values,
+    )
 
 
-def svg(ax: Axes) -> Markup:
-    """A plot as SVG. Text stays text, so that the browser can render any writing system."""
-    figure, drawing = ax.figure, io.StringIO()
-    assert isinstance(figure, Figure)
-    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "sian-plug", "svg.image_inline": True}
-    with mpl.rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        # If savefig did the layout, it would draw the whole figure one more time.
-        ConstrainedLayoutEngine().execute(figure)
-        figure.set_layout_engine(None)
-        no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(
-            drawing, format="svg", dpi=RASTER_DPI, metadata=no_metadata, bbox_inches=None
-        )
-    _, start, rest = drawing.getvalue().partition("<svg")
-    return Markup(start + rest)
+@cache
+def _library() -> str:
+    import vl_convert  # here, since few commands need it
+
+    return NOTICE + vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+
+
+def _shown(value: Any) -> Any:
+    """The data with their texts as the templates would show them."""
+    if isinstance(value, dict):
+        return {key: _shown(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_shown, value))
+    return visible(value) if isinstance(value, str) else value

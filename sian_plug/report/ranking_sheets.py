@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sian_plug.comparison.inference import LEVEL
 from sian_plug.comparison.ranking import Measure
 from sian_plug.fitting.records import Record
 from sian_plug.report import scores
@@ -22,6 +23,22 @@ def ranking_sheets(record: Record) -> Iterator[Sheet]:
 def judged_by(record: Record) -> str:
     names = record["across"]["measures"].values()
     return " or ".join(dict.fromkeys(scores.measure_name(Measure(name)) for name in names))
+
+
+def has_ranks(record: Record) -> bool:
+    return len(record["ranks"]) > 1 and len(record["across"]["measures"]) > 1
+
+
+def rank_title(record: Record) -> str:
+    return f"Mean rank on {len(record['across']['measures'])} tables, by {judged_by(record)}"
+
+
+def unbeaten(record: Record) -> list[str]:
+    """The best and the methods that are not shown to be worse, or none if there was no test."""
+    tested = () if too_few_tables(record) else record["ranks"]
+    return [
+        each["method"] for each in tested if each["p_value"] is None or each["p_value"] >= LEVEL
+    ]
 
 
 def too_few_tables(record: Record) -> str:
@@ -77,7 +94,7 @@ def _mean_ranks(record: Record) -> Iterator[Sheet]:
             f"Friedman's test that all methods are alike gives p = {across['friedman_p']:.2g}."
         )
     yield Sheet(
-        f"Mean rank on {len(across['measures'])} tables, by {judged_by(record)}",
+        rank_title(record),
         ["method", "mean rank>", *["p against the best>"] * is_tested],
         [
             [each["method"], f"{each['mean_rank']:.2f}"]

@@ -19,7 +19,6 @@ from sian_plug.report.comparison import result_sheets, setup_sheet
 from sian_plug.report.comparison_page import comparison_page
 from sian_plug.report.figures import drawings, figure_names, figures
 from sian_plug.report.markup import as_latex, as_markdown
-from sian_plug.report.pages import svg
 from sian_plug.tables.writing import as_csv
 
 RESULTS = "results.json"
@@ -31,6 +30,7 @@ FILES = (
     *(f"results.{form}" for form in ("md", "tex", "html")),
 )
 FIRST_WITH_FIGURES = 3  # version of the results
+UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}  # so that a rerun changes no file
 
 
 def require_own(folder: Path, sweeps: Iterable[str] = (), inputs: Sequence[Any] = ()) -> None:
@@ -54,20 +54,19 @@ def export(record: Record, folder: Path) -> None:
     write_text(folder / RESULTS, json.dumps(record, allow_nan=False))
     for name in before - {*FILES, *files}:
         (folder / name).unlink(missing_ok=True)  # it would pass for a figure of these results
-    pictures = {name: svg(figure.axes[0]) for name, figure in drawn.items()}
     texts = (
         as_csv(cell_frame(record).convert_dtypes()),
         as_csv(summary_frame(record).convert_dtypes()),
         as_csv(pd.DataFrame(setup.rows, columns=setup.names)),
         as_markdown(sheets),
         as_latex(sheets),
-        comparison_page(record, pictures),
+        comparison_page(record),
     )
     for name, text in zip(FILES[1:], texts, strict=True):
         write_text(folder / name, text)
     for name, figure in drawn.items():
-        write_text(folder / f"figure-{name}.svg", pictures[name])
-        _write_pdf(figure, folder / f"figure-{name}.pdf")
+        for form in UNDATED:
+            _write_figure(figure, folder / f"figure-{name}.{form}")
 
 
 def cell_frame(record: Record) -> pd.DataFrame:
@@ -97,7 +96,7 @@ def _frame(records: Iterable[Record]) -> pd.DataFrame:
 
 
 def _figure_files(names: Iterable[str]) -> list[str]:
-    return [f"figure-{name}.{form}" for name in names for form in ("pdf", "svg")]
+    return [f"figure-{name}.{form}" for name in names for form in UNDATED]
 
 
 def _written_before(folder: Path) -> set[str]:
@@ -110,8 +109,10 @@ def _written_before(folder: Path) -> set[str]:
         return set()
 
 
-def _write_pdf(figure: Figure, path: Path) -> None:
-    # Many journals refuse matplotlib's default Type 3 fonts.
-    with mpl.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings(), writing(path) as file:
+def _write_figure(figure: Figure, path: Path) -> None:
+    # Many journals refuse matplotlib's default Type 3 fonts. In SVG, text stays text.
+    settings: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "sian-plug"}
+    with mpl.rc_context(settings), warnings.catch_warnings(), writing(path) as file:
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+        form = path.suffix.removeprefix(".")
+        figure.savefig(file, format=form, metadata=UNDATED[form])

@@ -30,6 +30,8 @@ JSON = "--json"
 
 
 def show_run(console: Console, record: Record) -> None:
+    if warning := constant_warning(record["metrics"], record["constant_metrics"], "test"):
+        console.print(plain(warning, "red"))
     _show_lines(console, _heading(record))
     scored = [
         (f"additive model ({record['backend']})", record["metrics"]),
@@ -44,6 +46,15 @@ def show_run(console: Console, record: Record) -> None:
     )
     _show_terms(console, record["terms"], record["selector"])
     _show_seconds(console, record["seconds"])
+
+
+def constant_warning(own: Record, constant: Record, held_out: str) -> str:
+    """Say so if the model does no better than predicting the same for every row."""
+    name = next(name for name in ("deviance", "mse", "log_loss") if name in own)
+    return (
+        f"On the {held_out} rows, this model does no better than a constant: its {METRICS[name]} "
+        f"is {number(own[name])}, against {number(constant[name])}. Don't rely on it."
+    ) * bool(own[name] >= constant[name])
 
 
 def show_detection(console: Console, record: Record, every_term: str = JSON) -> None:

@@ -63,7 +63,7 @@ def test_test_rows_reach_nothing_but_the_metrics(table):
     table.to_csv("t.csv", index=False)
     second = record(f"run --data t.csv --target y {QUICK}")
     changed = {key for key in first if first[key] != second[key]}
-    assert changed == {"metrics", "main_effect_metrics", "reference_metrics", "seconds"}
+    assert changed == {key for key in first if key.endswith("metrics")} | {"seconds"}
 
 
 def test_detect_is_the_search_of_run_on_all_rows(table):

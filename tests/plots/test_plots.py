@@ -12,6 +12,7 @@ from matplotlib.text import Text
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
 from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
 from sian_plug.contract.selection import PruningStep
+from sian_plug.plots.extremes import extremes_of
 from sian_plug.plots.overviews import draw_pruning
 from sian_plug.plots.views import View
 
@@ -134,12 +135,46 @@ def test_a_number_gets_panels_at_the_values_in_their_titles(triple):
     parts, X = triple
     panels = [ax for ax in parts.plot(("a", "b", "c")).figure.axes if " = " in ax.get_title()]
     slices = [float(panel.get_title().removeprefix("c = ")) for panel in panels]
-    assert slices == pytest.approx([-0.75, -0.25, 0.25, 0.75], abs=0.07)
+    # The term grows with |c|, so the strongest value of each quarter is at its outer end.
+    assert slices == pytest.approx([-1, -0.5, 0.5, 1], abs=0.09)
     mesh, a, b = mesh_of(panels[0])
     expected = contribution(
         parts, X, ["a × b × c"], a=a[:-2].ravel(), b=b[:-2].ravel(), c=slices[0]
     )
     assert mesh.get_array().data[:-2].ravel() == pytest.approx(expected, abs=2e-3)
+
+
+def test_the_user_picks_the_panels(triple):
+    parts, X = triple
+    host = parts.plot(("a", "c", "kind"), panels={"a": [-0.5, 0.8]})
+    panels = [ax for ax in host.figure.axes if " = " in ax.get_title()]
+    values = [float(panel.get_title().removeprefix("a = ")) for panel in panels]
+    assert values == pytest.approx([-0.5, 0.8], abs=0.05)
+    for panel, a in zip(panels, values, strict=True):
+        for curve, kind in zip(curves(panel), "uv", strict=True):
+            at = {"a": a, "c": curve.get_xdata(), "kind": kind}
+            assert curve.get_ydata() == pytest.approx(
+                contribution(parts, X, ["a × c × kind"], **at)
+            )
+
+
+@pytest.mark.parametrize(
+    ("term", "options", "message"),
+    [
+        ("a × c × kind", {"panels": "knd"}, "Did you mean 'kind'"),
+        ("a × c × kind", {"panels": {"kind": "w"}}, "value of kind"),
+        ("a × c × kind", {"panels": {"a": 7}}, "covers a from"),
+        ("a × c × kind", {"panels": {"a": 0, "c": 0}}, "one feature"),
+        ("a", {"panels": "a"}, "three features"),
+        ("a", {"view": "means"}, "observed"),
+        ("a", {"view": "ratio"}, "two classes"),
+        ("a", {"view": "observed"}, "keeps its rows' means"),
+        ("a × c", {"view": "observed", "with_subsets": True}, "whole model"),
+    ],
+)
+def test_a_plot_that_cannot_be_drawn_says_why(triple, term, options, message):
+    with pytest.raises(SianError, match=message):
+        triple[0].plot(term, **options)
 
 
 def test_a_curve_fades_between_clusters_and_an_outlier_does_not_squeeze_it():
@@ -170,6 +205,11 @@ def test_dates_and_small_steps_on_large_numbers_read_in_their_own_units():
         "1000.5",
         "1000.75",
     ]
+
+
+def test_values_that_were_stored_in_single_precision_read_as_typed():
+    X = pd.DataFrame({"size": np.tile(np.float32([38.7, 39.1, 40.3]), 9).astype(float)})
+    assert ticks(decompose(lambda X: X["size"], X).plot("size").xaxis) == ["38.7", "39.1", "40.3"]
 
 
 def test_each_class_has_a_curve_and_a_pair_names_its_class():
@@ -212,8 +252,11 @@ def test_importances_the_search_and_the_pruning_path(mixed):
     assert ax.containers[0].datavalues == pytest.approx(model.importances_)
 
     pairs = np.array([s for term, s in model.candidates_.items() if len(term) == 2])
-    drawn = [segment[0, 0] for segment in model.plot_search().collections[1].get_segments()]
+    ax = model.plot_search()
+    drawn = [segment[0, 0] for segment in ax.collections[1].get_segments()]
     assert sorted(drawn) == pytest.approx(sorted(pairs / pairs.max()))
+    lengths = [length for bars in ax.containers for length in bars.datavalues]
+    assert [text.get_text() for text in ax.texts] == [f"{length:.0%}" for length in lengths]
 
     lines, path = model.plot_pruning().lines[:-1], model.model_.history.path
     for style, loss in [("-", "validation_loss"), (":", "train_loss")]:
@@ -295,8 +338,10 @@ def test_a_rare_value_with_a_large_effect_stays_in_view():
     parts = decompose(lambda X: X.flag * (100 + 50 * X.x) + X.x, X)
     assert parts.plot("flag").get_ylim()[1] > 99
     assert parts.plot(("x", "flag")).get_ylim()[1] > 40
-    (highest, place), _ = View.of(parts._effects(), (1,), False).extremes()
-    assert (highest, place) == (pytest.approx(100, abs=3), "flag = True")
+    model = SIANRegressor(**light("spline", K=1)).fit(X, 100 * X.flag + X.x)
+    view = View.of_effect(model._effects(), (1,))
+    ((_, highest),) = extremes_of(view, model.model_.means[1,])
+    assert (highest.value, highest.place) == (pytest.approx(100, abs=3), "flag = True")
 
 
 def test_the_rows_of_a_column_that_is_mostly_zeros_lie_at_zero():
@@ -304,7 +349,12 @@ def test_the_rows_of_a_column_that_is_mostly_zeros_lie_at_zero():
     ax = decompose(lambda X: X.loss, X).plot("loss")
     at, solid = ax.lines[1].get_data()
     assert np.isnan(solid[(at > 0) & (at < 450)]).all()
-    assert ax.patches[-1].get_data().values[(at > 0) & (at < 450)].max() == 0
+    bars = ax.patches[-1].get_data().values
+    assert bars[(at > 0) & (at < 450)].max() == 0
+    # The spike has a wide bar with its share, and doesn't flatten the others.
+    assert [text.get_text().strip() for text in ax.texts] == ["80%"]
+    assert [line.get_xdata()[0] for line in ax.lines if line.get_linewidth() > 3] == [0]
+    assert np.median(bars[at > 1100]) > bars.max() / 2
 
 
 def test_labels_keep_their_difference_their_order_and_their_scale():

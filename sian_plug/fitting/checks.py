@@ -1,0 +1,35 @@
+"""Sets a model's predictions against rows that it was not fitted on."""
+
+import numpy as np
+
+from sian_plug.contract.objectives import Objective, Poisson
+from sian_plug.contract.rows import Array, Rows
+from sian_plug.grids.bins import Bins
+from sian_plug.model.additive import class_probabilities
+from sian_plug.model.history import Check, Decile
+from sian_plug.model.means import FEWEST_ROWS, Outcomes
+
+DECILES = 10
+
+
+def checks_of(name: str, link: Array, rows: Rows, objective: Objective) -> dict[str, Check]:
+    """The check under this `name`, unless the rows are too few for their mean to be kept."""
+    if len(rows) < FEWEST_ROWS:
+        return {}
+    outcomes, rates = Outcomes.of(link, rows, objective), objective.mean(link)
+    deciles = [_deciles(outcomes, rate, output) for output, rate in enumerate(rates.T)]
+    accuracy = dispersion = None
+    if objective.has_classes:
+        accuracy = float(rows.mean(class_probabilities(link, objective).argmax(axis=1) == rows.y))
+    elif isinstance(objective, Poisson):  # Pearson's statistic, for one row
+        expected = objective.mean(rows.offset + link)[:, 0].clip(1e-100)
+        dispersion = float(rows.mean((rows.y - expected) ** 2 / expected))
+    return {name: Check(len(rows), *outcomes.overall, deciles, accuracy, dispersion)}
+
+
+def _deciles(outcomes: Outcomes, rate: Array, output: int) -> list[Decile]:
+    most = min(len(rate) // FEWEST_ROWS, DECILES)
+    bins = Bins.over(*np.unique(rate, return_counts=True), most, is_category=False)
+    means = outcomes.means([bins], [rate])
+    cells = zip(means.rows, means.observed[:, output], means.predicted[:, output], strict=True)
+    return [Decile(int(rows), float(seen), float(said)) for rows, seen, said in cells if rows]

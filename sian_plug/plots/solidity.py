@@ -1,0 +1,56 @@
+"""How solidly a plot is drawn at each point: from 0 where there are no rows, up to 1."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from sian_plug.contract.rows import Array
+from sian_plug.grids.bases import Axis
+from sian_plug.grids.functions import GridFunction, mesh
+from sian_plug.model.means import MOST_VALUES
+from sian_plug.plots.rulers import FEW, Ruler, edges_of
+
+SPARSE = 0.2  # a plot fades where the density is below this share of that of evenly spread rows
+LENIENCE = 0.2  # a factor on SPARSE for each discrete feature, whose rows lie exactly at its values
+
+
+def solidity_of(rulers: Sequence[Ruler], histograms: Sequence[GridFunction], X: Array) -> Array:
+    """The solidity at the points `X`, which are the rulers' mesh.
+
+    The histograms of a term's subsets are finer, and may show an empty region that its own blurs.
+    """
+    by_feature = {ruler.feature: ruler for ruler in rulers}
+    inside = (each for each in histograms if by_feature.keys() >= {*each.grid.term})
+    joint = [_density(each, X, by_feature) for each in inside if len(each.grid.term) > 1]
+    own = mesh([_own_density(ruler) for ruler in rulers])
+    return np.asarray(np.minimum(np.min([*joint, *own.T], axis=0) / SPARSE, 1))
+
+
+def _own_density(ruler: Ruler) -> Array:
+    """The density of a feature's rows at each of its values, where an even spread gives 1."""
+    if ruler.is_discrete:
+        return ruler.weight * max(len(ruler), 2) / LENIENCE
+    return ruler.weight * np.where(np.isnan(ruler.values), MOST_VALUES, ruler.known)
+
+
+def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Array:
+    """The joint density of several features at the points `X`, where an even spread gives 1."""
+    grid = histogram.grid
+    widths = [_widths(axis, rulers[j]) for j, axis in zip(grid.term, grid.axes, strict=True)]
+    return np.asarray(
+        grid.design(X) @ (histogram.values / reduce(np.multiply.outer, widths)).ravel()
+    )
+
+
+def _widths(axis: Axis, ruler: Ruler) -> Array:
+    """The width of each slot of an axis, as a share of the range that the ruler spans."""
+    knots = axis.knots
+    if ruler.is_discrete:
+        # The spare slot also holds the levels that have none of their own.
+        spare = max(1, len(ruler) - len(knots)) if axis.is_category else 1
+        each = 1 / (ruler.known if axis.is_category else len(knots))
+        return LENIENCE * np.append(np.full(len(knots), each), spare / max(len(ruler), FEW))
+    low, high = ruler.values[0], ruler.values[ruler.known - 1]
+    spans = np.diff(edges_of(knots).clip(low, high)) / (high - low)
+    return np.append(np.where(spans > 0, spans, np.inf), 1 / MOST_VALUES)

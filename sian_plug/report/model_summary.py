@@ -1,0 +1,150 @@
+"""What a model's page says in sentences: what is predicted, and how well."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from sian_plug.comparison.summary import LOSSES
+from sian_plug.fitting.records import Record
+from sian_plug.model.additive import Model
+from sian_plug.model.history import Check
+from sian_plug.plots.effects import Effects
+from sian_plug.report.sheets import Sheet
+from sian_plug.report.terminal import METRICS, constant_warning, number
+from sian_plug.report.wording import amount, counted
+
+RIVALS = {"mains": "its main effects alone", "reference": "a black box", "constant": "a constant"}
+OVERDISPERSED = 1.5
+
+
+def purpose(model: Model, effects: Effects) -> str:
+    target, rows = model.target, model.history.rows
+    if len(target.classes) > 2:
+        what = f"{target.name}, which is one of {len(target.classes)} classes"
+    elif target.classes:
+        what = "how likely it is that {} is {} rather than {}".format(
+            target.name, *target.classes[::-1]
+        )
+    else:
+        what = effects.measures[0].removeprefix("mean ")
+    fitted = f" It was fitted on {counted(rows, 'row')}." if rows else ""
+    return f"This model predicts {what}, from {counted(len(model.used), 'feature')}.{fitted}"
+
+
+def make_up(effects: Effects) -> str:
+    """The only place that counts the terms."""
+    kinds = [each.evidence for each in effects.components if len(each.term) > 1]
+    total, mains = len(effects.components), len(effects.components) - len(kinds)
+    if not kinds:
+        return f"It is a plain sum of {counted(total, 'term')}, each of one feature."
+    return (
+        f"It is a plain sum of {total} terms: {counted(mains, 'main effect')} and "
+        f"{counted(len(kinds), 'interaction')}, in which one feature's effect depends on another."
+    )
+
+
+@dataclass(frozen=True)
+class Quality:
+    """A model's scores on the test rows, or else on the tuning rows."""
+
+    model: Model
+    held_out: str
+    scores: dict[str, Record]  # of the "model", and of any RIVALS
+    check: Check | None
+
+    @classmethod
+    def of(cls, model: Model) -> Quality | None:
+        """A model of a small table, or one saved by release 0.1, may have no scores."""
+        history = model.history
+        for held_out, prefix in (("test", ""), ("tuning", "tuning_")):
+            names = (name for name in ("model", *RIVALS) if prefix + name in history.metrics)
+            if "model" in (scores := {name: history.metrics[prefix + name] for name in names}):
+                return cls(model, held_out, scores, history.checks.get(held_out))
+        return None
+
+    @property
+    def warning(self) -> str:
+        constant = self.scores.get("constant")
+        return constant_warning(self.scores["model"], constant, self.held_out) if constant else ""
+
+    @property
+    def sentences(self) -> list[str]:
+        own, name = self.scores["model"], self.model.target.name
+        rows = (
+            counted(self.check.rows, f"{self.held_out} row")
+            if self.check
+            else f"the {self.held_out} rows"
+        )
+        if "mse" in own:
+            error = self._beside("mse", lambda mse: amount(mse**0.5, digits=3))
+            metric, what = ("d2", "deviance") if "d2" in own else ("r2", "variation")
+            explained = self._beside(metric, lambda share: f"{max(share, 0):.1%}")
+            return [
+                f"On {rows}, its predictions of {name} are typically off by {error}.",
+                *([f"Of the {what} in {name}, it explains {explained}."] if explained else []),
+            ]
+        ranked = self._beside("auroc", "{:.1%}".format)
+        pairs = f"Of pairs of rows from different classes, it puts in the right order {ranked}."
+        return [*self._accuracy(rows), *[pairs] * bool(ranked)]
+
+    @property
+    def sheet(self) -> Sheet:
+        names = {"model": "this model", **RIVALS}
+        names["reference"] += f" ({self.model.history.reference})"
+
+        def figures(own: Record) -> dict[str, str]:
+            error = {"RMSE>": number(own["mse"] ** 0.5)} if "mse" in own else {}
+            return error | {f"{METRICS[name]}>": _score(name, value) for name, value in own.items()}
+
+        rows = [[names[name], *figures(own).values()] for name, own in self.scores.items()]
+        return Sheet("", ["", *figures(self.scores["model"])], rows)
+
+    def totals(self, effects: Effects) -> list[str]:
+        """For each output, its mean in training, and how the held-out rows compare."""
+        assert self.check
+        unit = "share" if effects.has_shares else "mean"
+        means = zip(self.model.history.mean, self.check.observed, self.check.predicted, strict=True)
+        return [
+            f"The {measure} is {amount(fitted, unit)} in the rows that the model was fitted on. In "
+            f"the {self.held_out} rows it is {amount(seen, unit)}, where the model predicts "
+            f"{amount(said, unit)}."
+            for measure, (fitted, seen, said) in zip(effects.measures, means, strict=True)
+        ]
+
+    @property
+    def dispersion(self) -> str:
+        if not self.check or (ratio := self.check.dispersion) is None:
+            return ""
+        return (
+            f"The dispersion is {amount(ratio, digits=3)}: that is how much the counts vary around "
+            "their predictions, where Poisson counts would give 1."
+        ) + " So a single count is less certain than a Poisson count." * (ratio > OVERDISPERSED)
+
+    def _accuracy(self, rows: str) -> Iterator[str]:
+        if self.check:
+            fitted, seen = self.model.history.mean, self.check.observed
+            if len(seen) == 1:
+                fitted, seen = [1 - fitted[0], fitted[0]], [1 - seen[0], seen[0]]
+            plain = seen[fitted.index(max(fitted))]
+            yield (
+                f"On {rows}, its likeliest class is the right one for {self.check.accuracy:.1%}, "
+                f"where always naming the commonest class gets {plain:.1%}."
+            )
+
+    def _beside(self, metric: str, text: Callable[[float], str]) -> str:
+        """The model's own figure, followed by those of its main effects and of the black box."""
+        if (own := self.scores["model"][metric]) is None:
+            return ""
+        has_interactions = any(len(each.term) > 1 for each in self.model.components)
+        rivals = [
+            f"{text(self.scores[name][metric])} for {RIVALS[name]}"
+            for name in ("mains",) * has_interactions + ("reference",)
+            if self.scores.get(name, {}).get(metric) is not None
+        ]
+        return text(own) + f", against {' and '.join(rivals)}" * bool(rivals)
+
+
+def _score(name: str, value: float | None) -> str:
+    """A score that ends at 1 has fixed places, so that a constant's reads as zero."""
+    return number(value) if value is None or name in LOSSES else f"{value:z.4f}"
