@@ -178,7 +178,12 @@ def rulers_of(effects: Effects, term: Term) -> list[Ruler]:
         )
     histograms = {each.grid.term: each for each in effects.histograms}
     rulers = [Ruler.over(histograms[j,], effects.scales[j], POINTS[len(term)]) for j in term]
-    return sorted(rulers, key=lambda r: (r.is_few, r.is_labelled, -min(len(r), MOST_VALUES)))
+
+    def place(ruler: Ruler) -> tuple[bool, bool, int]:
+        size = min(len(ruler), MOST_VALUES) if ruler.is_discrete else MOST_VALUES
+        return ruler.is_few, ruler.is_labelled, -size
+
+    return sorted(rulers, key=place)
 
 
 def points_at(effects: Effects, features: Sequence[int], values: Sequence[Array]) -> Array:

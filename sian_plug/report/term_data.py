@@ -28,7 +28,7 @@ def term_data(effects: Effects, component: Component) -> Chart:
     verb = "multiplies by" if effects.ratio else "adds"
     stored = effects.means.get(term)
     subject = "Where rows lie, this term"
-    data = {"effect": _mesh(effect, subject, extremes_of(effect, stored)) | {"verb": verb}}
+    data: Chart = {"effect": _mesh(effect, subject, extremes_of(effect, stored)) | {"verb": verb}}
     if component.importance < NOTHING:
         for output in data["effect"]["outputs"]:
             output["extremes"] = "This term makes no difference to any row."

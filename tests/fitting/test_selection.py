@@ -141,7 +141,8 @@ def test_each_terms_evidence_reaches_the_estimator_the_file_and_the_report(tmp_p
     np.testing.assert_array_equal(model.p_values_, expected)
     model.report(tmp_path / "m.html")
     page = (tmp_path / "m.html").read_text()
-    assert [page.count(f"%, {each}") for each in ("p = 0.031", "implied", "untested")] == [1, 3, 1]
+    kinds = "confirmed, p = 0.031", "implied", "untested"
+    assert [page.count(f"%</span>, {each}") for each in kinds] == [1, 3, 1]
 
 
 @pytest.mark.parametrize("selector", ["confirm", "rank"])
@@ -171,7 +172,8 @@ def test_a_model_from_before_selectors_claims_no_test_and_draws_its_path(path):
 def test_the_report_of_such_a_model_names_no_selector(tmp_path):
     load(OLD_MODELS[0]).report(tmp_path / "m.html")
     page = (tmp_path / "m.html").read_text()
-    assert ">detector<" in page and ">selector<" not in page and "passed a test" not in page
+    assert ">detector<" in page and ">selector<" not in page
+    assert "None of these has passed a test" in page
 
 
 def test_a_selectors_own_path_is_kept():
@@ -227,7 +229,7 @@ def test_the_tuning_rows_are_scored_before_the_refit_learns_them():
     X, y = planted_pair(400)
     parameters = brief(selector=Given(Selection([(0,), (1, 2)]))) | {"backend": Negated()}
     model = SIANRegressor(**parameters).fit(X, y, groups=pd.Series(range(400)) // 4)
-    assert calls == [(400, 100)]
+    assert calls == [(400, 100)] * 2  # the model, and its main effects alone
     assert model.score(X, y) < -2
     assert model.model_.history.metrics["tuning_model"]["r2"] > 0.95
     assert model.model_.history.path[-1].validation_loss < 0.05

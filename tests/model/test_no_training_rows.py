@@ -1,4 +1,4 @@
-"""A saved model holds no training rows. Only knots and ranges hold values of single features."""
+"""A saved model holds no training rows. Only knots, bins and ranges hold values of single features."""
 
 import json
 import re
@@ -18,6 +18,7 @@ X, Y = (each.to_numpy() for each in planted_pair())
 # The whole table, and the training and tuning rows.
 ROW_COUNTS = {len(X), 680, 120}
 MOST_KNOTS = 256
+KNOTS = ".knots", ".bins.lows", ".bins.middles", ".bins.highs"
 
 
 @cache
@@ -91,7 +92,7 @@ def leaks(content, backend):
             plain_numbers.setdefault(path, []).append(value)
             continue
         # Knots are sorted, each feature's on their own, so they don't tell which share a row.
-        are_knots = path.endswith(".knots") and np.ndim(value) == 1 and len(value) <= MOST_KNOTS
+        are_knots = path.endswith(KNOTS) and np.ndim(value) == 1 and len(value) <= MOST_KNOTS
         private = targets if are_knots and (np.diff(value) > 0).all() else everything
         # One entry for each row gives rows away however they are encoded.
         if ROW_COUNTS & set(np.shape(value)) or any(holds(n, private) for n in readings(value)):
