@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from harness import Result, Setting, command, main
 
 SEEDS = 3
+HOUSING_TARGETS = {"node": 0.180, "mlp": 0.185}  # of the mean MSE at K = 3
 FILES = {
     "energy": "energydata_complete.csv*",
     "bike": "hour.csv*",
@@ -54,11 +55,19 @@ def score(cell: dict) -> float:
     )
 
 
+def seeds(setting: Setting) -> range:
+    return range(1 if setting.quick else int(os.environ.get("SEEDS", SEEDS)))
+
+
+def mean_and_spread(scores: list[float]) -> str:
+    spread = f" ± {statistics.stdev(scores):.3f}" if len(scores) > 1 else ""
+    return f"{statistics.mean(scores):.3f}{spread}"
+
+
 def over_seeds(setting: Setting, name: str) -> dict[tuple[str, int], list[float]]:
     scores = defaultdict(list)
-    seeds = 1 if setting.quick else int(os.environ.get("SEEDS", SEEDS))
     with TemporaryDirectory() as stages:  # so that the two backends share references and searches
-        for seed, backend in product(range(seeds), ("blend", "node")):
+        for seed, backend in product(seeds(setting), ("blend", "node")):
             orders = ",".join(str(K) for each, K in PAPER if each == backend)
             grid = ["--data", name, "--backend", backend, "--K", orders]
             for cell in compared(setting, *grid, "--seed", seed, "--out", stages):
@@ -73,10 +82,23 @@ def table(setting: Setting) -> Iterator[Result]:
         scores = over_seeds(setting, name)
         for (backend, K), (theirs, figures) in PAPER.items():
             ours, figure = scores[backend, K], figures[list(FILES).index(name)]
-            spread = f" ± {statistics.stdev(ours):.3f}" if len(ours) > 1 else ""
             beside = f"; {theirs} {figure:.3f}" if figure else ""
-            measured = f"{statistics.mean(ours):.3f}{spread}{beside}"
-            yield Result(f"{name}, {backend}, K = {K}", measured)
+            yield Result(f"{name}, {backend}, K = {K}", mean_and_spread(ours) + beside)
+
+
+def housing(setting: Setting) -> Iterator[Result]:
+    grid = ["--data", "housing", "--backend", ",".join(HOUSING_TARGETS), "--K", 3]
+    cells = [cell for seed in seeds(setting) for cell in compared(setting, *grid, "--seed", seed)]
+    for backend, target in HOUSING_TARGETS.items():
+        own = [cell for cell in cells if cell["backend"] == backend]
+        scores = [score(cell) for cell in own]
+        seconds = statistics.mean(cell["seconds"]["total"] for cell in own)
+        yield Result(
+            f"housing, {backend}, K = 3",
+            f"{mean_and_spread(scores)}; {seconds:.0f} s",
+            f"≤ {target:.3f}",
+            statistics.mean(scores) <= target,
+        )
 
 
 def node(setting: Setting) -> Iterator[Result]:
@@ -101,4 +123,4 @@ def node(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    main(__doc__, table, node)
+    main(__doc__, table, housing, node)

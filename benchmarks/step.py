@@ -19,6 +19,7 @@ from torch import Tensor, nn
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in (".", "plugins")]
 
 from sian_plug_builtin.neural.blocks import Blocks
+from sian_plug_builtin.neural.lookups import select
 
 HIDDEN, FEATURES = (16, 12, 8), 30  # the SIAN paper's nets, on pairs
 WIDTHS = (2, *HIDDEN, 1)
@@ -36,7 +37,7 @@ def blocks(pairs: Tensor, is_compiled: bool = False) -> Built:
     def forward(X: Tensor) -> Tensor:
         parts = zip(start.items(), vector.split(sizes), strict=True)
         weights = {name: part.view(each.shape) for (name, each), part in parts}
-        inputs = X.T.contiguous().index_select(0, pairs.flatten()).view(len(pairs), 2, -1)
+        inputs = select(X.T.contiguous(), pairs.flatten()).view(len(pairs), 2, -1)
         return nets(weights, inputs).sum(dim=0)[0]
 
     return torch.compile(forward) if is_compiled else forward, [vector.requires_grad_()]

@@ -28,7 +28,9 @@ from sian_plug_builtin import (
     NodeReference,
     PaperMLPBackend,
 )
+from sian_plug_builtin.neural import fitting
 from sian_plug_builtin.neural.dense import Dense
+from sian_plug_builtin.neural.shapes import DetailedShapes
 
 DEVICE = os.environ.get("TEST_DEVICE", "cuda")
 OBJECTIVES = [SquaredError(), Logistic(), Softmax(3), Poisson(), Gamma()]
@@ -83,6 +85,22 @@ class OnTheDevice(unittest.TestCase):
                     for steps, device in ((1, "cpu"), (20, "cpu"), (20, DEVICE))
                 )
                 self.assertLess(np.abs(there - on_cpu).mean(), np.abs(on_cpu - start).mean() / 20)
+
+    def test_a_fit_with_a_large_net_repeats_exactly(self):
+        problem, job = problem_of(SquaredError()), Job(device=DEVICE)
+        for plugin in (MLPBackend(steps=40), NodeBackend(steps=40)):
+            with (
+                self.subTest(plugin.name),
+                mock.patch.object(fitting, "terms_with_detail", return_value=[(0, 1)]),
+                mock.patch.object(fitting, "DetailedShapes", wraps=DetailedShapes) as made,
+            ):
+                for _ in range(2):
+                    plugin.fit(problem, TERMS, job)
+                first, second = (
+                    DetailedShapes(*call.args).contributions(problem.validation.X)
+                    for call in made.call_args_list
+                )
+                np.testing.assert_array_equal(first, second)
 
     def test_a_detector_probes_the_reference_there(self):
         problem = problem_of(SquaredError())

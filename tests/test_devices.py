@@ -18,17 +18,19 @@ from test_cuda import BACKENDS, OBJECTIVES, REFERENCES, first_steps
 ROOT = Path(__file__).parents[1]
 
 
-class Copies(TorchDispatchMode):
-    """Counts the copies from the CPU to another device, by their type."""
+class Operations(TorchDispatchMode):
+    """Counts the copies from the CPU to another device by their type, and names all operations."""
 
     def __init__(self):
         super().__init__()
-        self.counts = Counter()
+        self.copies = Counter()
+        self.names = set()
 
     def __torch_dispatch__(self, operation, types, arguments=(), options=None):
         result = operation(*arguments, **options or {})
+        self.names.add(operation.overloadpacket.__name__.rstrip("_"))
         if operation is torch.ops.aten._to_copy.default and arguments[0].device != result.device:
-            self.counts[result.dtype] += 1
+            self.copies[result.dtype] += 1
         return result
 
 
@@ -37,16 +39,20 @@ class Copies(TorchDispatchMode):
 @pytest.mark.parametrize(
     "plugin", [*BACKENDS, *REFERENCES], ids=lambda each: f"{each.kind}.{each.name}"
 )
-def test_a_step_reads_nothing_back_and_sends_only_the_order_of_rows(plugin, objective, monkeypatch):
+def test_a_step_repeats_reads_nothing_back_and_sends_only_row_orders(
+    plugin, objective, monkeypatch
+):
     # The meta device holds no values, so whatever would wait for a GPU raises there.
     adamw = torch.optim.AdamW  # whose fused form it lacks
     monkeypatch.setattr(torch.optim, "AdamW", lambda *a, fused, **options: adamw(*a, **options))
-    with Copies() as few:
+    with Operations() as few:
         first_steps(plugin, objective, "meta", 2)
-    with Copies() as more:
+    with Operations() as more:
         first_steps(plugin, objective, "meta", 4)
     epochs = 2 if plugin.batch >= 480 else 1
-    assert more.counts - few.counts == {torch.int64: epochs}
+    assert more.copies - few.copies == {torch.int64: epochs}
+    # On CUDA, these add in whichever order the threads arrive.
+    assert not more.names & {"scatter_add", "index_add"}
 
 
 def with_dependencies(*names):

@@ -7,11 +7,13 @@ import pytest
 import torch
 from scipy.optimize import brentq
 
-from sian_plug import Job, SianError, knots_of
+from helpers import numbers, uniform
+from sian_plug import Job, Problem, Rows, SianError, knots_of
 from sian_plug.contract.objectives import SquaredError
 from sian_plug_builtin import MLPBackend, MLPReference, NodeBackend, NodeReference
 from sian_plug_builtin.neural.blocks import Blocks
 from sian_plug_builtin.neural.embedding import embed
+from sian_plug_builtin.neural.lookups import by_indexing
 from sian_plug_builtin.neural.oblivious import Entmax, ObliviousTrees
 from test_cuda import fit, problem_of
 
@@ -100,6 +102,28 @@ def test_the_embedding_interpolates_as_numpy_does():
     positions[:2] = [[0, 5], [5, 3]]
     expected = [[np.interp(positions[:, j], range(6), row) for row in table[j]] for j in range(2)]
     np.testing.assert_allclose(embed(torch.tensor(table), torch.tensor(positions)), expected)
+
+
+def test_the_lookup_of_other_devices_matches_gather():
+    rng = np.random.default_rng(0)
+    table = torch.tensor(rng.normal(size=(2, 3, 6)), requires_grad=True)
+    slots = torch.tensor(rng.integers(6, size=(2, 1, 20))).expand(-1, 3, -1)
+    assert_same_values_and_gradients(by_indexing(table, slots), table.gather(2, slots), [table])
+
+
+@pytest.mark.parametrize("backend", [MLPBackend, NodeBackend])
+def test_a_backend_learns_from_every_row_of_a_long_table(backend, monkeypatch):
+    seen, gradient = set(), SquaredError.gradient
+
+    def watched(self, link, targets, xp):
+        seen.update(targets.flatten().tolist())
+        return gradient(self, link, targets, xp)
+
+    monkeypatch.setattr(SquaredError, "gradient", watched)
+    rows = Rows.of(uniform(1100, 1), np.arange(1100.0), np.ones(1100), 1)
+    problem = Problem(rows[:1000], rows[1000:], numbers(1), SquaredError())
+    backend(steps=7, batch=10).fit(problem, [(0,)], Job(device="cpu"))
+    assert seen == set(range(1000))
 
 
 def test_a_column_of_mostly_zeros_still_gets_many_knots():

@@ -43,16 +43,16 @@ class MLPBackend(TermNetOptions, Backend):
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
         from sian_plug_builtin.neural.blocks import Blocks
-        from sian_plug_builtin.neural.shapes import fit_shapes
+        from sian_plug_builtin.neural.fitting import fit_shapes
 
         return fit_shapes(Blocks(self.hidden), problem, terms, self, job)
 
     @classmethod
     def restore(cls, state: State) -> Shapes:
         from sian_plug_builtin.neural.blocks import Blocks
-        from sian_plug_builtin.neural.shapes import NeuralShapes
+        from sian_plug_builtin.neural.shapes import restore_shapes
 
-        return NeuralShapes.restore(Blocks, state)
+        return restore_shapes(Blocks, state)
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,8 @@ class PaperMLPBackend(MLPBackend):
         How a number is embedded.
     embedding_penalty : float, default=0.0
         The group lasso on the embedding.
+    large_nets : int, default=0
+        The most interactions that get a large net too.
     optimizer : {"adamw", "adagrad"}, default="adagrad"
         The optimizer.
     learning_rate : float, default=0.005
@@ -97,6 +99,7 @@ class PaperMLPBackend(MLPBackend):
     channels: int = bounded(6, ge=2)
     numbers: Literal["learned", "standardized"] = "standardized"
     embedding_penalty: float = bounded(0.0, ge=0)
+    large_nets: int = bounded(0, ge=0)
     optimizer: Literal["adamw", "adagrad"] = "adagrad"
     learning_rate: float = bounded(5e-3, gt=0)
     weight_decay: float = bounded(0.0, ge=0)

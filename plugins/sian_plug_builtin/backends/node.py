@@ -41,14 +41,14 @@ class NodeBackend(TermNetOptions, Backend):
     depth: int = bounded(3, ge=1)
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
+        from sian_plug_builtin.neural.fitting import fit_shapes
         from sian_plug_builtin.neural.oblivious import ObliviousTrees
-        from sian_plug_builtin.neural.shapes import fit_shapes
 
         return fit_shapes(ObliviousTrees(self.trees, self.depth), problem, terms, self, job)
 
     @classmethod
     def restore(cls, state: State) -> Shapes:
         from sian_plug_builtin.neural.oblivious import ObliviousTrees
-        from sian_plug_builtin.neural.shapes import NeuralShapes
+        from sian_plug_builtin.neural.shapes import restore_shapes
 
-        return NeuralShapes.restore(ObliviousTrees, state)
+        return restore_shapes(ObliviousTrees, state)

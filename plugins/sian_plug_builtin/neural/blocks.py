@@ -5,8 +5,9 @@ never formed, so time and memory grow with the number of terms and not with its 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -15,6 +16,7 @@ from sian_plug_builtin.neural.shapes import TermNets
 from sian_plug_builtin.neural.training import Weights, uniform
 
 OUTPUT_SCALE = 0.1  # a sum of many terms should start near zero
+WIDENING = 4  # the factor on each layer, for a term with fine detail
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class Blocks(TermNets):
             weights[f"weight{layer}"] = uniform(generator, 3**0.5 * bound, terms, fan_out, fan_in)
             weights[f"bias{layer}"] = uniform(generator, bound, terms, fan_out, 1)
         return weights
+
+    def enlarged(self) -> Self:
+        return replace(self, hidden=tuple(WIDENING * width for width in self.hidden))
 
     def __call__(self, weights: Weights, inputs: Tensor) -> Tensor:
         # Activations are (terms, width, rows): with rows last, the inner loops are long.

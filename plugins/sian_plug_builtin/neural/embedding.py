@@ -4,7 +4,7 @@ A feature has a row of slots in a table (features, channels, slots): one for eac
 and the table's last one for gaps. A value is a position along that row.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +12,14 @@ import torch
 from torch import Tensor
 
 from sian_plug import Array, Problem, knot_rank, knots_of
+from sian_plug_builtin.neural.lookups import look_up
 from sian_plug_builtin.neural.options import TermNetOptions
 from sian_plug_builtin.neural.training import uniform
 
 ROWS_A_KNOT = 40
 FEWEST_KNOTS = 6
+
+Waves = Callable[[int, int], Tensor]  # how a number's embedding starts, as (channels, knots)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ def embed(table: Tensor, positions: Tensor) -> Tensor:
     below = position.long()
     slots = below.expand(-1, table.shape[1], -1)
     rises = table.diff(dim=2, append=table[:, :, -1:])
-    return torch.addcmul(table.gather(2, slots), rises.gather(2, slots), position - below)
+    return torch.addcmul(look_up(table, slots), look_up(rises, slots), position - below)
 
 
 class TableMaker:
@@ -69,6 +72,7 @@ class TableMaker:
         self,
         problem: Problem,
         slots: Slots,
+        waves: Waves,
         options: TermNetOptions,
         generator: torch.Generator,
         device: torch.device,
@@ -84,7 +88,7 @@ class TableMaker:
             count = len(knots)
             alone[row, :, :count] = 0
             if options.numbers == "learned":
-                start[row, :, :count] = _waves(options.channels, count)
+                start[row, :, :count] = waves(options.channels, count)
                 step_size[row, :, :count] = 2 / count**0.5
             else:
                 start[row] = 0
@@ -100,13 +104,19 @@ class TableMaker:
         return self._start + (walk - centre) * self._is_knot + moves * self._alone
 
 
-def _waves(channels: int, count: int) -> Tensor:
+def fading_waves(channels: int, count: int) -> Tensor:
     """A ramp, then cosines of rising frequency and falling size, as (channels, count)."""
     along = torch.linspace(0, 1, count)
     frequency = torch.arange(1, channels + 1)[:, None]
     waves = torch.cos(torch.pi * frequency * along) / frequency
     waves[0] = 3 * (along - 0.5)
     return waves
+
+
+def even_waves(channels: int, count: int, size: float) -> Tensor:
+    """Cosines of rising frequency and one size, from which a net learns fine detail quickly."""
+    frequency = torch.arange(1, channels + 1)[:, None]
+    return size * torch.cos(torch.pi * frequency * torch.linspace(0, 1, count))
 
 
 def _standardized(knots: Array, x: Array) -> Tensor:

@@ -1,14 +1,16 @@
 """Differentiable oblivious trees, after NODE (Popov et al., 2020), a few for each term."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from sian_plug_builtin.neural.shapes import TermNets
 from sian_plug_builtin.neural.training import Weights, uniform
+
+MORE_TREES = 8  # the factor for a term with fine detail
 
 
 class Entmax(torch.autograd.Function):
@@ -37,6 +39,20 @@ class Entmax(torch.autograd.Function):
         return root * (slope - mean)
 
 
+class Tanh(torch.autograd.Function):
+    """tanh in place, as 2 σ(2x) − 1, which a CPU computes faster than torch's own."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.mark_dirty(x)
+        ctx.save_for_backward(x.mul_(2).sigmoid_().mul_(2).sub_(1))
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> Any:
+        return torch.ops.aten.tanh_backward(slope, *ctx.saved_tensors)
+
+
 def all_products(sides: Sequence[Tensor]) -> list[Tensor]:
     """The product of each non-empty subset of a tree's levels."""
     products: list[Tensor] = []
@@ -54,6 +70,7 @@ class ObliviousTrees(TermNets):
     products (the Walsh-Hadamard transform of the leaf values), which takes fewer operations.
     """
 
+    wave_size = 4.0  # a split takes a mean of many waves, which is far smaller than each
     trees: int
     depth: int
 
@@ -61,7 +78,9 @@ class ObliviousTrees(TermNets):
         self, terms: int, order: int, channels: int, outputs: int, generator: torch.Generator
     ) -> Weights:
         depth = max(order, min(self.depth, order + 1))
-        choice = uniform(generator, 0.3, terms, depth, self.trees, order, channels)
+        # Entmax passes no gradient to an input that it leaves out, so many inputs start alike.
+        spread = min(0.3, 2.4 / channels)
+        choice = uniform(generator, spread, terms, depth, self.trees, order, channels)
         for level in range(depth):
             # Levels start on different features, so that a tree can see a pure interaction.
             choice[:, level, :, level % order] += 0.6
@@ -74,9 +93,12 @@ class ObliviousTrees(TermNets):
             "bias": torch.zeros(terms, outputs, 1),
         }
 
+    def enlarged(self) -> Self:
+        return replace(self, trees=MORE_TREES * self.trees)
+
     def __call__(self, weights: Weights, inputs: Tensor) -> Tensor:
         sharpness = weights["log_sharpness"].exp()
         choice = Entmax.apply(weights["choice"]) * sharpness
-        sides = torch.baddbmm(-weights["threshold"] * sharpness, choice, inputs).tanh_()
+        sides = Tanh.apply(torch.baddbmm(-weights["threshold"] * sharpness, choice, inputs))
         products = all_products(sides.split(self.trees, dim=1))  # each (terms, trees, rows)
         return torch.baddbmm(weights["bias"], weights["leaves"], torch.cat(products, dim=1))

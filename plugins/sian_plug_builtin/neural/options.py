@@ -46,7 +46,7 @@ class TrainingOptions:
 
 @dataclass(frozen=True)
 class TermNetOptions(TrainingOptions):
-    """The options of the neural backends' feature embedding, besides `TrainingOptions`.
+    """The options of the neural backends' nets and embedding, besides `TrainingOptions`.
 
     Parameters
     ----------
@@ -58,9 +58,12 @@ class TermNetOptions(TrainingOptions):
         A group lasso that keeps the embeddings smooth. It is divided by the number of rows.
     numbers : {"learned", "standardized"}, default="learned"
         Whether a number gets a learned piecewise-linear embedding, or enters as its z-score.
+    large_nets : int, default=3
+        The most interactions that get a large net too, if their small nets leave fine detail.
     """
 
     knots: int = bounded(96, ge=2)
     channels: int = bounded(6, ge=2)
     embedding_penalty: float = bounded(10.0, ge=0)
     numbers: Literal["learned", "standardized"] = "learned"
+    large_nets: int = bounded(3, ge=0)

@@ -3,17 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sian_plug import Array, Job, Problem, Shapes, State, Term
-from sian_plug_builtin.neural.devices import device_named
-from sian_plug_builtin.neural.embedding import Slots, TableMaker, embed
-from sian_plug_builtin.neural.options import TermNetOptions
-from sian_plug_builtin.neural.training import Weights, train
+from sian_plug import Array, Shapes, State, Term
+from sian_plug_builtin.neural.embedding import Slots, embed
+from sian_plug_builtin.neural.lookups import select
+from sian_plug_builtin.neural.training import Weights
 
 PREDICT_BATCH = 512
 
@@ -21,6 +20,8 @@ PREDICT_BATCH = 512
 @dataclass(frozen=True)
 class TermNets(ABC):
     """An architecture for the terms of one order. Every weight has the term as its first axis."""
+
+    wave_size: ClassVar[float] = 1.0  # of the embedding that the enlarged nets start from
 
     @abstractmethod
     def start(
@@ -31,6 +32,19 @@ class TermNets(ABC):
     @abstractmethod
     def __call__(self, weights: Weights, inputs: Tensor) -> Tensor:
         """From (terms, order · channels, rows) to (terms, outputs, rows)."""
+
+    @abstractmethod
+    def enlarged(self) -> Self:
+        """The architecture for a term with fine detail."""
+
+
+def part_of(weights: Weights, prefix: str) -> Weights:
+    """The weights whose names have a prefix, without it."""
+    return {
+        name.removeprefix(prefix): weight
+        for name, weight in weights.items()
+        if name.startswith(prefix)
+    }
 
 
 @dataclass(frozen=True)
@@ -46,18 +60,14 @@ class Group:
 
     def own(self, weights: Weights) -> Weights:
         """This group's part of all weights."""
-        return {
-            name.removeprefix(self.prefix): weight
-            for name, weight in weights.items()
-            if name.startswith(self.prefix)
-        }
+        return part_of(weights, self.prefix)
 
     def inputs(self, embedded: Tensor) -> Tensor:
-        chosen = embedded.index_select(0, self.features.flatten())
+        chosen = select(embedded, self.features.flatten())
         return chosen.view(len(self.indices), -1, embedded.shape[2])
 
 
-def _groups(terms: Sequence[Term], slots: Slots, device: torch.device) -> list[Group]:
+def groups_of(terms: Sequence[Term], slots: Slots, device: torch.device) -> list[Group]:
     groups = []
     for order in sorted({len(term) for term in terms}):
         indices = [index for index, term in enumerate(terms) if len(term) == order]
@@ -76,12 +86,12 @@ class NeuralShapes(Shapes):
     def __init__(
         self, nets: TermNets, weights: Weights, slots: Slots, terms: Sequence[Term], outputs: int
     ) -> None:
-        self._nets, self._slots, self._terms, self._outputs = nets, slots, list(terms), outputs
+        self._nets, self._slots, self.terms, self._outputs = nets, slots, list(terms), outputs
         self._weights = {name: weight.double() for name, weight in weights.items()}
-        self._groups = _groups(terms, slots, torch.device("cpu"))
+        self._groups = groups_of(terms, slots, torch.device("cpu"))
 
     def contributions(self, X: Array) -> Array:
-        parts = np.empty((len(X), len(self._terms), self._outputs))
+        parts = np.empty((len(X), len(self.terms), self._outputs))
         for group in self._groups:
             parts[:, group.indices] = self._evaluate(group, group.own(self._weights), X)
         return parts
@@ -112,42 +122,47 @@ class NeuralShapes(Shapes):
             "nets": asdict(self._nets),
             "weights": {name: weight.float().numpy() for name, weight in self._weights.items()},
             "slots": asdict(self._slots),
-            "terms": self._terms,
+            "terms": self.terms,
             "outputs": self._outputs,
         }
 
-    @classmethod
-    def restore(cls, nets: type[TermNets], state: State) -> "NeuralShapes":
-        options: dict[str, Any] = state["nets"]
-        weights = {name: torch.tensor(weight) for name, weight in state["weights"].items()}
-        terms = [tuple(term) for term in state["terms"]]
-        return cls(nets(**options), weights, Slots(**state["slots"]), terms, state["outputs"])
+
+@dataclass(frozen=True)
+class DetailedShapes(Shapes):
+    """A small net for every term, and a large one added to some of them."""
+
+    small: NeuralShapes
+    large: NeuralShapes
+
+    @property
+    def _indices(self) -> list[int]:
+        return [self.small.terms.index(term) for term in self.large.terms]
+
+    def contributions(self, X: Array) -> Array:
+        parts = self.small.contributions(X)
+        parts[:, self._indices] += self.large.contributions(X)
+        return parts
+
+    def contribution(self, X: Array, index: int) -> Array:
+        part = self.small.contribution(X, index)
+        if index in self._indices:
+            part += self.large.contribution(X, self._indices.index(index))
+        return part
+
+    def total_contribution(self, X: Array) -> Array:
+        return self.small.total_contribution(X) + self.large.total_contribution(X)
+
+    def state(self) -> State:
+        return {"small": self.small.state(), "large": self.large.state()}
 
 
-def fit_shapes(
-    nets: TermNets, problem: Problem, terms: Sequence[Term], options: TermNetOptions, job: Job
-) -> NeuralShapes:
-    device, outputs = device_named(job.device), problem.objective.outputs
-    generator = torch.Generator().manual_seed(job.seed)
-    slots = Slots.of(problem, sorted({j for term in terms for j in term}), options.knots)
-    make_table = TableMaker(problem, slots, options, generator, device)
-    groups = _groups(terms, slots, device)
-    start = {"moves": torch.zeros(make_table.shape)}
-    for group in groups:
-        count, order = group.features.shape
-        own = nets.start(count, order, options.channels, outputs, generator)
-        start |= {group.prefix + name: weight for name, weight in own.items()}
+def restore_shapes(nets: type[TermNets], state: State) -> Shapes:
+    def restored(own: State) -> NeuralShapes:
+        options: dict[str, Any] = own["nets"]
+        weights = {name: torch.tensor(weight) for name, weight in own["weights"].items()}
+        terms = [tuple(term) for term in own["terms"]]
+        return NeuralShapes(nets(**options), weights, Slots(**own["slots"]), terms, own["outputs"])
 
-    def additive_net(weights: Weights, positions: Tensor) -> Tensor:
-        embedded = embed(make_table(weights["moves"]), positions)
-        fits = [nets(group.own(weights), group.inputs(embedded)) for group in groups]
-        return torch.cat(fits).sum(dim=0).T
-
-    def penalty(weights: Weights) -> Tensor:
-        # A group lasso: a feature that needs fine detail gets it, and the others stay smooth.
-        sizes = weights["moves"].flatten(1).norm(dim=1)
-        return options.embedding_penalty / len(problem.train) * sizes.sum()
-
-    weights = train(additive_net, start, slots.positions, problem, options, job, penalty)
-    weights["table"] = make_table(weights.pop("moves").to(device)).cpu()
-    return NeuralShapes(nets, weights, slots, terms, outputs)
+    if "large" in state:
+        return DetailedShapes(restored(state["small"]), restored(state["large"]))
+    return restored(state)
