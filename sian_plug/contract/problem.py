@@ -58,6 +58,9 @@ class Problem:
     monotone : tuple of Monotone, default=()
         The features in which the fit must be monotone. Only a backend with `takes_monotone` gets
         any, and only for an objective with one output.
+    in_time : bool, default=False
+        Whether the model is for later rows. The validation rows are then the latest, and the
+        numbers of the rows' groups rise with time.
 
     Examples
     --------
@@ -74,6 +77,7 @@ class Problem:
     objective: Objective
     signal: Any = field(default=None, compare=False)  # a BlackBox, whose module imports this one
     monotone: tuple[Monotone, ...] = ()
+    in_time: bool = False
 
     def standardized(self) -> tuple[Problem, Units]:
         """Take out the best constant, and scale the target so that the link has about unit size.

@@ -136,6 +136,8 @@ class Selection:
         size, and is shown as forced.
     path : sequence of PruningStep, default=()
         The sizes that were tried. Without any, the core traces the error of the fitted model.
+    rivals : mapping of Term to Term, optional
+        For a listed term whose effect may belong to a similar term instead, that other term.
 
     Examples
     --------
@@ -146,6 +148,7 @@ class Selection:
     terms: Sequence[Term]
     p_values: Mapping[Term, float] = field(default_factory=dict)
     path: Sequence[PruningStep] = ()
+    rivals: Mapping[Term, Term] = field(default_factory=dict)
 
 
 class Selector(Plugin, ABC):

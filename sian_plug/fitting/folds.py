@@ -22,7 +22,8 @@ class Fold:
 
     @property
     def rows(self) -> dict[str, int]:
-        return {"train": sum(map(len, vars(self.training.split).values())), "test": len(self.test)}
+        split = self.training.split
+        return {"train": len(split.train) + len(split.tuning), "test": len(self.test)}
 
 
 def folds_of(table: ParsedTable, count: int, job: Job) -> list[Fold]:

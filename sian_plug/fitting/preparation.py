@@ -39,8 +39,8 @@ class TrainingSet:
 
     @property
     def problem(self) -> Problem:
-        split = self.split
-        return Problem(split.train, split.tuning, self.schema.features, self.target.objective)
+        split, features, objective = self.split, self.schema.features, self.target.objective
+        return Problem(split.train, split.tuning, features, objective, in_time=split.in_time)
 
     def problem_for(self, plugin: Plugin) -> Problem:
         """The problem, with the signal in it only for a reference that rests on the truth."""

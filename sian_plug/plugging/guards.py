@@ -82,7 +82,12 @@ def selection_of(
         if not (isinstance(value, Real) and 0 <= float(value) <= 1):
             raise SianError(f"{what} must give p-values from 0 to 1, not {value!r} for {term}.")
     path = [_step(step, what) for step in given.path]
-    return Selection(terms, {term: float(value) for term, value in p_values.items()}, path)
+    rivals = {_term(term, what): _term(rival, what) for term, rival in dict(given.rivals).items()}
+    if stray := [
+        term for term in rivals.values() if not 0 <= term[0] <= term[-1] < len(problem.features)
+    ]:
+        raise SianError(f"{what} gave the rival {stray[0]}, which has no such features.")
+    return Selection(terms, {term: float(value) for term, value in p_values.items()}, path, rivals)
 
 
 def _term(features: Any, what: str) -> Term:

@@ -26,6 +26,7 @@ class Split:
 
     train: Rows
     tuning: Rows  # the validation set for early stopping, and the detector's evidence
+    in_time: bool = False  # whether the tuning rows are the latest
 
 
 def shuffled(y: Array, stratify: bool, seed: int) -> Array:
@@ -64,7 +65,7 @@ def split_rows(rows: Rows, stratify: bool, seed: int, design: Design = PLAIN) ->
     tuning = math.ceil(np.clip(len(rows) * TUNING_SHARE, fewest, MOST_TUNING))
     if design.time is not None:
         earlier, later = _latest(order, tuning, design, 1)
-        return Split(rows[earlier], rows[later])
+        return Split(rows[earlier], rows[later], in_time=True)
     part = _parts(order, [len(rows) - tuning, tuning], rows.y * stratify, design.groups, seed)
     return Split(rows[order[part == 0]], rows[order[part == 1]])
 

@@ -32,7 +32,7 @@ def wandering(seed):
 def posed(X, y, objective=None, **roles):
     objective, design = objective or SquaredError(), Design(**roles or {"time": np.arange(len(X))})
     split = split_rows(design.rows(X, 1.0 * y, objective.outputs), False, 0, design)
-    return Problem(split.train, split.tuning, numbers(X.shape[1]), objective)
+    return Problem(split.train, split.tuning, numbers(X.shape[1]), objective, in_time=split.in_time)
 
 
 def whole_fit(problem, terms=MAINS, **options):
@@ -54,7 +54,7 @@ def test_only_a_split_in_time_is_a_forecast():
         problem = posed(X, y, **roles)
         assert is_forecast(problem)
         assert is_forecast(replace(problem, train=problem.train + problem.validation))
-        assert not is_forecast(replace(problem, validation=problem.train))
+    assert not is_forecast(posed(X, y, time=time // 200))
     assert not is_forecast(posed(X, y, groups=groups))
     assert not is_forecast(posed(X, y, weights=rng.random(ROWS)))
 

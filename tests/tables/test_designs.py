@@ -100,7 +100,8 @@ def test_any_groups_leave_no_part_empty_and_a_rare_class_is_shared_out():
         sizes = rng.geometric(rng.choice([0.02, 0.5]), rng.integers(3, 12)) + 1
         groups = np.repeat(np.arange(len(sizes)), sizes)
         rows = Rows.of(groups[:, None] * 1.0, groups * 0.0, np.ones(len(groups)), 1)
-        parts = vars(split_rows(rows, False, seed, Design(groups=groups))).values()
+        split = split_rows(rows, False, seed, Design(groups=groups))
+        parts = split.train, split.tuning
         assert all(parts) and sum(len(np.unique(part.X)) for part in parts) == len(sizes)
 
         groups = rng.permutation(1000) % 200

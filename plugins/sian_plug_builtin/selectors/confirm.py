@@ -54,7 +54,9 @@ class Confirm(Selector):
         # A term inside another is shown in any case, so it comes last for `max_terms`.
         ranked = list(dict.fromkeys([*outermost(found.p_values), *found.p_values]))
         p_values = {term: found.p_values[term] for term in ranked[: candidates.max_terms]}
-        return Selection([*candidates.mains, *p_values, *forced], p_values | found.forced)
+        rivals = {term: rival for term, rival in found.rivals.items() if term in p_values}
+        chosen = [*candidates.mains, *p_values, *forced]
+        return Selection(chosen, p_values | found.forced, rivals=rivals)
 
     def _note(self, found: Findings, problem: Problem) -> None:
         def name(term: Term) -> str:

@@ -15,21 +15,17 @@ from sian_plug_builtin.splines.design import Design
 from sian_plug_builtin.splines.equations import ROUNDING
 from sian_plug_builtin.splines.quadratic import Quadratic
 
-FEWEST_GROUPS = 20  # of fewer, a random split may hold out the last ones by chance
 STRETCHES, PERIODS = 50, 10  # slowness is measured over the former, and forecasts over the latter
+FEWEST_GROUPS = 2 * PERIODS
 ORIGINS, HORIZON = range(4, 9), 2  # in periods
 DAMPINGS = 3.0 ** np.arange(8)
 MOST_MODES, FAINT_SIGNAL = 500, 0.03  # of the forecasts
 
 
 def is_forecast(problem: Problem) -> bool:
-    """Whether the validation rows are the last groups, as they are after a split in time."""
-    if problem.train.group is None or problem.validation.group is None:
-        return False
-    held = np.unique(problem.validation.group)
-    groups = np.union1d(problem.train.group, held)
-    are_last = len(held) < len(groups) and held[0] == groups[-len(held)]
-    return bool(are_last) and len(groups) >= FEWEST_GROUPS
+    """Whether the model is for later rows, and there are enough times to try forecasts."""
+    groups = problem.train.group
+    return problem.in_time and groups is not None and len(np.unique(groups)) >= FEWEST_GROUPS
 
 
 class Drift:
