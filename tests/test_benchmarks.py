@@ -45,6 +45,15 @@ def test_a_section_on_public_tables(script, section, line, public_tables):
 
 
 @pytest.mark.slow
+def test_the_theory_gets_its_figure(public_tables, tmp_path):
+    options = ["--quick", "--data", public_tables, "--out", tmp_path]
+    call = [sys.executable, SCRIPTS / "theory.py", *options]
+    printed = subprocess.run(call, check=True, capture_output=True, text=True).stdout
+    assert all(word in printed for word in ("housing", "train", "test", "interactions"))
+    assert (tmp_path / "theory.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
 def test_the_leaderboard_has_a_table_of_each_family(public_tables, tmp_path):
     options = ["--quick", "--data", public_tables, "--only", "fast", "random", "--out", tmp_path]
     subprocess.run([sys.executable, SCRIPTS / "leaderboard.py", *options], check=True)

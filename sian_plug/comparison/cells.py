@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.problem import Job
-from sian_plug.contract.rows import Rows
+from sian_plug.contract.rows import Array, Rows
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.folds import Fold
 from sian_plug.fitting.method import Method
@@ -18,6 +19,8 @@ from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.plugging.guards import link_of
+
+MOST_TRAIN_ROWS = 10_000  # that are scored, to show how far a model overfits
 
 
 def cell_stage(fold: Fold, work: Method | Baseline, has_fit: bool) -> Stage:
@@ -57,10 +60,8 @@ def _additive(
     **inputs: Any,
 ) -> Record:
     model = build(training, job, timer, detection, **inputs)
-    with timer.stage("test"):
-        scores = metrics(model.link(test.X), test, model.objective)
     return _search_record(training, job, timer, detection) | {
-        "metrics": scores,
+        **_scores(model.link, training, test, timer),
         "terms": term_records(model),
         "recovery": detection.recovery(training.truth, model.purification.terms),
     }
@@ -72,6 +73,14 @@ def _baseline(
     problem = training.problem
     with timer.stage("fit", job) as own_job:
         black_box = baseline.fit(problem, own_job.named(baseline.name))
+    link = partial(link_of, black_box, objective=problem.objective, kind=baseline.kind)
+    return _scores(link, training, test, timer)
+
+
+def _scores(
+    link: Callable[[Array], Array], training: TrainingSet, test: Rows, timer: StageTimer
+) -> Record:
+    samples = {"metrics": test, "train_metrics": training.split.train[:MOST_TRAIN_ROWS]}
     with timer.stage("test"):
-        link = link_of(black_box, test.X, problem.objective, baseline.kind)
-        return {"metrics": metrics(link, test, problem.objective)}
+        objective = training.target.objective
+        return {key: metrics(link(rows.X), rows, objective) for key, rows in samples.items()}

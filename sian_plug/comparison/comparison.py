@@ -28,7 +28,8 @@ from sian_plug.fitting.records import Record
 from sian_plug.plugging.options import storable
 from sian_plug.plugging.registry import installed
 
-FOUND = ("probed", "calls", "metrics", "terms", "recovery", "candidates")  # by a cell's last stage
+# What a cell's last stage finds.
+FOUND = ("probed", "calls", "metrics", "train_metrics", "terms", "recovery", "candidates")
 Variant = TypeVar("Variant", Source, Contender)
 
 

@@ -10,7 +10,7 @@ from sian_plug.comparison.summary import summary
 from sian_plug.contract.errors import SianError
 from sian_plug.fitting.records import Record
 
-FORMAT, FORMAT_VERSION = "sian-plug results", 3
+FORMAT, FORMAT_VERSION = "sian-plug results", 4
 
 
 def summarized(record: Record, oracles: Collection[str]) -> Record:
@@ -46,15 +46,12 @@ def read_results(path: Path) -> Record:
 
 
 def _upgraded(record: Record) -> Record:
-    """Version 1 has no selector, and neither it nor version 2 has sweeps, repeats or budgets."""
-    lacking = dict.fromkeys(("selector", "budget", "calls", "candidates"))
+    """Fill in what earlier versions lack; docs/compare.md lists it."""
+    lacking = dict.fromkeys(("selector", "budget", "calls", "candidates", "train_metrics"))
     oracles = {row["detector"] for row in record["summary"] if not row["contends"]}
     changes = {
         "version": FORMAT_VERSION,
         "cells": [lacking | {"sweep": {}, "repeat": 0} | cell for cell in record["cells"]],
-        "datasets": [each | {"sweep": {}, "repeats": 1} for each in record["datasets"]],
-        "repeats": 1,
-        "sweeps": {},
-        "budgets": [],
+        "datasets": [{"sweep": {}, "repeats": 1} | each for each in record["datasets"]],
     }
-    return summarized(record | changes, oracles)
+    return summarized({"repeats": 1, "sweeps": {}, "budgets": []} | record | changes, oracles)

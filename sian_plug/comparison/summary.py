@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ def _row(cells: Sequence[Record]) -> Record:
     first, repeats = cells[0], list(grouped(cells, lambda cell: cell["repeat"]).values())
     row = {key: first[key] for key in IDENTITY} | {"status": "ok", "reason": None}
     row |= dict.fromkeys(("metrics", "recovery", "terms", "stability", "calls", "strongest"))
-    row |= dict.fromkeys(("search_seconds", "seconds"))
+    row |= dict.fromkeys(("train_metrics", "search_seconds", "seconds"))
     if troubled := [cell for cell in cells if cell["status"] != "ok"]:
         worst = min(troubled, key=lambda cell: cell["status"] != "failed")
         unit = "folds" if len(repeats) == 1 else "cells"
@@ -63,8 +64,9 @@ def _row(cells: Sequence[Record]) -> Record:
     row["seconds"] = _mean(cell["seconds"]["total"] for cell in cells)
     row["search_seconds"] = _mean(cell["seconds"].get("search") for cell in cells)
     row["calls"] = _mean(cell["calls"] for cell in cells)
-    if first["metrics"]:
-        row["metrics"] = scores(lambda cell: cell["metrics"])
+    for key in ("metrics", "train_metrics"):
+        if first[key]:
+            row[key] = scores(itemgetter(key))
     if all(cell["recovery"] for cell in cells):
         row["recovery"] = {
             order: scores(lambda cell, order=order: cell["recovery"].get(order, {}))  # type: ignore[misc]

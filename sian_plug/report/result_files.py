@@ -90,8 +90,12 @@ def _frame(records: Iterable[Record]) -> pd.DataFrame:
     """Nested keys become columns such as `metrics.mse`."""
     frame = pd.json_normalize(list(records))
     # A nested value that is null leaves a column with its parent key, which is dropped.
-    groups = {column.rpartition(".")[0] for column in frame} | {"metrics", "recovery"}
-    scores = frame.filter(regex=r"^(metrics|recovery)\..*\.folds$")
+    groups = {column.rpartition(".")[0] for column in frame} | {
+        "metrics",
+        "train_metrics",
+        "recovery",
+    }
+    scores = frame.filter(regex=r"^(metrics|train_metrics|recovery)\..*\.folds$")
     return frame.drop(columns=[c for c in frame if c in groups or c in scores])
 
 

@@ -29,6 +29,17 @@ def test_selectors_share_a_search_and_are_named_in_every_table(rig):
     assert stored["cells"][0].keys() == record["cells"][0].keys()
 
 
+def test_a_cell_scores_its_training_rows_too(rig):
+    """A forest of deep trees learns its rows by heart, and least squares on four terms can't."""
+    grid = "--detector sizes --backend products --selector rank --set rank.terms=1"
+    grid += " --baseline random-forest"
+    record = rig.compare(f"{PAIR} {grid} --set random-forest.trees=20 --out out")
+    summary = pd.read_csv(rig.folder / "out/summary.csv")
+    products, forest = summary["train_metrics.mse.mean"] / summary["metrics.mse.mean"]
+    assert 0.7 < products < 1.1 and forest < 0.5
+    assert record["cells"][0]["train_metrics"]["mse"] == pytest.approx(0.1**2, rel=0.3)
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_the_results_of_every_version_open(version, tmp_path):
     stored = shutil.copy(RESULTS / f"version{version}.json", tmp_path / "results.json")
