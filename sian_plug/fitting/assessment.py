@@ -6,7 +6,7 @@ import numpy as np
 
 from sian_plug.contract.black_boxes import BlackBox
 from sian_plug.contract.rows import Rows
-from sian_plug.fitting.checks import checks_of
+from sian_plug.fitting.checks import check_of
 from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.model.additive import Model
@@ -36,7 +36,7 @@ class Assessor:
             scores["model"] = metrics(link, test, model.objective)
             scores["mains"] = metrics(self.mains.link(test.X), test, model.objective)
             scores |= self._rivals(rows, test)
-            checks |= checks_of("test", link, test, model.objective)
+            checks["test"] = check_of(link, test, model.objective)
         outcomes = Outcomes.of(model.link(rows.X), rows, model.objective)
         mean, _ = outcomes.overall
         history = replace(model.history, metrics=scores, checks=checks, rows=len(rows), mean=mean)

@@ -13,7 +13,7 @@ from sian_plug.contract.problem import Job, Monotone, Problem
 from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.checks import checks_of
+from sian_plug.fitting.checks import check_of
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
@@ -134,7 +134,7 @@ def _select_and_fit(
         units = _silenced(units, whole.train)
         link = units.constant + units.scale * total_of(shapes, tuning.X, problem.objective)
         scores = {"tuning_model": metrics(link, tuning, problem.objective)}
-        checks = checks_of("tuning", link, tuning, problem.objective)
+        checks = {"tuning": check_of(link, tuning, problem.objective)}
         unwatched = Job(own_job.seed, own_job.device)  # the fit has filled the progress bar
         shapes = backend.refit(shapes, whole, unwatched.named("refit"))
         errors = backend.errors(shapes, whole, unwatched.named("errors"))
@@ -183,7 +183,7 @@ def _purified(
         shapes=fit.shapes,
         units=fit.units,
         purification=purification,
-        components=ranked_components(raw, purification, rows, fit.selection.p_values, forced),
+        components=ranked_components(raw, purification, rows, fit.selection, forced),
         histograms=histograms(purification.terms, rows, features),
         bands=bands_of(fit.errors, raw, terms, rows, features, objective),
         history=History(

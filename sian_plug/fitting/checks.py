@@ -12,10 +12,9 @@ from sian_plug.model.means import FEWEST_ROWS, Outcomes
 DECILES = 10
 
 
-def checks_of(name: str, link: Array, rows: Rows, objective: Objective) -> dict[str, Check]:
-    """The check under this `name`, unless the rows are too few for their mean to be kept."""
+def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
     if len(rows) < FEWEST_ROWS:
-        return {}
+        return Check(len(rows), [], [], [[]] * objective.outputs, None, None)
     outcomes, rates = Outcomes.of(link, rows, objective), objective.mean(link)
     deciles = [_deciles(outcomes, rate, output) for output, rate in enumerate(rates.T)]
     accuracy = dispersion = None
@@ -24,12 +23,18 @@ def checks_of(name: str, link: Array, rows: Rows, objective: Objective) -> dict[
     elif isinstance(objective, Poisson):  # Pearson's statistic, for one row
         expected = objective.mean(rows.offset + link)[:, 0].clip(1e-100)
         dispersion = float(rows.mean((rows.y - expected) ** 2 / expected))
-    return {name: Check(len(rows), *outcomes.overall, deciles, accuracy, dispersion)}
+    return Check(len(rows), *outcomes.overall, deciles, accuracy, dispersion)
 
 
 def _deciles(outcomes: Outcomes, rate: Array, output: int) -> list[Decile]:
-    most = min(len(rate) // FEWEST_ROWS, DECILES)
-    bins = Bins.over(*np.unique(rate, return_counts=True), most, is_category=False)
-    means = outcomes.means([bins], [rate])
+    """A group ends where its tenth does, or later to keep equal predictions together."""
+    ordered, count = np.sort(rate), min(len(rate) // FEWEST_ROWS, DECILES)
+    firsts = [0]
+    for end in np.arange(1, count) * len(rate) // count:
+        first = int(np.searchsorted(ordered, ordered[end - 1], side="right"))
+        if min(first - firsts[-1], len(rate) - first) >= FEWEST_ROWS:
+            firsts.append(first)
+    lows = ordered[firsts]
+    means = outcomes.means([Bins(lows, lows, lows, is_category=False)], [rate])
     cells = zip(means.rows, means.observed[:, output], means.predicted[:, output], strict=True)
     return [Decile(int(rows), float(seen), float(said)) for rows, seen, said in cells if rows]

@@ -1,12 +1,13 @@
 """Each term's importance and histogram, which plots need once the training data are gone."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from sian_plug.contract.rows import Array, Feature, Rows
+from sian_plug.contract.selection import Selection
 from sian_plug.contract.terms import Term
 from sian_plug.grids.bases import Gridder
 from sian_plug.grids.functions import GridFunction
@@ -28,6 +29,7 @@ class Component:
     forced: bool = False  # whether the user demanded it
     class_importances: tuple[float, ...] = ()  # within each logit, if there are several
     overlaps: tuple[tuple[Term, float], ...] = ()  # terms that share its effect, and correlations
+    rival: Term | None = None  # a term outside the model that its effect may belong to
 
     @property
     def evidence(self) -> Literal["confirmed", "implied", "forced", "untested"]:
@@ -42,7 +44,7 @@ def ranked_components(
     raw: Array,
     purification: Purification,
     rows: Rows,
-    p_values: Mapping[Term, float],
+    selection: Selection,
     forced: Collection[Term] = (),
 ) -> list[Component]:
     """The purified terms, the most important first, from the backend's contributions at `rows`."""
@@ -54,15 +56,14 @@ def ranked_components(
     overlaps = _overlaps(parts, rows, purification.terms)
     components = [
         Component(
-            *(
-                term,
-                float(shares[index]),
-                index >= raw.shape[1],
-                p_values.get(term),
-                term in forced,
-            ),
+            term=term,
+            importance=float(shares[index]),
+            implied=index >= raw.shape[1],
+            p_value=selection.p_values.get(term),
+            forced=term in forced,
             class_importances=tuple(by_class[index]) if len(totals) > 1 else (),
             overlaps=overlaps[index],
+            rival=selection.rivals.get(term),
         )
         for index, term in enumerate(purification.terms)
     ]

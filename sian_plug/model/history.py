@@ -17,7 +17,7 @@ class Decile:
 
 @dataclass(frozen=True)
 class Check:
-    """How the predictions fare on rows that were held out."""
+    """How the predictions fare on rows that were held out. Under ten are only counted."""
 
     rows: int
     observed: list[float]  # the mean of each output, in the units of `Means`

@@ -92,7 +92,8 @@ def means_by_term(
         return np.unique(x[~np.isnan(x)], return_counts=True)
 
     def means(term: Term) -> Means:
-        sides = _sides({j: len(tally(j)[0]) for j in term}, cells)
+        counts = {j: tally(j)[1] for j in term}
+        sides = _sides(counts, [j for j in term if features[j].is_category], cells, len(rows))
         bins = [Bins.over(*tally(j), sides[j], features[j].is_category) for j in term]
         return outcomes.means(bins, rows.X[:, term].T)
 
@@ -111,14 +112,27 @@ def _cells(rows: Rows, objective: Objective) -> float:
     return min(len(rows) / ROWS_A_CELL, events / EVENTS_A_CELL, MOST_CELLS)
 
 
-def _sides(sizes: dict[int, int], cells: float) -> dict[int, int]:
-    """Share the cells among features that have `sizes` values, starting with the smallest."""
-    waiting, sides = sorted(sizes, key=sizes.__getitem__), {}
+def _sides(
+    counts: dict[int, Array], categories: list[int], cells: float, rows: int
+) -> dict[int, int]:
+    """Share the cells among features whose values have these `counts` of rows.
+
+    Labels can't be merged as numbers can, so each that could fill its cells is kept. The numbers
+    then share what is left, starting with the one that has the fewest values.
+    """
+    fewest = {j: min(max(len(each), 1), FEWEST_BINS) for j, each in counts.items()}
+    sides = {}
+    for j in categories:
+        least = FEWEST_ROWS * math.prod(size for other, size in fewest.items() if other != j)
+        most = MOST_VALUES if len(counts) < 3 else MOST_BINS[3]
+        sides[j] = int(np.clip(np.count_nonzero(counts[j] >= least), 2, most))
+        if len(kept := np.sort(counts[j])[-sides[j] :]):
+            cells *= kept.mean() / rows
+    waiting = sorted(counts.keys() - sides.keys(), key=lambda j: (len(counts[j]), j))
     while waiting:
-        size = sizes[feature := waiting.pop(0)]
-        room = cells / math.prod(min(sizes[j], FEWEST_BINS) for j in waiting)
-        if size > min(room, MOST_VALUES):
-            size = min(int(cells ** (1 / (1 + len(waiting)))), MOST_BINS[len(sizes)])
-        sides[feature] = max(size, 2)
-        cells /= sides[feature]
+        size = len(counts[j := waiting.pop(0)])
+        if size > min(cells / math.prod(fewest[other] for other in waiting), MOST_VALUES):
+            size = min(int(cells ** (1 / (1 + len(waiting)))), MOST_BINS[len(counts)])
+        sides[j] = max(size, 2)
+        cells /= sides[j]
     return sides

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -114,6 +114,12 @@ class Effects:
             measures=measures,
             has_shares=bool(classes),
         )
+
+    @cached_property
+    def spread(self) -> Array:
+        """For each output, the widest range of the observed means of any one term."""
+        shown = (each.observed[each.rows > 0] for each in self.means.values() if each.rows.any())
+        return np.asarray(np.max([np.ptp(each, axis=0) for each in shown], axis=0))
 
     def label(self, term: Term) -> str:
         return term_label(self.scales[j].name for j in term)

@@ -1,45 +1,78 @@
 """Where a view is at its lowest and at its highest, among the places where rows lie."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term
 from sian_plug.model.means import Means
-from sian_plug.plots.views import View
+from sian_plug.plots.effects import Effects
+from sian_plug.plots.rulers import Ruler
+from sian_plug.plots.views import View, points_at
+
+Index = tuple[np.intp, ...]
 
 
 @dataclass(frozen=True)
 class Extreme:
     value: float
     place: str  # such as "hr = 17, workingday = 1"
-    rows: int | None  # behind a mean
+    rows: int | None = None  # behind a mean
 
 
-def extremes_of(view: View, means: Means | None) -> list[list[Extreme]]:
-    """For each output, the lowest and the highest value, or nothing if all are the same."""
-    has_rows = view.solidity >= 0.5
-    if view.is_effect and means:
-        has_rows = _has_rows(view, means, has_rows)
+def extremes_of_means(view: View) -> list[list[Extreme]]:
+    """For each output, the lowest and the highest observed mean, unless all are the same."""
 
-    def at(own: Array, flat: np.intp) -> Extreme:
-        place = np.unravel_index(flat, own.shape)
-        words = (f"{r.scale.name} = {r.texts[i]}" for r, i in zip(view.rulers, place, strict=True))
-        rows = None if view.rows is None else int(view.rows[place])
-        return Extreme(float(own[place]), ", ".join(words), rows)
+    def at(index: Index, output: int) -> Extreme:
+        assert view.rows is not None
+        texts = [ruler.texts[i] for ruler, i in zip(view.rulers, index, strict=True)]
+        return Extreme(
+            float(view.values[index][output]), _place(view, texts), int(view.rows[index])
+        )
 
     return [
-        [at(own, np.nanargmin(own)), at(own, np.nanargmax(own))]
-        if len(np.unique(own[has_rows])) > 1
-        else []
-        for own in np.where(has_rows, np.moveaxis(view.values, -1, 0), np.nan)
+        [at(index, k) for index in ends] for k, ends in enumerate(_ends(view, view.solidity > 0))
     ]
 
 
-def _has_rows(view: View, means: Means, is_solid: Array) -> Array:
+def extremes_of_effect(view: View, effects: Effects, term: Term) -> list[list[Extreme]]:
+    """The same for what a term adds. Each is moved from the mesh to values that rows have."""
+    means, is_solid = effects.means.get(term), view.solidity >= 0.5
+
+    def nearest(ruler: Ruler, value: float) -> float:
+        if ruler.is_discrete or np.isnan(value):
+            return value
+        (axis,) = next(h.grid.axes for h in effects.histograms if h.grid.term == (ruler.feature,))
+        bins = [means.bins[term.index(ruler.feature)]] if means else []
+        real = np.hstack([axis.knots, *(np.r_[b.lows, b.middles, b.highs] for b in bins)])
+        return float(real[np.abs(real - value).argmin()])
+
+    def at(index: Index, output: int) -> Extreme:
+        rulers = view.rulers
+        values = [np.array([nearest(r, r.values[i])]) for r, i in zip(rulers, index, strict=True)]
+        found = effects.evaluate(term, points_at(effects, [r.feature for r in rulers], values))
+        texts = [r.scale.texts(own, r.values)[0] for r, own in zip(rulers, values, strict=True)]
+        return Extreme(float(found[0, output]), _place(view, texts))
+
+    has_rows = _has_rows(view, term, means, is_solid) if means else is_solid
+    return [[at(index, k) for index in ends] for k, ends in enumerate(_ends(view, has_rows))]
+
+
+def _ends(view: View, has_rows: Array) -> Iterator[list[Index]]:
+    for own in np.where(has_rows, np.moveaxis(view.values, -1, 0), np.nan):
+        picks = (np.nanargmin, np.nanargmax) if len(np.unique(own[has_rows])) > 1 else ()
+        yield [np.unravel_index(pick(own), own.shape) for pick in picks]
+
+
+def _place(view: View, texts: list[str]) -> str:
+    return ", ".join(f"{r.scale.name} = {text}" for r, text in zip(view.rulers, texts, strict=True))
+
+
+def _has_rows(view: View, term: Term, means: Means, is_solid: Array) -> Array:
     """The solidity is blurred, so a point's cell must have rows too. An exact cell suffices."""
-    term = sorted(ruler.feature for ruler in view.rulers)
     axes = [term.index(ruler.feature) for ruler in view.rulers]
     slots, inside, single = [], [], []
     for ruler, axis in zip(view.rulers, axes, strict=True):

@@ -102,7 +102,7 @@ def _foot(ax: Axes, x: Ruler) -> None:
     ax.stairs(heights, edges, fill=True, color=GREY, alpha=0.3, lw=0, transform=along)
     for at, text in x.spikes:
         ax.plot([at, at], [0, top], color=GREY, lw=4, transform=along, clip_on=False)
-        side = "left" if at < edges[[0, -1]].mean() else "right"
+        side = "left" if x.warp(np.array(at)) < x.warp(edges[[0, -1]]).mean() else "right"
         ax.text(at, top, f"  {text}  ", fontsize=8, ha=side, va="center", transform=along)
     ax.set_xlim(edges[0], edges[-1])
     mark(ax.xaxis, x, is_small=bool(ax.get_title()))

@@ -9,7 +9,6 @@ from pandas.api.types import is_list_like
 
 from sian_plug.contract.errors import SianError, unknown
 from sian_plug.contract.terms import Term
-from sian_plug.model.means import FEWEST_ROWS
 from sian_plug.plots.effects import Effects
 from sian_plug.plots.rulers import FEW
 from sian_plug.plots.views import View
@@ -25,8 +24,8 @@ def requested_view(
         view = View.of_effect(effects, term, with_subsets, as_ratio=kind == "ratio")
     elif with_subsets:
         raise SianError("with_subsets is for effects. The means are those of the whole model.")
-    elif not (view := View.of_means(effects, term)).solidity.any():
-        raise SianError(f"No cell of {view.title} has {FEWEST_ROWS} rows, so none has a mean.")
+    else:
+        view = View.of_means(effects, term)
 
     if output is None and len(term) == 1 and 0 < len(effects.classes) <= FEW:
         quantity = "effect on each class's logit" if view.is_effect else "share of each class"

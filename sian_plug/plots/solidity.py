@@ -9,7 +9,7 @@ from sian_plug.contract.rows import Array
 from sian_plug.grids.bases import Axis
 from sian_plug.grids.functions import GridFunction, mesh
 from sian_plug.model.means import MOST_VALUES
-from sian_plug.plots.rulers import FEW, Ruler, edges_of
+from sian_plug.plots.rulers import FEW, Ruler
 
 SPARSE = 0.2  # a plot fades where the density is below this share of that of evenly spread rows
 LENIENCE = 0.2  # a factor on SPARSE for each discrete feature, whose rows lie exactly at its values
@@ -51,6 +51,6 @@ def _widths(axis: Axis, ruler: Ruler) -> Array:
         spare = max(1, len(ruler) - len(knots)) if axis.is_category else 1
         each = 1 / (ruler.known if axis.is_category else len(knots))
         return LENIENCE * np.append(np.full(len(knots), each), spare / max(len(ruler), FEW))
-    low, high = ruler.values[0], ruler.values[ruler.known - 1]
-    spans = np.diff(edges_of(knots).clip(low, high)) / (high - low)
+    low, high = ruler.warp(ruler.values[[0, ruler.known - 1]])
+    spans = np.diff(ruler.warp(ruler.warp.edges(knots)).clip(low, high)) / (high - low)
     return np.append(np.where(spans > 0, spans, np.inf), 1 / MOST_VALUES)

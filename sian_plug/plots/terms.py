@@ -78,11 +78,16 @@ def _draw_series(view: View, panels: Sequence[Axes]) -> list[str]:
             handles = marks.means(panel, x, values[..., index], predicted)
         panel.set_ylim(bottom, top)
         _mark_scale(panel.yaxis, view, low - 0.08 * (high - low), top)  # not beside the histogram
-    if names := (others[0].texts.tolist() if others else view.classes):
+    if names := (_names(others[0], 16) if others else shortened(view.classes, 16)):
         _legend(panels[:2][-1], handles, names, others[0].scale.name if others else "class")
     if not view.is_effect:
         return [DOTS]
     return [] if view.margin is None else [bands.WHISKERS if x.is_labelled else bands.SHADED]
+
+
+def _names(ruler: Ruler, most: int) -> list[str]:
+    """Labels are shortened, and numbers never."""
+    return shortened(ruler.texts.tolist(), most) if ruler.scale.levels else ruler.texts.tolist()
 
 
 def _mark_scale(axis: Axis, view: View, low: float, high: float) -> None:
@@ -105,7 +110,7 @@ def _panels(host: Axes, ruler: Ruler) -> list[Axes]:
     host.set_axis_off()
     panels = [host.figure.add_subplot(places[columns + index]) for index in range(len(ruler))]
     name = short(ruler.scale.name, 20)
-    for panel, value in zip(panels, shortened(ruler.texts.tolist(), 20), strict=True):
+    for panel, value in zip(panels, _names(ruler, 20), strict=True):
         space = " " if len(name + value) < 20 else "\n"
         panel.set_title(f"{name} ={space}{value}", fontsize=9, pad=3, y=1)
         panel.spines[["top", "right"]].set_visible(False)
@@ -124,7 +129,7 @@ def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str, keys: Sequence
         if is_left:
             panel.set_ylabel(wrapped(up, 20) if len(panels) > 2 else up, fontsize=10)
     ax.set_title(wrapped(view.title), fontsize=11, pad=0 if len(panels) > 1 else 6, y=1)
-    cuts = [f"{short(r.scale.name, 16)}: {r.left_out}" for r in view.rulers if r.left_out]
+    cuts = [f"{short(r.scale.name, 16)}: {r.note}" for r in view.rulers if r.note]
     # Below the label of the last panel, where the layout makes room for it.
     if notes := [*keys, *cuts]:
         panels[-1].annotate(
@@ -143,7 +148,7 @@ def _label(ax: Axes, panels: Sequence[Axes], view: View, up: str, keys: Sequence
 def _legend(ax: Axes, handles: Sequence[Artist], names: Sequence[str], title: str) -> None:
     ax.legend(
         handles,
-        shortened(names, 16),
+        names,
         title=short(title, 16),
         loc="upper left",
         bbox_to_anchor=(1, 1),

@@ -45,6 +45,9 @@ def ratio_ticks(low: float, high: float) -> tuple[Array, list[str]]:
 
 def mark(axis: Axis, ruler: Ruler, is_small: bool) -> None:
     """Set the ticks of a feature's axis."""
+    if ruler.warp.constant:
+        set_scale = axis.axes.set_xscale if isinstance(axis, XAxis) else axis.axes.set_yscale
+        set_scale("function", functions=(ruler.warp, ruler.warp.undone))
     positions, texts = ticks_of(ruler, is_small)
     labels = shortened(texts, LONGEST_TICK)
     set_ticks(axis, positions, labels)
@@ -63,6 +66,10 @@ def _along(ruler: Ruler, low: float, high: float, is_small: bool) -> Array:
     if ruler.scale.is_time:
         locator = dates.AutoDateLocator(minticks=2, maxticks=6)
         ticks = np.asarray(locator.tick_values(*dates.num2date([low, high])))
+    elif smallest := ruler.warp.constant:
+        decades = np.arange(np.ceil(np.log10(smallest) + 0.3), np.log10(max(-low, high)) + 1)
+        powers = 10.0 ** decades[:: int(np.ceil(len(decades) / (3 if is_small else 6)))]
+        ticks = np.r_[-powers[::-1], 0, powers]
     else:
         is_long = max(len(f"{end:.0f}") for end in (low, high)) > 4
         count = (3 if is_small else 4) if is_long else (5 if is_small else 8)

@@ -13,7 +13,7 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, subsets
 from sian_plug.grids.functions import mesh
 from sian_plug.model.components import MOST_DRAWN_FEATURES
-from sian_plug.model.means import MOST_VALUES
+from sian_plug.model.means import FEWEST_ROWS, MOST_VALUES
 from sian_plug.plots.effects import Effects
 from sian_plug.plots.rulers import Ruler
 from sian_plug.plots.solidity import solidity_of
@@ -22,6 +22,7 @@ from sian_plug.plots.solidity import solidity_of
 POINTS = {1: 160, 2: 48, 3: 24}
 # A value is notable if its square times its solidity reaches this share of the largest.
 NOTABLE = 0.1
+LEAST_SPREAD = 0.1  # that a scale of means covers, so that a trifle doesn't look like a miss
 WIDEST_BAND = 2  # the scale makes room for up to this many times the band's median width
 
 
@@ -38,6 +39,7 @@ class View:
     margin: Array | None = None  # how far the band reaches to each side of an effect
     predicted: Array | None = None  # the mean predictions, beside observed `values`
     rows: Array | None = None  # behind each mean
+    spread: Array | None = None  # (outputs,), the widest range of any term's means
     classes: tuple[str, ...] = ()  # if each output is drawn as a curve of its own
 
     @classmethod
@@ -73,6 +75,10 @@ class View:
             raise SianError(
                 "Only a model that was fitted with sian-plug 0.5 or later keeps its rows' means."
             )
+        if not means.rows.any():
+            raise SianError(
+                f"No cell of {effects.label(term)} has {FEWEST_ROWS} rows, so none has a mean."
+            )
         axes = [term.index(ruler.feature) for ruler in fine]
         rows = means.rows.transpose(axes)
         rulers, slots = zip(
@@ -92,6 +98,7 @@ class View:
             unit="share" if effects.has_shares else "mean",
             predicted=predicted,
             rows=rows[cells],
+            spread=effects.spread,
         )
 
     @property
@@ -104,7 +111,8 @@ class View:
         return len(self.rulers) > 1 and not self.rulers[1].is_few
 
     def of_output(self, output: int) -> View:
-        return self._taken(lambda each: each[..., [output]], (self.quantities[output],))
+        taken = self._taken(lambda each: each[..., [output]], (self.quantities[output],))
+        return replace(taken, spread=None if self.spread is None else self.spread[[output]])
 
     def in_panels(self, axis: int, wanted: Sequence[object] | None = None) -> View:
         """A triple in panels along one ruler, at the `wanted` values or the most telling."""
@@ -134,12 +142,12 @@ class View:
 
     def limits(self, with_band: bool = True) -> tuple[float, float]:
         """The range of the scale. A single feature's covers all its values."""
-        if not self.is_effect:
-            known = np.stack(
-                [self.values, self.values if self.predicted is None else self.predicted]
-            )
-            low, high = (0, 1) if np.isnan(known).all() else (np.nanmin(known), np.nanmax(known))
-            return (low, high) if high > low else (low - 1, high + 1)
+        if self.predicted is not None and self.spread is not None:
+            known = np.stack([self.values, self.predicted])
+            low, high = (0, 0) if np.isnan(known).all() else (np.nanmin(known), np.nanmax(known))
+            span = max(high - low, LEAST_SPREAD * self.spread.max()) or 1
+            start = max((low + high - span) / 2, 0 if low >= 0 else -np.inf)
+            return min(start, low), max(start + span, high)
         counts, room = self._counts(), np.zeros(1)
         shown = counts if len(self.rulers) > 1 else np.ones_like(counts)
         # Where rows are few, a band may be so wide that showing all of it would flatten the rest.

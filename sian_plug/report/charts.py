@@ -1,4 +1,4 @@
-"""Charts as plain data, which scripts/specs.js draws. Its keys are named as in JavaScript.
+"""Charts as plain data, which the scripts draw. The keys are named as in JavaScript.
 
 A chart has the axes `x` and `y`, a `summary` for those who can't see it, and perhaps a `title`, a
 `key` and a `caption`. It then has `series`, with any straight `rules`, or the `cells` of a heat map

@@ -14,7 +14,7 @@ from sian_plug.model.components import MOST_DRAWN_FEATURES, Component
 from sian_plug.model.history import History
 from sian_plug.model.means import FEWEST_ROWS
 from sian_plug.plots.effects import LEVEL, Effects
-from sian_plug.plots.extremes import Extreme, extremes_of
+from sian_plug.plots.extremes import Extreme, extremes_of_effect
 from sian_plug.plots.views import View
 from sian_plug.report import model_charts
 from sian_plug.report.model_summary import Quality, make_up, purpose
@@ -54,7 +54,7 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         purpose=purpose(model, effects),
         make_up=make_up(effects),
         quality=quality,
-        totals=quality.totals(effects) if quality and quality.check else [],
+        totals=quality.totals(effects) if quality else [],
         leaks=[leak_warning(names, model.target.name) for names in history.leaks],
         charts=list(charts),
         cards=cards,
@@ -95,6 +95,7 @@ def _card(component: Component, effects: Effects) -> dict[str, Any]:
         "importance": percent(component.importance),
         "kind": kind,
         "evidence": "confirmed, " * (kind == "confirmed") + evidence(kind, component.p_value),
+        "rival": effects.label(component.rival) if component.rival else "",
         "overlaps": [
             _link(effects, term)
             | {"correlation": f"{correlation:+.2f}".replace("-", "−"), "cancels": correlation < 0}
@@ -108,7 +109,7 @@ def _classes(model: Model, effects: Effects) -> list[dict[str, Any]]:
 
     @cache
     def extremes(term: Term) -> list[list[Extreme]]:
-        return extremes_of(View.of_effect(effects, term), effects.means.get(term))
+        return extremes_of_effect(View.of_effect(effects, term), effects, term)
 
     def driver(component: Component, output: int) -> dict[str, str]:
         term = component.term
@@ -122,12 +123,14 @@ def _classes(model: Model, effects: Effects) -> list[dict[str, Any]]:
     for output, name in enumerate(effects.classes):
         ranking = np.argsort([-each.class_importances[output] for each in known], kind="stable")
         drivers = [driver(known[index], output) for index in ranking[:DRIVERS]]
-        classes.append({"name": name, "size": _size(model.history, output), "drivers": drivers})
+        size = _size(model.history, output)
+        classes.append({"name": name, "size": size, "drivers": drivers * bool(size)})
     return classes
 
 
 def _size(history: History, output: int) -> str:
-    if not history.rows:
+    """Nothing for a class of so few rows that what drives it would describe each of them."""
+    if not history.rows or history.mean[output] * history.rows < FEWEST_ROWS - 1e-6:
         return ""
     share = history.mean[output]
     if math.isclose(count := share * history.rows, round(count), abs_tol=1e-6):

@@ -15,7 +15,7 @@ from sian_plug.report.terminal import METRICS, constant_warning, number
 from sian_plug.report.wording import amount, counted
 
 RIVALS = {"mains": "its main effects alone", "reference": "a black box", "constant": "a constant"}
-OVERDISPERSED = 1.5
+OVERDISPERSED, ENOUGH_ROWS = 1.5, 100
 
 
 def purpose(model: Model, effects: Effects) -> str:
@@ -70,23 +70,13 @@ class Quality:
 
     @property
     def sentences(self) -> list[str]:
-        own, name = self.scores["model"], self.model.target.name
-        rows = (
-            counted(self.check.rows, f"{self.held_out} row")
-            if self.check
-            else f"the {self.held_out} rows"
-        )
-        if "mse" in own:
-            error = self._beside("mse", lambda mse: amount(mse**0.5, digits=3))
-            metric, what = ("d2", "deviance") if "d2" in own else ("r2", "variation")
-            explained = self._beside(metric, lambda share: f"{max(share, 0):.1%}")
-            return [
-                f"On {rows}, its predictions of {name} are typically off by {error}.",
-                *([f"Of the {what} in {name}, it explains {explained}."] if explained else []),
-            ]
-        ranked = self._beside("auroc", "{:.1%}".format)
-        pairs = f"Of pairs of rows from different classes, it puts in the right order {ranked}."
-        return [*self._accuracy(rows), *[pairs] * bool(ranked)]
+        rows = f"the {self.held_out} rows"
+        if self.check:
+            rows = counted(self.check.rows, f"{self.held_out} row")
+        first, *rest = self._of_classes() if self.model.target.classes else self._of_amounts()
+        if self.check and self.check.rows < ENOUGH_ROWS:
+            rest.append("with so few rows, these figures are rough")
+        return [f"On {rows}, {first}.", *(f"{each[0].upper()}{each[1:]}." for each in rest)]
 
     @property
     def sheet(self) -> Sheet:
@@ -102,7 +92,8 @@ class Quality:
 
     def totals(self, effects: Effects) -> list[str]:
         """For each output, its mean in training, and how the held-out rows compare."""
-        assert self.check
+        if not self.check or not self.check.observed:
+            return []
         unit = "share" if effects.has_shares else "mean"
         means = zip(self.model.history.mean, self.check.observed, self.check.predicted, strict=True)
         return [
@@ -121,16 +112,30 @@ class Quality:
             "their predictions, where Poisson counts would give 1."
         ) + " So a single count is less certain than a Poisson count." * (ratio > OVERDISPERSED)
 
-    def _accuracy(self, rows: str) -> Iterator[str]:
-        if self.check:
-            fitted, seen = self.model.history.mean, self.check.observed
+    def _of_amounts(self) -> Iterator[str]:
+        name, error = (
+            self.model.target.name,
+            self._beside("mse", lambda x: amount(x**0.5, digits=3)),
+        )
+        yield f"its predictions of {name} are typically off by {error}"
+        metric, what = ("d2", "deviance") if "d2" in self.scores["model"] else ("r2", "variation")
+        if explained := self._beside(metric, lambda share: f"{max(share, 0):.1%}"):
+            yield f"of the {what} in {name}, it explains {explained}"
+
+    def _of_classes(self) -> Iterator[str]:
+        if self.check and (seen := self.check.observed):
+            fitted = self.model.history.mean
             if len(seen) == 1:
                 fitted, seen = [1 - fitted[0], fitted[0]], [1 - seen[0], seen[0]]
-            plain = seen[fitted.index(max(fitted))]
             yield (
-                f"On {rows}, its likeliest class is the right one for {self.check.accuracy:.1%}, "
-                f"where always naming the commonest class gets {plain:.1%}."
+                f"its likeliest class is the right one for {self.check.accuracy:.1%}, where always "
+                f"naming the commonest class gets {seen[fitted.index(max(fitted))]:.1%}"
             )
+        if ranked := self._beside("auroc", "{:.1%}".format):
+            average = "averaged over the classes, " * (self.model.objective.outputs > 1)
+            yield f"{average}the chance that it ranks a class's row above another row is {ranked}"
+        else:  # the rows are all of one class
+            yield f"its log loss is {self._beside('log_loss', number)}"
 
     def _beside(self, metric: str, text: Callable[[float], str]) -> str:
         """The model's own figure, followed by those of its main effects and of the black box."""

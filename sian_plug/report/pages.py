@@ -38,7 +38,7 @@ def render(template: str, **values: Any) -> str:
 def page(template: str, data: dict[str, Any], scripts: Sequence[str] = (), **values: Any) -> str:
     """A whole page. Its own `scripts` follow those that all share, and find the `data` unpacked."""
     folder = files(__package__) / "scripts"
-    names = "data", "specs", "reading", "figures", *scripts
+    names = "data", "frames", "series", "maps", "reading", "figures", *scripts
     own = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in names)
     # As base 64, no name in the data can end its element. The lack of a time keeps pages equal.
     packed = gzip.compress(

@@ -8,7 +8,7 @@ from sian_plug.contract.rows import Array
 from sian_plug.model.components import MOST_DRAWN_FEATURES, Component
 from sian_plug.plots.canvas import shortened
 from sian_plug.plots.effects import Effects
-from sian_plug.plots.extremes import Extreme, extremes_of
+from sian_plug.plots.extremes import Extreme, extremes_of_effect, extremes_of_means
 from sian_plug.plots.rulers import Ruler
 from sian_plug.plots.ticks import ticks_of
 from sian_plug.plots.views import View
@@ -28,19 +28,22 @@ def term_data(effects: Effects, component: Component) -> Chart:
     verb = "multiplies by" if effects.ratio else "adds"
     stored = effects.means.get(term)
     subject = "Where rows lie, this term"
-    data: Chart = {"effect": _mesh(effect, subject, extremes_of(effect, stored)) | {"verb": verb}}
+    data: Chart = {
+        "effect": _mesh(effect, subject, extremes_of_effect(effect, effects, term)) | {"verb": verb}
+    }
     if component.importance < NOTHING:
         for output in data["effect"]["outputs"]:
             output["extremes"] = "This term makes no difference to any row."
-    if not stored or not (means := View.of_means(effects, term)).solidity.any():
+    if not stored or not stored.rows.any():
         return data
+    means = View.of_means(effects, term)
     bins = dict(zip(term, stored.bins, strict=True))
     slots = [
         _slots(bins[fine.feature].locate(fine.values), bins[fine.feature].locate(coarse.values))
         for fine, coarse in zip(effect.rulers, means.rulers, strict=True)
     ]
     return data | {
-        "means": _mesh(means, "The observed mean", extremes_of(means, stored))
+        "means": _mesh(means, "The observed mean", extremes_of_means(means))
         | {"mostRows": int(stored.rows.max())},
         "slots": slots,
     }
@@ -93,21 +96,22 @@ def _listed(values: Array) -> list[float | None]:
 
 
 def _ruler(ruler: Ruler) -> Chart:
+    """Its places are already warped, so the page draws every axis as a linear one."""
     (edges, shown), (ticks, labels) = ruler.cells(), ticks_of(ruler, is_small=False)
     axis = {
         "title": ruler.scale.name,
-        "ticks": ticks.tolist(),
+        "ticks": ruler.warp(ticks).tolist(),
         "labels": shortened(labels, LONGEST_TICK),
     }
     return {
         "axis": axis | {"isLabelled": ruler.is_labelled},
         "texts": ruler.texts.tolist(),
-        "positions": ruler.positions.tolist(),
-        "cells": np.column_stack([edges[:-1], edges[1:]])[shown >= 0].tolist(),
+        "positions": ruler.warp(ruler.positions).tolist(),
+        "cells": ruler.warp(np.column_stack([edges[:-1], edges[1:]]))[shown >= 0].tolist(),
         "known": ruler.known,
         "isDiscrete": ruler.is_discrete,
         "isFew": ruler.is_few,
         "heights": ruler.heights.round(2).tolist(),
-        "spikes": ruler.spikes,
-        "leftOut": ruler.left_out,
+        "spikes": [(float(ruler.warp(np.array(at))), text) for at, text in ruler.spikes],
+        "note": ruler.note,
     }

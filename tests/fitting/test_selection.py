@@ -129,7 +129,9 @@ def test_a_bad_selection_is_refused_with_its_cause(answer, message):
 
 def test_each_terms_evidence_reaches_the_estimator_the_file_and_the_report(tmp_path):
     triple = tuple(np.array([2, 1, 0]))  # unsorted NumPy integers will do
-    answer = Selection([*MAINS, triple, (2, 3), (2, 3)], {triple: np.float32(0.03125)})
+    answer = Selection(
+        [*MAINS, triple, (2, 3), (2, 3)], {triple: np.float32(0.03125)}, rivals={triple: (0, 1, 3)}
+    )
     fit_given(answer, K=3).save(tmp_path / "m.sian")
     model = load(tmp_path / "m.sian")
     assert dict(zip(map("".join, model.terms_), model.evidence_, strict=True)) == {
@@ -143,6 +145,7 @@ def test_each_terms_evidence_reaches_the_estimator_the_file_and_the_report(tmp_p
     page = (tmp_path / "m.html").read_text()
     kinds = "confirmed, p = 0.031", "implied", "untested"
     assert [page.count(f"%</span>, {each}") for each in kinds] == [1, 3, 1]
+    assert page.count("<bdi>a × b × d</bdi>") == 2  # in the summary, and on the term's card
 
 
 @pytest.mark.parametrize("selector", ["confirm", "rank"])

@@ -11,6 +11,7 @@ from helpers import light, mixed_table
 from sian_plug import Feature, Rows, SIANRegressor, load
 from sian_plug.contract.objectives import Logistic, Poisson, Softmax, SquaredError
 from sian_plug.files.archive import read_archive
+from sian_plug.fitting.checks import check_of
 from sian_plug.grids.bins import Bins
 from sian_plug.model.means import Outcomes, means_by_term
 
@@ -71,6 +72,30 @@ def test_most_rows_lie_in_a_cell_with_a_mean_and_hours_stay_apart_if_rows_allow(
     found = means_of(rows, link, SquaredError())
     assert min(means.rows.sum() for means in found.values()) > 0.7 * count
     assert (len(found[0, 1].bins[1].lows) == 24) == (count > 200)
+
+
+def test_many_labels_leave_a_number_few_bins_so_that_their_cells_are_filled():
+    rows, link = random_rows(SquaredError(), 3000)
+    even = Rows(
+        np.column_stack([rows.X[:, :2], np.arange(3000) % 50]), rows.y, rows.weight, rows.offset
+    )
+    labelled = means_of(even, link, SquaredError())[1, 2].rows[:-2, :-2]
+    assert labelled.shape == (3, 31) and np.mean(labelled > 0) > 0.95
+
+
+def test_the_deciles_hold_every_row_however_the_predictions_tie():
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        count = rng.integers(10, 300)
+        link = rng.choice(8, (count, 1), p=rng.dirichlet(np.full(8, 0.4))).astype(float)
+        rows = Rows.of(link, link[:, 0], np.ones(count), 1)
+        (deciles,) = check_of(link, rows, SquaredError()).deciles
+        sizes = [each.rows for each in deciles]
+        assert sum(sizes) == count and min(sizes) >= 10 and len(sizes) <= 10
+        assert np.average([each.observed for each in deciles], weights=sizes) == pytest.approx(
+            link.mean()
+        )
+    assert check_of(link[:9], rows[:9], SquaredError()).observed == []
 
 
 def test_a_rare_event_gets_fewer_cells():

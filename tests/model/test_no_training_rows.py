@@ -1,4 +1,4 @@
-"""A saved model holds no training rows. Only knots, bins and ranges hold values of single features."""
+"""A saved model holds no training rows. Knots, bins and ranges hold single features' values."""
 
 import json
 import re

@@ -61,6 +61,12 @@ def test_ratios_relabel_the_scale_and_classes_get_their_shares():
     assert dots == pytest.approx(pd.crosstab(thirds, X.member, normalize="columns").to_numpy())
 
 
+def test_a_trifling_difference_does_not_fill_the_scale():
+    X = pd.DataFrame({"x": np.linspace(0, 1, 600), "flag": np.arange(600) % 2})
+    ax = SIANRegressor(**light("spline", K=1)).fit(X, 100 * X.x).plot("flag", view="observed")
+    assert np.ptp(ax.get_ylim()) > 9
+
+
 def test_a_table_without_a_cell_of_ten_rows_has_no_means():
     X, y = mixed_table(9)
     with pytest.raises(SianError, match="No cell of member has 10 rows"):

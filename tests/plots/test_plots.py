@@ -12,7 +12,7 @@ from matplotlib.text import Text
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
 from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
 from sian_plug.contract.selection import PruningStep
-from sian_plug.plots.extremes import extremes_of
+from sian_plug.plots.extremes import extremes_of_effect
 from sian_plug.plots.overviews import draw_pruning
 from sian_plug.plots.views import View
 
@@ -187,6 +187,32 @@ def test_a_curve_fades_between_clusters_and_an_outlier_does_not_squeeze_it():
     assert any(text.endswith("to 1000000") for text in texts(ax))
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_skewed_feature_gets_a_log_scale_that_covers_its_rows(sign):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"amount": sign * np.exp(rng.normal(0, 2.5, 1500))}).mask(
+        rng.random((1500, 1)) < 0.05
+    )
+    model = SIANRegressor(**light("spline", K=1)).fit(X, np.log(X.amount.abs().fillna(1)))
+    for view in ("observed", "effect"):
+        ax = model.plot("amount", view=view)
+        assert any("log scale" in text for text in texts(ax))
+        pixels = ax.transData.transform(np.column_stack([X.amount.dropna(), X.amount.dropna()]))[
+            :, 0
+        ]
+        places = (pixels - ax.bbox.x0) / ax.bbox.width
+        assert np.mean((places < 0) | (places > 1)) <= 0.02
+        assert np.ptp(np.quantile(places, [0.25, 0.75])) > 0.15
+    (curve,) = curves(ax)
+    assert curve.get_ydata() == pytest.approx(
+        contribution(model, X, ["amount"], amount=curve.get_xdata())
+    )
+    assert curve.get_ydata().min() < -5
+    effects = model._effects()
+    for end in extremes_of_effect(View.of_effect(effects, (0,)), effects, (0,))[0]:
+        assert np.isclose(X.amount, float(end.place.split(" = ")[1]), rtol=1e-3).any()
+
+
 def test_dates_and_small_steps_on_large_numbers_read_in_their_own_units():
     days = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=700)})
     model = SIANRegressor(**light(K=1)).fit(days, days.day.dt.day_of_week == 5)
@@ -340,7 +366,7 @@ def test_a_rare_value_with_a_large_effect_stays_in_view():
     assert parts.plot(("x", "flag")).get_ylim()[1] > 40
     model = SIANRegressor(**light("spline", K=1)).fit(X, 100 * X.flag + X.x)
     view = View.of_effect(model._effects(), (1,))
-    ((_, highest),) = extremes_of(view, model.model_.means[1,])
+    ((_, highest),) = extremes_of_effect(view, model._effects(), (1,))
     assert (highest.value, highest.place) == (pytest.approx(100, abs=3), "flag = True")
 
 

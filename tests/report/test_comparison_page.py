@@ -20,7 +20,7 @@ WOBBLE = np.array([1, -1, 1, -1, 0.2])
 def results(errors):
     """A record from {table: {baseline: the MSE of each fold, or None if it failed}}."""
     cells = [
-        dict.fromkeys((*PARTS, "recovery", "terms", "candidates", "calls"))
+        dict.fromkeys((*PARTS, "train_metrics", "recovery", "terms", "candidates", "calls"))
         | {"dataset": table, "baseline": name, "sweep": {}, "repeat": 0, "fold": fold}
         | {"status": "ok" if mse else "failed", "reason": "", "metrics": mse and {"mse": mse}}
         | {"seconds": {"total": len(name)}}

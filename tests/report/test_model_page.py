@@ -239,6 +239,17 @@ def test_every_plot_is_legible_and_every_caption_names_a_place_with_rows(rentals
         assert len(rows_at(train, place))
 
 
+def test_a_few_test_rows_are_counted_and_a_tiny_class_is_not_described(tmp_path, opened):
+    X, y = planted_pair()
+    table = X.assign(y=np.where(X.index < 3, "rare", np.where(y > 0, "up", "down")))
+    reader = opened(run(tmp_path, table[:-4], table[-4:], f"--target y {QUICK}")[1])
+    assert reader.text("#quality").startswith("On 4 test rows")
+    assert reader.text("#quality").endswith("these figures are rough.")
+    reader.choose(reader.page.locator("#class"), "rare")
+    assert "fewer than 10 training rows" in reader.text(".class:visible")
+    assert reader.page.locator(".class:visible a, [data-chart=deciles]").count() == 0
+
+
 def test_printing_draws_the_closed_cards_too(rentals, opened):
     page = opened(rentals[3]).page
     last = page.locator(".term").last

@@ -54,9 +54,10 @@ function showImportances() {
   sortIndex();
 }
 
+/** The browser scrolls to a card that is in view, and after Back to where the reader was. */
 function openTarget() {
   const card = entries.find((each) => `#${each.card.id}` === location.hash)?.card;
-  if (!card) return;
+  if (!card || (card.open && !card.hidden)) return;
   if (card.hidden) {
     filter.value = "";
     applyFilter();

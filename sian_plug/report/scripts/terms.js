@@ -83,7 +83,7 @@ function sliced(term, mesh, at, panel) {
     at(term, (y ? [i, j] : [i]).toSpliced(panel?.axis ?? 0, 0, ...(panel ? [panel.index] : [])));
   const where = panel ? ` where ${stated(mesh.rulers[panel.axis], panel.index)}` : "";
   const cuts = [x, y].flatMap((ruler) =>
-    ruler?.leftOut ? [`${ruler.axis.title}: ${ruler.leftOut}.`] : [],
+    ruler?.note ? [`${ruler.axis.title}: ${ruler.note}.`] : [],
   );
   const own = mesh.outputs[output],
     names = y ? `${x.axis.title} and ${y.axis.title}` : x.axis.title;
@@ -148,7 +148,7 @@ function meansCharts(term, panel, fine) {
         ...mapOf(slice, colour),
         veil,
         title: "What happens: observed",
-        caption: "Grey: few rows or none.",
+        caption: ["Grey: few rows or none.", ...slice.cuts].join(" "),
       },
       { ...mapOf(slice, colour, "predicted"), veil, title: "What happens: the whole model" },
     ];
@@ -168,7 +168,10 @@ function meansCharts(term, panel, fine) {
     {
       ...chart,
       title: "What happens",
-      caption: "Dots: observed, larger for more rows. Lines: the whole model.",
+      caption: [
+        "Dots: observed, larger for more rows. Lines: the whole model.",
+        ...slice.cuts,
+      ].join(" "),
     },
   ];
 }
