@@ -1,6 +1,7 @@
 """What the benchmark scripts share: their arguments, and a table of figures against targets."""
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 Value = TypeVar("Value")
+
+SEEDS = 3
 
 
 class Result(NamedTuple):
@@ -23,6 +26,10 @@ class Result(NamedTuple):
 class Setting:
     folder: Path  # of the public tables
     quick: bool  # small sizes, to see that a script works; its figures mean nothing
+
+    @property
+    def seeds(self) -> range:
+        return range(1 if self.quick else int(os.environ.get("SEEDS", SEEDS)))
 
     @property
     def options(self) -> dict[str, int]:

@@ -101,10 +101,12 @@ def triple(setting: Setting) -> Iterator[Result]:
 def reading(setting: Setting) -> Iterator[Result]:
     with TemporaryDirectory() as scratch:
         saved, page = Path(scratch) / "bike.sian", Path(scratch) / "bike.html"
-        command("run", *hour_options(setting.folder), "--save", saved)
-        _, seconds = command("report", saved, "--out", page)
-        what = f"report of {len(load(saved).terms_)} terms"
-        yield Result(what, f"{seconds:.0f} s; {page.stat().st_size / 1e6:.1f} MB")
+        files = "--save", saved, "--report", page, "--json"
+        seconds = json.loads(command("run", *hour_options(setting.folder), *files)[0])["seconds"]
+        fit, size = seconds["total"] - seconds["report"], page.stat().st_size / 1e6
+        what, share = f"report of {len(load(saved).terms_)} terms", seconds["report"] / fit
+        measured = f"{seconds['report']:.1f} s, {share:.2f} of the fit's; {size:.2f} MB"
+        yield Result(what, measured, "< .5 and < 2.5 MB", share < 0.5 and size < 2.5)
 
     task = tasks.housing(setting.folder)
     forest = XGBRegressor(random_state=0).fit(task.X, task.y)

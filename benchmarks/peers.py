@@ -2,7 +2,7 @@
 
 import statistics
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 
@@ -16,8 +16,8 @@ from sian_plug import Backend, Candidates, Feature, Job, Problem, Rows, Selectio
 from sian_plug.contract.objectives import SquaredError
 from sian_plug_builtin import XGBoostReference
 
-# Wine's bounds are the peers' own errors, and energy has none.
-DEFAULT_BOUNDS = {"housing": 0.183, "bike": 0.089, "magic": 0.933, "adult": 0.927}
+# Wine's bounds are the peers' own errors, and energy's is a constant's.
+DEFAULT_BOUNDS = {"housing": 0.183, "bike": 0.089, "magic": 0.933, "adult": 0.927, "energy": 0.83}
 ACCURATE_BOUNDS = {"housing": 0.180, "bike": 0.081, "magic": 0.935, "adult": 0.928}
 MOST_INTERACTIONS = 25  # implied ones included
 RACED = ("bike", "magic")
@@ -54,14 +54,26 @@ def splits(
 
 
 def scored(
-    what: str, test: tasks.Task, model: object, seconds: float, bound: float | None
+    what: str, test: tasks.Task, fits: Sequence[tuple[object, float]], bound: float | None
 ) -> Result:
-    score, count = test.score(model), len(tasks.shown(model))
+    """The mean score of some models, each with the seconds of its fit."""
+    models, seconds = zip(*fits, strict=True)
+    scores, counts = [test.score(each) for each in models], [len(tasks.shown(m)) for m in models]
     sign, metric, relation = (1, "AUROC", "≥") if test.is_classification else (-1, "MSE", "≤")
-    result = Result(f"{what} {metric}", f"{score:.4f}; {seconds:.1f} s; {count} interactions")
+    spread = f" ± {statistics.stdev(scores):.4f}" if len(scores) > 1 else ""
+    score, sizes = statistics.mean(scores), ", ".join(map(str, counts))
+    measured = f"{score:.4f}{spread}; {statistics.mean(seconds):.1f} s; {sizes} interactions"
     if bound is None:
-        return result
-    return result._replace(target=f"{relation} {bound:.4g}", met=sign * score >= sign * bound)
+        return Result(f"{what} {metric}", measured)
+    return Result(
+        f"{what} {metric}", measured, f"{relation} {bound:.4g}", sign * score >= sign * bound
+    )
+
+
+def over_seeds(train: tasks.Task, setting: Setting, **given: str) -> list[tuple[object, float]]:
+    return [
+        timed(train.fit, random_state=s, options=setting.options, **given) for s in setting.seeds
+    ]
 
 
 def xgboost(task: tasks.Task) -> object:
@@ -80,18 +92,18 @@ def xgboost(task: tasks.Task) -> object:
 
 def accuracy(setting: Setting) -> Iterator[Result]:
     for name, train, test in splits(public(setting), setting):
-        model, seconds = timed(train.fit, options=setting.options)
-        yield scored(name, test, model, seconds, DEFAULT_BOUNDS.get(name))
-        count, most = len(tasks.shown(model)), MOST_INTERACTIONS
+        fits = over_seeds(train, setting)
+        yield scored(name, test, fits, DEFAULT_BOUNDS.get(name))
+        count, most = max(len(tasks.shown(model)) for model, _ in fits), MOST_INTERACTIONS
         yield Result("  interactions shown", str(count), f"≤ {most}", count <= most)
 
 
 def accuracy_first(setting: Setting) -> Iterator[Result]:
     for name, train, test in splits(public(setting), setting):
         rival, own = timed(xgboost, train)
-        model, seconds = timed(train.fit, selector="loss", backend="blend", options=setting.options)
+        fits = over_seeds(train, setting, selector="loss", backend="blend")
         bound = test.score(rival) if name == "wine" else ACCURATE_BOUNDS.get(name)
-        yield scored(f"{name}, loss and blend,", test, model, seconds, bound)
+        yield scored(f"{name}, loss and blend,", test, fits, bound)
         yield Result("  XGBoost", f"{test.score(rival):.4f}; {own:.1f} s")
 
 
@@ -104,7 +116,7 @@ def ebm(setting: Setting) -> Iterator[Result]:
         kind = ExplainableBoostingClassifier if is_binary else ExplainableBoostingRegressor
         rival, own = timed(kind(n_jobs=2, **options).fit, train.X, train.y)
         model, seconds = timed(train.fit, options=setting.options)
-        yield scored(name, test, model, seconds, test.score(rival) if name == "wine" else None)
+        yield scored(name, test, [(model, seconds)], test.score(rival) if name == "wine" else None)
         pairs = sum(len(term) > 1 for term in rival.term_features_)
         yield Result("  EBM", f"{test.score(rival):.4f}; {own:.1f} s; {pairs} pairs")
         ratio, target = own / seconds, "≥ 10" if name in RACED else ""
