@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 
 from harness import Result, Setting, command, main
 
-SEEDS = 3
 HOUSING_TARGETS = {"node": 0.180, "mlp": 0.185}  # of the mean MSE at K = 3
 FILES = {
     "energy": "energydata_complete.csv*",
@@ -55,10 +54,6 @@ def score(cell: dict) -> float:
     )
 
 
-def seeds(setting: Setting) -> range:
-    return range(1 if setting.quick else int(os.environ.get("SEEDS", SEEDS)))
-
-
 def mean_and_spread(scores: list[float]) -> str:
     spread = f" ± {statistics.stdev(scores):.3f}" if len(scores) > 1 else ""
     return f"{statistics.mean(scores):.3f}{spread}"
@@ -67,7 +62,7 @@ def mean_and_spread(scores: list[float]) -> str:
 def over_seeds(setting: Setting, name: str) -> dict[tuple[str, int], list[float]]:
     scores = defaultdict(list)
     with TemporaryDirectory() as stages:  # so that the two backends share references and searches
-        for seed, backend in product(seeds(setting), ("blend", "node")):
+        for seed, backend in product(setting.seeds, ("blend", "node")):
             orders = ",".join(str(K) for each, K in PAPER if each == backend)
             grid = ["--data", name, "--backend", backend, "--K", orders]
             for cell in compared(setting, *grid, "--seed", seed, "--out", stages):
@@ -88,7 +83,7 @@ def table(setting: Setting) -> Iterator[Result]:
 
 def housing(setting: Setting) -> Iterator[Result]:
     grid = ["--data", "housing", "--backend", ",".join(HOUSING_TARGETS), "--K", 3]
-    cells = [cell for seed in seeds(setting) for cell in compared(setting, *grid, "--seed", seed)]
+    cells = [cell for seed in setting.seeds for cell in compared(setting, *grid, "--seed", seed)]
     for backend, target in HOUSING_TARGETS.items():
         own = [cell for cell in cells if cell["backend"] == backend]
         scores = [score(cell) for cell in own]

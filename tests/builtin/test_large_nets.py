@@ -1,7 +1,9 @@
 """Which terms the neural backends give a large net, and what comes of it."""
 
+import json
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +11,7 @@ import pandas as pd
 import pytest
 
 from helpers import OBJECTIVES, numbers, uniform
-from sian_plug import Feature, Job, Problem, Rows
+from sian_plug import Feature, Job, Problem, Rows, load
 from sian_plug.contract.objectives import SquaredError
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug_builtin import MLPBackend, NodeBackend
@@ -124,3 +126,11 @@ def test_a_large_net_that_does_not_help_is_dropped(monkeypatch):
         for count in (1, 0)
     )
     np.testing.assert_array_equal(tried.contributions(X), plain.contributions(X))
+
+
+def test_a_stored_model_with_a_large_net_still_opens_whole():
+    stored = Path(__file__).parents[1] / "data" / "format6-large.sian"
+    expected = json.loads(stored.with_suffix(".json").read_text())
+    assert read_archive(stored)["backend"]["state"].keys() == {"small", "large"}
+    predictions = load(stored).predict(pd.DataFrame(expected["rows"]))
+    np.testing.assert_allclose(predictions, expected["predictions"], atol=1e-5)

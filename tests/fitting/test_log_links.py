@@ -131,7 +131,7 @@ def test_counts_on_the_command_line(tmp_path, monkeypatch):
         sk.mean_poisson_deviance(y[800:], out.prediction)
     )
     np.testing.assert_allclose(np.exp(out.iloc[:, 1:].sum(axis=1)), out.prediction)
-    assert "the logarithm of y per years" in (tmp_path / "m.html").read_text()
+    assert "predicts y per years" in (tmp_path / "m.html").read_text()
     assert "no column 'years'" in refusal("predict m.sian --data bare.csv")
 
     compared = record(f"compare {data} --baseline xgboost,lasso --folds 2 --out results")
