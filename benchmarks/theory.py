@@ -13,7 +13,7 @@ from sian_plug_builtin import BooleanFourier, Fourier
 
 SEED = 1000
 ORDERS, SIZES, TERMS = (1, 2, 3, 4), (300, 1000, 3000, 10_000), (0, 2, 5, 10, 30, 90)
-FEW_ROWS, INTERACTIONS = 1000, 12  # where these are not what varies
+FEW_ROWS, TERMS_AN_ORDER = 1000, 6  # where these are not what varies
 QUICK = {"backend.mlp.steps": 10, "reference.xgboost.rounds": 10}
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 # For each row of the figure: what runs along it, what has a line each, and the lines to draw.
@@ -37,7 +37,7 @@ class HousingSample(Dataset):
 
 
 def errors(
-    given: argparse.Namespace, name: str, K: tuple[int, ...], **sweep: tuple[int, ...]
+    given: argparse.Namespace, name: str, K: int, rows: tuple[int, ...], terms: tuple[int, ...]
 ) -> pd.DataFrame:
     """One sweep of the paper's own method. The errors are shares of the target's variance."""
     tables = {"fourier": Fourier(seed=SEED), "fourier-boolean": BooleanFourier(seed=SEED)}
@@ -49,8 +49,8 @@ def errors(
         reference="xgboost",
         selector="rank",
         backend="mlp",
-        K=K[:cut],
-        sweep={"data.rows": sweep["rows"][:cut], "rank.terms": sweep["terms"][:cut]},
+        K=K,
+        sweep={"data.rows": rows[:cut], "rank.terms": terms[:cut]},
         options=QUICK if given.quick else None,
         folds=1,
         repeats=1 if given.quick else given.repeats,
@@ -79,7 +79,7 @@ def draw(by_order: pd.DataFrame, by_terms: pd.DataFrame) -> Figure:
             ax.set(xlabel=along, ylim=(0, None), title=table * (along == "K"))
             ax.spines[["top", "right"]].set_visible(False)
         row[0].set_ylabel("MSE over the variance")
-        row[-1].legend(frameon=False)
+        row[-1].legend(frameon=False, loc="lower left", ncols=3, columnspacing=0.8, fontsize=9)
     figure.suptitle("Test error (solid) and training error (dashed)")
     return figure
 
@@ -94,8 +94,12 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="only check that the script works")
     given = parser.parse_args()
 
-    by_order = errors(given, "orders", ORDERS, rows=SIZES, terms=(INTERACTIONS,))
-    by_terms = errors(given, "terms", (3,), rows=(FEW_ROWS,), terms=TERMS)
+    # A larger K adds terms of its own order, and takes none from the lower ones.
+    by_order = pd.concat(
+        errors(given, f"K{K}", K, SIZES, (TERMS_AN_ORDER * (K - 1),))
+        for K in ORDERS[: 2 if given.quick else None]
+    )
+    by_terms = errors(given, "terms", 3, (FEW_ROWS,), TERMS)
     for found in (by_order, by_terms):
         print(found.to_string(index=False, float_format="{:.3f}".format), end="\n\n")
     draw(by_order, by_terms).savefig(given.out / "theory.png", dpi=100)
