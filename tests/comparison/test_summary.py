@@ -34,7 +34,7 @@ def cells_of(dataset, detector, scores, metric="mse", backend="mlp", auroc=None)
         {
             "dataset": dataset,
             **vars(MethodNames(detector, "fraction", "auto", "confirm", backend, 2)),
-            **{"sweep": {}, "repeat": 0, "calls": 0, "candidates": []},
+            **{"sweep": {}, "repeat": 0, "calls": 0, "candidates": [], "train_metrics": None},
             "status": "failed" if score is None else "ok",
             "reason": "It broke." if score is None else None,
             "metrics": {metric: score, second: 0.5},
