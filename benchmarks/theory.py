@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 
 import sian_plug
 from sian_plug import Dataset, Table
+from sian_plug.plots.canvas import COLOURS
 from sian_plug_builtin import BooleanFourier, Fourier
 
 SEED = 1000
 ORDERS, SIZES, TERMS = (1, 2, 3, 4), (300, 1000, 3000, 10_000), (0, 2, 5, 10, 30, 90)
 FEW_ROWS, TERMS_AN_ORDER = 1000, 6  # where these are not what varies
 QUICK = {"backend.mlp.steps": 10, "reference.xgboost.rounds": 10}
-COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7"
 # For each row of the figure: what runs along it, what has a line each, and the lines to draw.
 PANELS = (
     ("K", "rows", (SIZES[0], SIZES[-1])),

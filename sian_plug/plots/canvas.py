@@ -9,7 +9,6 @@ from os.path import commonprefix
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from sian_plug.plots.text import visible
 
@@ -19,11 +18,6 @@ BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#8a8f98"
 WIDTH = 5.2  # inches, at which the text can still be read on a phone
 LONGEST_LABEL = 32
 MARKERS = "osD^vP*X"
-
-
-def blank(height: float = 3.4) -> Axes:
-    """Axes in a figure that pyplot doesn't know, for a report."""
-    return Figure((WIDTH, height), layout="constrained").add_subplot()
 
 
 @contextmanager

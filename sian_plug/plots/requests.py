@@ -40,12 +40,9 @@ def requested_view(
     if view.is_effect or not view.is_map:  # curves show both kinds of means at once
         return view
     view = replace(view, quantities=(f"{kind} {view.quantities[0]}",))
-    is_predicted = kind == "predicted" and view.predicted is not None
-    return (
-        replace(view, values=np.asarray(view.predicted), predicted=view.values)
-        if is_predicted
-        else view
-    )
+    if kind == "predicted":
+        return replace(view, values=np.asarray(view.predicted), predicted=view.values)
+    return view
 
 
 def _in_panels(view: View, panels: Any) -> View:

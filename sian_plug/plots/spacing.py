@@ -26,8 +26,7 @@ class Warp:
         light = weight * (weight <= HEAVY)
         if not (weights := light * (knots != 0)).any():
             return cls()
-        by_size = np.argsort(np.abs(knots))
-        warp = cls(float(_quantiles(np.abs(knots)[by_size], weights[by_size], [0.05])[0]))
+        warp = cls(float(_quantiles(np.abs(knots), weights, [0.05])[0]))
 
         def room(along: Array) -> float:
             first, last = bulk(along, weight)

@@ -116,7 +116,7 @@ class View:
 
     def in_panels(self, axis: int, wanted: Sequence[object] | None = None) -> View:
         """A triple in panels along one ruler, at the `wanted` values or the most telling."""
-        ruler, order = self.rulers[axis], [*(k for k in range(3) if k != axis), axis]
+        ruler = self.rulers[axis]
         if wanted is None:
             chosen = ruler.slices(self.strengths(axis).sum(axis=-1))
         else:
@@ -127,7 +127,7 @@ class View:
 
         return replace(
             self._taken(panels, self.quantities),
-            rulers=[*(self.rulers[k] for k in order[:2]), ruler[chosen]],
+            rulers=[*self.rulers[:axis], *self.rulers[axis + 1 :], ruler[chosen]],
             solidity=panels(self.solidity),
             rows=None if self.rows is None else panels(self.rows),
         )
