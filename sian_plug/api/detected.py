@@ -5,6 +5,7 @@ from html import escape
 import pandas as pd
 
 from sian_plug.fitting.records import Record
+from sian_plug.report.pages import render
 from sian_plug.report.sheets import printed
 from sian_plug.report.terminal import detection_heading, detection_sheets, show_detection
 from sian_plug.search.recovery import OF_THE_RANKING
@@ -55,8 +56,6 @@ class Detected:
         return "\n".join(map(str.rstrip, text.splitlines()))
 
     def _repr_html_(self) -> str:
-        from sian_plug.report.pages import render  # here, since it loads Matplotlib
-
         lines = "<br>".join(escape(line.text) for line in detection_heading(self.record))
         sheets = detection_sheets(self.record, EVERY_TERM)
         return f"<p>{lines}</p>" + render("sheets.html", sheets=sheets)

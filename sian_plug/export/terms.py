@@ -17,7 +17,7 @@ from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.bases import Axis, KnotGrid
-from sian_plug.grids.functions import GridFunction, mesh
+from sian_plug.grids.functions import GridFunction, points_at
 from sian_plug.model.additive import Model
 from sian_plug.model.components import Component
 from sian_plug.model.witnesses import Witnesses
@@ -58,10 +58,8 @@ def tables_of(model: Model, most_joined_cells: int = MOST_JOINED_CELLS) -> list[
 
 def points_of(grid: KnotGrid) -> Array:
     """An encoded row for each cell, up to the grid's last feature. NaN is the spare slot."""
-    points = mesh([np.append(axis.knots, np.nan) for axis in grid.axes])
-    X = np.full((len(points), max(grid.term) + 1), np.nan)
-    X[:, grid.term] = points
-    return X
+    values = [np.append(axis.knots, np.nan) for axis in grid.axes]
+    return points_at(grid.term, values, max(grid.term) + 1)
 
 
 def histogram_of(model: Model, term: Term) -> GridFunction:

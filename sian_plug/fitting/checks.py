@@ -16,7 +16,7 @@ def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
     if len(rows) < FEWEST_ROWS:
         return Check(len(rows), [], [], [[]] * objective.outputs, None, None)
     outcomes, rates = Outcomes.of(link, rows, objective), objective.mean(link)
-    deciles = [_deciles(outcomes, rate, output) for output, rate in enumerate(rates.T)]
+    deciles = [_deciles(outcomes.of_output(output), rate) for output, rate in enumerate(rates.T)]
     accuracy = dispersion = None
     if objective.has_classes:
         accuracy = float(rows.mean(class_probabilities(link, objective).argmax(axis=1) == rows.y))
@@ -26,7 +26,7 @@ def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
     return Check(len(rows), *outcomes.overall, deciles, accuracy, dispersion)
 
 
-def _deciles(outcomes: Outcomes, rate: Array, output: int) -> list[Decile]:
+def _deciles(outcomes: Outcomes, rate: Array) -> list[Decile]:
     """A group ends where its tenth does, or later to keep equal predictions together."""
     ordered, count = np.sort(rate), min(len(rate) // FEWEST_ROWS, DECILES)
     firsts = [0]
@@ -36,5 +36,5 @@ def _deciles(outcomes: Outcomes, rate: Array, output: int) -> list[Decile]:
             firsts.append(first)
     lows = ordered[firsts]
     means = outcomes.means([Bins(lows, lows, lows, is_category=False)], [rate])
-    cells = zip(means.rows, means.observed[:, output], means.predicted[:, output], strict=True)
+    cells = zip(means.rows, means.observed[:, 0], means.predicted[:, 0], strict=True)
     return [Decile(int(rows), float(seen), float(said)) for rows, seen, said in cells if rows]

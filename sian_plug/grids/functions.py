@@ -79,3 +79,11 @@ class GridFunction:
 def mesh(values: Sequence[Array]) -> Array:
     """All combinations of one value from each array, as (combinations, len(values))."""
     return np.stack(np.meshgrid(*values, indexing="ij"), axis=-1).reshape(-1, len(values))
+
+
+def points_at(features: Sequence[int], values: Sequence[Array], width: int) -> Array:
+    """Encoded rows with every combination of the features' values, and gaps for all others."""
+    points = mesh(values)
+    X = np.full((len(points), width), np.nan)
+    X[:, features] = points
+    return X

@@ -57,6 +57,9 @@ class Outcomes:
         observed, predicted = (sums / self.volume.sum()).tolist()
         return observed, predicted
 
+    def of_output(self, output: int) -> Outcomes:
+        return Outcomes(self.observed[:, [output]], self.predicted[:, [output]], self.volume)
+
     def means(self, bins: Sequence[Bins], columns: Iterable[Array]) -> Means:
         """The means in the cells that `bins` make of these `columns` of the rows."""
         shape = tuple(each.size for each in bins)

@@ -78,8 +78,8 @@ class Effects:
     outcome: Callable[[Array, int], tuple[str, str]] | None = None
     ratio: str = ""  # what the exponential of an effect is, where that has a meaning
     means: Mapping[Term, Means] = field(default_factory=dict)
-    measures: tuple[str, ...] = ()  # what each output of the means is
-    has_shares: bool = False  # whether those are shares of the rows
+    subjects: tuple[str, ...] = ()  # what each output of the means is a mean of
+    has_shares: bool = False  # whether the means are shares of the rows
 
     @classmethod
     def of(cls, model: Model) -> Effects:
@@ -92,17 +92,17 @@ class Effects:
         ratio = ""
         if len(classes) > 2:
             quantities = tuple(f"the logit of {target} = {each}" for each in classes)
-            measures = tuple(f"share of {target} = {each}" for each in classes)
+            subjects = tuple(f"{target} = {each}" for each in classes)
         elif classes:
             quantities = (f"the log-odds of {target} = {classes[1]}",)
-            measures = (f"share of {target} = {classes[1]}",)
+            subjects = (f"{target} = {classes[1]}",)
             ratio = f"odds ratio of {target} = {classes[1]}"
         elif isinstance(model.objective, LogLink):
             rate = target + _per(model)
-            quantities, measures = (f"the logarithm of {rate}",), (f"mean {rate}",)
+            quantities, subjects = (f"the logarithm of {rate}",), (rate,)
             ratio = f"relativity of {rate}"
         else:
-            quantities, measures = (target,), (f"mean {target}",)
+            quantities = subjects = (target,)
         return cls(
             *(scales, model.components, model.histograms, model.component, model.intercept),
             quantities=quantities,
@@ -111,9 +111,15 @@ class Effects:
             outcome=partial(_outcome, model),
             ratio=ratio,
             means=model.means,
-            measures=measures,
+            subjects=subjects,
             has_shares=bool(classes),
         )
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """What each output of the means is."""
+        kind = "share of" if self.has_shares else "mean"
+        return tuple(f"{kind} {subject}" for subject in self.subjects)
 
     @cached_property
     def spread(self) -> Array:

@@ -8,10 +8,11 @@ import numpy as np
 
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term
+from sian_plug.grids.functions import points_at
 from sian_plug.model.means import Means
 from sian_plug.plots.effects import Effects
 from sian_plug.plots.rulers import Ruler
-from sian_plug.plots.views import View, points_at
+from sian_plug.plots.views import View
 
 Index = tuple[np.intp, ...]
 
@@ -53,7 +54,8 @@ def extremes_of_effect(view: View, effects: Effects, term: Term) -> list[list[Ex
     def at(index: Index, output: int) -> Extreme:
         rulers = view.rulers
         values = [np.array([nearest(r, r.values[i])]) for r, i in zip(rulers, index, strict=True)]
-        found = effects.evaluate(term, points_at(effects, [r.feature for r in rulers], values))
+        X = points_at([r.feature for r in rulers], values, len(effects.scales))
+        found = effects.evaluate(term, X)
         texts = [r.scale.texts(own, r.values)[0] for r, own in zip(rulers, values, strict=True)]
         return Extreme(float(found[0, output]), _place(view, texts))
 

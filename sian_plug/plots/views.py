@@ -11,7 +11,7 @@ import numpy as np
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, subsets
-from sian_plug.grids.functions import mesh
+from sian_plug.grids.functions import points_at
 from sian_plug.model.components import MOST_DRAWN_FEATURES
 from sian_plug.model.means import FEWEST_ROWS, MOST_VALUES
 from sian_plug.plots.effects import Effects
@@ -51,7 +51,7 @@ class View:
             raise SianError("Effects are ratios only for two classes, and for poisson and gamma.")
         rulers = rulers_of(effects, term)
         shape = [len(ruler) for ruler in rulers]
-        X = points_at(effects, [r.feature for r in rulers], [r.values for r in rulers])
+        X = points_at([r.feature for r in rulers], [r.values for r in rulers], len(effects.scales))
         parts = [term, *subsets(term)] if with_subsets else [term]
         values = np.sum([effects.evaluate(part, X) for part in parts], axis=0)
         # The errors of a term and of its subsets are correlated, so their bands don't add up.
@@ -192,14 +192,6 @@ def rulers_of(effects: Effects, term: Term) -> list[Ruler]:
         return ruler.is_few, ruler.is_labelled, -size
 
     return sorted(rulers, key=place)
-
-
-def points_at(effects: Effects, features: Sequence[int], values: Sequence[Array]) -> Array:
-    """Encoded rows with every combination of the features' values, and gaps for all others."""
-    points = mesh(values)
-    X = np.full((len(points), len(effects.scales)), np.nan)
-    X[:, features] = points
-    return X
 
 
 def _sums_along(values: Array, axis: int) -> Array:

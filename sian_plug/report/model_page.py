@@ -145,14 +145,14 @@ def _baseline(effects: Effects) -> str:
             "A term adds to the chosen class's logit. Above zero, it makes that class likelier, "
             "relative to the others."
         )
-    intercept, (measure,) = float(effects.intercept[0]), effects.measures
+    intercept, (subject,) = float(effects.intercept[0]), effects.subjects
     if not effects.ratio:
         return f"A prediction is {amount(intercept)} plus what each term adds."
     start = amount(intercept, "ratio").removeprefix("×")
     if effects.has_shares:
-        whole, part = f"odds of {measure.removeprefix('share of ')} are", "odds ratio"
+        whole, part = f"odds of {subject} are", "odds ratio"
     else:
-        whole, part = f"predicted {measure.removeprefix('mean ')} is", "relativity"
+        whole, part = f"predicted {subject} is", "relativity"
     return f"The {whole} {start} times each term's {part}, so ×1.2 means a fifth more."
 
 

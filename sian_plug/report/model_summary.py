@@ -27,7 +27,7 @@ def purpose(model: Model, effects: Effects) -> str:
             target.name, *target.classes[::-1]
         )
     else:
-        what = effects.measures[0].removeprefix("mean ")
+        what = effects.subjects[0]
     fitted = f" It was fitted on {counted(rows, 'row')}." if rows else ""
     return f"This model predicts {what}, from {counted(len(model.used), 'feature')}.{fitted}"
 
