@@ -1,15 +1,22 @@
 """What the benchmark scripts share: their arguments, and a table of figures against targets."""
 
 import argparse
+import logging
 import os
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from joblib import Parallel, delayed, parallel_config
+
+from sian_plug import notes
+
+Case = TypeVar("Case")
 Value = TypeVar("Value")
 
 SEEDS = 3
@@ -41,6 +48,22 @@ class Setting:
 def timed(work: Callable[..., Value], *arguments: object, **options: object) -> tuple[Value, float]:
     started = time.perf_counter()
     return work(*arguments, **options), time.perf_counter() - started
+
+
+def in_parallel(measure: Callable[[Case], Value], cases: Sequence[Case]) -> list[Value]:
+    """A measurement for each case. Two processes of one thread beat one process of two."""
+
+    def quietly(case: Case) -> Value:
+        notes.setLevel(logging.ERROR)
+        return measure(case)
+
+    with parallel_config("loky", n_jobs=min(2, len(cases)), inner_max_num_threads=1):
+        return Parallel(batch_size=1)(map(delayed(quietly), cases))
+
+
+def mean_and_spread(scores: Sequence[float], digits: int = 3) -> str:
+    spread = f" ± {statistics.stdev(scores):.{digits}f}" if len(scores) > 1 else ""
+    return f"{statistics.mean(scores):.{digits}f}{spread}"
 
 
 def command(*arguments: object) -> tuple[str, float]:

@@ -4,13 +4,14 @@ import json
 import statistics
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from xgboost import XGBRegressor
 
 import tasks
-from harness import Result, Setting, command, main, timed
+from harness import Result, Setting, command, in_parallel, main, timed
 from sian_plug import decompose, load
 
 
@@ -33,6 +34,10 @@ def of_seeds(hits: list[bool]) -> str:
 def hour_options(folder: Path) -> list[object]:
     dropped = "instant,dteday,casual,registered"
     return ["--data", folder / "hour.csv", "--target", "cnt", "--drop", dropped]
+
+
+def run_with_seed(options: list[object], seed: int) -> dict:
+    return json.loads(command("run", *options, "--seed", seed, "--json")[0])
 
 
 def commands(setting: Setting) -> Iterator[Result]:
@@ -64,10 +69,7 @@ def gametes(setting: Setting) -> Iterator[Result]:
     for order in (2, 3):
         truth = {f"P{number + 1}" for number in range(order)}
         data = ["--data", setting.folder / f"gametes_{order}way.tsv.gz", "--target", "class"]
-        runs = [
-            json.loads(command("run", *data, "--seed", seed, "--json")[0])
-            for seed in seeds(setting)
-        ]
+        runs = in_parallel(partial(run_with_seed, data), seeds(setting))
         for key in ("candidates", "terms"):
             hits = [top(run[key], order) == truth for run in runs]
             what = f"GAMETES {order}-way tops its order's {key}"
@@ -77,23 +79,25 @@ def gametes(setting: Setting) -> Iterator[Result]:
 
 
 def false_alarms(setting: Setting) -> Iterator[Result]:
+    def is_clean(kind: str, seed: int) -> bool:
+        return not tasks.shown(tasks.without_interactions(kind, seed).fit(random_state=seed))
+
     for kind in ("additive", "noise"):
-        models = (tasks.without_interactions(kind, s).fit(random_state=s) for s in seeds(setting))
-        clean = [not tasks.shown(model) for model in models]
+        clean = in_parallel(partial(is_clean, kind), seeds(setting))
         yield Result(f"no interaction on {kind} tables", of_seeds(clean), "≥ 9", sum(clean) >= 9)
 
 
 def triple(setting: Setting) -> Iterator[Result]:
-    truth, first, confirmed = {"x3", "x11", "x17"}, [], []
-    with TemporaryDirectory() as scratch:
-        for seed in seeds(setting)[:5]:
-            task = tasks.pure_triple(seed, 1000 if setting.quick else 10_000)
+    def run(seed: int) -> dict:
+        task = tasks.pure_triple(seed, 1000 if setting.quick else 10_000)
+        options = [f"--set={name}={value}" for name, value in setting.options.items()]
+        with TemporaryDirectory() as scratch:
             task.X.assign(y=task.y).to_csv(path := Path(scratch) / "t.csv", index=False)
-            options = [f"--set={name}={value}" for name, value in setting.options.items()]
-            table = "--data", path, "--target", "y", "--seed", seed
-            run = json.loads(command("run", *table, *options, "--json")[0])
-            first.append(top(run["candidates"], 3) == truth)
-            confirmed.append(is_confirmed(run["terms"], truth))
+            return run_with_seed(["--data", path, "--target", "y", *options], seed)
+
+    truth, runs = {"x3", "x11", "x17"}, in_parallel(run, seeds(setting)[:5])
+    first = [top(each["candidates"], 3) == truth for each in runs]
+    confirmed = [is_confirmed(each["terms"], truth) for each in runs]
     yield Result("a pure triple among 20 features is first", of_seeds(first), "all", all(first))
     yield Result("  and is confirmed", of_seeds(confirmed), "all", all(confirmed))
 

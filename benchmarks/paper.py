@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from itertools import product
 from tempfile import TemporaryDirectory
 
-from harness import Result, Setting, command, main
+from harness import Result, Setting, command, main, mean_and_spread
 
 HOUSING_TARGETS = {"node": 0.180, "mlp": 0.185}  # of the mean MSE at K = 3
 FILES = {
@@ -52,11 +52,6 @@ def score(cell: dict) -> float:
     return (
         1 - metrics["r2"] if cell["dataset"] == "song" else metrics.get("mse") or metrics["auroc"]
     )
-
-
-def mean_and_spread(scores: list[float]) -> str:
-    spread = f" ± {statistics.stdev(scores):.3f}" if len(scores) > 1 else ""
-    return f"{statistics.mean(scores):.3f}{spread}"
 
 
 def over_seeds(setting: Setting, name: str) -> dict[tuple[str, int], list[float]]:

@@ -2,16 +2,19 @@
 
 import statistics
 import tracemalloc
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 import tasks
-from harness import Result, Setting, main, timed
+from harness import Result, Setting, Value, in_parallel, main, mean_and_spread, timed
 from sian_plug import Backend, Candidates, Feature, Job, Problem, Rows, Selection, Selector
 from sian_plug.contract.objectives import SquaredError
 from sian_plug_builtin import XGBoostReference
@@ -24,6 +27,14 @@ RACED = ("bike", "magic")
 QUICK_ROWS = 400
 TURNS = 3
 CUTS, TREND_SEEDS = (0.5, 0.65, 0.8), 30
+
+Splits = dict[str, tuple[tasks.Task, tasks.Task]]  # training and test rows, by the table's name
+
+
+class Fit(NamedTuple):
+    score: float
+    seconds: float
+    interactions: int
 
 
 @dataclass(frozen=True)
@@ -44,39 +55,39 @@ def public(setting: Setting) -> dict[str, tasks.Task]:
     return {name: load(setting.folder) for name, load in tasks.PUBLIC.items()}
 
 
-def splits(
-    tables: dict[str, tasks.Task], setting: Setting
-) -> Iterator[tuple[str, tasks.Task, tasks.Task]]:
+def splits(tables: dict[str, tasks.Task], setting: Setting) -> Splits:
+    halves = {name: task.split() for name, task in tables.items()}
+    most = QUICK_ROWS if setting.quick else None
+    return {name: (train[:most], test) for name, (train, test) in halves.items()}
+
+
+def over_seeds(
+    measure: Callable[[tasks.Task, tasks.Task, int], Value], tables: Splits, setting: Setting
+) -> dict[str, list[Value]]:
+    """For each table, a measurement on its training and test rows with each seed."""
+    cases = [(*split, seed) for split, seed in product(tables.values(), setting.seeds)]
+    values = iter(in_parallel(lambda case: measure(*case), cases))
+    return {name: [next(values) for _ in setting.seeds] for name in tables}
+
+
+def fitted(train: tasks.Task, test: tasks.Task, seed: int, **parameters: object) -> Fit:
     import_module("torch._dynamo")  # the peers' imports are not timed either
-    for name, task in tables.items():
-        train, test = task.split()
-        yield name, train[:QUICK_ROWS] if setting.quick else train, test
+    model, seconds = timed(train.fit, random_state=seed, **parameters)
+    return Fit(test.score(model), seconds, len(tasks.shown(model)))
 
 
-def scored(
-    what: str, test: tasks.Task, fits: Sequence[tuple[object, float]], bound: float | None
-) -> Result:
-    """The mean score of some models, each with the seconds of its fit."""
-    models, seconds = zip(*fits, strict=True)
-    scores, counts = [test.score(each) for each in models], [len(tasks.shown(m)) for m in models]
+def scored(what: str, test: tasks.Task, fits: Sequence[Fit], bound: float | None) -> Result:
+    scores, seconds, counts = zip(*fits, strict=True)
     sign, metric, relation = (1, "AUROC", "≥") if test.is_classification else (-1, "MSE", "≤")
-    spread = f" ± {statistics.stdev(scores):.4f}" if len(scores) > 1 else ""
-    score, sizes = statistics.mean(scores), ", ".join(map(str, counts))
-    measured = f"{score:.4f}{spread}; {statistics.mean(seconds):.1f} s; {sizes} interactions"
+    cost = f"{statistics.mean(seconds):.1f} s; {', '.join(map(str, counts))} interactions"
+    what, measured = f"{what} {metric}", f"{mean_and_spread(scores, 4)}; {cost}"
     if bound is None:
-        return Result(f"{what} {metric}", measured)
-    return Result(
-        f"{what} {metric}", measured, f"{relation} {bound:.4g}", sign * score >= sign * bound
-    )
+        return Result(what, measured)
+    is_met = sign * statistics.mean(scores) >= sign * bound
+    return Result(what, measured, f"{relation} {bound:.4g}", is_met)
 
 
-def over_seeds(train: tasks.Task, setting: Setting, **given: str) -> list[tuple[object, float]]:
-    return [
-        timed(train.fit, random_state=s, options=setting.options, **given) for s in setting.seeds
-    ]
-
-
-def xgboost(task: tasks.Task) -> object:
+def xgboost(task: tasks.Task, seed: int = 0) -> object:
     """Depth 6, stopped early on the last tenth of the rows."""
     kind, cut = XGBClassifier if task.is_classification else XGBRegressor, len(task.y) * 9 // 10
     model = kind(
@@ -85,23 +96,26 @@ def xgboost(task: tasks.Task) -> object:
         subsample=0.8,
         early_stopping_rounds=100,
         enable_categorical=True,
+        random_state=seed,
     )
     train, late = task[:cut], task[cut:]
     return model.fit(train.X, train.y, eval_set=[(late.X, late.y)], verbose=False)
 
 
 def accuracy(setting: Setting) -> Iterator[Result]:
-    for name, train, test in splits(public(setting), setting):
-        fits = over_seeds(train, setting)
-        yield scored(name, test, fits, DEFAULT_BOUNDS.get(name))
-        count, most = max(len(tasks.shown(model)) for model, _ in fits), MOST_INTERACTIONS
+    tables = splits(public(setting), setting)
+    for name, fits in over_seeds(partial(fitted, options=setting.options), tables, setting).items():
+        yield scored(name, tables[name][1], fits, DEFAULT_BOUNDS.get(name))
+        count, most = max(fit.interactions for fit in fits), MOST_INTERACTIONS
         yield Result("  interactions shown", str(count), f"≤ {most}", count <= most)
 
 
 def accuracy_first(setting: Setting) -> Iterator[Result]:
-    for name, train, test in splits(public(setting), setting):
+    tables = splits(public(setting), setting)
+    fit = partial(fitted, selector="loss", backend="blend", options=setting.options)
+    for name, fits in over_seeds(fit, tables, setting).items():
+        train, test = tables[name]
         rival, own = timed(xgboost, train)
-        fits = over_seeds(train, setting, selector="loss", backend="blend")
         bound = test.score(rival) if name == "wine" else ACCURATE_BOUNDS.get(name)
         yield scored(f"{name}, loss and blend,", test, fits, bound)
         yield Result("  XGBoost", f"{test.score(rival):.4f}; {own:.1f} s")
@@ -111,73 +125,79 @@ def ebm(setting: Setting) -> Iterator[Result]:
     """Both get two cores. Energy is left out, since EBM takes an hour or more on it."""
     tables = {name: task for name, task in public(setting).items() if name != "energy"}
     options = {"outer_bags": 1, "max_rounds": 20} if setting.quick else {}
-    for name, train, test in splits(tables, setting):
+    for name, (train, test) in splits(tables, setting).items():
         is_binary = train.is_classification
         kind = ExplainableBoostingClassifier if is_binary else ExplainableBoostingRegressor
         rival, own = timed(kind(n_jobs=2, **options).fit, train.X, train.y)
-        model, seconds = timed(train.fit, options=setting.options)
-        yield scored(name, test, [(model, seconds)], test.score(rival) if name == "wine" else None)
+        fit = fitted(train, test, 0, options=setting.options)
+        yield scored(name, test, [fit], test.score(rival) if name == "wine" else None)
         pairs = sum(len(term) > 1 for term in rival.term_features_)
         yield Result("  EBM", f"{test.score(rival):.4f}; {own:.1f} s; {pairs} pairs")
-        ratio, target = own / seconds, "≥ 10" if name in RACED else ""
+        ratio, target = own / fit.seconds, "≥ 10" if name in RACED else ""
         yield Result("  EBM's time over ours", f"{ratio:.1f}", target, ratio >= 10)
 
 
 def error_ratios(
-    what: str, errors: Iterator[tuple[str, float, float]], bound: float
+    what: str, errors: dict[str, list[tuple[float, float]]], bound: float
 ) -> Iterator[Result]:
-    ratios = []
-    for name, ours, theirs in errors:
-        ratios.append(ours / theirs)
-        yield Result(f"{name}: {what}", f"{ratios[-1]:.3f}; {ours:.4g} and {theirs:.4g}")
-    mean = statistics.geometric_mean(ratios)
+    """`errors` has ours and theirs, for each table and seed."""
+    ratios = {name: [ours / theirs for ours, theirs in own] for name, own in errors.items()}
+    for name, own in ratios.items():
+        yield Result(f"{name}: {what}", mean_and_spread(own))
+    mean = statistics.geometric_mean(map(statistics.mean, ratios.values()))
     yield Result("  geometric mean", f"{mean:.3f}", f"≤ {bound}", mean <= bound)
 
 
 def others(setting: Setting) -> Iterator[Result]:
-    errors = (
-        (name, test.error(train.fit(options=setting.options)), test.error(xgboost(train)))
-        for name, train, test in splits(tasks.others(setting.folder), setting)
-    )
-    yield from error_ratios("our error over XGBoost's", errors, 1.02)
+    def errors(train: tasks.Task, test: tasks.Task, seed: int) -> tuple[float, float]:
+        ours = train.fit(random_state=seed, options=setting.options)
+        return test.error(ours), test.error(xgboost(train, seed))
+
+    tables = splits(tasks.others(setting.folder), setting)
+    yield from error_ratios("our error over XGBoost's", over_seeds(errors, tables, setting), 1.02)
 
 
 def backends(setting: Setting) -> Iterator[Result]:
-    def errors() -> Iterator[tuple[str, float, float]]:
-        for name, train, test in splits(public(setting) | tasks.others(setting.folder), setting):
-            spline = train.fit(backend="spline", options=setting.options)
-            terms = zip(spline.terms_, spline.implied_, strict=True)
-            same = Given(tuple(term for term, is_implied in terms if not is_implied))
-            blend = train.fit(selector=same, backend="blend", options=setting.options)
-            yield name, test.error(spline), test.error(blend)
+    def errors(train: tasks.Task, test: tasks.Task, seed: int) -> tuple[float, float]:
+        fit = partial(train.fit, random_state=seed, options=setting.options)
+        spline = fit(backend="spline")
+        terms = zip(spline.terms_, spline.implied_, strict=True)
+        same = Given(tuple(term for term, is_implied in terms if not is_implied))
+        return test.error(spline), test.error(fit(selector=same, backend="blend"))
 
-    yield from error_ratios("spline's error over blend's", errors(), 1.05)
+    tables = splits(public(setting) | tasks.others(setting.folder), setting)
+    measured = over_seeds(errors, tables, setting)
+    yield from error_ratios("spline's error over blend's", measured, 1.05)
 
 
 def drift(setting: Setting) -> Iterator[Result]:
     """Rolling cuts inside the training rows, so that the test rows stay unseen."""
+
+    def errors(train: tasks.Task, test: tasks.Task, seed: int) -> list[float]:
+        both = (setting.options | {"spline.damp_drift": is_on} for is_on in (True, False))
+        return [test.score(train.fit(random_state=seed, options=options)) for options in both]
+
+    def is_pair_shown(seed: int) -> bool:
+        model = tasks.pair_on_a_trend(seed).fit(random_state=seed, options=setting.options)
+        return frozenset("bc") in tasks.shown(model)
+
     tables = {
         "energy": tasks.energy(setting.folder),
         "bike": replace(tasks.bike(setting.folder), in_time=True),
     }
-    for name, rows, _ in splits(tables, setting):
-        for share in CUTS[: 1 if setting.quick else None]:
-            train, test = rows.cut_at(share)
-            damped, free = (
-                test.score(train.fit(options=setting.options | {"spline.damp_drift": is_on}))
-                for is_on in (True, False)
-            )
-            constant = np.mean((test.y - train.y.mean()) ** 2)
-            what, measured = (
-                f"{name}, cut at {share:.0%}: MSE",
-                f"{damped:.3f}; {free:.3f} undamped",
-            )
-            yield Result(what, measured, f"< a constant's {constant:.3f}", damped < constant)
-    seeds = range(1 if setting.quick else TREND_SEEDS)
-    fits = (tasks.pair_on_a_trend(s).fit(random_state=s, options=setting.options) for s in seeds)
-    kept = sum(frozenset("bc") in tasks.shown(model) for model in fits)
-    measured = f"{kept} of {len(seeds)} seeds"
-    yield Result("b × c is shown beside a trend", measured, "all", kept == len(seeds))
+    cuts = {
+        f"{name}, cut at {share:.0%}: MSE": rows.cut_at(share)
+        for name, (rows, _) in splits(tables, setting).items()
+        for share in CUTS[: 1 if setting.quick else None]
+    }
+    for what, scores in over_seeds(errors, cuts, setting).items():
+        (train, test), (damped, free) = cuts[what], zip(*scores, strict=True)
+        constant = np.mean((test.y - train.y.mean()) ** 2)
+        measured = f"{mean_and_spread(damped)}; {mean_and_spread(free)} undamped"
+        yield Result(what, measured, f"< a constant's {constant:.3f}", np.mean(damped) < constant)
+    shown = in_parallel(is_pair_shown, range(1 if setting.quick else TREND_SEEDS))
+    measured = f"{sum(shown)} of {len(shown)} seeds"
+    yield Result("b × c is shown beside a trend", measured, "all", all(shown))
 
 
 def prediction(setting: Setting) -> Iterator[Result]:

@@ -3,7 +3,6 @@
 The variable DRAWS sets how many tables each figure rests on.
 """
 
-import logging
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,13 +11,12 @@ from statistics import mean
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
 
 import known
 import tasks
-from harness import Result, Setting, Value, main
+from harness import Result, Setting, Value, in_parallel, main
 from known import Known
-from sian_plug import Feature, Rows, installed, notes
+from sian_plug import Feature, Rows, installed
 from sian_plug.model.purification import purify
 from sian_plug_builtin import Overlay
 
@@ -27,15 +25,7 @@ LEAST_CLEAN = 0.92  # of the draws: .95, less what 100 draws may miss it by
 
 
 def over_draws(measure: Callable[[int], Value], count: int, setting: Setting) -> list[Value]:
-    """A measurement for each seed. Two processes of one thread beat one process of two."""
-
-    def quietly(seed: int) -> Value:
-        notes.setLevel(logging.ERROR)
-        return measure(seed)
-
-    count = int(os.environ.get("DRAWS", 1 if setting.quick else count))
-    with parallel_config("loky", n_jobs=min(2, count), inner_max_num_threads=1):
-        return Parallel()(map(delayed(quietly), range(count)))
+    return in_parallel(measure, range(int(os.environ.get("DRAWS", 1 if setting.quick else count))))
 
 
 def sized(setting: Setting, make: Callable[..., Value], **options: object) -> Callable[..., Value]:
