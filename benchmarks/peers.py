@@ -137,11 +137,7 @@ def ebm(setting: Setting) -> Iterator[Result]:
         yield Result("  EBM's time over ours", f"{ratio:.1f}", target, ratio >= 10)
 
 
-def error_ratios(
-    what: str, errors: dict[str, list[tuple[float, float]]], bound: float
-) -> Iterator[Result]:
-    """`errors` has ours and theirs, for each table and seed."""
-    ratios = {name: [ours / theirs for ours, theirs in own] for name, own in errors.items()}
+def error_ratios(what: str, ratios: dict[str, list[float]], bound: float) -> Iterator[Result]:
     for name, own in ratios.items():
         yield Result(f"{name}: {what}", mean_and_spread(own))
     mean = statistics.geometric_mean(map(statistics.mean, ratios.values()))
@@ -149,25 +145,24 @@ def error_ratios(
 
 
 def others(setting: Setting) -> Iterator[Result]:
-    def errors(train: tasks.Task, test: tasks.Task, seed: int) -> tuple[float, float]:
+    def ratio(train: tasks.Task, test: tasks.Task, seed: int) -> float:
         ours = train.fit(random_state=seed, options=setting.options)
-        return test.error(ours), test.error(xgboost(train, seed))
+        return test.error(ours) / test.error(xgboost(train, seed))
 
     tables = splits(tasks.others(setting.folder), setting)
-    yield from error_ratios("our error over XGBoost's", over_seeds(errors, tables, setting), 1.02)
+    yield from error_ratios("our error over XGBoost's", over_seeds(ratio, tables, setting), 1.02)
 
 
 def backends(setting: Setting) -> Iterator[Result]:
-    def errors(train: tasks.Task, test: tasks.Task, seed: int) -> tuple[float, float]:
+    def ratio(train: tasks.Task, test: tasks.Task, seed: int) -> float:
         fit = partial(train.fit, random_state=seed, options=setting.options)
         spline = fit(backend="spline")
         terms = zip(spline.terms_, spline.implied_, strict=True)
         same = Given(tuple(term for term, is_implied in terms if not is_implied))
-        return test.error(spline), test.error(fit(selector=same, backend="blend"))
+        return test.error(spline) / test.error(fit(selector=same, backend="blend"))
 
     tables = splits(public(setting) | tasks.others(setting.folder), setting)
-    measured = over_seeds(errors, tables, setting)
-    yield from error_ratios("spline's error over blend's", measured, 1.05)
+    yield from error_ratios("spline's error over blend's", over_seeds(ratio, tables, setting), 1.05)
 
 
 def drift(setting: Setting) -> Iterator[Result]:
