@@ -26,6 +26,7 @@ from sian_plug.contract.selection import (
     RankedTerms,
     Selection,
     Selector,
+    TermTest,
 )
 from sian_plug.contract.terms import Term, closure, subsets
 from sian_plug.grids.knots import knot_rank, knots_of
@@ -87,6 +88,7 @@ __all__ = [
     "Strengths",
     "Table",
     "Term",
+    "TermTest",
     "TreeEnsemble",
     "Units",
     "bounded",

@@ -57,6 +57,9 @@ class Rows:
         The part of the link that is known already, such as the logarithm of an exposure.
     group : ndarray of shape (rows,) or None, default=None
         A whole number for each row. Rows that share one may depend on each other.
+    count : ndarray of shape (rows,) or None, default=None
+        How many independent, identical rows each stands for. `weight` includes this factor, so only
+        standard errors need it.
 
     Examples
     --------
@@ -72,6 +75,7 @@ class Rows:
     weight: Array  # (rows,), positive, around 1
     offset: Array  # (rows, outputs)
     group: Array | None = None  # (rows,), or None if all rows are independent
+    count: Array | None = None  # (rows,), or None if each row stands for itself
 
     @classmethod
     def of(cls, X: Array, y: Array, weight: Array, outputs: int) -> Rows:
@@ -80,27 +84,31 @@ class Rows:
 
     def __post_init__(self) -> None:
         # Stages share rows, so no plugin may change them.
-        for values in self._arrays:
-            values.flags.writeable = False
+        for values in vars(self).values():
+            if values is not None:
+                values.flags.writeable = False
 
-    @property
-    def _arrays(self) -> tuple[Array, ...]:
-        return tuple(values for values in vars(self).values() if values is not None)
-
-    def __reduce__(self) -> tuple[type[Rows], tuple[Array, ...]]:
+    def __reduce__(self) -> tuple[type[Rows], tuple[Array | None, ...]]:
         # Unpickling calls the constructor, so that the arrays are read-only in another process too.
-        return Rows, self._arrays
+        return Rows, tuple(vars(self).values())
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, index: Array | slice) -> Rows:
-        return Rows(*(values[index] for values in self._arrays))
+        present = {name: values for name, values in vars(self).items() if values is not None}
+        return Rows(**{name: values[index] for name, values in present.items()})
 
     def __add__(self, other: Rows) -> Rows:
-        # If only one side has groups, the result has none.
-        pairs = zip(self._arrays, other._arrays, strict=False)
-        return Rows(*(np.concatenate(pair) for pair in pairs))
+        # If only one side has groups or counts, the result has none.
+        pairs = {name: (values, vars(other)[name]) for name, values in vars(self).items()}
+        shared = {name: (a, b) for name, (a, b) in pairs.items() if a is not None and b is not None}
+        return Rows(**{name: np.concatenate(pair) for name, pair in shared.items()})
+
+    @property
+    def counts(self) -> Array:
+        """How many rows each stands for: `count`, or else ones."""
+        return np.ones(len(self)) if self.count is None else self.count
 
     def mean(self, values: Array) -> Array:
         """Return the weighted mean of `values` (rows, …) over the rows."""
@@ -109,7 +117,7 @@ class Rows:
     def standard_error(self, values: Array) -> float:
         """Return the standard error of the weighted mean of `values` (rows,)."""
         deviations = self.weight * (values - self.mean(values))
-        return float(np.linalg.norm(deviations) / self.weight.sum())
+        return float(np.linalg.norm(deviations / np.sqrt(self.counts)) / self.weight.sum())
 
     def variance(self, values: Array) -> Array:
         """Return the weighted variance of `values` (rows, …) over the rows."""

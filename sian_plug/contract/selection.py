@@ -122,6 +122,30 @@ class PruningStep:
 
 
 @dataclass(frozen=True)
+class TermTest:
+    """The outcome of a term's test, whether or not the term was selected.
+
+    Parameters
+    ----------
+    term : Term
+        A main effect or an interaction.
+    p_value : float
+        Adjusted for the other terms that could have been chosen.
+    raw_p_value : float
+        Before that adjustment.
+
+    Examples
+    --------
+    >>> from sian_plug import TermTest
+    >>> near_miss = TermTest((0, 2), p_value=0.09, raw_p_value=0.002)
+    """
+
+    term: Term
+    p_value: float
+    raw_p_value: float
+
+
+@dataclass(frozen=True)
 class Selection:
     """A selector's answer.
 
@@ -138,6 +162,9 @@ class Selection:
         The sizes that were tried. Without any, the core traces the error of the fitted model.
     rivals : mapping of Term to Term, optional
         For a listed term whose effect may belong to a similar term instead, that other term.
+    tests : sequence of TermTest, default=()
+        Every test that users should see: of main effects, of the listed interactions, and of the
+        best ones that are not listed.
 
     Examples
     --------
@@ -149,6 +176,7 @@ class Selection:
     p_values: Mapping[Term, float] = field(default_factory=dict)
     path: Sequence[PruningStep] = ()
     rivals: Mapping[Term, Term] = field(default_factory=dict)
+    tests: Sequence[TermTest] = ()
 
 
 class Selector(Plugin, ABC):
