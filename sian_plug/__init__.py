@@ -46,6 +46,10 @@ if TYPE_CHECKING:
     from sian_plug.grids.bases import Axis, KnotGrid
     from sian_plug.grids.functions import GridFunction
     from sian_plug.plugging.registry import Registry, hookimpl, installed
+    from sian_plug.smoothing.posterior import Posterior
+    from sian_plug.smoothing.sampling import thinned
+    from sian_plug.smoothing.smoother import Checkpoint, Smoother
+    from sian_plug.smoothing.threads import own_threads
 
 __all__ = [
     "Array",
@@ -56,6 +60,7 @@ __all__ = [
     "BlackBox",
     "Budget",
     "Candidates",
+    "Checkpoint",
     "Dataset",
     "Decomposition",
     "Dependences",
@@ -70,6 +75,7 @@ __all__ = [
     "Monotone",
     "NetWeights",
     "Objective",
+    "Posterior",
     "Problem",
     "PruningStep",
     "RankedTerms",
@@ -84,6 +90,7 @@ __all__ = [
     "Selector",
     "Shapes",
     "SianError",
+    "Smoother",
     "State",
     "Strengths",
     "Table",
@@ -102,9 +109,11 @@ __all__ = [
     "knots_of",
     "load",
     "notes",
+    "own_threads",
     "predict_each",
     "read_features",
     "subsets",
+    "thinned",
 ]
 
 # GNU OpenMP's idle threads spin 300,000 times before they sleep. A fit is many short parallel
@@ -127,6 +136,10 @@ _LAZY = {
     # These import SciPy.
     **dict.fromkeys(("Axis", "KnotGrid"), "grids.bases"),
     "GridFunction": "grids.functions",
+    **dict.fromkeys(("Checkpoint", "Smoother"), "smoothing.smoother"),
+    "Posterior": "smoothing.posterior",
+    "own_threads": "smoothing.threads",
+    "thinned": "smoothing.sampling",
     # These import pluggy, which may be missing where a plain checkout is run on a GPU machine.
     **dict.fromkeys(("Registry", "hookimpl", "installed"), "plugging.registry"),
 }

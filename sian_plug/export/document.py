@@ -4,9 +4,11 @@ import json
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from sian_plug.export.inputs import Input, inputs_of, numbers_among
 from sian_plug.export.links import link_name
-from sian_plug.export.support import margins_of, shares_of
+from sian_plug.export.support import LEVEL, shares_of
 from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
@@ -52,14 +54,18 @@ def _feature(feature: Input) -> dict[str, Any]:
 
 def _term(model: Model, term: TermTables, inputs: dict[int, Input]) -> dict[str, Any]:
     component, grid = term.component, term.tables[0].grid
-    margins, shares = margins_of(model, grid), shares_of(model, grid)
+    shares, band = shares_of(model, grid), dict.fromkeys(("low", "high", "margins"))
+    if model.has_band(grid.term):
+        (low, high), whole = model.band(grid.term, grid.points, LEVEL), term(grid.points)
+        ends = low, high, np.maximum(whole - low, high - whole)
+        band = {name: values.tolist() for name, values in zip(band, ends, strict=True)}
     return {
         "name": term.name,
         "importance": component.importance,
         "evidence": component.evidence,
         "p_value": component.p_value,
         "tables": [_table(table, inputs) for table in term.tables],
-        "margins": None if margins is None else margins.tolist(),
+        **band,
         "shares": None if shares is None else shares.tolist(),
     }
 

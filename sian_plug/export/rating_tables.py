@@ -1,7 +1,6 @@
 """The rows and columns in which a workbook shows a model's terms."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,16 +8,18 @@ import numpy as np
 from sian_plug.contract.rows import Array
 from sian_plug.export.inputs import Input, inputs_of
 from sian_plug.export.links import link_name
-from sian_plug.export.support import base_level, margins_of, shares_of
-from sian_plug.export.terms import TermTables, points_of, tables_of
+from sian_plug.export.support import LEVEL, shares_of
+from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
+from sian_plug.model.components import base_levels
 
 Block = list[list[str | float | None]]  # a header, and the rows under it
 
 GAP = "(gap)"
 RATIOS = {"log": "relativity", "logit": "odds ratio"}
+LARGEST_LOG = 700  # of a ratio that a cell can hold
 
 
 class RatingTables:
@@ -26,9 +27,10 @@ class RatingTables:
         self.model, self.terms, self.inputs = model, tables_of(model), inputs_of(model)
         self.link = link_name(model)
         self.ratio = RATIOS.get(self.link)
-        # The encoded row that ratios are taken against.
+        # The encoded row that ratios and differences are taken against.
         self.base = np.full((1, len(model.schema.features)), np.nan)
-        self.base[0, list(self.inputs)] = [base_level(model, j) for j in self.inputs]
+        bases = base_levels(model.histograms)
+        self.base[0, list(bases)] = list(bases.values())
         self.other = "(other)"  # the name of a category's spare slot, which no label may have
         while any(self.other in each.column.levels for each in self.inputs.values()):
             self.other = f"({self.other})"
@@ -49,19 +51,19 @@ class RatingTables:
     def _columns(self, term: TermTables, table: GridFunction) -> dict[str, Array]:
         is_first, is_whole = table is term.tables[0], len(term.tables) == 1
         parts = {"value": table.cells}  # each is (cells, outputs)
-        if is_first:
-            whole = term(points_of(table.grid))
-            if not is_whole:
-                parts["whole term"] = whole
-            if (margins := margins_of(self.model, table.grid)) is not None:
-                parts |= {"low": whole - margins, "high": whole + margins}
+        features, points = table.grid.term, table.grid.points
+        has_band = is_first and self.model.has_band(features)
+        if is_first and not is_whole:
+            parts["whole term"] = term(points)
+        if has_band:
+            parts["low"], parts["high"] = self.model.band(features, points, LEVEL)
         if self.ratio:
-            at_base = table(self.base)
-            parts[self.ratio] = np.exp(table.cells - at_base)
-            if is_whole and "low" in parts:
-                factor = np.exp(self._margins_against_base(table, parts["high"] - table.cells))
-                parts[f"{self.ratio} low"] = parts[self.ratio] / factor
-                parts[f"{self.ratio} high"] = parts[self.ratio] * factor
+            parts[self.ratio] = np.exp(table.cells - table(self.base))
+        if has_band and is_whole:
+            estimate, low, high = self.model.estimate(features, points, LEVEL, self.base)
+            for name, values in {"low": low, "high": high, "estimate": estimate}.items():
+                shown = np.exp(values.clip(None, LARGEST_LOG)) if self.ratio else values
+                parts[f"{self.ratio or 'difference'} {name}"] = shown
         columns = {
             heading: values[:, output]
             for name, values in parts.items()
@@ -70,13 +72,6 @@ class RatingTables:
         if is_first and (shares := shares_of(self.model, table.grid)) is not None:
             columns["share of rows"] = shares
         return columns
-
-    def _margins_against_base(self, table: GridFunction, margins: Array) -> Array:
-        """The base is uncertain too. A difference's error is at most the sum of the two errors."""
-        term = list(table.grid.term)
-        is_base = (points_of(table.grid)[:, term] == self.base[:, term]).all(axis=1)
-        at_base = replace(table, values=margins.reshape(table.values.shape))(self.base)
-        return np.where(is_base[:, None], 0, margins + at_base)
 
     def _rows(self, grid: KnotGrid) -> Iterator[tuple[int, list[str | float]]]:
         """Each row's cell of the grid, and its knots or labels."""

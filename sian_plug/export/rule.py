@@ -87,12 +87,13 @@ def _notes(rating: RatingTables) -> list[str]:
             "is 1.",
         ]
     if rating.model.bands:
-        notes.append(
+        notes += [
             f"Low and high are the ends of a pointwise {LEVEL:.0%} band around the whole term. "
-            "Only main effects and pairs have one."
-            + " Those of a ratio allow for the error at the base level too, and err on the wide "
-            "side." * bool(rating.ratio)
-        )
+            "Only main effects and pairs have one.",
+            f"The values are shrunk, which predicts best. The {ratio or 'difference'} estimate is "
+            "not: it compares a row with the base levels, and is the figure to report, with its "
+            f"own low and high as a {LEVEL:.0%} interval.",
+        ]
     return [
         *notes,
         "The share of rows is that of training, by weight. It is approximate for a feature with "
@@ -102,13 +103,13 @@ def _notes(rating: RatingTables) -> list[str]:
 
 def _features(rating: RatingTables) -> Block:
     block: Block = [["Feature", "Column", "Takes", "A gap counts as", "Marks for a gap"]]
-    block[0] += ["Base level"] * bool(rating.ratio)
+    block[0].append("Base level")
     for j, each in rating.inputs.items():
         takes = PARTS[each.part] if each.part else f"its {_noun(each)}"
         spare = rating.other if each.column.levels else GAP
         gap = spare if each.fill is None else each.shown(each.fill)
         block.append([each.name, each.column.name, takes, gap, ", ".join(each.gaps) or None])
-        block[-1] += [each.shown(rating.base[0, j])] * bool(rating.ratio)
+        block[-1].append(each.shown(rating.base[0, j]))
     return block
 
 

@@ -1,22 +1,14 @@
-"""What stands behind each cell of a term's table: its share of the rows, and its band."""
+"""What stands behind each cell of a term's table: its share of the rows."""
 
 import numpy as np
 
 from sian_plug.contract.rows import Array
-from sian_plug.export.terms import histogram_of, points_of
-from sian_plug.grids.bases import MOST_KNOTS, Axis, KnotGrid
+from sian_plug.export.terms import histogram_of
+from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.model.additive import Model
 from sian_plug.model.components import MOST_DRAWN_FEATURES
 
 LEVEL = 0.95
-
-
-def margins_of(model: Model, grid: KnotGrid) -> Array | None:
-    """How far the band reaches to each side of the term, as (cells, outputs)."""
-    if not model.has_band(grid.term):
-        return None
-    low, high = model.band(grid.term, points_of(grid), LEVEL)
-    return np.asarray((high - low) / 2)
 
 
 def shares_of(model: Model, grid: KnotGrid) -> Array | None:
@@ -37,16 +29,7 @@ def shares_of(model: Model, grid: KnotGrid) -> Array | None:
     return mass.ravel()
 
 
-def base_level(model: Model, feature: int) -> float:
-    """The most common label or number. Among many different numbers, it is the middle one."""
-    histogram = histogram_of(model, (feature,))
-    (axis,), mass = histogram.grid.axes, histogram.values[:-1]
-    if axis.is_category or len(axis.knots) < MOST_KNOTS:
-        return float(axis.knots[mass.argmax()])
-    return float(axis.knots[np.searchsorted(mass.cumsum(), mass.sum() / 2)])
-
-
 def _slots(axis: Axis, other: Axis) -> Array:
     """How each slot of `other` falls into those of `axis`, as (other's slots, slots)."""
-    X = points_of(KnotGrid((0,), (other,)))
+    X = KnotGrid((0,), (other,)).points
     return np.asarray(KnotGrid((0,), (axis,)).design(X).toarray())

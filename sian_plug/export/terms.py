@@ -17,7 +17,7 @@ from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.bases import Axis, KnotGrid
-from sian_plug.grids.functions import GridFunction, points_at
+from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.components import Component
 from sian_plug.model.witnesses import Witnesses
@@ -54,12 +54,6 @@ def tables_of(model: Model, most_joined_cells: int = MOST_JOINED_CELLS) -> list[
     if not miss <= TOLERANCE * max(model.units.scale, np.abs(seen.contributions).max()):
         raise _not_tables(model)
     return terms
-
-
-def points_of(grid: KnotGrid) -> Array:
-    """An encoded row for each cell, up to the grid's last feature. NaN is the spare slot."""
-    values = [np.append(axis.knots, np.nan) for axis in grid.axes]
-    return points_at(grid.term, values, max(grid.term) + 1)
 
 
 def histogram_of(model: Model, term: Term) -> GridFunction:
@@ -141,5 +135,5 @@ def _common_grid(pieces: Sequence[GridFunction]) -> KnotGrid:
 
 def _sum(pieces: Sequence[GridFunction]) -> GridFunction:
     grid = _common_grid(pieces)
-    X = points_of(grid)
+    X = grid.points
     return GridFunction.of_cells(grid, np.asarray(sum(each(X) for each in pieces)))

@@ -100,6 +100,15 @@ class KnotGrid:
         """The number of slots along each axis."""
         return tuple(axis.size for axis in self.axes)
 
+    @property
+    def points(self) -> Array:
+        """An encoded row for each cell, up to the grid's last feature. NaN is the spare slot."""
+        X = np.full((*self.shape, max(self.term) + 1), np.nan)
+        values = np.ix_(*(np.append(axis.knots, np.nan) for axis in self.axes))
+        for j, own in zip(self.term, values, strict=True):
+            X[..., j] = own
+        return X.reshape(-1, X.shape[-1])
+
     def design(self, X: Array) -> sparse.csr_array:
         """The value of every basis function at every row, as (rows, cells)."""
         from scipy import sparse  # slow to load, and predicting needs none

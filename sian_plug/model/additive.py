@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Units
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
-from sian_plug.model.bands import MOST_BANDED_FEATURES
+from sian_plug.model.bands import MOST_BANDED_FEATURES, Band
 from sian_plug.model.components import Component
 from sian_plug.model.history import History
 from sian_plug.model.means import Means
@@ -45,8 +44,7 @@ class Model:
     components: list[Component]  # the most important first
     histograms: list[GridFunction]
     history: History
-    # The standard errors of the main effects and pairs, before `units.scale`, if there are any.
-    bands: list[GridFunction] = field(default_factory=list)
+    bands: dict[Term, Band] = field(default_factory=dict)  # of main effects and pairs, if any
     means: dict[Term, Means] = field(default_factory=dict)  # none before format 6
 
     @property
@@ -175,7 +173,7 @@ class Model:
         return self.units.scale * values
 
     def has_band(self, term: Term) -> bool:
-        return bool(self.bands) and len(term) <= MOST_BANDED_FEATURES
+        return term in self.bands
 
     def band(self, term: Term, X: Array, level: float) -> tuple[Array, Array]:
         """The ends of a pointwise interval around a component, each as (rows, outputs)."""
@@ -188,13 +186,28 @@ class Model:
             )
         if not self.bands:
             raise SianError(
-                f"This model has no bands. To get them, fit with {option('backend', 'spline')}, "
-                "on a table that has enough rows to test interactions."
+                f"This model has no bands. To get them, fit with {option('backend', 'spline')}."
             )
-        standard_error = next(each for each in self.bands if each.grid.term == term)
-        reach = -NormalDist().inv_cdf((1 - float(level)) / 2) * self.units.scale * standard_error(X)
-        centre = self.component(term, X)
-        return centre - reach, centre + reach
+        component = self.component(term, X)
+        _, low, high = self.estimate(term, X, float(level))
+        return np.minimum(low, component), np.maximum(high, component)
+
+    def estimate(
+        self, term: Term, X: Array, level: float, base: Array | None = None
+    ) -> tuple[Array, Array, Array]:
+        """A component without its shrinkage, and the ends of its interval, each (rows, outputs).
+
+        Given the encoded row of the `base` levels, they are for its difference from that row.
+        """
+        from scipy.special import stdtrit  # slow to load, and predicting needs none
+
+        band, fitted = self.bands[term], self.component(term, X)
+        interval = band.around if base is None else band.against_base
+        fitted -= 0 if base is None else self.component(term, base)
+        centre = fitted + self.units.scale * interval.shift(X)
+        quantile = -stdtrit(band.freedom or np.inf, (1 - level) / 2)
+        reach = quantile * self.units.scale * interval.error(X)
+        return centre, centre - reach, centre + reach
 
     @cached_property
     def _selected(self) -> int:

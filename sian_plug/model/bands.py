@@ -1,128 +1,125 @@
-"""Standard errors of the components, from a backend's random draws of its own error.
+"""Intervals around the components.
 
 Let P purify under the population, and Q be the shrunk estimate of P from the rows. A component of
-the fit g then misses that of the truth f by Qg − Pf = P(g − f) + (Q − P)g. The backend's draws
-stand for g − f, and each projection adds draws of its own error, Q − P.
+the fit g then misses that of the truth f by Qg − Pf = P(g − f) + (Q − P)g. The backend knows the
+distribution of g − f, and P is linear, so the first part is a quadratic form. Each projection adds
+the variance of its own error, Q − P.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sian_plug.contract.backends import Shapes
-from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Feature, Rows
-from sian_plug.contract.terms import Term
+from sian_plug.contract.terms import Term, closure
 from sian_plug.grids.bases import Axis, KnotGrid
-from sian_plug.grids.functions import GridFunction, mesh
+from sian_plug.grids.functions import GridFunction
 from sian_plug.grids.knots import knots_of
-from sian_plug.model.purification import purify_by_term
+from sian_plug.model.draws import Draws
 
 if TYPE_CHECKING:
-    from sian_plug.model.modes import Modes
+    from sian_plug.model.projection import Projection
 
 KNOTS = {1: 256, 2: 64}  # along a numeric feature, by the order of the term
 MOST_BANDED_FEATURES = max(KNOTS)
-BATCH_CELLS = 8192
+BATCH_ROWS = 8192
 
-
-def bands_of(
-    errors: Shapes | None,
-    raw: Array,
-    terms: Sequence[Term],
-    rows: Rows,
-    features: Sequence[Feature],
-    objective: Objective,
-) -> list[GridFunction]:
-    """The standard error of each main effect and pair, implied ones too, in the units of the fit.
-
-    `errors` is what `Backend.errors` returned for `terms`. The model's own terms were purified on
-    `rows`, where their contributions are `raw`.
-    """
-    from sian_plug.model.projection import Projection, random_signs  # which load SciPy
-
-    if errors is None:
-        return []
-    draws = _Draws.of(errors, len(terms), rows.X[:1], objective)
-    outputs, rng = objective.outputs, np.random.default_rng(0)
-    signs = random_signs(rows, draws.width // outputs, rng)
-
-    # The fit goes along in the first columns, since the projections' own errors depend on it.
-    def fit_and_draws(index: int) -> Array:
-        return np.hstack([raw[:, index], draws.at(rows.X, index)])
-
-    def project(subsets: list[Modes], values: Array) -> list[Array]:
-        fit, drawn = values[:, :outputs], values[:, outputs:]
-        projection = Projection(subsets, fit, rows)
-        parts = projection(fit), projection.unshrunk(drawn), projection.errors(signs, rng)
-        return [np.hstack([own, moved + error]) for own, moved, error in zip(*parts, strict=True)]
-
-    columns = outputs + draws.width
-    purification = purify_by_term(fit_and_draws, columns, project, terms, rows, features)
-
-    def standard_error(index: int, term: Term, points: Array) -> Array:
-        X = np.full((len(points), len(features)), np.nan)
-        X[:, term] = points
-        pure = purification.correction(term, X)[:, outputs:]
-        if index < len(terms):
-            pure += draws.at(X, index)
-        squares = pure.reshape(len(X), outputs, -1) ** 2
-        return np.asarray(np.sqrt(squares.mean(axis=2)), np.float32)
-
-    bands = []
-    for index, term in enumerate(purification.terms):
-        if len(term) <= MOST_BANDED_FEATURES:
-            axes = tuple(_axis(rows.X[:, j], features[j], KNOTS[len(term)]) for j in term)
-            points = mesh([np.append(axis.knots, np.nan) for axis in axes])  # NaN is the spare slot
-            batches = np.split(points, range(BATCH_CELLS, len(points), BATCH_CELLS))
-            cells = np.concatenate([standard_error(index, term, batch) for batch in batches])
-            bands.append(GridFunction.of_cells(KnotGrid(term, axes), cells))
-    return bands
-
-
-def _axis(x: Array, feature: Feature, most_knots: int) -> Axis:
-    """Every label has a slot of its own, since the rarest have the widest bands."""
-    if feature.is_category:
-        return Axis(np.arange(feature.levels, dtype=float), is_category=True)
-    return Axis(knots_of(x, most_knots), is_category=False)
+Basis = Callable[[Array], Array]  # from encoded rows to (rows, functions)
 
 
 @dataclass(frozen=True)
-class _Draws:
-    """A backend's draws, checked against the contract."""
+class Interval:
+    """An estimate that is not shrunk, and its standard error, in the units of the fit."""
 
-    errors: Shapes
-    objective: Objective
-    width: int  # outputs × draws
+    shift: GridFunction  # from the fitted value to that estimate
+    error: GridFunction
 
-    @classmethod
-    def of(cls, errors: Shapes, terms: int, X: Array, objective: Objective) -> _Draws:
-        if not isinstance(errors, Shapes):
-            raise SianError(
-                f"The backend's `errors` must return Shapes or None, not {type(errors).__name__}."
-            )
-        shape, outputs = np.shape(errors.contributions(X)), objective.outputs
-        if shape[:-1] != (len(X), terms) or not shape[-1] or shape[-1] % outputs:
-            raise SianError(
-                "The backend's errors must have the shape (rows, terms, outputs × draws) = "
-                f"({len(X)}, {terms}, {outputs} × draws), not {shape}."
-            )
-        return cls(errors, objective, shape[-1])
 
-    def at(self, X: Array, index: int) -> Array:
-        """The draws of one term, as (rows, outputs × draws)."""
-        values = np.asarray(self.errors.contribution(X, index), dtype=float)
-        if values.shape != (len(X), self.width):
-            raise SianError(
-                "The backend's errors for one term must have the shape (rows, outputs × draws) = "
-                f"{len(X), self.width}, not {values.shape}."
-            )
-        if not np.isfinite(values).all():
-            raise SianError("The backend's errors must be finite, and some are not.")
-        outputs_last = values.reshape(len(X), self.objective.outputs, -1).swapaxes(1, 2)
-        return self.objective.identified(outputs_last).swapaxes(1, 2).reshape(values.shape)
+@dataclass(frozen=True)
+class Band:
+    around: Interval  # of the component
+    against_base: Interval  # of its difference from its value at the features' base levels
+    freedom: float | None = None  # of Student's t; None for the normal distribution
+
+
+class BandMaker:
+    """Follows a purification with the backend's `errors`, and then makes the bands."""
+
+    def __init__(
+        self, errors: Shapes, terms: Sequence[Term], rows: Rows, objective: Objective
+    ) -> None:
+        from sian_plug.smoothing.posterior import Posterior  # which loads SciPy
+
+        is_exact = isinstance(errors, Posterior)
+        self._errors = known = errors if is_exact else Draws(errors, terms, rows.X, objective)
+        self._rows, self._terms = rows, closure(terms)
+        # A term's error is the sum of basis(X) @ map @ the errors of the backend's coefficients.
+        self._pieces = defaultdict[Term, list[tuple[Basis, Array]]](list)
+        self._variances = defaultdict[Term, list[GridFunction]](list)  # that are added to it
+        for term in known.columns.keys() & self._terms:
+            columns = known.columns[term]
+            own = np.eye(columns.stop - columns.start, known.width, columns.start, np.float32)
+            self._pieces[term].append((lambda X, term=term: known.basis(term, X), own))
+            self._variances[term].extend([known.tails[term]] if term in known.tails else [])
+
+    def follow(self, term: Term, projection: Projection) -> None:
+        """Move a term's errors to its subsets."""
+        basis, maps = self._joined(term)
+        for subset, (own, coefficients) in projection.least_squares(basis).items():
+            moved = coefficients @ maps
+            self._pieces[subset].append((own, moved))
+            self._pieces[term].append((own, -moved))
+        for variance in projection.uncertainty():
+            self._variances[variance.grid.term].append(variance)
+            self._variances[term].append(variance)
+
+    def bands(self, features: Sequence[Feature], bases: Mapping[int, float]) -> dict[Term, Band]:
+        """One for each main effect and pair. `bases` holds each feature's base level."""
+        terms = (term for term in self._terms if len(term) <= MOST_BANDED_FEATURES)
+        return {term: self._band(term, features, bases) for term in terms}
+
+    def _band(self, term: Term, features: Sequence[Feature], bases: Mapping[int, float]) -> Band:
+        X, (basis, maps) = self._rows.X, self._joined(term)
+        grid = KnotGrid(term, tuple(_axis(X[:, j], features[j], len(term), bases[j]) for j in term))
+        points, base = grid.points, np.array([[bases.get(j, np.nan) for j in range(max(term) + 1)]])
+        points, base = (np.pad(own, ((0, 0), (0, X.shape[1] - own.shape[1]))) for own in (points, base))
+        weight = self._rows.weight / self._rows.weight.sum()
+        # A projection has taken an interaction's mean already.
+        mean = sum(weight[own] @ basis(X[own]) for own in _batches(len(X) * (len(term) == 1)))
+
+        def added(X: Array) -> Array:
+            return sum((each(X) for each in self._variances[term]), np.zeros((len(X), 1)))
+
+        def interval(origin: Array | float, more: Array) -> Interval:
+            parts = (self._errors.interval(basis(points[own]) - origin, maps) for own in _batches(len(points)))
+            shift, variance = map(np.concatenate, zip(*parts, strict=True))
+            values = shift, np.sqrt(np.maximum(variance + more, 0))
+            return Interval(*(GridFunction.of_cells(grid, own.astype(np.float32)) for own in values))
+
+        # The added parts of two points may go either way, and those of the base itself cancel.
+        is_other = (points[:, term] != base[:, term]).any(axis=1, keepdims=True)
+        apart = is_other * (np.sqrt(more := added(points)) + np.sqrt(added(base))) ** 2
+        freedom = self._errors.freedom if np.isfinite(self._errors.freedom) else None
+        return Band(interval(mean, more), interval(basis(base), apart), freedom)
+
+    def _joined(self, term: Term) -> tuple[Basis, Array]:
+        bases, maps = zip(*self._pieces[term], strict=True)
+        return lambda X: np.hstack([each(X) for each in bases]), np.vstack(maps)
+
+
+def _axis(x: Array, feature: Feature, order: int, base: float) -> Axis:
+    """Every label has a slot of its own, since the rarest have the widest bands."""
+    if feature.is_category:
+        return Axis(np.arange(feature.levels, dtype=float), is_category=True)
+    return Axis(np.union1d(knots_of(x, KNOTS[order]), [base]), is_category=False)
+
+
+def _batches(count: int) -> list[slice]:
+    return [slice(start, start + BATCH_ROWS) for start in range(0, count, BATCH_ROWS)]

@@ -9,7 +9,7 @@ import numpy as np
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.selection import Selection
 from sian_plug.contract.terms import Term
-from sian_plug.grids.bases import Gridder
+from sian_plug.grids.bases import MOST_KNOTS, Axis, Gridder
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.purification import Purification
 
@@ -99,3 +99,15 @@ def histograms(
         GridFunction.of_cells(grid, (shares @ grid.design(rows.X)).astype(np.float32))
         for grid in grids
     ]
+
+
+def base_levels(histograms: Sequence[GridFunction]) -> dict[int, float]:
+    """Each feature's most common label or number. Among many different numbers, it is the median."""
+
+    def base(axis: Axis, mass: Array) -> float:
+        if axis.is_category or len(axis.knots) < MOST_KNOTS:
+            return float(axis.knots[mass.argmax()])
+        return float(axis.knots[np.searchsorted(mass.cumsum(), mass.sum() / 2)])
+
+    mains = (each for each in histograms if len(each.grid.term) == 1)
+    return {each.grid.term[0]: base(each.grid.axes[0], each.values[:-1]) for each in mains}

@@ -1,12 +1,16 @@
 """Brings a model that was saved in an earlier format up to the current one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
+import numpy as np
+
+from sian_plug.grids.bases import Axis, KnotGrid
+from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
+from sian_plug.model.bands import Band, Interval
+from sian_plug.model.components import base_levels
 from sian_plug.tables.columns import Column
-
-Stored = TypeVar("Stored")
 
 
 def migrated(model: Model) -> Model:
@@ -27,3 +31,18 @@ def migrated(model: Model) -> Model:
 
     columns = tuple(map(completed, model.schema.columns))
     return replace(model, schema=replace(model.schema, columns=columns))
+
+
+def band_of_errors(error: GridFunction, histograms: Sequence[GridFunction]) -> Band:
+    """A band of formats 4 to 6, which store only the standard error of the component.
+
+    That of a difference is at most the sum of the two.
+    """
+    term, bases = error.grid.term, base_levels(histograms)
+    axes = zip(term, error.grid.axes, strict=True)
+    grid = KnotGrid(term, tuple(Axis(np.union1d(a.knots, [bases[j]]), a.is_category) for j, a in axes))
+    base = np.array([[bases.get(j, np.nan) for j in range(max(term) + 1)]])
+    is_other = (grid.points[:, term] != base[:, term]).any(axis=1, keepdims=True)
+    cells = error(grid.points)
+    none, own, apart = (GridFunction.of_cells(grid, each) for each in (0 * cells, cells, is_other * (cells + error(base))))
+    return Band(Interval(none, own), Interval(none, apart))

@@ -8,26 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sian_plug.contract.rows import Array, Feature, Rows
-from sian_plug.contract.terms import Term, closure, subsets
-from sian_plug.grids.bases import Axis, Gridder, KnotGrid
+from sian_plug.contract.terms import Term, closure
 from sian_plug.grids.functions import GridFunction
 
 # SciPy is slow to load and predicting needs none, so what uses it is imported where it is needed.
 if TYPE_CHECKING:
-    from sian_plug.model.modes import Modes
+    from sian_plug.model.projection import Projection
 
-# A grid has far fewer cells than there are rows, so that a fit on it leaves the pure part behind.
-ROWS_A_KNOT = 15  # for one feature
-CELLS_A_ROOT = 1.25  # for several, times the square root of the number of rows
-FEWEST_CELLS, MOST_CELLS = 9, 256
-EVEN_KNOTS = 16  # a numeric feature alone gets these as well, since quantiles skip its tails
-KEPT_BASES = 48  # how many are cached: terms share subsets, but a basis takes up to 10 MB
 MOST_PURIFIED_ROWS = 100_000  # divided by the number of outputs, which bounds the memory
 
 Move = tuple[Term, Term, Array]  # from a term to a subset, with its values (rows, outputs)
@@ -72,75 +64,28 @@ class Purification:
 
 
 def purify(
-    raw: Array, terms: Sequence[Term], rows: Rows, features: Sequence[Feature]
-) -> Purification:
-    """Purify contributions `raw` (rows, terms, outputs) under the distribution of `rows`."""
-    from sian_plug.model.projection import Projection
-
-    def project(subsets: list[Modes], values: Array) -> list[Array]:
-        return Projection(subsets, values, rows)(values)
-
-    return purify_by_term(lambda index: raw[:, index], raw.shape[2], project, terms, rows, features)
-
-
-def purify_by_term(
-    raw: Callable[[int], Array],
-    columns: int,
-    project: Callable[[list[Modes], Array], list[Array]],
+    raw: Array,
     terms: Sequence[Term],
     rows: Rows,
     features: Sequence[Feature],
+    follow: Callable[[Term, Projection], None] = lambda term, projection: None,
 ) -> Purification:
-    """`purify`, holding the contributions (rows, columns) of only one term at a time.
+    """Purify contributions `raw` (rows, terms, outputs) under the distribution of `rows`.
 
-    From a term's centred values, `project` gives the cells of a centred function for each subset.
+    `follow` is shown each interaction's projection.
     """
-    from threadpoolctl import threadpool_limits
+    from sian_plug.model.projection import Projection
+    from sian_plug.smoothing.modes import ModeMaker
 
-    closed, shares = closure(terms), rows.weight / rows.weight.sum()
-    modes_of = _mode_maker(rows.X, shares, features)
+    closed, modes = closure(terms), ModeMaker(rows, features)
     transfers: dict[Term, list[GridFunction]] = {}
-    means = np.zeros((len(closed), columns))
-    # NumPy and SciPy each bring a BLAS, whose idle threads take the cores from the other's.
-    with threadpool_limits(1, "blas"):
-        # The largest terms go first, so that a pair can pass on what it got from a triple.
-        for index, term in sorted(enumerate(closed), key=lambda item: -len(item[1])):
-            own = raw(index) if index < len(terms) else np.zeros((len(rows), columns))
-            means[index] = shares @ own
-            if len(term) == 1:
-                continue
-            centred = own - means[index]
-            for source, given in transfers.items():
-                for transfer in (each for each in given if each.grid.term == term):
-                    centred += modes_of(term, source).design @ transfer.cells
-            modes = [modes_of(subset, term) for subset in subsets(term)]
-            grids = (each.grid for each in modes)
-            transfers[term] = list(map(GridFunction.of_cells, grids, project(modes, centred)))
+    means = np.pad(rows.mean(raw), ((0, len(closed) - len(terms)), (0, 0)))
+    # The largest terms go first, so that a pair can pass on what it got from a triple.
+    for term in sorted((term for term in closed if len(term) > 1), key=len, reverse=True):
+        own = raw[:, terms.index(term)] if term in terms else np.zeros_like(raw[:, 0])
+        given = (each for moved in transfers.values() for each in moved if each.grid.term == term)
+        values = sum(GridFunction.evaluate(given, rows.X), own)
+        projection = Projection(term, values, rows, modes)
+        transfers[term] = projection.transfers()
+        follow(term, projection)
     return Purification(closed, transfers, means)
-
-
-def _mode_maker(
-    X: Array, shares: Array, features: Sequence[Feature]
-) -> Callable[[Term, Term], Modes]:
-    """A function from a subset and its term to the modes on which the term is projected."""
-    from sian_plug.model.modes import Modes
-
-    gridder = Gridder(X, features)
-
-    @lru_cache(KEPT_BASES)
-    def modes(subset: Term, subset_count: int) -> Modes:
-        # A triple has six subsets. Those of a larger term share as many cells in all.
-        cells = len(X) / ROWS_A_KNOT if len(subset) == 1 else CELLS_A_ROOT * len(X) ** 0.5
-        cells = 6 / subset_count * min(cells, MOST_CELLS)
-        grid = gridder.grid(subset, max(FEWEST_CELLS, cells))
-        if len(subset) == 1 and not features[subset[0]].is_category:
-            grid = KnotGrid(subset, (_with_even_knots(grid.axes[0], X[:, subset[0]]),))
-        return Modes.over(grid, X, shares)
-
-    return lambda subset, term: modes(subset, max(6, len(subsets(term))))
-
-
-def _with_even_knots(axis: Axis, x: Array) -> Axis:
-    values = np.union1d(axis.knots, x[~np.isnan(x)])
-    even = values[np.searchsorted(values, np.linspace(values[0], values[-1], EVEN_KNOTS))]
-    return Axis(np.union1d(axis.knots, even), is_category=False)

@@ -11,7 +11,7 @@ from traceback import walk_tb
 from typing import Any, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import PositiveFloat, TypeAdapter
 
 from sian_plug.contract.backends import Backend
 from sian_plug.contract.errors import Refusal, SianError, explained
@@ -22,10 +22,11 @@ from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.bins import Bins
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
+from sian_plug.model.bands import MOST_BANDED_FEATURES, Band, Interval
 from sian_plug.model.components import Component
 from sian_plug.model.history import History
 from sian_plug.model.means import Means
-from sian_plug.model.migrations import migrated
+from sian_plug.model.migrations import band_of_errors, migrated
 from sian_plug.model.purification import Purification
 from sian_plug.model.witnesses import Witnesses
 from sian_plug.plugging.choices import Choices
@@ -36,7 +37,7 @@ from sian_plug.tables.target import Target
 Stored = TypeVar("Stored")
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 6  # earlier ones lack fields, which get their defaults or come from migrations.py
+FORMAT_VERSION = 7  # earlier ones lack fields, which get their defaults or come from migrations.py
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
@@ -59,7 +60,7 @@ def save_model(model: Model, path: Path, registry: Registry) -> None:
         "histograms": [
             {"grid": asdict(each.grid), "mass": each.values} for each in model.histograms
         ],
-        "bands": [{"grid": asdict(each.grid), "error": each.values} for each in model.bands],
+        "bands": [_stored_band(each) for each in model.bands.values()],
         "means": [{"term": term, **asdict(each)} for term, each in model.means.items()],
         "history": asdict(model.history),
         "witnesses": asdict(Witnesses.of(model)),
@@ -74,6 +75,17 @@ def _stored_purification(purification: Purification) -> dict[str, Any]:
         for each in own
     ]
     return {"terms": purification.terms, "transfers": transfers, "means": purification.means}
+
+
+def _stored_band(band: Band) -> dict[str, Any]:
+    return {
+        "grid": asdict(band.around.error.grid),
+        "shift": band.around.shift.values,
+        "error": band.around.error.values,
+        "base_shift": band.against_base.shift.values,
+        "base_error": band.against_base.error.values,
+        "freedom": band.freedom,
+    }
 
 
 def load_model(path: Path, registry: Registry) -> Model:
@@ -128,12 +140,14 @@ def _exercise(model: Model) -> None:
         dict(zip(map(model.schema.names, ranked.terms), ranked.strengths, strict=True))
     for histogram in model.histograms:
         histogram(X)
-    for band in model.bands:
-        is_valid = np.isfinite(band.values) & (band.values >= 0)
-        if band(X).shape != link.shape or not is_valid.all():
-            raise ValueError("a band holds no standard errors")
-    for term in filter(model.has_band, model.purification.terms):
-        model.band(term, X, 0.5)
+    for band in model.bands.values():
+        for each in (band.around, band.against_base):
+            is_valid = np.isfinite(each.shift.values + each.error.values) & (each.error.values >= 0)
+            if not (each.shift(X).shape == each.error(X).shape == link.shape and is_valid.all()):
+                raise ValueError("a band holds no standard errors")
+    banded = {term for term in model.purification.terms if len(term) <= MOST_BANDED_FEATURES}
+    if model.bands and model.bands.keys() != banded:
+        raise ValueError("a band is missing")
     Choices(**model.history.choices)
     np.array(model.target.classes, model.target.dtype)
 
@@ -150,7 +164,8 @@ def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Bac
 
 
 def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
-    bands = content["bands"] if content["version"] >= 4 else []
+    histograms = [GridFunction(_grid(each["grid"]), each["mass"]) for each in content["histograms"]]
+    bands = [_band(each, histograms) for each in content["bands"]] if content["version"] >= 4 else []
     means = content["means"] if content["version"] >= 6 else []
     return Model(
         schema=_checked(Schema, content["schema"]),
@@ -160,11 +175,9 @@ def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
         units=_units(**content["units"]),
         purification=_purification(**content["purification"]),
         components=[_checked(Component, component) for component in content["components"]],
-        histograms=[
-            GridFunction(_grid(each["grid"]), each["mass"]) for each in content["histograms"]
-        ],
+        histograms=histograms,
         history=_checked(History, content["history"]),
-        bands=[GridFunction(_grid(each["grid"]), each["error"]) for each in bands],
+        bands={each.around.error.grid.term: each for each in bands},
         means={tuple(each["term"]): _means(each) for each in means},
     )
 
@@ -183,6 +196,17 @@ def _purification(terms: list[Any], transfers: list[dict[str, Any]], means: Arra
         function = GridFunction.of_cells(_grid(each["grid"]), each["coefficients"])
         by_source.setdefault(tuple(each["source"]), []).append(function)
     return Purification([tuple(term) for term in terms], by_source, means)
+
+
+def _band(stored: dict[str, Any], histograms: list[GridFunction]) -> Band:
+    grid = _grid(stored["grid"])
+    if "shift" not in stored:
+        return band_of_errors(GridFunction(grid, stored["error"]), histograms)
+    around, against_base = (
+        Interval(GridFunction(grid, stored[f"{of}shift"]), GridFunction(grid, stored[f"{of}error"]))
+        for of in ("", "base_")
+    )
+    return Band(around, against_base, TypeAdapter(PositiveFloat | None).validate_python(stored["freedom"]))
 
 
 def _means(stored: dict[str, Any]) -> Means:

@@ -15,12 +15,12 @@ HATCHED = f"hatched: the {BAND} includes zero"
 INK, HATCH_INK = "#222222", "#00000038"
 
 
-def ribbon(ax: Axes, at: Array, values: Array, margin: Array, colour: str) -> None:
-    ax.fill_between(at, values - margin, values + margin, color=colour, alpha=0.16, linewidth=0)
+def ribbon(ax: Axes, at: Array, ends: Array, colour: str) -> None:
+    ax.fill_between(at, ends[0], ends[1], color=colour, alpha=0.16, linewidth=0)
 
 
-def whiskers(ax: Axes, at: Array, values: Array, margin: Array, colour: str = INK) -> None:
-    ax.vlines(at, values - margin, values + margin, color=colour, linewidth=1)
+def whiskers(ax: Axes, at: Array, ends: Array, colour: str = INK) -> None:
+    ax.vlines(at, ends[0], ends[1], color=colour, linewidth=1)
 
 
 def hatch(ax: Axes, x: Ruler, y: Ruler, is_hatched: Array) -> None:

@@ -72,8 +72,8 @@ class Effects:
     intercept: Array  # (outputs,)
     quantities: tuple[str, ...]  # what each output of the link stands for
     classes: tuple[str, ...] = ()  # of each output, if there are several
-    # How far a component's band reaches to each side, as (rows, outputs), or None without a band.
-    margin: Callable[[Term, Array], Array | None] = lambda term, X: None
+    # The ends of a component's band, each as (rows, outputs), or None without a band.
+    band: Callable[[Term, Array], tuple[Array, Array] | None] = lambda term, X: None
     # From one row's link (outputs,) and an output: what is predicted, and its value as text.
     outcome: Callable[[Array, int], tuple[str, str]] | None = None
     ratio: str = ""  # what the exponential of an effect is, where that has a meaning
@@ -107,7 +107,7 @@ class Effects:
             *(scales, model.components, model.histograms, model.component, model.intercept),
             quantities=quantities,
             classes=classes if len(classes) > 2 else (),
-            margin=partial(_margin, model),
+            band=lambda term, X: model.band(term, X, LEVEL) if model.has_band(term) else None,
             outcome=partial(_outcome, model),
             ratio=ratio,
             means=model.means,
@@ -168,10 +168,3 @@ def _outcome(model: Model, link: Array, output: int) -> tuple[str, str]:
     # Rounding must not show as certain what isn't.
     share = "over 99.9%" if mean > 0.999 else "under 0.1%" if mean < 0.001 else f"{mean:.1%}"
     return f"probability of {target.name} = {label}", share
-
-
-def _margin(model: Model, term: Term, X: Array) -> Array | None:
-    if not model.has_band(term):
-        return None
-    low, high = model.band(term, X, LEVEL)
-    return np.asarray((high - low) / 2)

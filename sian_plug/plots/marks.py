@@ -18,7 +18,7 @@ STRIP = 0.14  # the height of the rows' histogram, as a share of the axes'
 
 
 def effects(
-    ax: Axes, x: Ruler, values: Array, solidity: Array, margin: Array | None
+    ax: Axes, x: Ruler, values: Array, solidity: Array, band: Array | None
 ) -> list[Artist]:
     """A curve, or a set of bars, for each column of `values`, with any band around it."""
     positions, count = x.positions, values.shape[1]
@@ -26,13 +26,13 @@ def effects(
     handles: list[Artist] = []
     for index, (y, solid) in enumerate(zip(values.T, solidity.T, strict=True)):
         colour, opacities = COLOURS[index], FAINT + (1 - FAINT) * solid
-        reach = None if margin is None else margin.reshape(values.shape)[:, index]
+        ends = None if band is None else band.reshape(2, *values.shape)[:, :, index]
         if x.is_labelled:
             at = positions + _shift(index, count)
             bars = ax.bar(at, y, 0.8 / count, color=[to_rgba(colour, a) for a in opacities])
             handles.append(bars[int(np.argmax(solid))])
-            if reach is not None:
-                bands.whiskers(ax, at, y, reach)
+            if ends is not None:
+                bands.whiskers(ax, at, ends)
             continue
         at, known, marker = positions[: x.known], y[: x.known], "o" if x.is_discrete else ""
         ax.plot(at, known, color=colour, alpha=FAINT + 0.07, marker=marker, markersize=2.5)
@@ -40,12 +40,12 @@ def effects(
         handles += ax.plot(at, dense, color=colour, marker=marker, markersize=2.5)
         if x.is_spike.any():
             ax.scatter(positions[x.is_spike], y[x.is_spike], 24, colour, clip_on=False)
-        if reach is not None:
-            bands.ribbon(ax, at, known, reach[: x.known], colour)
+        if ends is not None:
+            bands.ribbon(ax, at, ends[:, : x.known], colour)
         if len(x) > x.known:
             gap = positions[-1:] + _shift(index, count) * np.diff(x.cells()[0])[-1]
             ax.plot(gap, y[-1:], "D", color=colour, alpha=max(FAINT, solid[-1]), markersize=5)
-            if reach is not None:
+            if ends is not None:
                 bands.whiskers(ax, gap, y[-1:], reach[-1:], colour)
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
     _foot(ax, x)

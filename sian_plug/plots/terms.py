@@ -58,9 +58,9 @@ def _draw_maps(view: View, panels: Sequence[Axes], quantity: str) -> list[str]:
     bar = panels[0].figure.colorbar(colours, ax=panels, label=quantity, pad=0.02, aspect=25)
     bar.ax.tick_params(labelsize=9)
     _mark_scale(bar.ax.yaxis, view, low, high)
-    if view.margin is None:
+    if view.band is None:
         return []
-    bands.hatch(panels[0], x, y, (np.abs(view.values) <= view.margin)[..., 0])
+    bands.hatch(panels[0], x, y, (view.band.prod(axis=0) <= 0)[..., 0])
     return [bands.HATCHED.replace("zero", "×1") if view.unit == "ratio" else bands.HATCHED]
 
 
@@ -72,7 +72,7 @@ def _draw_series(view: View, panels: Sequence[Axes]) -> list[str]:
     values, solidity = view.values.reshape(shape), view.solidity.reshape(shape)
     for index, panel in enumerate(panels):
         if view.predicted is None:
-            handles = marks.effects(panel, x, values[..., index], solidity[..., index], view.margin)
+            handles = marks.effects(panel, x, values[..., index], solidity[..., index], view.band)
         else:
             predicted = view.predicted.reshape(shape)[..., index]
             handles = marks.means(panel, x, values[..., index], predicted)
@@ -82,7 +82,7 @@ def _draw_series(view: View, panels: Sequence[Axes]) -> list[str]:
         _legend(panels[:2][-1], handles, names, others[0].scale.name if others else "class")
     if not view.is_effect:
         return [DOTS]
-    return [] if view.margin is None else [bands.WHISKERS if x.is_labelled else bands.SHADED]
+    return [] if view.band is None else [bands.WHISKERS if x.is_labelled else bands.SHADED]
 
 
 def _names(ruler: Ruler, most: int) -> list[str]:

@@ -36,7 +36,8 @@ class View:
     solidity: Array  # from 0 where there are no rows to 1, with an axis for each ruler
     quantities: tuple[str, ...]  # what the values of each output are
     unit: Literal["effect", "ratio", "mean", "share"]  # a ratio's values are its logarithms
-    margin: Array | None = None  # how far the band reaches to each side of an effect
+    low: Array | None = None  # the ends of an effect's band
+    high: Array | None = None
     predicted: Array | None = None  # the mean predictions, beside observed `values`
     rows: Array | None = None  # behind each mean
     spread: Array | None = None  # (outputs,), the widest range of any term's means
@@ -55,7 +56,7 @@ class View:
         parts = [term, *subsets(term)] if with_subsets else [term]
         values = np.sum([effects.evaluate(part, X) for part in parts], axis=0)
         # The errors of a term and of its subsets are correlated, so their bands don't add up.
-        margin = effects.margin(term, X) if len(parts) == 1 else None
+        band = effects.band(term, X) if len(parts) == 1 else None
         quantities = tuple(f"effect on {each}" for each in effects.quantities)
         return cls(
             title=effects.label(term) + ", with its subsets" * (len(parts) > 1),
@@ -64,7 +65,8 @@ class View:
             solidity=solidity_of(rulers, effects.histograms, X).reshape(shape),
             quantities=(effects.ratio,) if as_ratio else quantities,
             unit="ratio" if as_ratio else "effect",
-            margin=None if margin is None else margin.reshape(*shape, -1),
+            low=band and band[0].reshape(*shape, -1),
+            high=band and band[1].reshape(*shape, -1),
         )
 
     @classmethod
@@ -148,13 +150,19 @@ class View:
             span = max(high - low, LEAST_SPREAD * self.spread.max()) or 1
             start = max((low + high - span) / 2, 0 if low >= 0 else -np.inf)
             return min(start, low), max(start + span, high)
-        counts, room = self._counts(), np.zeros(1)
+        counts, ends = self._counts(), np.array([self.values, self.values])
         shown = counts if len(self.rulers) > 1 else np.ones_like(counts)
         # Where rows are few, a band may be so wide that showing all of it would flatten the rest.
-        if with_band and self.margin is not None:
-            room = np.minimum(self.margin, WIDEST_BAND * np.median(self.margin[counts]))
-        low, high = (self.values - room)[shown].min(), (self.values + room)[shown].max()
+        if with_band and self.band is not None:
+            room = WIDEST_BAND * np.median(np.ptp(self.band, axis=0)[counts]) / 2
+            ends = self.band.clip(self.values - room, self.values + room)
+        low, high = ends[0][shown].min(), ends[1][shown].max()
         return (min(low, 0), max(high, 0)) if low or high else (-1, 1)
+
+    @property
+    def band(self) -> Array | None:
+        """`low` and `high`, along a first axis."""
+        return None if self.low is None else np.array([self.low, self.high])
 
     def colour_limits(self) -> tuple[float, float]:
         """The range of a heat map's colours. An effect's has zero in the middle."""
@@ -172,7 +180,7 @@ class View:
         return np.asarray(is_notable | (solidity >= min(0.5, solidity.max())))
 
     def _taken(self, take: Callable[[Array], Array], quantities: tuple[str, ...]) -> View:
-        arrays = {name: getattr(self, name) for name in ("values", "margin", "predicted")}
+        arrays = {name: getattr(self, name) for name in ("values", "low", "high", "predicted")}
         taken: Any = {name: take(each) for name, each in arrays.items() if each is not None}
         return replace(self, quantities=quantities, **taken)
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded, closure
+from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded, closure, notes
 
 if TYPE_CHECKING:
-    from sian_plug_builtin.splines.smoother import Checkpoint
+    from sian_plug import Smoother
 
-FEW_ROWS = 200  # no fit on fewer is short: they teach the smoothness slowly, and cost little
+TOLERANCE = 0.05  # of a full fit, in standard errors
+FIRST_ROWS = 50_000  # a much longer table starts from the fit of so many
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,11 @@ class SplineBackend(Backend):
 
     Parameters
     ----------
-    rounds : int, default=5
-        The rounds of learning each term's smoothness. After each, strong terms get finer grids.
+    rounds : int, default=20
+        The most rounds of learning each term's smoothness. A note says if they are too few.
     draws : int, default=64
-        The number of simulated fits from which the bands are made. With 0 there are no bands.
+        With 0 there are no bands. Otherwise they are exact, and this is only the number of draws
+        that `errors` gives to a plugin that asks for them.
     damp_drift : bool, default=True
         After a split in time, whether to shrink the effects that change slowly, as far as that
         improves forecasts of later rows.
@@ -32,35 +33,46 @@ class SplineBackend(Backend):
     Examples
     --------
     >>> from sian_plug import SIANRegressor
-    >>> model = SIANRegressor(backend=SplineBackend(draws=200))
+    >>> model = SIANRegressor(backend=SplineBackend(damp_drift=False))
     """
 
     name = "spline"
     takes_monotone = True
     imports = ("scipy.sparse", "scipy.linalg", "scipy.optimize")
-    rounds: int = bounded(5, ge=1)
+    rounds: int = bounded(20, ge=1)
     draws: int = bounded(64, ge=0)
     damp_drift: bool = True
 
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
-        effort = max(job.effort, 1) if len(problem.train) < FEW_ROWS else job.effort
-        return self._fitted(problem, terms, job, math.ceil(self.rounds * math.sqrt(effort)))
+        from sian_plug_builtin.splines.drift import damp_drift, is_forecast
+        from sian_plug_builtin.splines.monotone import monotone_tables
+        from sian_plug_builtin.splines.shapes import SplineShapes
+
+        smoother = self._smoothed(problem, closure(terms), job)
+        if self.damp_drift and is_forecast(problem):
+            damp_drift(smoother)
+        checkpoint = smoother.checkpoint()  # the bands are those of the fit without constraints
+        return SplineShapes.of(terms, monotone_tables(smoother, problem.monotone), checkpoint)
 
     def refit(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes:
-        """One more round from where `shapes` ended."""
-        terms, checkpoint = self._ending(shapes, problem, job)
-        return self._fitted(problem, terms, job, rounds=1, start=checkpoint)
+        """Start afresh, so that the model doesn't depend on which rows were held out."""
+        from sian_plug_builtin.splines.shapes import SplineShapes
+
+        assert isinstance(shapes, SplineShapes)
+        return self.fit(problem, shapes.terms, job)
 
     def errors(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes | None:
+        from sian_plug import Posterior, Smoother
         from sian_plug_builtin.splines.shapes import SplineShapes
-        from sian_plug_builtin.splines.smoother import Smoother
 
+        assert isinstance(shapes, SplineShapes)
         if not self.draws:
             return None
-        terms, checkpoint = self._ending(shapes, problem, job)
-        smoother = Smoother(problem, job.seed, checkpoint)
-        draws = smoother.error_draws(closure(terms), self.draws, checkpoint.damping)
-        return SplineShapes.of(terms, draws)
+        if shapes.checkpoint is None:  # restored shapes have none
+            return self.errors(self.refit(shapes, problem, job), problem, job)
+        smoother = Smoother(problem.train, problem.features, problem.objective, shapes.checkpoint)
+        smoother.lay_out(closure(shapes.terms))
+        return Posterior(smoother, shapes.terms, self.draws, job.seed)
 
     @classmethod
     def restore(cls, state: State) -> Shapes:
@@ -68,35 +80,20 @@ class SplineBackend(Backend):
 
         return SplineShapes.restore(state)
 
-    def _fitted(
-        self,
-        problem: Problem,
-        terms: Sequence[Term],
-        job: Job,
-        rounds: int,
-        start: Checkpoint | None = None,
-    ) -> Shapes:
-        from sian_plug_builtin.splines.drift import is_forecast
-        from sian_plug_builtin.splines.monotone import monotone_tables
-        from sian_plug_builtin.splines.shapes import SplineShapes
-        from sian_plug_builtin.splines.smoother import Smoother
+    def _smoothed(self, problem: Problem, terms: Sequence[Term], job: Job) -> Smoother:
+        from sian_plug import Smoother, thinned
 
-        smoother = Smoother(problem, job.seed, start)
-        smoother.fit(closure(terms), rounds, job.progress)
-        checkpoint = smoother.checkpoint()
-        if self.damp_drift and is_forecast(problem):
-            checkpoint = replace(checkpoint, damping=smoother.damp_drift())
-        if problem.monotone:  # the checkpoint stays that of the free fit, and so do the errors
-            functions = monotone_tables(smoother, problem.monotone)
-        else:
-            functions = smoother.design.functions(smoother.coefficients, smoother.intercept)
-        return SplineShapes.of(terms, functions, checkpoint)
-
-    def _ending(self, shapes: Shapes, problem: Problem, job: Job) -> tuple[list[Term], Checkpoint]:
-        """The terms of `shapes`, and where their fit ended. Restored shapes are fitted anew."""
-        from sian_plug_builtin.splines.shapes import SplineShapes
-
-        assert isinstance(shapes, SplineShapes)
-        if shapes.checkpoint is None:
-            return self._ending(self.fit(problem, shapes.terms, job), problem, job)
-        return shapes.terms, shapes.checkpoint
+        rows, start, tolerance = problem.train, None, TOLERANCE / min(job.effort, 1) ** 2
+        if len(rows) > 2 * FIRST_ROWS:
+            sample = thinned(rows, problem.objective, FIRST_ROWS)
+            first = Smoother(sample, problem.features, problem.objective)
+            first.fit(terms, self.rounds, tolerance)
+            start = first.checkpoint()
+        smoother = Smoother(rows, problem.features, problem.objective, start)
+        if not smoother.fit(terms, self.rounds, tolerance, progress=job.progress):
+            notes.warning(
+                f"The splines' smoothness has not settled in {self.rounds} round"
+                f"{'s' * (self.rounds > 1)}. Raise spline.rounds to let it."
+            )
+        job.progress(1)
+        return smoother

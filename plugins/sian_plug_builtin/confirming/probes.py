@@ -1,37 +1,41 @@
 """The functions with which a term is tested: its smoothest modes."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
-from sian_plug import Array, Term
-from sian_plug_builtin.splines.modes import ModeMaker
+from sian_plug import Array, Feature, Smoother, Term
 
 # A term is tested with its first so many modes, in turn. Few modes find a faint and simple effect,
 # and many a local or wavy one. For three numbers, these are the modes whose frequencies multiply to
 # at most 1, 2, 4 and 8.
 SIZES = (1, 4, 13, 38)
-# Labels have no order to be smooth in, so a pair gets up to this many, two for each of its labels.
+# Labels have no order to be smooth in, so a pair gets up to this many, three for each of its labels.
 MOST_PROBES = 160
 
 
 class Probes:
-    """Evaluates the smoothest modes of any term at some rows."""
+    """Evaluates the smoothest modes of any term at the rows of a fit."""
 
-    def __init__(self, modes: ModeMaker, X: Array) -> None:
+    def __init__(self, smoother: Smoother, features: Sequence[Feature]) -> None:
+        modes, X = smoother.modes, smoother.rows.X
+
         @cache
         def of_feature(j: int) -> tuple[Array, Array]:
-            (own,) = modes((j,)).features
-            count = MOST_PROBES if own.axis.is_category else SIZES[-2]
+            is_category = features[j].is_category
+            own = modes((j,)).features[0] if is_category else modes.feature(j)
+            count = MOST_PROBES if is_category else SIZES[-2]
             return own.at(X[:, j], count), own.variances[:count]
+
+        def labels(term: Term) -> int:
+            return math.prod(len(of_feature(j)[1]) for j in term if features[j].is_category)
 
         @cache
         def indices(term: Term) -> Array:
             """Each feature's mode in each of the term's, as (features, modes)."""
-            own = (modes((j,)).features[0] for j in term)
-            labels = math.prod(len(each.variances) for each in own if each.axis.is_category)
-            count = np.clip(2 * labels, SIZES[-1], MOST_PROBES) if len(term) == 2 else SIZES[-1]
+            count = np.clip(3 * labels(term), SIZES[-1], MOST_PROBES) if len(term) < 3 else SIZES[-1]
             chosen, variances = np.zeros((0, 1), int), np.ones(1)
             for j in term:
                 products = np.outer(variances, of_feature(j)[1])
@@ -40,10 +44,17 @@ class Probes:
                 chosen, variances = np.vstack([chosen[:, old], new]), products[old, new]
             return chosen
 
-        self._of_feature, self._indices = of_feature, indices
+        self._of_feature, self._labels, self._indices = of_feature, labels, indices
 
     def count(self, term: Term) -> int:
         return int(self._indices(term).shape[1])
+
+    def sizes(self, term: Term) -> list[int]:
+        """The numbers of probes to try. Each has every label, and over twice the one before."""
+        sizes = [self.count(term)]
+        for size in sorted({max(size, self._labels(term)) for size in SIZES}, reverse=True):
+            sizes += [size] * (2 * size < sizes[-1])
+        return sizes[::-1]
 
     def variances(self, term: Term) -> Array:
         """The modes' variances in a jagged function, falling from 1."""
@@ -86,7 +97,3 @@ class Probes:
         for j, index in zip(term[1:], indices[1:], strict=True):
             values *= self._of_feature(j)[0][index]
         return np.asarray(values)
-
-
-def sizes_within(count: int) -> list[int]:
-    return sorted({min(size, count) for size in (*SIZES, MOST_PROBES)})

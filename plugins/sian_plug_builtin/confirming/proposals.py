@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from sian_plug import Array, Term
-from sian_plug_builtin.confirming.probes import SIZES, Probes, sizes_within
+from sian_plug_builtin.confirming.probes import MOST_PROBES, SIZES, Probes
 from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.working import LEAST_NEW, WorkingModel
-from sian_plug_builtin.splines.design import slices
 
 MOST_COLUMNS = 700  # of the candidates that one search weighs against each other
 # A quick log p-value is a bound, and a few modes show only part of a term's gain.
@@ -40,6 +39,16 @@ def proposals(
     return list(dict.fromkeys(large)), small
 
 
+def screened(
+    model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
+) -> dict[Term, int]:
+    """The candidates, the most promising first, each with the number of probes that suits it."""
+    score = model.standardized(model.score)
+    best = {term: _best_size(probes.sums(term, score)) for term in candidates}
+    ranked = sorted(best, key=lambda term: best[term][0] + standard.log_tests(term))
+    return {term: best[term][1] for term in ranked}
+
+
 class _Forward:
     """The scores of the most promising candidates, net of the model and of those taken so far."""
 
@@ -47,11 +56,10 @@ class _Forward:
         self, model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
     ) -> None:
         score = model.standardized(model.score)
-        screened = {term: _best_size(probes.sums(term, score)) for term in candidates}
-        ranked = sorted(screened, key=lambda term: screened[term][0] + standard.log_tests(term))
-        sizes = [min(probes.count(term), max(SIZES[-2], screened[term][1])) for term in ranked]
-        spans = zip(ranked, slices(sizes), strict=True)
-        self._own = {term: own for term, own in spans if own.stop <= MOST_COLUMNS}
+        ranked = screened(model, probes, candidates, standard)
+        sizes = [min(probes.count(term), max(SIZES[-2], size)) for term, size in ranked.items()]
+        ends = zip(ranked, sizes, np.cumsum(sizes).tolist(), strict=True)
+        self._own = {term: slice(end - size, end) for term, size, end in ends if end <= MOST_COLUMNS}
         columns = [probes.columns(term, own.stop - own.start) for term, own in self._own.items()]
         new = model.residual(np.vstack(columns))
         self._gram, self._sums = model.correlations(new), (new @ score).astype(float)
@@ -84,7 +92,7 @@ class _Forward:
 
 def _best_size(sums: Array) -> tuple[float, int]:
     """About the least log p-value of the first few `sums` (modes, outputs), and their number."""
-    sizes = np.array(sizes_within(len(sums)))
+    sizes = np.minimum([*SIZES, MOST_PROBES], len(sums))
     squares = np.maximum(np.cumsum(sums**2, axis=0)[sizes - 1].max(axis=1), sizes)
     log_ps = (sizes - squares + sizes * np.log(squares / sizes)) / 2  # Chernoff's bound
     return float(log_ps.min()), int(sizes[log_ps.argmin()])

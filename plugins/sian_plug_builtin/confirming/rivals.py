@@ -26,8 +26,7 @@ def chances(model: WorkingModel, probes: Probes, term: Term, features: int) -> d
         if probes.count(rival)
     }
     terms = [term, *sorted(rough, key=lambda rival: -rough[rival])[:WEIGHED]]
-    new = model.residual(np.vstack([probes.columns(each) for each in terms]), without=term)
-    parts = np.split(new, np.cumsum([probes.count(each) for each in terms])[:-1])
+    parts = model.residuals([probes.columns(each) for each in terms], without=term)
     logs = [
         log_evidence(model.correlations(part), part @ score, probes.variances(each))
         for each, part in zip(terms, parts, strict=True)

@@ -2,19 +2,23 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from sian_plug import Problem, Term, closure, subsets
+import numpy as np
+from scipy import stats
+
+from sian_plug import Problem, Rows, Smoother, Term, TermTest, closure, own_threads, subsets
 from sian_plug_builtin.confirming.probes import Probes
-from sian_plug_builtin.confirming.proposals import proposals
+from sian_plug_builtin.confirming.proposals import proposals, screened
 from sian_plug_builtin.confirming.rivals import chances
 from sian_plug_builtin.confirming.standard import Standard
-from sian_plug_builtin.confirming.tempering import tempered
-from sian_plug_builtin.confirming.working import WorkingModel
-from sian_plug_builtin.splines.smoother import Smoother, one_thread
+from sian_plug_builtin.confirming.tempering import capped, follow_target, wild_rows
+from sian_plug_builtin.confirming.working import WorkingModel, P
 
-PASSES, ROUNDS = 4, 2  # of proposing, and of the fit after each
-CHANCE_GAIN = 5  # in squared standard errors; a fitted term that gains less isn't worth a test
+PASSES = 4  # of proposing
+TOLERANCE = P("TOL", 0.5)  # of the working fits, in standard errors
+MOST_WILD = 0.2  # as a share of the rows
+MISSES = 5  # the best terms that fail are tested too
 # Modes are centred on n rows, so by chance a subset gets 1/n of a term's gain, times a χ²₁.
 CENTRING_GAIN = 25
 # Against its rivals, a term needs the chance LIKELY to be shown, and SURE to go without a note.
@@ -24,12 +28,12 @@ LEFT_OVER = 10  # a term's gain is never measured against more than this many ti
 
 @dataclass
 class Findings:
-    p_values: dict[Term, float] = field(default_factory=dict)  # from the largest gain down
-    small: list[Term] = field(default_factory=list)  # these pass too, but gain too little
-    rivals: dict[Term, Term] = field(default_factory=dict)  # of unsure terms, shown or not
-    unproven: list[Term] = field(default_factory=list)  # these fail only because of the groups
-    # Their p-values are not adjusted, since no search chose them.
-    forced: dict[Term, float] = field(default_factory=dict)
+    p_values: dict[Term, float]  # of the terms to show, the most useful first
+    small: list[Term]  # these pass too, but gain too little
+    rivals: dict[Term, Term]  # of unsure terms, shown or not
+    unproven: list[Term]  # these fail only because of the groups
+    tests: list[TermTest]
+    wild: int  # the number of rows that were set aside
 
 
 def outermost(terms: Collection[Term]) -> list[Term]:
@@ -45,31 +49,25 @@ class Trial:
     interactions are in it throughout.
     """
 
-    @one_thread()
+    @own_threads()
     def __init__(
         self,
         problem: Problem,
         K: int,
         fdr: float,
         least_share: float,
-        seed: int,
         features: Sequence[int] = (),
         forced: Sequence[Term] = (),
     ) -> None:
-        rows = tempered(problem.train, problem.objective)
-        # A wild target had set the scale.
-        problem, self._units = replace(problem, train=rows).standardized()
-        self._mains = [(j,) for j in sorted(features) or range(len(problem.features))]
-        self._smoother = Smoother(problem, seed)
-        self._smoother.fit(self._mains, ROUNDS + 1)
-        self._model = WorkingModel(self._smoother)
-        self._probes = Probes(self._smoother.modes, rows.X)
+        self._problem, self._forced, self._wild = problem, list(forced), 0
         self._fdr, self._least_share, self._K = fdr, least_share, K
-        self._main_loss, self._forced = self._model.loss, list(forced)
-        if forced:
-            self._add(self._forced)
+        self._mains = [(j,) for j in sorted(features) or range(len(problem.features))]
+        self._fit_mains(capped(problem.train))
+        if follow_target(problem.train, self._smoother):
+            self._fit_mains(problem.train)
+        self._add(self._forced)
 
-    @one_thread()
+    @own_threads()
     def strengths(self, terms: Sequence[Term]) -> list[float]:
         """Fit the likely ones of `terms`. Each gets −log p, roughly unless it is in the model."""
         if len(terms[0]) == 1:
@@ -83,33 +81,64 @@ class Trial:
             for term in terms
         ]
 
-    @one_thread()
-    def findings(self, terms: Sequence[Term], progress: Callable[[float], None]) -> Findings:
-        """Which of the interactions `terms` pass."""
+    @own_threads()
+    def findings(
+        self, terms: Sequence[Term], most: int | None, progress: Callable[[float], None]
+    ) -> Findings:
+        """Which of the interactions `terms` pass. At most `most` of them are kept."""
         offered = [term for term in terms if self._probes.count(term)]
         faint = self._grow(offered, progress)
+        while self._calm():
+            offered = [term for term in offered if self._probes.count(term)]
+            faint = self._grow(offered, lambda done: None)
         log_ps, unproven = self._eliminate()
-        found = self._attributed(log_ps, offered)
-        found.unproven = unproven
-        testable = filter(self._probes.count, self._forced)
-        found.forced = {term: math.exp(self._test(term)) for term in testable}
-        found.small = [
+        sources, rivals = self._attributed(log_ps, offered)
+        small = [
             term
             for term in dict.fromkeys(faint)
-            if term not in (*self._model.interactions, *found.p_values)
+            if term not in (*self._model.interactions, *sources)
             and self._test(term) < self._standard.log_bar(term, 0)
         ]
-        return found
+        # A term inside another is shown in any case, so it comes last.
+        kept = list(dict.fromkeys([*outermost(sources), *sources]))[:most]
+        if {*kept} != {*log_ps}:  # the p-values must be those among the terms that are shown
+            self._fit([*kept, *self._forced])
+            log_ps = self._eliminate()[0]
+        passed = self._standard.passed({term: log_ps[term] for term in kept if term in log_ps})
+        tests = self._tests(log_ps, passed, offered)
+        return Findings(passed, small, rivals, unproven, tests, self._wild)
+
+    def _tests(
+        self, log_ps: dict[Term, float], passed: dict[Term, float], offered: list[Term]
+    ) -> list[TermTest]:
+        """Those of the main effects, of the model's interactions, and of the best other terms."""
+        model, standard = self._model, self._standard
+        mains = {term: self._test(term) for term in self._mains if self._probes.count(term)}
+        raw = np.exp(list(mains.values()))
+        p_values = dict(zip(mains, np.ravel(stats.false_discovery_control(raw)), strict=True))
+        absent = [term for term in offered if term not in model]
+        others = list(screened(model, self._probes, absent, standard))[:MISSES]
+        others += [term for term in model.interactions if self._probes.count(term)]
+        log_ps = {term: log_ps[term] if term in log_ps else self._test(term) for term in others}
+        # No search chose a forced term, so its p-value needs no adjustment.
+        forced = {term: math.exp(log_ps[term]) for term in log_ps if term in closure(self._forced)}
+        searched = {term: log_ps[term] for term in log_ps if term not in forced}
+        p_values |= standard.adjusted(searched) | passed | forced
+        log_ps |= mains
+        tests = ((term, p, math.exp(log_ps[term])) for term, p in p_values.items())
+        return [TermTest(term, float(max(p, raw)), raw) for term, p, raw in tests]
 
     @property
     def _standard(self) -> Standard:
         # Most of a noisy target's loss can't be saved. There, what the model saves is the measure.
         saved = max(self._model.constant_loss - self._model.loss, 0)
         unit = min(self._main_loss, saved, LEFT_OVER * self._model.loss)
-        return Standard(self._fdr, self._least_share * unit, len(self._mains), self._K)
+        return Standard(self._fdr, self._least_share * unit, len(self._mains), self._K, self._sizes)
 
-    def _test(self, term: Term) -> float:
-        return self._model.test(term, self._probes.columns(term))
+    def _test(self, term: Term, stand_in: Term | None = None, by_group: bool = True) -> float:
+        """The log p-value of a term, or that of another in its place."""
+        probed = stand_in or term
+        return self._model.test(term, self._probes.columns(probed), self._probes.sizes(probed), by_group)
 
     def _droppable(self, terms: Collection[Term]) -> list[Term]:
         return [term for term in outermost([*terms, *self._forced]) if term not in self._forced]
@@ -132,12 +161,36 @@ class Trial:
                 break
         return new + faint
 
-    def _add(self, terms: list[Term]) -> None:
-        self._smoother.fit(closure([*self._mains, *self._model.interactions, *terms]), ROUNDS)
+    def _fit_mains(self, rows: Rows) -> None:
+        self._rows, problem = rows, self._problem
+        self._smoother = Smoother(rows, problem.features, problem.objective)
+        self._smoother.fit(self._mains, tolerance=TOLERANCE)
         self._model = model = WorkingModel(self._smoother)
-        least = max(self._standard.least_gain, CHANCE_GAIN * model.unit_gain)
+        self._probes, self._main_loss = Probes(self._smoother, problem.features), model.loss
+        self._sizes = {j: math.sqrt(1 + max(model.gain((j,)), 0) / model.unit_gain) for (j,) in self._mains}
+
+    def _fit(self, interactions: Sequence[Term]) -> None:
+        self._smoother.fit(closure([*self._mains, *interactions]), tolerance=TOLERANCE, finest=int(P("FIN", 1)))
+        self._model = WorkingModel(self._smoother)
+
+    def _add(self, terms: list[Term]) -> None:
+        if not terms:
+            return
+        self._fit([*self._model.interactions, *terms])
+        model, least = self._model, max(self._standard.least_gain, P("CG", 1) * self._model.unit_gain)
         while weak := [t for t in self._droppable(model.interactions) if model.gain(t) < least]:
             model.drop(min(weak, key=model.gain))
+
+    def _calm(self) -> bool:
+        """Start again without the wild rows that the present terms leave, if there are any."""
+        is_wild, interactions = wild_rows(self._smoother), self._model.interactions
+        wild = self._wild + round(self._rows.counts[is_wild].sum())
+        if wild == self._wild or wild > MOST_WILD * self._problem.train.counts.sum():
+            return False
+        rows, self._wild = self._rows[~is_wild], wild
+        self._fit_mains(replace(rows, weight=rows.weight / rows.weight.mean()))
+        self._add(interactions)
+        return True
 
     def _eliminate(self) -> tuple[dict[Term, float], list[Term]]:
         """Drop the weakest term until all the outermost pass.
@@ -145,17 +198,22 @@ class Trial:
         Return the log p-values of those that do, and the terms that only the groups held back.
         """
         model, standard = self._model, self._standard
-        log_ps = {term: self._test(term) for term in model.interactions if term not in self._forced}
+        free = (term for term in model.interactions if term not in closure(self._forced))
+        log_ps = {term: self._test(term) for term in free}
         fresh, unproven = set(log_ps), list[Term]()
         while True:
             large = self._large()
             passed = standard.passed({term: log_ps[term] for term in large if term in log_ps})
             if not (failed := [term for term in self._droppable(log_ps) if term not in passed]):
-                return {term: log_ps[term] for term in passed}, unproven
+                if fresh == {*log_ps}:
+                    return {term: log_ps[term] for term in passed}, unproven
+                log_ps |= {term: self._test(term) for term in log_ps if term not in fresh}
+                fresh = {*log_ps}
+                continue
             weakest = max(failed, key=lambda term: log_ps[term] + standard.log_tests(term))
             if weakest in fresh:
                 if weakest in large and self._smoother.rows.group is not None:
-                    alone = model.test(weakest, self._probes.columns(weakest), by_group=False)
+                    alone = self._test(weakest, by_group=False)
                     if standard.is_overwhelming(weakest, alone):
                         unproven.append(weakest)
                 model.drop(weakest)
@@ -175,8 +233,11 @@ class Trial:
 
         return [term for term, gain in gains.items() if gain >= max(least, inherited(term))]
 
-    def _attributed(self, log_ps: dict[Term, float], offered: list[Term]) -> Findings:
-        """Give each effect to its likeliest source, or leave it out if that is in doubt."""
+    def _attributed(self, log_ps: dict[Term, float], offered: list[Term]) -> tuple[list[Term], dict[Term, Term]]:
+        """Give each effect to its likeliest source, or leave it out if that is in doubt.
+
+        Return the sources from the largest gain down, and the rivals of the unsure ones.
+        """
         model, standard, allowed = self._model, self._standard, set(closure(offered))
         sources: dict[Term, float] = {}  # with their log p-values
         gains, rivals = {}, {}
@@ -186,7 +247,7 @@ class Trial:
                 chance = chances(model, self._probes, term, len(self._mains))
                 best = max(filter(allowed.__contains__, chance), key=chance.__getitem__)
                 if best != term:
-                    log_p = model.test(term, self._probes.columns(best))
+                    log_p = self._test(term, stand_in=best)
                 if (own := chance.pop(best)) < SURE:
                     rivals[best] = max(chance, key=chance.__getitem__)
                 # Features that a strong effect can't tell apart are as good as the same.
@@ -194,6 +255,4 @@ class Trial:
                 if own < LIKELY and not (is_strong and max(chance.values()) < LIKELY):
                     continue
             sources[best], gains[best] = log_p, model.gain(term)
-        passed = standard.passed(sources)
-        by_gain = sorted(passed, key=gains.__getitem__, reverse=True)
-        return Findings({term: passed[term] for term in by_gain}, rivals=rivals)
+        return sorted(standard.passed(sources), key=gains.__getitem__, reverse=True), rivals

@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from scipy import stats
 
-from sian_plug import Term
+from sian_plug import Array, Term
+import os
 
 OVERWHELMING = 1e-6  # a corrected p-value
+HEREDITY = float(os.environ.get("HER", 0.5))  # the share of the error rate that follows the main effects; the rest is even
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,9 @@ class Standard:
     least_gain: float  # in units of the mean loss
     features: int
     K: int
+    # The size of each feature's main effect. They are all but independent of an interaction's
+    # test, so they may weigh it (Dai, Kooperberg, LeBlanc and Prentice, 2012).
+    mains: Mapping[int, float] = field(default_factory=dict)
 
     def log_tests(self, term: Term) -> float:
         """The log of the factor that corrects a term's p-value for the others of its order.
@@ -26,7 +32,11 @@ class Standard:
         counts as that many.
         """
         order, orders = len(term), max(min(self.K, self.features) - 1, 1)
-        return math.log(math.comb(self.features, order) * orders * (2**order - order - 1))
+        share = 1 / math.comb(self.features, order)
+        if self.mains:
+            own = math.prod(self.mains.get(j, 0) for j in term) / self._products[order]
+            share += HEREDITY * (own - share)
+        return math.log(orders * (2**order - order - 1) / share)
 
     def log_bar(self, term: Term, count: int) -> float:
         """The log p-value that a term must reach, if `count` others pass."""
@@ -35,13 +45,20 @@ class Standard:
     def is_overwhelming(self, term: Term, log_p: float) -> bool:
         return log_p + self.log_tests(term) < math.log(OVERWHELMING)
 
-    def passed(self, log_ps: Mapping[Term, float]) -> dict[Term, float]:
-        """The terms that pass, with Benjamini and Hochberg's adjusted p-values.
-
-        Every term that is not in `log_ps` counts as having a p-value of 1.
-        """
+    def adjusted(self, log_ps: Mapping[Term, float]) -> dict[Term, float]:
+        """Benjamini and Hochberg's p-values. Every term that is not given counts as having 1."""
         logs = np.array([log_p + self.log_tests(term) for term, log_p in log_ps.items()])
         # SciPy multiplies by the number of values that it is given, and `log_tests` replaces that.
         shares = np.exp(np.minimum(logs - math.log(max(len(logs), 1)), 0))
-        adjusted = zip(log_ps, stats.false_discovery_control(shares).tolist(), strict=True)
-        return {term: p for term, p in adjusted if p <= self.fdr}
+        return dict(zip(log_ps, np.ravel(stats.false_discovery_control(shares)).tolist(), strict=True))
+
+    def passed(self, log_ps: Mapping[Term, float]) -> dict[Term, float]:
+        return {term: p for term, p in self.adjusted(log_ps).items() if p <= self.fdr}
+
+    @cached_property
+    def _products(self) -> Array:
+        """For each order, the sum over all its terms of their main effects' product."""
+        sums = np.eye(1, self.features + 1)[0, : self.K + 1]
+        for size in self.mains.values():
+            sums[1:] += size * sums[:-1]
+        return sums

@@ -4,14 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sian_plug import Array, Problem, Term
+from sian_plug import Array, Problem, Term, own_threads
 from sian_plug_builtin.confirming.probes import SIZES
 from sian_plug_builtin.confirming.proposals import proposals
 from sian_plug_builtin.confirming.rivals import Effect, effect_of
 from sian_plug_builtin.confirming.screening import promising
 from sian_plug_builtin.confirming.selecting import Trial, outermost
-from sian_plug_builtin.splines.design import slices
-from sian_plug_builtin.splines.smoother import one_thread
 
 # Pairs come first, since a triple can stand in for a pair that is missing.
 ORDERS = (2, 3, 3)
@@ -29,22 +27,21 @@ class Survey(Trial):
     that were fitted or came closest to it, with their effects.
     """
 
-    @one_thread()
-    def __init__(self, problem: Problem, features: Sequence[int], seed: int) -> None:
+    @own_threads()
+    def __init__(self, problem: Problem, features: Sequence[int]) -> None:
         features = features[:MOST_FEATURES]
-        super().__init__(problem, max(ORDERS), FDR, LEAST_GAIN, seed, features)
+        super().__init__(problem, max(ORDERS), FDR, LEAST_GAIN, features)
         most = round((MOST_TRIPLE_WORK / self._model.score.size) ** (1 / 3))
         self._among = {2: features, 3: features[:most]}
-        for order in ORDERS:
-            new, _ = proposals(self._model, self._probes, self._screened(order), self._standard)
-            if new:
-                self._add(new)
-            elif order == max(ORDERS):
-                break
+        self._search()
         self._fitted = dict(self._taken_apart())
+        # What wild rows hid is added to what they showed.
+        if self._calm():
+            self._search()
+            self._fitted |= dict(self._taken_apart())
         self.leads = self.effects([*self._fitted, *self._screened(max(ORDERS))])
 
-    @one_thread()
+    @own_threads()
     def effects(self, terms: Sequence[Term]) -> dict[Term, Effect]:
         """Each term's effect net of the model's other terms, as a share of a constant's loss."""
         model, probes = self._model, self._probes
@@ -56,17 +53,22 @@ class Survey(Trial):
         for order in {len(term) for term in absent}:
             own = (term for term in absent if len(term) == order)
             best = sorted(own, key=effects.__getitem__, reverse=True)[:EXACT]
-            new = model.residual(np.vstack([probes.columns(term) for term in best]))
-            for term, modes in zip(best, slices([*map(probes.count, best)]), strict=True):
-                part = new[modes]
+            parts = model.residuals([probes.columns(term) for term in best])
+            for term, part in zip(best, parts, strict=True):
                 effects[term] = self._effect(term, part @ score, model.correlations(part))
         return effects | {term: self._fitted[term] for term in terms if term in self._fitted}
 
     def link(self, X: Array) -> Array:
         """The model's fit at any rows, without their offset."""
-        smoother = self._smoother
-        functions = smoother.design.functions(smoother.coefficients, smoother.intercept)
-        return self._units.constant + self._units.scale * sum(each(X) for each in functions)
+        return np.asarray(sum(each(X) for each in self._smoother.functions()))
+
+    def _search(self) -> None:
+        for order in ORDERS:
+            new, _ = proposals(self._model, self._probes, self._screened(order), self._standard)
+            if new:
+                self._add(new)
+            elif order == max(ORDERS):
+                break
 
     def _screened(self, highest: int) -> list[Term]:
         model = self._model

@@ -1,4 +1,4 @@
-"""The tail of a weighted sum of chi-squared variables."""
+"""The tail of a weighted sum of chi-squared variables, over an estimate of its scale."""
 
 import math
 
@@ -8,19 +8,23 @@ from scipy import optimize, special
 from sian_plug import Array
 
 
-def log_tail(value: float, weights: Array) -> float:
-    """log P(Σ weights · χ²₁ > value), by the saddlepoint approximation (Kuonen, 1999).
+def log_tail(value: float, weights: Array, freedom: float = math.inf) -> float:
+    """log P(Σ weights · χ²₁ > value · χ²_freedom / freedom), by a saddlepoint (Kuonen, 1999).
 
-    Up to a little above the mean, where the formula is unstable and nothing is at stake, it is 0.
+    With equal weights, that is the tail of an F distribution. Near the mean, where the formula is
+    unstable and nothing is at stake, it is that of the F with the same mean and variance.
     """
-    value, weights = value / weights.max(), weights / weights.max()
-    if value <= 1.01 * weights.sum():
-        return 0.0
+    value, weights, freedom = value / weights.max(), weights / weights.max(), min(freedom, 1e12)
+    if value <= 1.2 * (mean := weights.sum()) or weights.sum() < 1.001:
+        tail = special.fdtrc(mean**2 / np.sum(weights**2), freedom, value / mean)
+        if tail > 1e-300:
+            return math.log(tail)
+    weights, counts = np.append(weights, -value / freedom), np.append(np.ones(len(weights)), freedom)
 
-    def slope(t: float) -> float:  # of the cumulant generating function, less `value`
-        return float(np.sum(weights / (1 - 2 * t * weights))) - value
+    def slope(t: float) -> float:  # of the cumulant generating function
+        return float(counts @ (weights / (1 - 2 * t * weights)))
 
     t = optimize.brentq(slope, 0, (1 - 0.5 / value) / 2, xtol=1e-15)
-    w = math.sqrt(2 * t * value + np.log1p(-2 * t * weights).sum())
-    v = t * math.sqrt(2 * np.sum((weights / (1 - 2 * t * weights)) ** 2))
+    w = math.sqrt(counts @ np.log1p(-2 * t * weights))
+    v = t * math.sqrt(2 * counts @ (weights / (1 - 2 * t * weights)) ** 2)
     return float(special.log_ndtr(-w - math.log(v / w) / w))

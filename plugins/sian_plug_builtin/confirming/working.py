@@ -2,71 +2,59 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
 
-from sian_plug import Array, Term
-from sian_plug_builtin.confirming.probes import sizes_within
+from sian_plug import Array, Smoother, Term
 from sian_plug_builtin.confirming.tails import log_tail
-from sian_plug_builtin.splines.equations import ROUNDING
-from sian_plug_builtin.splines.smoother import Smoother
+import os
+P = lambda n, d: float(os.environ.get(n, d))
 
-MOST_MODES = 600
-MOST_LABEL_MODES = 2000  # more, since a category's main effect can't be cut short as a curve can
-# A term may have taken over what belongs to another, which the fit then shrank. So each term's
-# smoothest mode gets LEAST_SIGNAL times its estimate's variance on top of its fitted variance.
-# Modes under FAINT_SIGNAL are left out.
-LEAST_SIGNAL, FAINT_SIGNAL = 5, 0.5
+# A term may have taken over what belongs to a curve, which the fit then shrank. So each curve gets
+# this many squared standard errors on top of its fitted variance.
+CURVE_SIGNAL = P("CS", 2)
 # A direction counts only as far as the model leaves more than this share of its variance. What is
 # left of the others is mostly the model's own coarseness.
 LEAST_NEW = 0.02
+ROUNDING = 1e-5  # of sums in 32 bits
 
 
 class WorkingModel:
     """A fit's leading modes as dense columns B, with the inverse of Bᵀ W B plus the penalty."""
 
     def __init__(self, smoother: Smoother) -> None:
-        design, self._rows = smoother.design, smoother.rows
+        design, rows = smoother.design, smoother.rows
+        self._rows, self._has_classes = rows, smoother.objective.has_classes
         self._quadratic = quadratic = smoother.quadratic
-        self.dispersion = smoother.noise(quadratic)[1]
+        self.dispersion, self.score = smoother.dispersion, quadratic.score
+        self._weight_effect = smoother.weight_effect
         self.weight = quadratic.curvature.mean(axis=1).astype(np.float32)  # W
         self.information = quadratic.curvature.sum(axis=0)  # of each output
-        self.score = quadratic.score[:, :, 0]
-        # The mean losses of the fit, before any term is dropped, and of the constant in the offset.
+        # The mean losses of the fit, before any term is dropped, and of a constant.
         self.loss, self.constant_loss = (
-            float(self._rows.mean(smoother.objective.row_losses(values, self._rows)))
+            float(rows.mean(smoother.objective.row_losses(values, rows)))
             for values in (smoother.values, 0 * smoother.values)
         )
-        # What the fit's own error hides of each score's variance, as leverage does.
-        self._hidden = np.mean(quadratic.times(smoother.errors) ** 2, axis=2)
-        variance = self._rows.weight[:, None] * quadratic.curvature
-        variance *= self.dispersion * self.information.sum() / variance.sum()
-        self._variance = variance.astype(np.float32)  # of each score, if the model is right
-        self._groups = _summing(self._rows.group)
-
-        total = self.information.mean()
-        least = LEAST_SIGNAL * np.concatenate([each.spectra[0] for each in design.terms])
-        signal = smoother.variances * total / self.dispersion + least
-        labels = sum(
-            np.count_nonzero(signal[own] > FAINT_SIGNAL)
-            for each, own in zip(design.terms, design.modes, strict=True)
-            if len(each.term) == 1 and each.features[0].axis.is_category
-        )
-        most = MOST_MODES + min(labels, MOST_LABEL_MODES)
-        count = min(most, np.count_nonzero(signal > FAINT_SIGNAL))
-        modes = np.sort(np.argsort(-signal, kind="stable")[:count])
-        constant = np.ones((1, len(self._rows)), np.float32)
-        self._columns = np.vstack([design.columns(modes), constant])
-        self._coefficients = np.pad(smoother.coefficients[modes], ((0, 1), (0, 0)))
-        self._own = {
-            each.term: slice(*np.searchsorted(modes, [own.start, own.stop]))
-            for each, own in zip(design.terms, design.modes, strict=True)
-        }
+        variances = smoother.lenient(CURVE_SIGNAL)
+        modes, terms = smoother.leading(variances), [each.term for each in design.terms]
+        self._columns, self._coefficients = design.columns(modes), smoother.coefficients[modes]
+        self._own = dict(zip(terms, design.parts(modes), strict=True))
+        used = (smoother.freedom[own].sum() / len(self.information) for own in design.modes)
+        self._used = dict(zip(terms, used, strict=True))  # degrees of freedom
         gram = self._gram(self._columns)
-        gram += np.diag(ROUNDING * gram.diagonal() + np.append(total / signal[modes], 0))
-        self._inverse = linalg.inv(gram)
+        gram += np.diag(ROUNDING * gram.diagonal() + self.dispersion / variances[modes])
+        self._inverse = linalg.cho_solve(linalg.cho_factor(gram), np.eye(len(gram)))
+
+        self._groups, self._left_between = None, 1.0
+        if rows.group is not None:
+            codes, ones = np.unique_inverse(rows.group)[1], np.ones(len(rows), np.float32)
+            self._groups = sparse.csr_array((ones, (codes, np.arange(len(rows)))))
+            sums = self._groups @ (self._columns * self.weight).T
+            taken = np.sum((sums @ self._inverse) * sums, axis=1) / (self._groups @ self.weight + 1e-30)
+            self._left_between = max(1 - taken.mean(), 0.5)  # as for the bands
 
     @property
     def interactions(self) -> list[Term]:
@@ -91,18 +79,86 @@ class WorkingModel:
             slopes -= self._absorption(without) @ slopes[self._own[without]]
         return np.asarray(columns - slopes.T.astype(np.float32) @ self._columns)
 
-    def test(self, term: Term, probes: Array, by_group: bool = True) -> float:
-        """The log p-value of a term, in the model or not, from its `probes` (modes, rows)."""
+    def residuals(self, blocks: Sequence[Array], without: Term | None = None) -> list[Array]:
+        """The `residual` of each block of columns."""
+        ends = np.cumsum([len(each) for each in blocks])[:-1]
+        return np.split(self.residual(np.vstack(blocks), without), ends)
+
+    def test(self, term: Term, probes: Array, sizes: Sequence[int], by_group: bool = True) -> float:
+        """The log p-value of a term, in the model or not, from its `probes` (modes, rows).
+
+        The first so many of them are tried for each of the `sizes` that the rows can estimate.
+        """
+        left = self._rows.counts.sum() - sum(self._used[each] for each in self._own if each != term)
+        sizes = [size for size in sizes if size <= left / 2] or [s for s in sizes[:1] if s < left - 1]
+        if not any(sizes):
+            return 0.0
         is_in = term in self._own
         score = self.score_without(term) if is_in else self.score
-        new = self.residual(probes, term if is_in else None)
-        outputs = range(score.shape[1])
-        log_ps = [log_p for c in outputs for log_p in self._log_ps(new, score, c, by_group)]
+        new = self.residual(probes[: sizes[-1]], term if is_in else None)
+        groups = self._groups if by_group else None
+        log_ps = []
+        for own, weight in zip(score.T, self._quadratic.curvature.T, strict=True):
+            # The triangular factor makes the first few whitened probes those of the first modes.
+            gram = np.asarray((new * weight.astype(np.float32)) @ new.T, float)
+            least = np.diag(LEAST_NEW * weight.sum() + ROUNDING * gram.diagonal())
+            whitening = linalg.inv(linalg.cholesky(gram + least, lower=True))
+            white, gram = whitening.astype(np.float32) @ new, whitening @ gram @ whitening.T
+            log_ps += [self._log_p(white[:k], gram[:k, :k], own, weight, left, groups) for k in sizes]
         return min(0.0, min(log_ps) + math.log(len(log_ps)))  # Bonferroni
+
+    def _log_p(
+        self,
+        white: Array,
+        gram: Array,
+        score: Array,
+        weight: Array,
+        left: float,
+        groups: sparse.csr_array | None,
+    ) -> float:
+        """The larger of two log p-values: the textbook's, and one from a sandwich estimate.
+
+        The first fails where the noise is uneven or rows are dependent, and the second where rare
+        events happen not to occur. `left` counts the degrees of freedom without the probes.
+        """
+        counts, sums = self._rows.counts, white @ score.astype(np.float32)
+        value, left = float(sums @ sums), left - np.trace(gram)
+        # An amount's noise may be far smaller than the effect, so it is what the probes leave.
+        dispersion = self._weight_effect
+        if not self._has_classes:
+            score = score - weight * (sums @ white)
+            dispersion *= np.sum(score**2 / self._rows.weight) / weight.sum() * counts.sum() / left
+        terms, shares = (white * score.astype(np.float32)).T, weight * np.einsum("kr,kr->r", white, white)
+        if groups is None:
+            terms, leverage = terms / np.sqrt(counts, dtype=np.float32)[:, None], shares / counts
+            kept = left / (counts.sum() - np.trace(gram))
+        else:
+            terms, shares, kept = groups @ terms, groups @ shares, self._left_between
+            along = np.einsum("rk,kr->r", groups.T @ terms, white)
+            leverage = groups @ (weight * along**2) / (np.sum(terms**2, axis=1) + 1e-30)
+            counts = np.ones(len(terms))
+        assumed = dispersion * np.linalg.eigvalsh(gram)
+        if self._has_classes:
+            freedoms = math.inf, math.inf
+        else:  # each row or group is measured against a fit without it
+            terms = terms / (1 - leverage.clip(0, 0.99)).astype(np.float32)[:, None]
+            # Satterthwaite's rule, for the design and for the squares as they came out.
+            squares = np.einsum("rk,rk->r", terms, terms, dtype=float)
+            even = [own.sum() ** 2 / (np.sum(own**2 / counts) + 1e-300) for own in (shares, squares)]
+            spare = kept * (1 - np.average(leverage, weights=shares + 1e-300))
+            freedoms = left, max(min(even[0], 3 * even[1]) * spare, 1)
+        sandwich = np.linalg.eigvalsh(np.asarray(terms.T @ terms, float)) / kept
+        least = ROUNDING * self.dispersion
+        return max(
+            log_tail(value, weights.clip(0) + least, freedom)
+            for weights, freedom in zip((assumed, sandwich), freedoms, strict=True)
+        )
 
     def score_without(self, term: Term) -> Array:
         """The rows' scores, as (rows, outputs), once the other terms have made up for `term`."""
-        return np.asarray(self.score + self._quadratic.times(self._part(term)[:, :, None])[:, :, 0])
+        coefficients = self._absorption(term) @ self._coefficients[self._own[term]]
+        part = self._columns.T @ coefficients.astype(np.float32)  # what only this term adds
+        return np.asarray(self.score + self._quadratic.times(part))
 
     def standardized(self, score: Array) -> Array:
         """Scores in units in which a mode that has no effect has a sum of variance 1."""
@@ -141,40 +197,7 @@ class WorkingModel:
         weighted = columns * np.sqrt(self.weight)
         return np.asarray(weighted @ weighted.T, float)
 
-    def _log_ps(self, new: Array, score: Array, output: int, by_group: bool) -> list[float]:
-        variance = self._variance[:, output]
-        # The scores are whitened under the model's own variance, by a triangular factor, so that
-        # the first few of them are those of the first few modes.
-        assumed = np.asarray((new * variance) @ new.T, float)
-        least = LEAST_NEW * variance.sum() + ROUNDING * assumed.diagonal()
-        whitening = linalg.inv(linalg.cholesky(assumed + np.diag(least), lower=True))
-        white = whitening.astype(np.float32) @ new
-        terms = (white * score[:, output]).T  # (rows, modes)
-        sums = self._groups @ terms if by_group and self._groups is not None else terms
-        sandwich = sums.T @ sums + (white * self._hidden[:, output]) @ white.T
-        assumed, squares = whitening @ assumed @ whitening.T, terms.sum(axis=0, dtype=float) ** 2
-        # The sandwich is far too small where rare events happen not to occur, and the model's
-        # variance where the noise is uneven or rows are dependent. So the larger counts.
-        log_ps = []
-        for size in sizes_within(len(new)):
-            spectra = [np.linalg.eigvalsh(each[:size, :size]) for each in (sandwich, assumed)]
-            log_ps.append(log_tail(squares[:size].sum(), np.max(spectra, axis=0) + ROUNDING))
-        return log_ps
-
     def _absorption(self, term: Term) -> Array:
         """Coefficients that give what the other terms can't express of each of a term's modes."""
         own = self._own[term]
         return np.asarray(np.linalg.solve(self._inverse[own, own], self._inverse[own]).T)
-
-    def _part(self, term: Term) -> Array:
-        """What only this term adds to the fit, as (rows, outputs)."""
-        coefficients = self._absorption(term) @ self._coefficients[self._own[term]]
-        return np.asarray(self._columns.T @ coefficients.astype(np.float32))
-
-
-def _summing(group: Array | None) -> sparse.csr_array | None:
-    """The matrix that sums the rows of each group."""
-    if group is None:
-        return None
-    ones, codes = np.ones(len(group), np.float32), np.unique_inverse(group)[1]
-    return sparse.csr_array((ones, (codes, np.arange(len(group)))))

@@ -29,8 +29,9 @@ class ScoreTest(Detector):
     rows: int = bounded(50_000, ge=100)
 
     def prepare(self, evidence: Evidence) -> Strengths:
+        from sian_plug import thinned
         from sian_plug_builtin.confirming.selecting import Trial
 
-        rows = evidence.rows[evidence.rng.permutation(len(evidence.X))[: self.rows]]
+        rows = thinned(evidence.rows, evidence.objective, self.rows)
         problem = Problem(rows, rows[:0], evidence.features, evidence.objective)
-        return Trial(problem, ORDER, FDR, 0, int(evidence.rng.integers(2**32))).strengths
+        return Trial(problem, ORDER, FDR, 0).strengths

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sian_plug import Backend, Candidates, Job, Problem, Selection, Selector, Term, bounded, notes
+from sian_plug import Backend, Candidates, Job, Problem, Selection, Selector, Term, bounded, closure, notes
 
 if TYPE_CHECKING:
     from sian_plug_builtin.confirming.selecting import Findings
@@ -23,7 +23,7 @@ class Confirm(Selector):
         An interaction is left out if it saves less than this share of the main effects' loss. All
         that the model saves, or ten times the model's loss, takes that loss's place if it is less.
     rows : int, default=50_000
-        The most rows to test on.
+        The most rows to test on. A longer table is sampled, and keeps its rare events.
 
     Examples
     --------
@@ -40,23 +40,21 @@ class Confirm(Selector):
     def select(
         self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
     ) -> Selection:
-        from sian_plug_builtin.confirming.selecting import Trial, outermost
+        from sian_plug import thinned
+        from sian_plug_builtin.confirming.selecting import Trial
 
         levels = () if candidates.max_terms == 0 else candidates.levels
         forced = [term for term in candidates.forced if len(term) > 1]
-        if not levels and not forced:
-            return Selection(candidates.mains)
-        tested = replace(problem, train=(problem.train + problem.validation)[: self.rows])
+        rows = thinned(problem.train + problem.validation, problem.objective, self.rows)
+        trial = Trial(replace(problem, train=rows), candidates.K, self.fdr, self.least_gain, forced=forced)
         terms = [term for level in levels for term in level.terms]
-        trial = Trial(tested, candidates.K, self.fdr, self.least_gain, job.seed, forced=forced)
-        found = trial.findings(terms, job.progress)
+        found = trial.findings(terms, candidates.max_terms, job.progress)
         self._note(found, problem)
-        # A term inside another is shown in any case, so it comes last for `max_terms`.
-        ranked = list(dict.fromkeys([*outermost(found.p_values), *found.p_values]))
-        p_values = {term: found.p_values[term] for term in ranked[: candidates.max_terms]}
-        rivals = {term: rival for term, rival in found.rivals.items() if term in p_values}
-        chosen = [*candidates.mains, *p_values, *forced]
-        return Selection(chosen, p_values | found.forced, rivals=rivals)
+        rivals = {term: rival for term, rival in found.rivals.items() if term in found.p_values}
+        chosen = [*candidates.mains, *found.p_values, *forced]
+        p_values = found.p_values | {t.term: t.p_value for t in found.tests if t.term in forced}
+        tests = [each for each in found.tests if len(each.term) > 1 or each.term in closure(chosen)]
+        return Selection(chosen, p_values, rivals=rivals, tests=tests)
 
     def _note(self, found: Findings, problem: Problem) -> None:
         def name(term: Term) -> str:
@@ -66,6 +64,11 @@ class Confirm(Selector):
             own = (pair for pair in found.rivals.items() if (pair[0] in found.p_values) == is_shown)
             return "; ".join(f"{name(term)} (or {name(rival)})" for term, rival in own)
 
+        if found.wild:
+            notes.warning(
+                f"Rows that are far from all others, and that the tests set aside: {found.wild:,}. "
+                "The model is fitted on them too. Check that their targets are right."
+            )
         if found.small:
             notes.warning(
                 "Interactions that pass the test but are left out as too small: at least "

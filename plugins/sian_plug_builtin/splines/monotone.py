@@ -5,63 +5,48 @@ Newton steps. Each rise in `rises.py` is a linear constraint. There are far too 
 projection takes in the worst ones until none is left (Kelley's cutting planes).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from sian_plug import Array, GridFunction, Monotone
-from sian_plug_builtin.splines.design import Design
-from sian_plug_builtin.splines.equations import Equations
-from sian_plug_builtin.splines.quadratic import Quadratic
+from sian_plug import Array, GridFunction, Monotone, Smoother, own_threads
 from sian_plug_builtin.splines.rises import Rises, made_exact
-from sian_plug_builtin.splines.smoother import LONGEST_STEP, TINY, Smoother, one_thread
 
-MOST_STEPS = 12
+MOST_STEPS, LONGEST_STEP = 12, 2.0  # the latter in a row's link
 # The fit ends with a step that gains under LEAST_GAIN squared standard errors, plus this share of
 # what the constraints cost. That share of the free fit's falls is left to `made_exact`.
 LEAST_GAIN, SHARE = 0.5, 0.01
 # A pass over m cuts counts as 1 + (m / 1000)³. Fine grids that must be flat need the most passes.
 MOST_WORK = 200
-NEW_CUTS, MOST_IDLE_CUTS = (
-    128,
-    100,
-)  # taken in at once for a feature, and kept though they are slack
+NEW_CUTS, MOST_IDLE_CUTS = 128, 100  # taken in at once for a feature, and kept though slack
 SOFTNESS = 1e-8  # a ridge on the cuts' correlations, since some cuts follow from others
 
 
-@one_thread()
+@own_threads()
 def monotone_tables(smoother: Smoother, demands: Sequence[Monotone]) -> list[GridFunction]:
     """Each term's table. A fit that is monotone already stays as it is."""
-    design, rows, objective = smoother.design, smoother.rows, smoother.objective
-    demands = [d for d in demands if any(d.feature in each.term for each in design.terms)]
-    quadratic, variances = smoother.quadratic, smoother.variances
-    dispersion = smoother.noise(quadratic)[1]
-    coefficients, intercept = smoother.coefficients[:, :, None], smoother.intercept
-    cuts = _Cuts(design, demands, coefficients, np.sqrt(dispersion / quadratic.curvature.sum()))
-    is_quadratic, leading = objective.name == "squared_error", None
-    for step in range(0 if cuts.worst(coefficients) is None else MOST_STEPS):
-        quadratic = Quadratic(rows, objective, design.times(coefficients)[:, :, 0] + intercept)
-        equations = Equations(design, quadratic, variances, dispersion, leading)
-        leading = equations.leading if is_quadratic else None
-        z = coefficients / equations.deviations
-        descent = equations.moments(quadratic.score) - z
-        move = cuts.projected(z + equations.preconditioned(descent), equations) - z
-        change, gain, length = equations.values(move), np.sum(descent * move), 1.0
-        curvature = np.sum(move * equations.product(move))
+    demands = [d for d in demands if any(d.feature in each.term for each in smoother.design.terms)]
+    cuts, dispersion = _Cuts(smoother, demands), smoother.dispersion
+    longest = np.inf if smoother.objective.name == "squared_error" else LONGEST_STEP
+    for step in range(0 if cuts.worst(smoother.coefficients) is None else MOST_STEPS):
+        smoother.dispersion = dispersion  # that of the free fit, as its variances are
+        equations = smoother.equations()
+        z = smoother.coefficients / equations.deviations
+        descent = equations.moments(smoother.quadratic.score) - z
+        start = z + equations.preconditioned(descent)
+        move = cuts.projected(start, equations.deviations, equations.preconditioned) - z
+        gain, curvature, length = np.sum(descent * move), np.sum(move * equations.product(move)), 1.0
         if step == 0:  # it must go all the way, since it starts outside the constraints
             least_gain = LEAST_GAIN + SHARE * curvature
         elif gain < least_gain:
             break
         else:
-            longest = np.inf if is_quadratic else LONGEST_STEP / np.abs(change).max()
-            length = min(1.0, longest, gain / curvature)
-        coefficients = coefficients + length * equations.deviations * move
-        shift = quadratic.constant(quadratic.score - length * quadratic.times(change))[0, :, 0]
-        intercept = intercept + shift
+            length = min(1.0, longest / np.abs(equations.values(move)).max(), gain / curvature)
+        smoother.move_to(smoother.coefficients + length * equations.deviations * move)
         if cuts.are_spent:
             break
-    tables = design.functions(coefficients[:, :, 0], intercept)
+    tables = smoother.functions()
     for demand in demands:
         tables = made_exact(tables, demand)
     return tables
@@ -70,11 +55,10 @@ def monotone_tables(smoother: Smoother, demands: Sequence[Monotone]) -> list[Gri
 class _Cuts:
     """The constraints found so far: rows C, for which C times the tables' cells must be ≥ 0."""
 
-    def __init__(
-        self, design: Design, demands: Sequence[Monotone], free: Array, standard_error: float
-    ) -> None:
-        """Falls that sum to under the mean's `standard_error` are not worth a cut."""
-        grids, cells = [each.grid for each in design.terms], design.tables(free)
+    def __init__(self, smoother: Smoother, demands: Sequence[Monotone]) -> None:
+        """Falls that sum to under the mean's standard error are not worth a cut."""
+        design, standard_error = smoother.design, smoother.precision**-0.5
+        grids, cells = [each.grid for each in design.terms], design.tables(smoother.coefficients)
         self._design, self._rises = design, [Rises(grids, demand) for demand in demands]
         self._tolerances = [
             max(standard_error, SHARE * _falls(each.lowest(cells)[0])) for each in self._rises
@@ -96,15 +80,15 @@ class _Cuts:
                 found.append(each.gradients(steps[rises[steps] < -tolerance / len(rises)], places))
         return sparse.vstack(found, format="csr") if found else None
 
-    def projected(self, start: Array, equations: Equations) -> Array:
-        """The monotone z that is nearest to `start`, in the metric M of the preconditioner.
+    def projected(self, start: Array, deviations: Array, solved: Callable[[Array], Array]) -> Array:
+        """The monotone z that is nearest to `start`, in the metric M that `solved` inverts.
 
         With G = C V S, it is start + M⁻¹ Gᵀ λ, for the λ ≥ 0 that solve the dual problem.
         """
-        design, deviations = self._design, equations.deviations
+        design = self._design
 
         def moves(cells: Array) -> Array:
-            return equations.preconditioned(deviations * design.from_cells(cells)[:, None])
+            return solved(deviations * design.from_cells(cells))
 
         def rises(z: Array) -> Array:
             return np.asarray(self._rows @ np.concatenate(design.tables(deviations * z)))
@@ -138,7 +122,7 @@ def _multipliers(gram: Array, rises: Array, guess: Array) -> Array:
     `nnls` is slow on many unknowns, and takes no guess. So those that were positive are left
     without a bound and eliminated, for as long as they stay positive.
     """
-    sizes = np.sqrt(gram.diagonal() + TINY)
+    sizes = np.sqrt(gram.diagonal() + np.finfo(float).tiny)
     matrix = gram / sizes / sizes[:, None] + SOFTNESS * np.eye(len(gram))
     forces = np.pad(guess, (0, len(gram) - len(guess)))
     is_free = forces > 0

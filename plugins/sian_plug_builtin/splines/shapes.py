@@ -12,14 +12,14 @@ import numpy as np
 from sian_plug import Array, Axis, GridFunction, KnotGrid, Shapes, State, Term
 
 if TYPE_CHECKING:
-    from sian_plug_builtin.splines.smoother import Checkpoint
+    from sian_plug import Checkpoint
 
 
 @dataclass(frozen=True)
 class SplineShapes(Shapes):
     # For each term its own table, and then those of any subsets that only it brought in.
     tables: Sequence[Sequence[GridFunction]]
-    checkpoint: Checkpoint | None = None  # for the refit and the bands; it is not saved
+    checkpoint: Checkpoint | None = None  # for the bands; it is not saved
 
     @classmethod
     def of(

@@ -52,14 +52,13 @@ function effectAt(term, place) {
   const mesh = term.effect,
     own = mesh.outputs[output],
     index = flat(mesh, place);
-  const [value, margin, solid] = [own.values[index], own.margin?.[index], mesh.solidity[index]];
-  const [low, high] = margin == null ? [] : [value - margin, value + margin];
+  const [value, solid] = [own.values[index], mesh.solidity[index]];
+  const [low, high] = [own.low?.[index], own.high?.[index]];
   const text = [
     mesh.rulers.map((ruler, k) => stated(ruler, place[k])).join(", "),
     `${mesh.verb} ${formatted(mesh, value)}`,
   ];
-  if (margin != null)
-    text.push(`${data.band}: ${formatted(mesh, low)} to ${formatted(mesh, high)}`);
+  if (low != null) text.push(`${data.band}: ${formatted(mesh, low)} to ${formatted(mesh, high)}`);
   if (term.means) {
     const { rulers, rows } = term.means,
       cell = place.map((each, k) => term.slots[k][each]);
@@ -73,7 +72,7 @@ function effectAt(term, place) {
       );
     }
   } else if (solid < 0.5) text.push("few rows lie here, or none");
-  return { value, low, high, solid, text, isDotted: solid >= 0.5 && Math.abs(value) <= margin };
+  return { value, low, high, solid, text, isDotted: solid >= 0.5 && low <= 0 && high >= 0 };
 }
 
 /** The part of a mesh that one chart shows: all of it, or a triple at one value of a feature. */
@@ -181,7 +180,7 @@ function effectChart(term, panel) {
     { x, own } = slice;
   const title = "What this term adds",
     none = term.effect.unit === "ratio" ? "×1" : "zero";
-  const captioned = (band) => [...(own.margin ? [band] : []), ...slice.cuts].join(" ");
+  const captioned = (band) => [...(own.low ? [band] : []), ...slice.cuts].join(" ");
   if (slice.isMap) {
     const colour = { ...own.colour, scale: { scheme: "redblue", reverse: true } };
     return {

@@ -1,0 +1,1 @@
+"""The one penalized fit behind the splines, the tests, purification and the bands."""

@@ -1,0 +1,135 @@
+"""The equations of one Newton step: exact in the leading modes, and iterative in the others."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy import linalg, special
+
+from sian_plug.contract.rows import Array
+from sian_plug.smoothing.design import Design
+from sian_plug.smoothing.modes import TermModes
+from sian_plug.smoothing.quadratic import Quadratic
+
+MOST_ITERATIONS = 200
+ROUNDING = 1e-5  # added to the diagonal of a float32 Gram matrix, relative to that diagonal
+
+
+@dataclass(frozen=True)
+class Information:
+    """Bᵀ W B: dense in the leading modes, and as a diagonal in the fine tail of the others."""
+
+    modes: Array  # the leading ones, sorted
+    grams: Array  # (1 or outputs, leading, leading)
+    weights: Array  # W, as (rows, 1 or outputs)
+    diagonal: Array  # (modes, 1 or outputs)
+    crowding: Array  # of each mode: how many of its term's modes share the same rows
+
+    @classmethod
+    def of(cls, design: Design, weights: Array, modes: Array) -> "Information":
+        owners = list(zip(design.terms, design.masses(weights), strict=True))
+        diagonal = np.concatenate([each.squares(mass) for each, mass in owners])
+        crowding = [np.full(each.size, _crowding(each, mass.sum(axis=1))) for each, mass in owners]
+        return cls(modes, design.grams(modes, weights), weights, diagonal, np.concatenate(crowding))
+
+
+def _crowding(modes: TermModes, mass: Array) -> float:
+    """A term's modes are orthogonal if its weight is spread as the product of the features' rows.
+
+    If that weight fills only a share of the grid, each direction there is seen by so many modes.
+    """
+    even = np.ravel(reduce(np.multiply.outer, (each.mass for each in modes.features), 1.0))
+    return float(np.exp(special.rel_entr(mass / (mass.sum() or 1), even).sum()))
+
+
+def inverse(matrix: Array) -> Array:
+    """The inverse of I + a Gram matrix that was summed in 32 bits. The argument is overwritten."""
+    matrix[np.diag_indices(len(matrix))] = 1 + (1 + ROUNDING) * matrix.diagonal()
+    # The transpose is in LAPACK's order, so it is factored in place.
+    root = linalg.cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+    half = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)[0]
+    whole = half + half.T
+    whole[np.diag_indices(len(whole))] /= 2
+    return np.asarray(whole)
+
+
+class Equations:
+    """(I + S Bᵀ W B S / φ) z = b, for coefficients S z whose prior deviations are S.
+
+    B is the design, W the curvature, and φ the dispersion. Arrays are (modes or rows, outputs).
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        quadratic: Quadratic,
+        information: Information,
+        variances: Array,
+        dispersion: float,
+    ) -> None:
+        self._design, self._quadratic, self._dispersion = design, quadratic, dispersion
+        self.deviations, self.leading = np.sqrt(variances)[:, None], information.modes  # S
+        scales = self.deviations[self.leading] * self.deviations[self.leading].T / dispersion
+        self._inverses = np.array([inverse(gram * scales) for gram in information.grams])
+        # Each mode's variance, in units of that of its least-squares estimate.
+        signal = variances[:, None] * information.diagonal / dispersion
+        self._crowding = information.crowding
+        self._diagonal = 1 + self._crowding[:, None] * signal
+        # Each mode's effective degrees of freedom, over all outputs.
+        self._outputs = quadratic.free * quadratic.score.shape[1]
+        shares = (signal / self._diagonal).mean(axis=1)
+        shares[self.leading] = 1 - np.einsum("omm->m", self._inverses) / len(self._inverses)
+        self.freedom = self._outputs * shares
+
+    def overlaps(self) -> tuple[Array, Array]:
+        """The squared entries of the influence matrix, summed over the outputs.
+
+        The first result is for the leading modes, and the second a diagonal for the others.
+        """
+        squares = np.einsum("oij,oij->ij", self._inverses, self._inverses)
+        own = 1 - np.einsum("omm->om", self._inverses)
+        squares[np.diag_indices(len(squares))] = np.sum(own**2, axis=0)
+        tail = self._crowding * self.freedom**2 / self._outputs
+        tail[self.leading] = 0
+        return squares * (self._outputs / len(own)), tail
+
+    def moments(self, scores: Array) -> Array:
+        """S Bᵀ scores / φ."""
+        return self.deviations / self._dispersion * self._design.transposed_times(scores)
+
+    def values(self, z: Array) -> Array:
+        """B S z."""
+        return self._design.times(self.deviations * z)
+
+    def product(self, z: Array) -> Array:
+        """The left side at z."""
+        return z + self.moments(self._quadratic.times(self.values(z)))
+
+    def preconditioned(self, b: Array) -> Array:
+        """The solution if the tail were uncorrelated. With one output, `b` may have many columns."""
+        z, own = b / self._diagonal, b[self.leading]
+        if len(self._inverses) == 1:
+            z[self.leading] = self._inverses[0] @ own
+            return np.asarray(z)
+        z[self.leading] = (self._inverses @ own.T[:, :, None])[:, :, 0].T
+        return np.asarray(z - z.mean(axis=1, keepdims=True))
+
+    def solve(self, b: Array, tolerance: float, share: float = 0.01) -> Array:
+        """Conjugate gradients, until the error is `tolerance` squared standard errors in all.
+
+        A long step is itself only an approximation, so a `share` of its square may be left.
+        """
+        z, residual, direction = np.zeros_like(b), b.copy(), self.preconditioned(b)
+        error = np.vdot(residual, direction)
+        goal = min(max(tolerance, share * error), error / 4)
+        for _ in range(MOST_ITERATIONS):
+            if error <= goal:
+                break
+            image = self.product(direction)
+            length = error / np.vdot(direction, image)
+            z += length * direction
+            residual -= length * image
+            step, before = self.preconditioned(residual), error
+            error = np.vdot(residual, step)
+            direction = step + error / before * direction
+        return z

@@ -1,0 +1,180 @@
+"""The covariance of a fit, from which the interval of any linear function of it follows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sian_plug.contract.backends import Shapes, State
+from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term
+from sian_plug.smoothing.equations import inverse
+from sian_plug.smoothing.smoother import Smoother
+from sian_plug.smoothing.prior import P
+from sian_plug.smoothing.threads import own_threads
+
+# A curve that has shrunk to nothing may still have this variance, in squared standard errors.
+CURVE_SIGNAL = P("BS", 0.3)
+MOST_UNSHRINKING = 100  # as a factor; beyond it, the rows say nothing of an effect
+
+
+class Posterior(Shapes):
+    """What is known of a spline fit's error. A backend's `errors` may return it for exact bands.
+
+    It is that of the fit's leading modes under `Smoother.lenient`, in the units of the given rows.
+    As `Shapes`, it holds random draws of the error.
+
+    Parameters
+    ----------
+    smoother : Smoother
+        A fit of `terms` and their subsets.
+    terms : sequence of Term
+        The backend's terms.
+    draws : int
+        How many draws its contributions hold.
+    seed : int
+        That of the draws. The bands don't use them.
+
+    Examples
+    --------
+    >>> from sian_plug import Posterior
+    >>> def errors(smoother, terms, job):
+    ...     return Posterior(smoother, terms, draws=64, seed=job.seed)
+    """
+
+    @own_threads()
+    def __init__(self, smoother: Smoother, terms: Sequence[Term], draws: int, seed: int) -> None:
+        design, quadratic, outputs = smoother.design, smoother.quadratic, smoother.objective.outputs
+        variances, scale = smoother.lenient(CURVE_SIGNAL), smoother.units.scale
+        modes = smoother.leading(variances, min(1, 4 / outputs))
+        self._terms, self._count, self._seed = terms, draws, seed
+        self._modes = {
+            each.term: (each, modes[part] - own.start)
+            for each, own, part in zip(design.terms, design.modes, design.parts(modes), strict=True)
+        }
+        self.columns = dict(zip(self._modes, design.parts(modes), strict=True))
+        self.width = len(modes)
+
+        # The flat arrays hold the modes of one output after those of another.
+        prior, fitted = np.tile(variances[modes], outputs), smoother.coefficients[modes].T.ravel()
+        scales = np.sqrt(np.outer(prior, prior))
+        covariance = scales * inverse(scales * _curvature(smoother, modes) / smoother.dispersion)
+        if outputs > 1:  # only the differences between classes count
+            blocks = covariance.reshape(outputs, len(modes), outputs, len(modes))
+            blocks -= blocks.mean(axis=0)
+        moments = design.transposed_times(quadratic.score)[modes].T.ravel() / smoother.dispersion
+        step = np.zeros(smoother.coefficients.shape)
+        step[modes] = (covariance @ (moments - fitted / prior)).reshape(outputs, -1).T
+        own = _by_output(covariance, outputs)
+        used = quadratic.free * len(modes) - covariance.diagonal() @ (1 / prior) / outputs
+        self.freedom = float(np.inf if smoother.objective.has_classes else smoother.rows.counts.sum() - used)
+
+        excess, rows = 0 * covariance, smoother.rows
+        # The variance of independent classes is known, and needs no sandwich.
+        if rows.group is not None or np.ptp(rows.weight / rows.counts) > 1e-9 or not smoother.objective.has_classes:
+            score = quadratic.score - quadratic.times(design.times(step))
+            meat, freedom = _meat(smoother, modes, score, own / smoother.dispersion)
+            excess = covariance @ (meat / smoother.dispersion**2 + np.diag(1 / prior)) @ covariance
+            excess -= covariance
+            self.freedom = min(self.freedom, freedom)
+
+        self._prior = scale**2 * quadratic.free * variances[modes]
+        self._covariance, self._excess = scale**2 * own, scale**2 * _by_output(excess, outputs)
+        self._fitted = scale * smoother.coefficients[modes]
+        self._estimate = self._fitted + scale * step[modes]
+        tail = scale**2 * quadratic.free * variances / (1 + variances * smoother.precision)
+        tail[modes] = 0
+        owners = zip(design.terms, design.modes, strict=True)
+        self.tails = {each.term: each.variance(tail[own, None]) for each, own in owners}
+
+    def basis(self, term: Term, X: Array) -> Array:
+        """Return the values of a term's leading modes, as (rows, modes)."""
+        modes, chosen = self._modes[term]
+        return modes.at(X, chosen).T
+
+    def interval(self, values: Array, maps: Array) -> tuple[Array, Array]:
+        """Return the shift and the variance of `values @ maps @ coefficients`, as (rows, outputs).
+
+        Each row's own penalty is taken off, so that its interval holds at any size of the effect.
+        With the prior variance v and the posterior one s², that multiplies its estimate and its
+        variance by v / (v − s²). The shift leads from the fit to that estimate.
+        """
+        used = np.flatnonzero(maps.any(axis=0))
+        maps, values = maps[:, used], values.astype(float)
+
+        def forms(matrices: Array) -> Array:
+            return np.sum(values @ (maps @ matrices @ maps.T) * values, axis=-1).T
+
+        prior = forms(np.diag(self._prior[used])[None])
+        variance, excess = (forms(m[:, used[:, None], used]) for m in (self._covariance, self._excess))
+        factor = 1 / np.maximum(1 - variance / np.where(prior, prior, 1), 1 / MOST_UNSHRINKING)
+        estimate, fitted = (values @ (maps @ each[used]) for each in (self._estimate, self._fitted))
+        # The sandwich is far too small where rare events happen not to occur, so it can only add.
+        return factor * estimate - fitted, factor * variance + factor**2 * np.maximum(excess, 0)
+
+    def contributions(self, X: Array) -> Array:
+        """Return the draws, as (rows, terms, outputs × draws)."""
+        parts = np.zeros((len(X), len(self._terms), self._draws.shape[1]))
+        for term, columns in self.columns.items():
+            owners = (i for i, each in enumerate(self._terms) if {*term} <= {*each})
+            index = self._terms.index(term) if term in self._terms else next(owners)
+            parts[:, index] += self.basis(term, X) @ self._draws[columns]
+        return parts
+
+    def state(self) -> State:
+        """Return nothing, since a model stores its bands instead."""
+        return {}
+
+    @cached_property
+    def _draws(self) -> Array:
+        sizes, axes = np.linalg.eigh(self._covariance + self._excess)
+        noise = np.random.default_rng(self._seed).normal(size=(*sizes.shape, self._count))
+        draws = axes @ (np.sqrt(sizes.clip(0))[:, :, None] * noise)
+        return np.hstack(list(draws + (self._fitted - self._estimate).T[:, :, None]))
+
+
+def _curvature(smoother: Smoother, modes: Array) -> Array:
+    """Bᵀ W B of some modes, over all outputs at once."""
+    design, quadratic, size = smoother.design, smoother.quadratic, len(modes)
+    if quadratic.chances is None:
+        return np.asarray(design.grams(modes, quadratic.curvature)[0])
+    outputs, roots = smoother.objective.outputs, np.sqrt(smoother.rows.weight)[:, None]
+    matrix = np.zeros((outputs * size, outputs * size))
+    for _, columns in design.group_sums(modes, roots * quadratic.chances, None):
+        matrix -= (flat := columns.reshape(len(matrix), -1)) @ flat.T
+    # A class's own block follows from the others, since its chance is one minus theirs.
+    blocks, each = matrix.reshape(outputs, size, outputs, size), np.arange(outputs)
+    blocks[each, :, each] = 0
+    blocks[each, :, each] = -blocks.sum(axis=2)
+    return matrix
+
+
+def _by_output(matrix: Array, outputs: int) -> Array:
+    size = len(matrix) // outputs
+    return np.einsum("oioj->oij", matrix.reshape(outputs, size, outputs, size))
+
+
+def _meat(smoother: Smoother, modes: Array, score: Array, inverses: Array) -> tuple[Array, float]:
+    """The covariance of the modes' scores, summed by group, and its degrees of freedom.
+
+    A group's mean residual is raised by what the fit has taken of it (Bell and McCaffrey, 2002).
+    """
+    rows, weights, outputs = smoother.rows, smoother.quadratic.weights, score.shape[1]
+    copies = rows.counts if rows.group is None else np.ones(len(rows))
+    group = np.arange(len(rows)) if rows.group is None else np.unique_inverse(rows.group)[1]
+    both = np.hstack([score, weights]) / np.sqrt(copies)[:, None]
+    totals = np.array([np.bincount(group, each) for each in both.T])
+    meat, taken, inverses = 0.0, 0.0, inverses.astype(np.float32)
+    for ranks, sums in smoother.design.group_sums(modes, both, rows.group):
+        (scores, masses), (residual, mass) = np.split(sums, 2), np.split(totals[:, ranks], 2)
+        mass = mass + np.finfo(np.float32).tiny
+        leverage = np.einsum("omg,omg->og", inverses @ masses, masses) / mass
+        leverage = (leverage / np.sqrt(copies[ranks] if rows.group is None else 1)).clip(0, 0.99)
+        raised = residual / mass * ((1 - leverage) ** -0.5 - 1)
+        flat = (scores + masses * raised[:, None].astype(np.float32)).reshape(outputs * len(modes), -1)
+        meat, taken = meat + (flat @ flat.T).astype(float), taken + leverage.mean(axis=0).sum()
+    # Comparisons within groups lose nothing to a fit that tells the groups apart.
+    count = copies.sum() if rows.group is None else totals.shape[1]
+    return np.asarray(meat), float(max(count - taken, count / 2))

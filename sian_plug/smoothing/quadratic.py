@@ -1,0 +1,31 @@
+"""The quadratic approximation of a loss around a fit."""
+
+import numpy as np
+
+from sian_plug.contract.objectives import Objective, Softmax
+from sian_plug.contract.rows import Array, Rows
+
+
+class Quadratic:
+    """The weighted score and curvature of each row at `fit`, all as (rows, outputs)."""
+
+    def __init__(self, rows: Rows, objective: Objective, fit: Array) -> None:
+        link, self._weight = rows.offset + fit, rows.weight[:, None]
+        self.score = -self._weight * objective.gradient(link, objective.targets(rows.y))
+        self.curvature = self._weight * objective.curvature(link)
+        # Among several classes, a row's curvature is diag(p) − p pᵀ.
+        self.chances = objective.mean(link) if isinstance(objective, Softmax) else None
+        # The share of the outputs that can move freely, since only differences of logits count.
+        self.free = 1.0 if self.chances is None else 1 - 1 / objective.outputs
+
+    @property
+    def weights(self) -> Array:
+        """Curvatures that treat the outputs as independent; one column if they all share it."""
+        return self.curvature[:, :1] if self.chances is None else self.curvature / self.free
+
+    def times(self, change: Array) -> Array:
+        """By how much a change of the fit lowers the scores."""
+        if self.chances is None:
+            return np.asarray(self.curvature * change)
+        mean = np.einsum("ro,ro->r", self.chances, change)[:, None]
+        return np.asarray(self._weight * self.chances * (change - mean))
