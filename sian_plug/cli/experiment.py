@@ -2,7 +2,7 @@
 
 from sian_plug.api import keywords
 from sian_plug.fitting import pipeline
-from sian_plug.fitting.folds import folds_of
+from sian_plug.fitting.folds import folds_of, training_of
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.records import Record, model_record, search_record, table_record
 from sian_plug.fitting.timing import StageTimer
@@ -21,14 +21,25 @@ def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, Reco
     with timer.stage("read"):
         dataset = options.dataset(plugins)
         table = options.parse(table_of(dataset) if dataset else options.read())
-        (fold,) = folds_of(table, 1, method.job)
+        # Test rows that came apart from the table are never fitted.
+        keeps_all = table.test is None and not method.backend.needs_validation
+        whole = training_of(table, table.rows_to_split, method.job) if keeps_all else None
+        (fold,) = folds_of(table, 1, method.job, is_noted=keeps_all)
     plugins.note_unused()
 
-    model, detection = pipeline.fit(fold.training, method, timer, fold.test)
+    if whole:
+        model, detection = pipeline.fit_all_rows(whole, fold, method, timer)
+    else:
+        model, detection = pipeline.fit(fold.training, method, timer, fold.test)
+    kept = whole or fold.training
+    record = table_record(table, kept, fold.rows)
+    for column, scored in zip(record["features"], fold.training.schema.columns, strict=True):
+        column["missing"] = scored.missing  # which is a count outside the test rows
     return model, {
-        **table_record(table, fold.training, fold.rows),
+        **record,
         **search_record(method, detection, model.schema.names),
         "seconds": timer.seconds,
         "selector": method.selector.name,
+        "fitted_rows": len(kept.split.both),
         **model_record(model),
     }

@@ -8,6 +8,7 @@ from typing import Any
 from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Array, Rows
+from sian_plug.fitting.building import Built
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.folds import Fold
 from sian_plug.fitting.method import Method
@@ -17,7 +18,6 @@ from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.records import Record, candidate_records, term_records
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
-from sian_plug.model.additive import Model
 from sian_plug.plugging.guards import link_of
 
 MOST_TRAIN_ROWS = 10_000  # that are scored, to show how far a model overfits
@@ -55,11 +55,11 @@ def _additive(
     timer: StageTimer,
     detection: Detection,
     *,
-    build: Callable[..., Model],
+    build: Callable[..., Built],
     test: Rows,
     **inputs: Any,
 ) -> Record:
-    model = build(training, job, timer, detection, **inputs)
+    model = build(training, job, timer, detection, **inputs).model
     return _search_record(training, job, timer, detection) | {
         **_scores(model.link, training, test, timer),
         "terms": term_records(model),

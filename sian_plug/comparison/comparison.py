@@ -65,13 +65,12 @@ class Comparison:
         self.sweeps = sweeps.kinds
         self._job, self._budgets = grid.shared.job, list(grid.budgets)
         self._folds, self._repeats = folds, repeats
-        self._plugins = [
-            *(each.dataset for each in self._tables if each.dataset),
-            *(plugin for each in self._contenders for plugin in each.plugins),
-        ]
+        datasets = [each.dataset for each in self._tables if each.dataset]
+        self._plugins = [*datasets, *chain(*(each.plugins for each in self._contenders))]
+        self._preloaded = [*datasets, *chain(*(each.sure_plugins for each in self._contenders))]
 
     def run(self, running: RunSettings, watch: Watch) -> Record:
-        imports = list(dict.fromkeys(name for each in self._plugins for name in each.imports))
+        imports = list(dict.fromkeys(name for each in self._preloaded for name in each.imports))
         forget_sources()
         store = Store(running.stages)
         with (

@@ -8,6 +8,7 @@ from typing import Any
 from sian_plug.comparison.outcomes import Outcome
 from sian_plug.comparison.sweeps import Point, Swept
 from sian_plug.contract.black_boxes import Baseline
+from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import Refusal, SianError, explained
 from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.method import Method
@@ -41,6 +42,16 @@ class Contender:
     work: Method | Baseline | Outcome  # an outcome, for a combination that can't run at all
     plugins: Sequence[Plugin]
     sweep: Swept = field(default_factory=dict)
+
+    @property
+    def sure_plugins(self) -> Sequence[Plugin]:
+        """The plugins without any references that a table may turn out not to need."""
+        method = self.work
+        if not isinstance(method, Method) or not method.references.are_optional:
+            return self.plugins
+        if type(method.detector).rows_suffice is Detector.rows_suffice:
+            return self.plugins
+        return [each for each in self.plugins if each.kind != "reference"]
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,8 @@ class Backend(Plugin, ABC):
 
     A subclass sets `name` and implements `fit` and `restore`. Its dataclass fields are its options.
     The core purifies the fitted terms, so they may overlap in any way. A backend whose `fit` and
-    `refit` obey `Problem.monotone` sets `takes_monotone` to True.
+    `refit` obey `Problem.monotone` sets `takes_monotone` to True. One whose `refit` learns from all
+    its rows alike sets `needs_validation` to False, and `run` then keeps a model of all rows.
 
     Examples
     --------
@@ -95,6 +96,7 @@ class Backend(Plugin, ABC):
 
     kind = "backend"
     takes_monotone: ClassVar[bool] = False
+    needs_validation: ClassVar[bool] = True
 
     @abstractmethod
     def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:

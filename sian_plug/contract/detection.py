@@ -15,6 +15,7 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.limits import MOST_ORDER
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.plugin import Plugin
+from sian_plug.contract.problem import Problem
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term
 
@@ -25,7 +26,8 @@ Strengths = Callable[[Sequence[Term]], Iterable[float]]
 class Evidence:
     """What a detector may look at: the black box, and rows that it was not trained on.
 
-    A detector with ``rests_on = "rows"`` gets no black box, and every row but the test rows.
+    A detector with ``rests_on = "rows"`` gets no black box, and every row but the test rows. So
+    does one that has said in `Detector.rows_suffice` that it needs none.
 
     Parameters
     ----------
@@ -55,6 +57,8 @@ class Evidence:
         for a detector that probes no reference.
     budget : Budget, optional
         Says how many samples a detector that sets `takes_budget` may take.
+    has_reference : bool, default=True
+        Whether there is a black box. If not, `reference` raises an error when it is probed.
 
     Examples
     --------
@@ -77,6 +81,7 @@ class Evidence:
     group: Array | None = None
     training: Rows | None = None
     budget: Budget = field(default_factory=Budget)
+    has_reference: bool = True
 
     @classmethod
     def of(
@@ -149,6 +154,14 @@ class Detector(Plugin, ABC):
     def needs(self) -> frozenset[str]:
         """Return what a reference must offer to be accepted; see `Reference.offers`."""
         return frozenset()
+
+    def rows_suffice(self, problem: Problem, K: int) -> bool:
+        """Return whether a search up to order `K` would gain nothing from a reference.
+
+        The core asks only if the user has chosen no reference and given no budget. On True it fits
+        none for the search, and `Evidence.has_reference` is False.
+        """
+        return False
 
     @abstractmethod
     def prepare(self, evidence: Evidence) -> Strengths:

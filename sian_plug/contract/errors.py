@@ -15,6 +15,9 @@ NOT_PLUGINS = {CORE, *sys.stdlib_module_names}
 
 notes = logging.getLogger("sian_plug")  # tells the user something without stopping the work
 _on_command_line = ContextVar("on_command_line", default=False)
+_is_muted = ContextVar("is_muted", default=False)
+# This is the first filter, so that a muted note doesn't count as given for `each_note_once`.
+notes.addFilter(lambda record: not _is_muted.get())
 
 
 class SianError(ValueError):
@@ -77,6 +80,16 @@ def each_note_once() -> Iterator[None]:
         yield
     finally:
         notes.removeFilter(is_new)
+
+
+@contextmanager
+def without_notes() -> Iterator[None]:
+    """Within this block notes are dropped, since they are about a fit that is only scored."""
+    token = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)
 
 
 def worded(for_command: str, for_python: str) -> str:

@@ -29,6 +29,7 @@ from sian_plug.fitting import pipeline
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.own_models import is_model
 from sian_plug.fitting.preparation import prepare
+from sian_plug.fitting.records import records_of_tests
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.model.storage import save_model
@@ -48,9 +49,11 @@ from sian_plug.tables.target import TargetCells
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+TESTS = {"features": object, "p_value": float, "raw_p_value": float, "shown": bool}  # of `tests_`
+
 # The part of the docstring that both estimators share. A subclass may append attributes.
 SHARED_DOC = """\
-    `fit` trains a black box (the reference), searches it for interactions with a detector, lets
+    `fit` searches the rows or a black box (the reference) for interactions with a detector, lets
     a selector choose among them, and fits a shape function for each chosen term with a backend. The
     command `sian-plug plugins` lists the plugins, and `sian_plug_builtin` has the built-in classes.
 
@@ -69,8 +72,8 @@ SHARED_DOC = """\
         Fits the shape functions. Others are "blend", "trees", "mlp", "node" and "mlp-paper".
     reference : str, Reference, BestReference, fitted model or callable, default="auto"
         The black box that the detector probes. "auto" chooses among "xgboost", "mlp" and "node"
-        by their validation loss. A fitted model of your own is probed as it is, on rows in the
-        form of `X`, and is neither refitted nor saved.
+        by their validation loss, and fits none where the detector can do without. A fitted model of
+        your own is probed as it is, on rows in the form of `X`, and is neither refitted nor saved.
     K : int, default=3
         The largest number of features in a term, from 1 to 12.
     tau : float, optional
@@ -130,8 +133,11 @@ SHARED_DOC = """\
         For each term, "confirmed" if it passed the selector's test, "forced" if it is in
         `include`, or else "implied" or "untested".
     p_values_ : ndarray of shape (terms,)
-        The adjusted p-value of each confirmed term, the unadjusted one of each forced interaction
-        if the selector is "confirm", and NaN for the others.
+        The adjusted p-value of each confirmed term, or else NaN. With the selector "confirm", each
+        main effect has one too, and each forced interaction has an unadjusted one.
+    tests_ : pandas.DataFrame
+        The selector's tests, with the lowest p-value first: `features`, the adjusted `p_value`, the
+        `raw_p_value`, and whether the term is `shown` in the model. It is empty if there were none.
     candidates_ : dict
         The strength of every term that the search scored, keyed by its feature names.
     intercept_ : float or ndarray of shape (classes,)
@@ -435,6 +441,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         self.implied_ = np.array([each.implied for each in model.components])
         self.evidence_ = np.array([each.evidence for each in model.components])
         self.p_values_ = np.array([each.p_value for each in model.components], dtype=float)
+        self.tests_ = pd.DataFrame(records_of_tests(model), columns=[*TESTS]).astype(TESTS)
         self.intercept_ = model.intercept if len(model.intercept) > 1 else float(model.intercept[0])
         self.candidates_ = {
             schema.names(term): strength

@@ -22,7 +22,8 @@ def first_sheet(rating: RatingTables, sheet_names: Sequence[str]) -> list[Block]
     terms: Block = [["Sheet", "Term", "Importance", "Evidence", "p-value"]]
     for name, term in zip(sheet_names, rating.terms, strict=True):
         each = term.component
-        terms.append([name, term.name, each.importance, each.evidence, each.p_value])
+        evidence = "main effect" if each.is_unconditional and not each.forced else each.evidence
+        terms.append([name, term.name, each.importance, evidence, each.p_value])
     steps = (f"{number}. {step}" for number, step in enumerate(_steps(rating), 1))
     return [
         _constants(rating),

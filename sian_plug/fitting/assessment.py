@@ -1,52 +1,71 @@
 """How good a fitted model is, beside its main effects, its reference and a constant."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from sian_plug.contract.black_boxes import BlackBox
 from sian_plug.contract.rows import Rows
+from sian_plug.fitting.building import Built
 from sian_plug.fitting.checks import check_of
 from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.references import FittedReference
 from sian_plug.model.additive import Model
+from sian_plug.model.history import ScoredFit
 from sian_plug.model.means import Outcomes, means_by_term
 from sian_plug.plugging.guards import link_of
 
 
-@dataclass(frozen=True)
-class Assessor:
-    model: Model
-    mains: Model  # the same without its interactions, refitted
-    # None for a user's own model, which may have been trained on any of the rows.
-    reference: BlackBox | None
-    training: TrainingSet
+def with_means(built: Built, rows: Rows) -> Model:
+    """The model with the means of the rows that it was built on."""
+    model = built.model
+    outcomes = Outcomes.of(built.link, rows, model.objective)
+    mean, _ = outcomes.overall
+    terms, features = model.purification.terms, model.schema.features
+    means = means_by_term(terms, outcomes, rows, features, model.objective)
+    return replace(model, history=replace(model.history, rows=len(rows), mean=mean), means=means)
 
-    def assessed(self, test: Rows | None) -> Model:
-        """The model with its means, and with all scores on the tuning rows and any test rows."""
-        model, rows = self.model, self.training.all_rows
-        scores, checks = dict(model.history.metrics), dict(model.history.checks)
-        if not self.training.small:  # whose model was fitted on its tuning rows from the start
-            split = self.training.split
-            tuning = self._rivals(split.train, split.tuning)
-            tuning["mains"] = self.mains.history.metrics["tuning_model"]
-            scores |= {f"tuning_{name}": each for name, each in tuning.items()}
-        if test is not None:
-            link = model.link(test.X)
-            scores["model"] = metrics(link, test, model.objective)
-            scores["mains"] = metrics(self.mains.link(test.X), test, model.objective)
-            scores |= self._rivals(rows, test)
-            checks["test"] = check_of(link, test, model.objective)
-        outcomes = Outcomes.of(model.link(rows.X), rows, model.objective)
-        mean, _ = outcomes.overall
-        history = replace(model.history, metrics=scores, checks=checks, rows=len(rows), mean=mean)
-        terms, features = model.purification.terms, model.schema.features
-        means = means_by_term(terms, outcomes, rows, features, model.objective)
-        return replace(model, history=history, means=means)
 
-    def _rivals(self, learnt: Rows, held_out: Rows) -> dict[str, Scores]:
-        objective = self.model.objective
+def with_scores(
+    model: Model,
+    training: TrainingSet,
+    test: Rows | None,
+    reference: FittedReference | None,
+    of_mains: dict[str, Scores],
+) -> Model:
+    """The model with all scores on the tuning rows and any test rows.
+
+    `of_mains` is empty for a model that has only main effects, and so shares their scores.
+    """
+    objective, history, split = model.objective, model.history, training.split
+
+    def rivals(learnt: Rows, held_out: Rows) -> dict[str, Scores]:
         links = {"constant": np.tile(objective.units(learnt).constant, (len(held_out), 1))}
-        if self.reference:
-            links["reference"] = link_of(self.reference, held_out.X, objective)
+        if reference:
+            links["reference"] = link_of(reference.black_box, held_out.X, objective)
         return {name: metrics(link, held_out, objective) for name, link in links.items()}
+
+    checks = dict(history.checks)
+    scores = history.metrics | {"tuning_mains": history.metrics["tuning_model"]}
+    scores |= {f"tuning_{name}": each for name, each in rivals(split.train, split.tuning).items()}
+    if test is not None:
+        link = model.link(test.X)
+        scores["model"] = scores["mains"] = metrics(link, test, objective)
+        scores |= rivals(training.all_rows, test)
+        checks["test"] = check_of(link, test, objective)
+    name = reference.name if reference else ""
+    history = replace(history, metrics=scores | of_mains, checks=checks, scored_reference=name)
+    return replace(model, history=history)
+
+
+def with_scores_of(scored: Model, model: Model) -> Model:
+    """A model of all the rows, with the scores of a fit that never saw the test rows among them."""
+    assert scored.history.rows
+    history = replace(
+        model.history,
+        metrics=scored.history.metrics,
+        checks=scored.history.checks,
+        scored_reference=scored.history.scored_reference,
+        scored_fit=ScoredFit(scored.history.rows, scored.history.mean),
+    )
+    return replace(model, history=history)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sian_plug.contract.backends import Backend, Shapes
-from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.problem import Job, Monotone, Problem
 from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector
@@ -17,15 +17,35 @@ from sian_plug.fitting.checks import check_of
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
-from sian_plug.fitting.small_tables import fit_on_every_row
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.fitting.tracing import traced_path
-from sian_plug.model.additive import Model
+from sian_plug.model.additive import BATCH_ROWS, Model
 from sian_plug.model.bands import bands_of
 from sian_plug.model.components import histograms, ranked_components
 from sian_plug.model.history import Check, History
 from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
 from sian_plug.plugging.guards import contributions_of, selection_of, total_of
+
+
+@dataclass(frozen=True)
+class _Posed:
+    """A training set as selectors and backends get it: standardized."""
+
+    problem: Problem
+    whole: Problem  # the same, with the tuning rows among its training rows
+    units: Units
+    tuning: Rows  # in the target's own units
+
+    @classmethod
+    def of(cls, training: TrainingSet, monotone: tuple[Monotone, ...]) -> _Posed:
+        problem, units = replace(training.problem, monotone=monotone).standardized()
+        whole = replace(problem, train=problem.objective.standardize(training.split.both, units))
+        return cls(problem, whole, _silenced(units, whole.train), training.split.tuning)
+
+    def link(self, shapes: Shapes, X: Array) -> Array:
+        batches = np.split(X, range(BATCH_ROWS, len(X), BATCH_ROWS))
+        fit: Array = np.concatenate([total_of(shapes, b, self.problem.objective) for b in batches])
+        return self.units.constant + self.units.scale * fit
 
 
 @dataclass(frozen=True)
@@ -35,8 +55,14 @@ class _Fit:
     problem: Problem  # standardized, with the tuning rows among its training rows
     units: Units
     metrics: dict[str, Scores]
-    checks: dict[str, Check] = field(default_factory=dict)
-    errors: Shapes | None = None
+    checks: dict[str, Check]
+    errors: Shapes | None
+
+
+@dataclass(frozen=True)
+class Built:
+    model: Model
+    link: Array  # at all the rows of its training set
 
 
 def build_model(
@@ -52,17 +78,38 @@ def build_model(
     monotone: tuple[Monotone, ...] = (),
     include: Sequence[Term] = (),
     exclude: Sequence[Term] = (),
-) -> Model:
+) -> Built:
     """Select, fit, purify and balance."""
     candidates = _candidates(detection.levels, detection.K, theta, max_terms)
     candidates = _constrained(candidates, include, exclude)
-    problem = replace(training.problem, monotone=monotone)
-    if training.small:
-        fit = _fit_small(problem, training.small, job, timer, candidates, backend)
-    else:
-        fit = _select_and_fit(problem, job, timer, candidates, selector, backend)
+    fit = _select_and_fit(_Posed.of(training, monotone), job, timer, candidates, selector, backend)
     with timer.stage("purify"):
         return _balanced(_purified(fit, training, detection, backend, include), training.all_rows)
+
+
+def score_main_effects(
+    training: TrainingSet,
+    job: Job,
+    detection: Detection,
+    test: Rows | None,
+    *,
+    backend: Backend,
+    theta: float | None,
+    monotone: tuple[Monotone, ...] = (),
+    exclude: Sequence[Term] = (),
+) -> dict[str, Scores]:
+    """The scores that `build_model` would get without interactions, for a part of its work."""
+    mains = _constrained(_candidates(detection.levels[:1], 1, theta, None), (), exclude).mains
+    posed, objective = _Posed.of(training, monotone), training.target.objective
+    rows, tuning, job = training.all_rows, training.split.tuning, job.named("fit")
+    shapes = backend.fit(posed.problem, list(mains), job)
+    scores = {"tuning_mains": metrics(posed.link(shapes, tuning.X), tuning, objective)}
+    if test is not None:
+        shapes = backend.refit(shapes, posed.whole, job.named("refit"))
+        shift = objective.balance(posed.link(shapes, rows.X), rows)
+        balanced = replace(posed, units=_shifted(posed.units, shift))
+        scores["mains"] = metrics(balanced.link(shapes, test.X), test, objective)
+    return scores
 
 
 def _candidates(
@@ -115,14 +162,14 @@ def _constrained(
 
 
 def _select_and_fit(
-    posed: Problem,
+    posed: _Posed,
     job: Job,
     timer: StageTimer,
     candidates: Candidates,
     selector: Selector,
     backend: Backend,
 ) -> _Fit:
-    (problem, units), tuning = posed.standardized(), posed.validation
+    problem, whole, tuning = posed.problem, posed.whole, posed.tuning
     with timer.stage("prune", job) as own_job:
         selection = selection_of(selector, problem, candidates, backend, own_job)
     with timer.stage("fit", job) as own_job:
@@ -130,37 +177,13 @@ def _select_and_fit(
         # The scores and the path come before the refit, which learns from the tuning rows.
         if not selection.path:
             selection = replace(selection, path=traced_path(shapes, selection.terms, problem))
-        whole = replace(problem, train=problem.train + problem.validation)
-        units = _silenced(units, whole.train)
-        link = units.constant + units.scale * total_of(shapes, tuning.X, problem.objective)
+        link = posed.link(shapes, tuning.X)
         scores = {"tuning_model": metrics(link, tuning, problem.objective)}
         checks = {"tuning": check_of(link, tuning, problem.objective)}
         unwatched = Job(own_job.seed, own_job.device)  # the fit has filled the progress bar
         shapes = backend.refit(shapes, whole, unwatched.named("refit"))
         errors = backend.errors(shapes, whole, unwatched.named("errors"))
-    return _Fit(selection, shapes, whole, units, scores, checks, errors)
-
-
-def _fit_small(
-    posed: Problem,
-    small: tuple[Rows, Array],
-    job: Job,
-    timer: StageTimer,
-    candidates: Candidates,
-    backend: Backend,
-) -> _Fit:
-    """Main effects and forced terms. No bands, since a backend's errors leave out the shrinkage."""
-    (rows, folds), forced = small, candidates.forced
-    offered = list(dict.fromkeys([*candidates.mains, *forced]))
-    notes.warning(
-        f"{len(rows)} rows are too few to test interactions. The model has main effects "
-        f"{'and forced terms ' * bool(forced)}only, fitted on all of them."
-    )
-    problem, units = replace(posed, train=rows, validation=rows).standardized()
-    with timer.stage("fit", job) as own_job:
-        terms, shapes, factor = fit_on_every_row(backend, problem, offered, folds, own_job, forced)
-    units = _silenced(replace(units, scale=factor * units.scale), problem.train)
-    return _Fit(Selection(terms), shapes, problem, units, metrics={})
+    return _Fit(selection, shapes, whole, posed.units, scores, checks, errors)
 
 
 def _silenced(units: Units, rows: Rows) -> Units:
@@ -195,11 +218,17 @@ def _purified(
             metrics=fit.metrics,
             checks=fit.checks,
             leaks=[list(names) for names in training.leaks],
+            tests=list(fit.selection.tests),
         ),
     )
 
 
-def _balanced(model: Model, rows: Rows) -> Model:
+def _balanced(model: Model, rows: Rows) -> Built:
     """The model with the intercept at which its predictions sum to the target's sum."""
-    shift = model.objective.balance(model.link(rows.X), rows)
-    return replace(model, units=replace(model.units, constant=model.units.constant + shift))
+    link = model.link(rows.X)
+    shift = model.objective.balance(link, rows)
+    return Built(replace(model, units=_shifted(model.units, shift)), link + shift)
+
+
+def _shifted(units: Units, shift: Array) -> Units:
+    return replace(units, constant=units.constant + shift)

@@ -56,15 +56,14 @@ def detect_terms(
     heredity: Heredity,
     settings: SearchSettings,
 ) -> Detection:
-    """Search with `detector` on the best reference."""
+    """Search with `detector`, on the best reference if there are any."""
     probed = best_reference(training, references) if references else None
-    is_probing = probed is not None and detector.rests_on == "reference"
     # A user's model may have been trained on any of the rows, so the split means nothing to it.
-    is_own = probed is not None and isinstance(probed.black_box, OwnModel)
-    sees_all = detector.rests_on == "rows" or is_own
+    is_fitted = probed is not None and not isinstance(probed.black_box, OwnModel)
+    is_control = detector.rests_on in ("truth", "chance")
     with timer.stage("search", job) as own_job:
         evidence = Evidence.of(
-            training.all_rows if sees_all else training.split.tuning,
+            training.split.tuning if is_fitted or is_control else training.all_rows,
             training.schema.features,
             training.target.objective,
             probed.black_box if probed else NoReference(),
@@ -73,7 +72,8 @@ def detect_terms(
         evidence = replace(
             evidence,
             truth=training.truth if detector.rests_on == "truth" else (),
-            training=training.split.train if is_probing and not is_own else None,
+            training=training.split.train if is_fitted else None,
+            has_reference=probed is not None,
         )
         detection = search_by(detector, evidence, heredity, settings, own_job.progress)
     return replace(detection, reference=probed.name if probed else "")

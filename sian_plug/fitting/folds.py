@@ -1,8 +1,10 @@
 """A table's folds: rows to learn from, and test rows that are used only for the metrics."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
+from sian_plug.contract.errors import without_notes
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Feature, Rows
 from sian_plug.contract.terms import Term, closure
@@ -22,16 +24,19 @@ class Fold:
 
     @property
     def rows(self) -> dict[str, int]:
-        split = self.training.split
-        return {"train": len(split.train) + len(split.tuning), "test": len(self.test)}
+        return {"train": len(self.training.split.both), "test": len(self.test)}
 
 
-def folds_of(table: ParsedTable, count: int, job: Job) -> list[Fold]:
-    """Split a table into `count` folds. With a count of 1, the split is the one that `run` uses."""
+def folds_of(table: ParsedTable, count: int, job: Job, is_noted: bool = False) -> list[Fold]:
+    """Split a table into `count` folds. With a count of 1, the split is the one that `run` uses.
+
+    If the whole table `is_noted` already, only the test rows get notes.
+    """
     folds, target = [], table.target
     for index, (train, test) in enumerate(table.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
-        training = training_of(table, train, own_job)
+        with without_notes() if is_noted else nullcontext():
+            training = training_of(table, train, own_job)
         note_unfamiliar(training.schema, test.frame)
         rows = test.encoded(training.schema, target.objective.outputs)
         note_dominant_rows(rows, test.frame.index, target, "the test metrics")

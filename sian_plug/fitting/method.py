@@ -14,8 +14,9 @@ from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.detection import SearchSettings
+from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.references import References
-from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.choices import REFERENCE, Choices
 from sian_plug.plugging.maker import PluginMaker, with_parts
 from sian_plug.plugging.options import checked, configure, options_of
 
@@ -60,9 +61,7 @@ class Method:
             heredity=_heredity(choices, plugins),
             selector=plugins.make("selector", choices.selector),
             backend=plugins.make("backend", choices.backend),
-            references=References.of(
-                plugins.make("reference", choices.reference), detector, plugins
-            )
+            references=_references(choices, detector, plugins, budget)
             if fits_reference
             else References(),
             search=SearchSettings(
@@ -87,17 +86,29 @@ class Method:
 
     @property
     def for_detection(self) -> Method:
-        """The method without references that its detector doesn't probe.
-
-        `run` fits them all the same, to show their scores beside the model's.
-        """
+        """The method without references that its detector never probes."""
         is_probing = self.detector.rests_on == "reference"
         return self if is_probing else replace(self, references=References())
+
+    def probes(self, training: TrainingSet) -> bool:
+        """Whether the search of these rows probes a reference."""
+        if self.detector.rests_on != "reference":
+            return False
+        is_optional = self.references.are_optional
+        return not (is_optional and self.detector.rows_suffice(training.problem, self.search.K))
 
     @property
     def plugins(self) -> tuple[Plugin, ...]:
         own = self.detector, self.heredity, self.selector, self.backend
         return with_parts(*self.references.plugins, *own)
+
+
+def _references(
+    choices: Choices, detector: Detector, plugins: PluginMaker, budget: int | None
+) -> References:
+    choice = plugins.make("reference", choices.reference)
+    is_default = choices.reference == REFERENCE and not plugins.taken_by([choice])
+    return replace(References.of(choice, detector, plugins), are_optional=is_default and not budget)
 
 
 def _heredity(choices: Choices, plugins: PluginMaker) -> Heredity:

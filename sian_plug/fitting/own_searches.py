@@ -66,6 +66,7 @@ class OwnSearch:
                 Evidence.of(self._rows, features, target.objective, black_box, rng),
                 y=self._rows.y if self._name else None,
                 truth=truth if detector.rests_on == "truth" else (),
+                has_reference=is_probing,
             )
             settings, spent = method.search, self._prober.calls
             found = search_by(detector, evidence, method.heredity, settings, job.progress, spent)

@@ -4,16 +4,17 @@
 in a process each, and shares them between its methods.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import Any
 
-from sian_plug.contract.backends import Backend
-from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.errors import without_notes
 from sian_plug.contract.rows import Rows
-from sian_plug.contract.selection import Candidates, Selection, Selector
-from sian_plug.fitting.assessment import Assessor
-from sian_plug.fitting.building import build_model
+from sian_plug.fitting.assessment import with_means, with_scores, with_scores_of
+from sian_plug.fitting.building import build_model, score_main_effects
 from sian_plug.fitting.detection import Detection, detect_terms
+from sian_plug.fitting.folds import Fold
 from sian_plug.fitting.method import Method
+from sian_plug.fitting.metrics import Scores
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.references import best_reference
 from sian_plug.fitting.stage import Stage, run_all
@@ -24,10 +25,8 @@ from sian_plug.plugging.options import storable
 
 def search_stage(training: TrainingSet, method: Method) -> Stage:
     inputs = _picked(method, "detector", "heredity") | {"settings": method.search}
-    label, needs = (
-        f"search by {method.detector.name}",
-        method.references.stages(training, method.job),
-    )
+    needs = method.references.stages(training, method.job) if method.probes(training) else ()
+    label = f"search by {method.detector.name}"
     return Stage(label, detect_terms, training, method.job, inputs, needs)
 
 
@@ -45,43 +44,54 @@ def _picked(method: Method, *names: str) -> dict[str, object]:
 
 
 def detect(training: TrainingSet, method: Method, timer: StageTimer) -> Detection:
-    goal = search_stage(training, method.for_detection)
-    return run_all(goal, timer)[goal]
+    goal = search_stage(training, method)
+    return run_all([goal], timer)[goal]
 
 
 def fit(
     training: TrainingSet, method: Method, timer: StageTimer, test: Rows | None = None
 ) -> tuple[Model, Detection]:
     """The model with its whole history, and the search. The finished model is scored on `test`."""
-    goal = model_stage(training, method)
-    results, (search,) = run_all(goal, timer), goal.needs
-    model, detection = results[goal], results[search]
-    chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
-    model = replace(model, history=replace(model.history, **chosen))
-    reference = best_reference(training, [results[stage] for stage in search.needs])
-    with timer.stage("mains"):
-        has_scores = test is not None or not training.small
+    goal, references = model_stage(training, method), method.references
+    (search,) = goal.needs
+    if references.own:
+        rivals: tuple[Stage, ...] = ()  # it may have been trained on any of the rows
+    elif search.needs or (test is None and references.are_optional):
+        rivals = search.needs
+    else:
+        rivals = references.stages(training, method.job)
+    results = run_all([*rivals, goal], timer)
+    model, detection = _finished(goal, results, method, timer), results[search]
+    reference = best_reference(training, [results[each] for each in rivals]) if rivals else None
+    with timer.stage("mains"), without_notes():
         has_interactions = any(len(term) > 1 for term in model.purification.terms)
-        mains = _mains(training, method, detection) if has_scores and has_interactions else model
+        of_mains = _main_effect_scores(goal, detection, test) if has_interactions else {}
     with timer.stage("test"):
-        black_box = None if method.references.own else reference.black_box
-        return Assessor(model, mains, black_box, training).assessed(test), detection
+        return with_scores(model, training, test, reference, of_mains), detection
 
 
-@dataclass(frozen=True)
-class _MainEffects(Selector):
-    """Stands in for the user's selector, which may insist on terms of its own."""
+def fit_all_rows(
+    whole: TrainingSet, fold: Fold, method: Method, timer: StageTimer
+) -> tuple[Model, Detection]:
+    """The model that `fit` gives for `whole`, with the scores of another fit on a `fold` of it.
 
-    name = "main-effects"
+    The two share nothing: the scores would see their test rows, or the model would see the fold.
+    """
+    with without_notes():
+        scored, _ = fit(fold.training, method, timer, fold.test)
+    goal = model_stage(whole, method)
+    results, (search,) = run_all([goal], timer), goal.needs
+    return with_scores_of(scored, _finished(goal, results, method, timer)), results[search]
 
-    def select(
-        self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
-    ) -> Selection:
-        return Selection(candidates.mains)
+
+def _finished(goal: Stage, results: dict[Stage, Any], method: Method, timer: StageTimer) -> Model:
+    with timer.stage("purify"):
+        model = with_means(results[goal], goal.training.all_rows)
+    chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
+    return replace(model, history=replace(model.history, **chosen))
 
 
-def _mains(training: TrainingSet, method: Method, detection: Detection) -> Model:
-    unforced = replace(method.constraints, include=())
-    stage = model_stage(training, replace(method, selector=_MainEffects(), constraints=unforced))
-    model: Model = stage.run(StageTimer(), replace(detection, levels=detection.levels[:1]))
-    return model
+def _main_effect_scores(goal: Stage, detection: Detection, test: Rows | None) -> dict[str, Scores]:
+    names = goal.inputs.keys() & {"backend", "theta", "monotone", "exclude"}
+    inputs = {name: goal.inputs[name] for name in names}
+    return score_main_effects(goal.training, goal.job, detection, test, **inputs)

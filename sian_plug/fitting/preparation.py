@@ -10,14 +10,14 @@ from sian_plug.contract.black_boxes import Reference
 from sian_plug.contract.errors import SianError, notes, worded
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
-from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.rows import Rows
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.influence import note_dominant_rows, note_uneven_weights
 from sian_plug.fitting.leaks import leak_warning, leaks
 from sian_plug.fitting.signals import Signal
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.splits import FEWEST_SPLIT, Split, require_rows, small_folds, split_rows
+from sian_plug.tables.splits import Split, require_rows, split_rows
 from sian_plug.tables.target import Target
 
 
@@ -30,10 +30,6 @@ class TrainingSet:
     split: Split
     truth: tuple[Term, ...] = ()  # the known terms and their subsets
     leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
-    # Only for a table that is too small for a validation set: all rows, and the fold of each.
-    small: tuple[Rows, Array] | None = None
-    # All rows, only where the split leaves some out: those of groups that straddle a cut in time.
-    unsplit: Rows | None = None
     # The function that generated the rows. It is not compared, since the rows stand for it.
     signal: Signal | None = field(default=None, compare=False)
 
@@ -49,7 +45,7 @@ class TrainingSet:
 
     @property
     def all_rows(self) -> Rows:
-        return self.unsplit or self.split.train + self.split.tuning
+        return self.split.rows
 
 
 def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> TrainingSet:
@@ -74,9 +70,4 @@ def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> Traini
     for names in found:
         remedy = worded("--drop leaves a column out.", "If it is one, leave it out of X.")
         notes.warning(f"{leak_warning(names, target.name)} {remedy}")
-    unsplit = encoded if len(split.train) + len(split.tuning) < len(rows) else None
-    training = TrainingSet(schema, target, split, leaks=tuple(found), unsplit=unsplit)
-    if len(rows) >= FEWEST_SPLIT:
-        return training
-    folds = small_folds(rows.y, bool(target.classes), job.named("folds").seed, rows.design.groups)
-    return replace(training, small=(encoded, folds))
+    return TrainingSet(schema, target, split, leaks=tuple(found))

@@ -37,6 +37,7 @@ def search_record(method: Method, detection: Detection, names: Names) -> Record:
         "heredity": method.heredity.name,
         "K": method.search.K,
         "reference": detection.reference,
+        "probed": detection.reference or None,
         "search": [
             {
                 "order": ranked.order,
@@ -64,11 +65,14 @@ def model_record(model: Model) -> Record:
     history = model.history
     return {
         "backend": model.backend,
+        "reference": history.scored_reference,
+        "refitted": history.scored_fit is not None,
         "metrics": history.metrics["model"],
         "main_effect_metrics": history.metrics["mains"],
         "reference_metrics": history.metrics["reference"],
         "constant_metrics": history.metrics["constant"],
         "terms": term_records(model),
+        "tests": records_of_tests(model),
         "pruning": [asdict(step) for step in history.path],
     }
 
@@ -83,4 +87,16 @@ def term_records(model: Model) -> list[Record]:
             "p_value": each.p_value,
         }
         for each in model.components
+    ]
+
+
+def records_of_tests(model: Model) -> list[Record]:
+    return [
+        {
+            "features": model.schema.names(each.term),
+            "p_value": each.p_value,
+            "raw_p_value": each.raw_p_value,
+            "shown": each.term in model.purification.terms,
+        }
+        for each in model.history.tests
     ]

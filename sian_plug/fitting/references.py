@@ -29,6 +29,8 @@ class References:
     # Fitted only if the last candidate clearly beats the others.
     reserves: tuple[Reference, ...] = ()
     own: OwnModel | None = None  # a user's fitted model, instead of all of those
+    # Whether they are only the default, so that a search which can do without them gets none.
+    are_optional: bool = False
 
     @classmethod
     def of(

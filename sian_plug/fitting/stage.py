@@ -74,9 +74,10 @@ def _require_signal(reference: Reference, training: TrainingSet) -> None:
         )
 
 
-def run_all(goal: Stage, timer: StageTimer) -> dict[Stage, Any]:
-    """Run a stage and those that lead to it in this process, once none of them refuses."""
-    stages, results = goal.lineage(), dict[Stage, Any]()
+def run_all(goals: Sequence[Stage], timer: StageTimer) -> dict[Stage, Any]:
+    """Run some stages and those that lead to them in this process, once none of them refuses."""
+    stages = list(dict.fromkeys(stage for goal in goals for stage in goal.lineage()))
+    results: dict[Stage, Any] = {}
     for stage in reversed(stages):
         stage.require_consent()
     for stage in stages:

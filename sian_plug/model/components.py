@@ -25,17 +25,18 @@ class Component:
     term: Term
     importance: float  # the component's variance divided by the link's
     implied: bool  # whether it is there only as a subset of a selected term
-    p_value: float | None = None  # of a term that passed the selector's test, or a forced one
+    p_value: float | None = None  # of a confirmed term, a forced one or a main effect
     forced: bool = False  # whether the user demanded it
     class_importances: tuple[float, ...] = ()  # within each logit, if there are several
     overlaps: tuple[tuple[Term, float], ...] = ()  # terms that share its effect, and correlations
     rival: Term | None = None  # a term outside the model that its effect may belong to
+    is_unconditional: bool = False  # whether it would be shown whatever its p-value
 
     @property
     def evidence(self) -> Literal["confirmed", "implied", "forced", "untested"]:
         if self.forced:
             return "forced"
-        if self.p_value is not None:
+        if self.p_value is not None and not self.is_unconditional:
             return "confirmed"
         return "implied" if self.implied else "untested"
 
@@ -54,16 +55,18 @@ def ranked_components(
     shares = variances.sum(axis=1) / (totals.sum() or np.inf)
     by_class = (variances / np.where(totals > 0, totals, np.inf)).tolist()
     overlaps = _overlaps(parts, rows, purification.terms)
+    of_mains: dict[Term, float] = {t.term: t.p_value for t in selection.tests if len(t.term) == 1}
     components = [
         Component(
             term=term,
             importance=float(shares[index]),
             implied=index >= raw.shape[1],
-            p_value=selection.p_values.get(term),
+            p_value=selection.p_values.get(term, of_mains.get(term)),
             forced=term in forced,
             class_importances=tuple(by_class[index]) if len(totals) > 1 else (),
             overlaps=overlaps[index],
             rival=selection.rivals.get(term),
+            is_unconditional=term in of_mains and term not in selection.p_values,
         )
         for index, term in enumerate(purification.terms)
     ]

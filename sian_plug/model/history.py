@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from sian_plug.contract.selection import PruningStep, RankedTerms
+from sian_plug.contract.selection import PruningStep, RankedTerms, TermTest
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,20 @@ class Check:
 
 
 @dataclass(frozen=True)
+class ScoredFit:
+    """The fit without the test rows that was scored, before the model was fitted on those too."""
+
+    rows: int
+    mean: list[float]
+
+
+@dataclass(frozen=True)
 class History:
     """How a model came about."""
 
     choices: dict[str, Any]  # as the user gave them
     plugins: list[dict[str, Any]]  # kind, name and options of each that took part
-    reference: str  # the name of the reference that was probed
+    reference: str  # the name of the reference that was probed, if one was
     levels: list[RankedTerms]
     path: list[PruningStep]
     # The keys "model", "mains", "reference" and "constant" hold the metrics on any test rows. With
@@ -44,3 +52,6 @@ class History:
     checks: dict[str, Check] = field(default_factory=dict)  # on the "test" and the "tuning" rows
     rows: int | None = None  # that it was fitted on
     mean: list[float] = field(default_factory=list)  # over those rows, in the units of `Means`
+    tests: list[TermTest] = field(default_factory=list)  # the lowest p-value first
+    scored_reference: str = ""  # the one in `metrics`; older models have it in `reference`
+    scored_fit: ScoredFit | None = None  # where `metrics` and `checks` are from, if not this model

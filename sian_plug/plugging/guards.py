@@ -1,6 +1,6 @@
 """Calls into plugins, with what comes back checked against the contract."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from numbers import Real
 from operator import index
@@ -17,7 +17,7 @@ from sian_plug.contract.objectives import Objective
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array
-from sian_plug.contract.selection import Candidates, PruningStep, Selection, Selector
+from sian_plug.contract.selection import Candidates, PruningStep, Selection, Selector, TermTest
 from sian_plug.contract.terms import Term
 
 
@@ -25,7 +25,10 @@ class NoReference(BlackBox):
     """Stands in for the reference of a detector that says it needs none."""
 
     def predict(self, X: Array) -> Array:
-        raise SianError('A detector that probes the reference must have rests_on = "reference".')
+        raise SianError(
+            'A detector that probes the reference must have rests_on = "reference". If it '
+            "overrides `rows_suffice`, it must check `evidence.has_reference` first."
+        )
 
 
 def require_consent(plugin: Plugin, problem: Problem, job: Job) -> None:
@@ -79,15 +82,34 @@ def selection_of(
     for term, value in p_values.items():
         if term not in terms:
             raise SianError(f"{what} gave a p-value for {term}, which it didn't choose.")
-        if not (isinstance(value, Real) and 0 <= float(value) <= 1):
-            raise SianError(f"{what} must give p-values from 0 to 1, not {value!r} for {term}.")
+        p_values[term] = _p_value(value, term, what)
     path = [_step(step, what) for step in given.path]
     rivals = {_term(term, what): _term(rival, what) for term, rival in dict(given.rivals).items()}
-    if stray := [
-        term for term in rivals.values() if not 0 <= term[0] <= term[-1] < len(problem.features)
-    ]:
-        raise SianError(f"{what} gave the rival {stray[0]}, which has no such features.")
-    return Selection(terms, {term: float(value) for term, value in p_values.items()}, path, rivals)
+    tests = _tests(given.tests, what)
+    for role, own in (("the rival", rivals.values()), ("a test of", [each.term for each in tests])):
+        if stray := [term for term in own if not 0 <= term[0] <= term[-1] < len(problem.features)]:
+            raise SianError(f"{what} gave {role} {stray[0]}, which has no such features.")
+    return Selection(terms, p_values, path, rivals, tests)
+
+
+def _tests(given: Any, what: str) -> list[TermTest]:
+    """The tests, with the lowest p-value first."""
+    listed = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(each, TermTest) for each in listed):
+        raise SianError(f"{what} must give its tests as a list of instances of TermTest.")
+    tests: dict[Term, TermTest] = {}
+    for each in listed:
+        if (term := _term(each.term, what)) in tests:
+            raise SianError(f"{what} gave two tests of {term}.")
+        p_values = (_p_value(value, term, what) for value in (each.p_value, each.raw_p_value))
+        tests[term] = TermTest(term, *p_values)
+    return sorted(tests.values(), key=lambda each: (each.p_value, each.raw_p_value))
+
+
+def _p_value(value: Any, term: Term, what: str) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
+        raise SianError(f"{what} must give p-values from 0 to 1, not {value!r} for {term}.")
+    return float(value)
 
 
 def _term(features: Any, what: str) -> Term:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.leaks import leak_warning
+from sian_plug.fitting.records import records_of_tests
 from sian_plug.model.additive import Model
 from sian_plug.model.components import MOST_DRAWN_FEATURES, Component
 from sian_plug.model.history import History
@@ -21,12 +22,12 @@ from sian_plug.report.model_summary import Quality, make_up, purpose
 from sian_plug.report.pages import page
 from sian_plug.report.sheets import Sheet
 from sian_plug.report.term_data import term_data
-from sian_plug.report.terminal import evidence, percent
+from sian_plug.report.terminal import evidence, nearest_miss, percent
 from sian_plug.report.wording import amount, counted
 
 DRIVERS = 4  # of a class
-# Sorts the evidence: confirmed terms by their p-value, and then these.
-DOUBTS = {"forced": 2, "implied": 3, "untested": 4, "main effect": 5}
+# Sorts the evidence by its kind, and then by any p-value.
+DOUBTS = {"confirmed": 0, "forced": 2, "implied": 4, "untested": 6, "main effect": 8}
 
 
 def model_page(model: Model, progress: Callable[[float], None] = lambda done: None) -> str:
@@ -56,6 +57,7 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         quality=quality,
         totals=quality.totals(effects) if quality else [],
         leaks=[leak_warning(names, model.target.name) for names in history.leaks],
+        nearest_miss=nearest_miss(records_of_tests(model)),
         charts=list(charts),
         cards=cards,
         features=sorted((effects.scales[j].name, j) for j in model.used),
@@ -74,7 +76,7 @@ def _entry(component: Component, model: Model) -> dict[str, Any]:
     return {
         "features": component.term,
         "importances": [{"share": share, "text": percent(share)} for share in shares],
-        "doubt": DOUBTS.get(_kind(component), component.p_value),
+        "doubt": DOUBTS[_kind(component)] + (component.p_value or 0),
     }
 
 
@@ -89,12 +91,13 @@ def _link(effects: Effects, term: Term) -> dict[str, str]:
 
 def _card(component: Component, effects: Effects) -> dict[str, Any]:
     kind = _kind(component)
+    is_unsaid = component.p_value is not None and kind != "forced"
     return _link(effects, component.term) | {
         "order": len(component.term),
         "is_drawn": len(component.term) <= MOST_DRAWN_FEATURES,
         "importance": percent(component.importance),
         "kind": kind,
-        "evidence": "confirmed, " * (kind == "confirmed") + evidence(kind, component.p_value),
+        "evidence": f"{kind}, " * is_unsaid + evidence(kind, component.p_value),
         "rival": effects.label(component.rival) if component.rival else "",
         "overlaps": [
             _link(effects, term)
@@ -161,7 +164,8 @@ def _setup(model: Model) -> Sheet:
     rows = [
         [plugin["kind"], plugin["name"]]
         for plugin in history.plugins
-        if plugin["kind"] != "reference" or plugin["name"] == history.reference
+        if plugin["kind"] != "reference"
+        or plugin["name"] in (history.reference, history.scored_reference)
     ]
     rows += [[name, str(history.choices[name])] for name in ("K", "seed")]
     used = {model.schema.features[j].name for j in model.used}

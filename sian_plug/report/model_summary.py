@@ -55,13 +55,28 @@ class Quality:
 
     @classmethod
     def of(cls, model: Model) -> Quality | None:
-        """A model of a small table, or one saved by release 0.1, may have no scores."""
+        """A model that an earlier release saved may have no scores."""
         history = model.history
         for held_out, prefix in (("test", ""), ("tuning", "tuning_")):
             names = (name for name in ("model", *RIVALS) if prefix + name in history.metrics)
             if "model" in (scores := {name: history.metrics[prefix + name] for name in names}):
                 return cls(model, held_out, scores, history.checks.get(held_out))
         return None
+
+    @property
+    def source(self) -> str:
+        """Which fit the scores are from, if it is not this model."""
+        if not (scored := self.model.history.scored_fit):
+            return ""
+        return (
+            f"The scores and the checks on the test rows are from a first model, fitted on the "
+            f"other {counted(scored.rows, 'row')}. The terms were then selected and fitted again "
+            "with the test rows too, and the rest of this page shows that second model."
+        )
+
+    @property
+    def is_reference_probed(self) -> bool:
+        return bool(self.model.history.reference) and not self.model.history.scored_fit
 
     @property
     def warning(self) -> str:
@@ -80,8 +95,9 @@ class Quality:
 
     @property
     def sheet(self) -> Sheet:
-        names = {"model": "this model", **RIVALS}
-        names["reference"] += f" ({self.model.history.reference})"
+        history = self.model.history
+        names = {"model": "the first model" if history.scored_fit else "this model", **RIVALS}
+        names["reference"] += f" ({history.scored_reference or history.reference})"
 
         def figures(own: Record) -> dict[str, str]:
             error = {"RMSE>": number(own["mse"] ** 0.5)} if "mse" in own else {}
@@ -95,10 +111,11 @@ class Quality:
         if not self.check or not self.check.observed:
             return []
         unit = "share" if effects.has_shares else "mean"
-        means = zip(self.model.history.mean, self.check.observed, self.check.predicted, strict=True)
+        means = zip(self._fitted_mean, self.check.observed, self.check.predicted, strict=True)
+        fit = "the first model" if self.model.history.scored_fit else "the model"
         return [
-            f"The {measure} is {amount(fitted, unit)} in the rows that the model was fitted on. In "
-            f"the {self.held_out} rows it is {amount(seen, unit)}, where the model predicts "
+            f"The {measure} is {amount(fitted, unit)} in the rows that {fit} was fitted on. In "
+            f"the {self.held_out} rows it is {amount(seen, unit)}, where {fit} predicts "
             f"{amount(said, unit)}."
             for measure, (fitted, seen, said) in zip(effects.measures, means, strict=True)
         ]
@@ -112,6 +129,10 @@ class Quality:
             "their predictions, where Poisson counts would give 1."
         ) + " So a single count is less certain than a Poisson count." * (ratio > OVERDISPERSED)
 
+    @property
+    def _fitted_mean(self) -> list[float]:
+        return (self.model.history.scored_fit or self.model.history).mean
+
     def _of_amounts(self) -> Iterator[str]:
         name, error = (
             self.model.target.name,
@@ -124,7 +145,7 @@ class Quality:
 
     def _of_classes(self) -> Iterator[str]:
         if self.check and (seen := self.check.observed):
-            fitted = self.model.history.mean
+            fitted = self._fitted_mean
             if len(seen) == 1:
                 fitted, seen = [1 - fitted[0], fitted[0]], [1 - seen[0], seen[0]]
             yield (
@@ -141,7 +162,7 @@ class Quality:
         """The model's own figure, followed by those of its main effects and of the black box."""
         if (own := self.scores["model"][metric]) is None:
             return ""
-        has_interactions = any(len(each.term) > 1 for each in self.model.components)
+        has_interactions = self.scores.get("mains") != self.scores["model"]
         rivals = [
             f"{text(self.scores[name][metric])} for {RIVALS[name]}"
             for name in ("mains",) * has_interactions + ("reference",)

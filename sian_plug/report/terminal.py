@@ -32,7 +32,7 @@ JSON = "--json"
 def show_run(console: Console, record: Record) -> None:
     if warning := constant_warning(record["metrics"], record["constant_metrics"], "test"):
         console.print(plain(warning, "red"))
-    _show_lines(console, _heading(record))
+    _show_lines(console, _heading(record, record["fitted_rows"]))
     scored = [
         (f"additive model ({record['backend']})", record["metrics"]),
         ("its main effects alone, refitted", record["main_effect_metrics"]),
@@ -43,8 +43,14 @@ def show_run(console: Console, record: Record) -> None:
         f"On {record['rows']['test']:,} test rows",
         ["", *(f"{METRICS[name]}>" for name in record["metrics"])],
         [[name, *map(number, scores.values())] for name, scores in scored],
+        (
+            f"These scores are from a fit on the other {record['rows']['train']:,} rows. The terms "
+            f"below, and any saved model, are from a second fit on {record['fitted_rows']:,} rows, "
+            "the test rows included."
+        )
+        * record["refitted"],
     )
-    _show_terms(console, record["terms"], record["selector"])
+    _show_terms(console, record["terms"], record["selector"], nearest_miss(record["tests"]))
     _show_seconds(console, record["seconds"])
 
 
@@ -69,7 +75,7 @@ def detection_heading(record: Record) -> list[Styled]:
     if declined := record["declined"]:
         orders = f"order{'s' * (len(declined) > 1)} {', '.join(map(str, declined))}"
         lines.append(f"The detector declined {orders}.")
-    return [*_heading(record), *map(Styled, lines)]
+    return [*_heading(record, record["rows"]["train"]), *map(Styled, lines)]
 
 
 def detection_sheets(record: Record, every_term: str) -> Iterator[Sheet]:
@@ -150,14 +156,14 @@ def _show_lines(console: Console, lines: Sequence[Styled]) -> None:
         console.print(plain(line.text, line.style))
 
 
-def _heading(record: Record) -> list[Styled]:
+def _heading(record: Record, rows: int) -> list[Styled]:
     used = sum(column["kind"] != "ignored" for column in record["features"])
     family = f"{record['objective']} " * (record["objective"] in ("poisson", "gamma"))
     of_target = f" of {record['target']}" if record["target"] else ""
-    on_reference = f" on reference {record['reference']}" if record["reference"] else ""
+    on_reference = f" on reference {record['probed']}" if record["probed"] else ""
     lines = [
         f"{record['data']}: {family}{record['task']}{of_target} "
-        f"from {used} columns and {record['rows']['train']:,} rows",
+        f"from {used} columns and {rows:,} rows",
         f"Detector {record['detector']}{on_reference}, heredity {record['heredity']}, "
         f"K = {record['K']}",
     ]
@@ -167,7 +173,7 @@ def _heading(record: Record) -> list[Styled]:
     return [*map(Styled, lines), *leaks]
 
 
-def _show_terms(console: Console, terms: Sequence[Record], selector: str) -> None:
+def _show_terms(console: Console, terms: Sequence[Record], selector: str, miss: str) -> None:
     # Selected interactions are shown even past the cut-off, since they are the point of the run.
     chosen = [term for term in terms if len(term["features"]) > 1 and not term["implied"]]
     shown = [
@@ -178,7 +184,9 @@ def _show_terms(console: Console, terms: Sequence[Record], selector: str) -> Non
             _term(term),
             percent(term["importance"]),
             _bar(term["importance"], terms[0]["importance"]),
-            evidence(term["evidence"], term["p_value"]) if len(term["features"]) > 1 else "",
+            evidence(term["evidence"], term["p_value"])
+            if len(term["features"]) > 1 or term["p_value"] is not None
+            else "",
         ]
         for term in shown
     ]
@@ -187,13 +195,25 @@ def _show_terms(console: Console, terms: Sequence[Record], selector: str) -> Non
     )
     remarks = [_more(len(terms) - len(shown))]
     if any(term["p_value"] is not None for term in shown):
-        but = " but for forced terms" * any(term["evidence"] == "forced" for term in shown)
+        but = " but for forced interactions" * any(term["evidence"] == "forced" for term in chosen)
         remarks.append(f"The p-values are adjusted{but}, and come from the selector {selector}.")
-    elif chosen:
+    if chosen and not miss and all(term["p_value"] is None for term in chosen):
         remarks.append(f"The selector {selector} tested no interaction, so some may not be real.")
+    remarks.append(miss)
     if abs(sum(term["importance"] for term in terms) - 1) > 0.1 and terms[0]["importance"]:
         remarks.append("The terms are correlated, so their importances don't sum to 100%.")
     _show(console, title, ["term", "importance>", "", "evidence"], rows, *remarks)
+
+
+def nearest_miss(tests: Sequence[Record]) -> str:
+    """It gives no reason, since a term that passes may yet be too small, or have a rival."""
+    missed = (each for each in tests if len(each["features"]) > 1 and not each["shown"])
+    if not (nearest := next(missed, None)):
+        return ""
+    return (
+        f"Nearest miss: {_term(nearest)} is not in the model; adjusted "
+        f"{_p_value(nearest['p_value'])}, raw {_p_value(nearest['raw_p_value'])}."
+    )
 
 
 def _show_seconds(console: Console, seconds: dict[str, float]) -> None:
@@ -224,8 +244,11 @@ def number(value: float | None) -> str:
 def evidence(kind: str, p_value: float | None) -> str:
     if p_value is None:
         return kind
-    text = f"p < {SMALLEST_P:g}" if p_value < SMALLEST_P else f"p = {p_value:.2g}"
-    return f"forced, {text}" if kind == "forced" else text
+    return "forced, " * (kind == "forced") + _p_value(p_value)
+
+
+def _p_value(value: float) -> str:
+    return f"p < {SMALLEST_P:g}" if value < SMALLEST_P else f"p = {value:.2g}"
 
 
 def percent(share: float) -> str:

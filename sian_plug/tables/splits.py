@@ -15,18 +15,34 @@ TEST_SHARE = 0.2
 TUNING_SHARE, MOST_TUNING = 0.1, 10_000
 SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a larger share, until there are 1,000 rows
 FEWEST_ROWS = 4
-FEWEST_SPLIT, SMALL_FOLDS = 40, 3  # fewer rows would leave under 6 to stop a fit by
 MOST_PURGED = 0.5  # of the earlier rows
 PLAIN = Design()
 
 
 @dataclass(frozen=True)
 class Split:
-    """The rows that are not test rows, in two parts. Each is shuffled, so a slice is a sample."""
+    """The rows that are not test rows, in two parts. Each is shuffled, so a slice is a sample.
 
-    train: Rows
-    tuning: Rows  # the validation set for early stopping, and the detector's evidence
+    The parts are views, so that a long table is held once.
+    """
+
+    rows: Rows  # the training rows, the tuning rows, and any whose group straddles a cut in time
+    train_end: int
+    tuning_end: int
     in_time: bool = False  # whether the tuning rows are the latest
+
+    @property
+    def train(self) -> Rows:
+        return self.rows[: self.train_end]
+
+    @property
+    def tuning(self) -> Rows:
+        """The validation set for early stopping, and the rows around which a detector probes."""
+        return self.rows[self.train_end : self.tuning_end]
+
+    @property
+    def both(self) -> Rows:
+        return self.rows[: self.tuning_end]
 
 
 def shuffled(y: Array, stratify: bool, seed: int) -> Array:
@@ -65,17 +81,11 @@ def split_rows(rows: Rows, stratify: bool, seed: int, design: Design = PLAIN) ->
     tuning = math.ceil(np.clip(len(rows) * TUNING_SHARE, fewest, MOST_TUNING))
     if design.time is not None:
         earlier, later = _latest(order, tuning, design, 1)
-        return Split(rows[earlier], rows[later], in_time=True)
+        both = np.concatenate([earlier, later])
+        every = np.concatenate([both, np.setdiff1d(order, both, assume_unique=True)])
+        return Split(rows[every], len(earlier), len(both), in_time=True)
     part = _parts(order, [len(rows) - tuning, tuning], rows.y * stratify, design.groups, seed)
-    return Split(rows[order[part == 0]], rows[order[part == 1]])
-
-
-def small_folds(y: Array, stratify: bool, seed: int, groups: Array | None) -> Array:
-    """For each row of a small table, its fold."""
-    order, folds = shuffled(y, stratify, seed), np.empty(len(y), int)
-    sizes = list(map(len, np.array_split(order, SMALL_FOLDS)))
-    folds[order] = _parts(order, sizes, y * stratify, groups, seed)
-    return folds
+    return Split(rows[order[np.argsort(part, kind="stable")]], int(np.sum(part == 0)), len(rows))
 
 
 def _parts(
@@ -88,7 +98,7 @@ def _parts(
     if len(names) < len(sizes):
         raise SianError(
             f"There are too few groups: a split into {len(sizes)} parts has only {len(names)}. "
-            f"Fitting needs 2 besides those of the test rows, or {SMALL_FOLDS} for a small table."
+            "Fitting needs 2 besides those of the test rows."
         )
     members = np.bincount(codes)
     _, stratum, counts = np.unique(strata, return_inverse=True, return_counts=True)

@@ -15,10 +15,10 @@ from sian_plug.contract.errors import Refusal
 from sian_plug.contract.objectives import Logistic, Objective, Softmax, SquaredError
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Feature, Rows
-from sian_plug.fitting.small_tables import EFFORT
 from sian_plug.plugging.guards import require_consent
 from sian_plug.testing.suite import Kind, Suite, blamed, require
 
+EFFORT = 0.16  # a short fit is enough for the cases that ask nothing of its quality
 PAIR = (1, 2)
 FORMULA = "2·x0 + 1.5·x3 + (x1 + x2)/2 + 3·x1·x2"
 PAIR_SHARE = 1 / (4 / 3 + 3 / 4 + 1 / 6 + 1)  # of the signal's variance, on uniform inputs

@@ -122,6 +122,7 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
             Evidence.of(rows, problem.features, problem.objective, reference, rng),
             truth=tuple(closure([(0,), (3,), PAIR])) if rests_on == "truth" else (),
             training=problem.train if is_probing else None,
+            has_reference=is_probing,
         )
 
     def _reference(self, problem: Problem, job: Job) -> BlackBox:

@@ -37,6 +37,7 @@ class SplineBackend(Backend):
 
     name = "spline"
     takes_monotone = True
+    needs_validation = False
     imports = ("scipy.sparse", "scipy.linalg", "scipy.optimize")
     rounds: int = bounded(5, ge=1)
     draws: int = bounded(64, ge=0)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 TRUST = 0.5  # the share of the prior that follows the reference; the rest is even
 FEW_CLASSES = 6  # the time grows with rows × classes, so more than these get fewer rows
 COMPARED_SHARE = 0.05  # of a budget, for comparing the reference with the spline model
+# By K, the most features whose every term the survey of the rows can scan.
+MOST_SCANNED = {1: 200, 2: 200, 3: 37}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,9 @@ class CrossCheck(Detector):
     that contain A. For each of them, the reference sets the prior odds that it is real, and the
     rows give the Bayes factor and the size, net of a spline model of the other terms. If the
     reference beats that model on the tuning rows, A gets its share of that lead too.
+
+    The rows alone can be scanned for every pair of 200 features, and every triple of 37. So with
+    the default reference, such a search gets none: the odds are then even, and there is no lead.
 
     A user's own model has no training rows to check it against, and is described as it is: the
     strengths are then those of `archipelago`.
@@ -52,12 +57,21 @@ class CrossCheck(Detector):
     pairs: int = bounded(512, ge=1)
     rows: int = bounded(10_000, ge=100)
 
+    def rows_suffice(self, problem: Problem, K: int) -> bool:
+        return len(problem.features) <= MOST_SCANNED.get(K, 0)
+
     def prepare(self, evidence: Evidence) -> Strengths:
+        most = math.ceil(self.rows * min(1, FEW_CLASSES / evidence.objective.outputs))
+        if not evidence.has_reference:
+            return _Check(evidence, _no_claims, _sample(evidence, evidence.rows[:0], most))
         claims = Archipelago(pairs=self.pairs).prepare(evidence)
         if evidence.training is None or evidence.y is None:
             return claims
-        most = math.ceil(self.rows * min(1, FEW_CLASSES / evidence.objective.outputs))
         return _Check(evidence, claims, _sample(evidence, evidence.training, most))
+
+
+def _no_claims(terms: Sequence[Term]) -> list[float]:
+    return [0.0] * len(terms)
 
 
 class _Check:
@@ -65,11 +79,7 @@ class _Check:
 
     def __init__(self, evidence: Evidence, claims: Strengths, rows: Rows) -> None:
         self._evidence, self._claims, self._rows = evidence, claims, rows
-        count = min(len(evidence.X), len(rows))
-        if evidence.budget.limit is not None:
-            count = min(count, math.ceil(COMPARED_SHARE * evidence.budget.samples(count, cost=1)))
-        self._tuning = evidence.rows[evidence.rng.permutation(len(evidence.X))[:count]]
-        self._reference_loss = self._loss(link_at(evidence, self._tuning.X.copy()))
+        self._benchmark = _Benchmark(evidence, len(rows)) if evidence.has_reference else None
         self._survey: Survey | None = None
         self._lead = 0.0
 
@@ -100,13 +110,29 @@ class _Check:
         problem = Problem(self._rows, self._rows[:0], evidence.features, evidence.objective)
         features = np.argsort(-reliance, kind="stable").tolist()
         self._survey = survey = Survey(problem, features, int(evidence.rng.integers(2**32)))
-        link = survey.link(self._tuning.X)
-        self._lead = max(self._loss(link) - self._reference_loss, 0) / (self._loss(0 * link) or 1)
+        self._lead = self._benchmark.lead_over(survey) if self._benchmark else 0.0
         return survey
+
+
+class _Benchmark:
+    """The reference's loss on up to `most` of the tuning rows."""
+
+    def __init__(self, evidence: Evidence, most: int) -> None:
+        count = min(len(evidence.X), most)
+        if evidence.budget.limit is not None:
+            count = min(count, math.ceil(COMPARED_SHARE * evidence.budget.samples(count, cost=1)))
+        self._objective = evidence.objective
+        self._tuning = evidence.rows[evidence.rng.permutation(len(evidence.X))[:count]]
+        self._reference_loss = self._loss(link_at(evidence, self._tuning.X.copy()))
+
+    def lead_over(self, survey: "Survey") -> float:
+        """How far the reference beats the survey's model, as a share of a constant's loss."""
+        link = survey.link(self._tuning.X)
+        return max(self._loss(link) - self._reference_loss, 0) / (self._loss(0 * link) or 1)
 
     def _loss(self, link: Array) -> float:
         """The tuning rows' loss, with the best intercept for them."""
-        objective, rows = self._evidence.objective, self._tuning
+        objective, rows = self._objective, self._tuning
         return float(rows.mean(objective.row_losses(link + objective.balance(link, rows), rows)))
 
 
