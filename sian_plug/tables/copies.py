@@ -61,6 +61,8 @@ def sets_of_copies(columns: Sequence[pd.Series]) -> Array | None:
 
     The target is the last of the columns.
     """
+    if any(cells.is_unique for cells in columns):  # much cheaper than hashing a long table
+        return None
     hashes = reduce(np.add, _hashes(columns))
     counts = _counts(hashes)
     if counts.max() == 1 or len(columns) == 1:
