@@ -79,7 +79,7 @@ def compare(
     out : str or path-like, optional
         A folder for the result files, the figures and the stored stages.
     **settings : dict
-        Any other option of the command, such as `seed`, `drop`, `beam` or `max_terms`. `monotone`,
+        Any other option of the command, such as `seed`, `drop`, `counts` or `trials`. `monotone`,
         `include` and `exclude` are as for `SIANRegressor`, and don't bind the baselines.
 
     Returns

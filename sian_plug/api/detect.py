@@ -47,6 +47,8 @@ def detect(
     task: Literal["regression", "classification"] | None = None,
     objective: str | None = None,
     weights: Any = None,
+    counts: Any = None,
+    trials: Any = None,
     groups: Any = None,
     time: Any = None,
     exposure: Any = None,
@@ -109,6 +111,10 @@ def detect(
         A regression's loss. Under the last two, a `model` is probed on its logarithm.
     weights : array-like or str, optional
         The weight of each row, or the name of their column.
+    counts : array-like or str, optional
+        How many rows each row stands for.
+    trials : array-like or str, optional
+        The number of trials in each row, of which the target counts the events.
     groups : array-like or str, optional
         The rows of a group stay on one side of the split that a reference is fitted on.
     time : array-like or str, optional

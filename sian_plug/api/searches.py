@@ -50,7 +50,7 @@ def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None)
         training = training_of(table, table.rows_to_split, method.job)
     detection = pipeline.detect(training, method, timer)
     return {
-        **table_record(table, training, {"train": len(table.rows), "test": 0}),
+        **table_record(table, training, {"train": training.all_rows.total, "test": 0}),
         **search_record(method, detection, training.schema.names),
         "recovery": detection.recovery(training.truth),
         "seconds": timer.seconds,

@@ -42,6 +42,8 @@ COLUMNS: Group = {
     "target": _data("The column to predict.", "COLUMN", "--target"),
     "drop": _data("Columns to leave out.", "A,B", kind=Many),
     "weights": _data("A column of sample weights.", "COLUMN"),
+    "counts": _data("How many rows each row stands for.", "COLUMN"),
+    "trials": _data("The trials, of which the target counts the events.", "COLUMN"),
     "groups": _data("Keep the rows of a group on one side of every split.", "COLUMN"),
     "time": _data("Test and validate on the latest rows.", "COLUMN"),
     "exposure": _data("What a count is proportional to. Implies poisson.", "COLUMN"),

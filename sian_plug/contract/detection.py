@@ -55,6 +55,8 @@ class Evidence:
         for a detector that probes no reference.
     budget : Budget, optional
         Says how many samples a detector that sets `takes_budget` may take.
+    count : ndarray of shape (rows,) or None, default=None
+        How many independent, identical rows each stands for. `weight` includes this factor.
 
     Examples
     --------
@@ -77,6 +79,7 @@ class Evidence:
     group: Array | None = None
     training: Rows | None = None
     budget: Budget = field(default_factory=Budget)
+    count: Array | None = None
 
     @classmethod
     def of(
@@ -89,7 +92,7 @@ class Evidence:
     ) -> Evidence:
         """Make the evidence that holds `rows`."""
         given = rows.X, rows.y, rows.weight, features, objective, reference, rng
-        return cls(*given, offset=rows.offset, group=rows.group)
+        return cls(*given, offset=rows.offset, group=rows.group, count=rows.count)
 
     @property
     def rows(self) -> Rows:
@@ -98,7 +101,7 @@ class Evidence:
             raise SianError("This detector needs the target, and none was given.")
         shape = len(self.y), self.objective.outputs
         offset = np.zeros(shape) if self.offset is None else self.offset
-        return Rows(self.X, self.y, self.weight, offset, self.group)
+        return Rows(self.X, self.y, self.weight, offset, self.group, self.count)
 
     def sample(self, count: int) -> Array:
         """Draw `count` rows of `X` in proportion to their weights, in random order.

@@ -14,6 +14,7 @@ MOST_ORDER = 12  # a term of K features costs 2^K predictions, and has about as 
 MOST_CANDIDATES = 1_000_000  # of each order
 LARGEST_FEATURE = 1e305  # sums and differences of a few must stay finite
 LARGEST_TARGET = 1e100  # squared errors must stay finite too
+LARGEST_COUNT = 1e15  # of the rows that one stands for; floats tell larger ones apart no more
 # A new number gets a note if it lies outside the training range by over this share of its width.
 REACH = 0.25
 MOST_TABLE_BYTES = 4096 * MIB

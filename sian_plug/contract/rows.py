@@ -110,6 +110,11 @@ class Rows:
         """How many rows each stands for: `count`, or else ones."""
         return np.ones(len(self)) if self.count is None else self.count
 
+    @property
+    def total(self) -> int:
+        """How many rows they all stand for."""
+        return int(self.counts.sum())
+
     def mean(self, values: Array) -> Array:
         """Return the weighted mean of `values` (rows, …) over the rows."""
         return np.asarray(np.average(values, axis=0, weights=self.weight))

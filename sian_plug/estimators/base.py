@@ -23,7 +23,7 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
 from sian_plug.estimators.own_reference import probing
-from sian_plug.estimators.scoring import require_scorable
+from sian_plug.estimators.scoring import require_scorable, trials_to_score
 from sian_plug.files.outputs import write_text
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.method import Method
@@ -39,10 +39,10 @@ from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import checked
 from sian_plug.plugging.registry import installed
 from sian_plug.tables.arguments import frame_of, has_names, located, target_of
-from sian_plug.tables.design import Design
+from sian_plug.tables.design import Design, Roles
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
-from sian_plug.tables.roles import ParsedTable, Roles
+from sian_plug.tables.roles import ParsedTable
 from sian_plug.tables.target import TargetCells
 
 if TYPE_CHECKING:
@@ -207,11 +207,13 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         groups: Any = None,
         time: Any = None,
         exposure: Any = None,
+        counts: Any = None,
+        trials: Any = None,
     ) -> Self:
         """Find the interactions in `X`, and fit the additive model.
 
-        Each of `sample_weight`, `groups`, `time` and `exposure` is either a value for each row or
-        the name of a column of `X`. Of such columns, only that of `time` is a feature too.
+        Each argument after `y` is either a value for each row or the name of a column of `X`.
+        Of such columns, only that of `time` is a feature too.
 
         Parameters
         ----------
@@ -221,13 +223,20 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         y : array-like of shape (rows,)
             The target. Rows in which it is missing are left out.
         sample_weight : array-like or str, optional
-            The weight of each row. Rows of zero weight are left out.
+            The weight of each row. Rows of zero weight are left out. Only their ratios matter,
+            except that whole numbers on a plain tabulation are read as `counts`.
         groups : array-like or str, optional
             The rows of a group stay on one side of every internal split.
         time : array-like or str, optional
             Dates or numbers. The latest rows are then the validation set.
         exposure : array-like or str, optional
             For a regressor, a positive amount that the target is proportional to.
+        counts : array-like or str, optional
+            How many rows each row stands for. The result is that of the expanded table.
+        trials : array-like or str, optional
+            The number of trials in each row, of which `y` counts the events. The model is logistic.
+            A regressor then predicts the probability of an event, and a classifier has the classes
+            0 and 1.
 
         Returns
         -------
@@ -239,7 +248,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         SianError
             If the data or a parameter can't be used. This is a `ValueError`.
         """
-        require_scorable(sample_weight, exposure)
+        require_scorable(sample_weight, exposure, trials)
         choices = self._choices()
         plugins = PluginMaker(installed(), choices.options, vars(choices).values())
         has_model = is_model(self.reference)
@@ -252,6 +261,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         given = {"weights": sample_weight, "exposure": exposure, "groups": groups, "time": time}
+        given |= {"counts": counts, "trials": trials}
         roles = {
             role: located(parser, role, each) for role, each in given.items() if each is not None
         }
@@ -399,7 +409,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
     def _parse(self, X: Parser, y: Parser, roles: Roles, may_identify: bool) -> ParsedTable:
         raise NotImplementedError
 
-    def _target_cells(self, y: Parser) -> TargetCells:
+    def _target_cells(self, y: Parser, roles: Roles) -> TargetCells:
         raise NotImplementedError
 
     def _reading(self) -> ReadOptions:
@@ -467,16 +477,27 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         return self.model_.encode(parser, strict)
 
     def _to_score(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[TargetCells, Array, Array | None]:
-        """The targets that are not missing, with their rows and weights, read as in `fit`."""
+        self, X: Any, y: Any, sample_weight: Any, counts: Any, trials: Any
+    ) -> tuple[TargetCells, Array, Array]:
+        """The targets that are not missing, with their rows and weights, read as in `fit`.
+
+        Events become shares of their trials, and the weights include the counts and the trials.
+        """
         parser = self._parser(X)
-        cells = self._target_cells(target_of(y, parser))
-        given = (
-            {} if sample_weight is None else {"weights": located(parser, "weights", sample_weight)}
-        )
-        design, rows = Design.read(given, cells.present("The table"))
-        return cells[rows], rows, design.weights
+        trials = trials_to_score(self.model_.target, parser, trials)
+        given = {"weights": sample_weight, "counts": counts, "trials": trials}
+        roles = {
+            role: located(parser, role, each) for role, each in given.items() if each is not None
+        }
+        cells = self._target_cells(target_of(y, parser), roles)
+        design, rows = Design.read(roles, cells.present("The table"))
+        weights = design.stands_for(len(rows)) * (1 if design.weights is None else design.weights)
+        cells = cells[rows]
+        if design.trials is not None:
+            cells = replace(
+                cells, numbers=pd.Series(cells.events(design.trials) / design.trials.clip(1))
+            )
+        return cells, rows, weights
 
     def __sklearn_clone__(self) -> Self:
         """A clone shares a user's own model, since a clone of that would be unfitted."""

@@ -13,8 +13,9 @@ from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator, squeezed
 from sian_plug.model.additive import Model
 from sian_plug.tables.arguments import GivenLabels, labels_of
+from sian_plug.tables.design import Roles
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.roles import ParsedTable, Roles, parse_table
+from sian_plug.tables.roles import ParsedTable, parse_table
 from sian_plug.tables.target import TargetCells
 
 
@@ -74,18 +75,28 @@ class SIANClassifier(ClassifierMixin, SIANEstimator):  # type: ignore[misc]
         codes = self.predict_proba(X, strict=strict).argmax(axis=1)
         return np.asarray(self.classes_[codes])
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy of the predictions. The arguments are read as in `fit`."""
-        cells, rows, weights = self._to_score(X, y, sample_weight)
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, counts: Any = None, trials: Any = None
+    ) -> float:
+        """Return the accuracy of the predictions. The arguments are read as in `fit`.
+
+        A model that was fitted with trials is scored on every trial. It needs `trials` here too,
+        unless `X` has the column that `fit` was given by name.
+        """
+        cells, rows, weights = self._to_score(X, y, sample_weight, counts, trials)
         predicted = self.predict(X)[rows]
+        if (shares := cells.numbers) is not None:
+            return float(np.average(np.where(predicted, shares, 1 - shares), weights=weights))
         return float(accuracy_score(labels_of(cells.texts), predicted, sample_weight=weights))
 
     def _parse(self, X: Parser, y: Parser, roles: Roles, may_identify: bool) -> ParsedTable:
         if "exposure" in roles or self.objective is not None:
             raise SianError("An objective and an exposure are for SIANRegressor.")
-        return parse_table(X, self._target_cells(y), roles, may_identify=may_identify)
+        return parse_table(X, self._target_cells(y, roles), roles, may_identify=may_identify)
 
-    def _target_cells(self, y: Parser) -> TargetCells:
+    def _target_cells(self, y: Parser, roles: Roles) -> TargetCells:
+        if "trials" in roles:
+            return TargetCells.read(y, y.frame.columns[0], "regression")
         return GivenLabels(y.cells(y.frame.columns[0]), None)
 
     def _adopt(self, model: Model) -> Self:

@@ -61,7 +61,8 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
     if isinstance(model.objective, LogLink):
         parameters["objective"] = model.objective.name
     parameters["missing"] = list(model.schema.missing) or None
-    return (SIANClassifier if model.target.classes else SIANRegressor)(**parameters)._adopt(model)
+    is_classifier = model.target.classes and not model.target.is_share
+    return (SIANClassifier if is_classifier else SIANRegressor)(**parameters)._adopt(model)
 
 
 def _rebuilt(choice: Any) -> Any:

@@ -11,9 +11,9 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator
 from sian_plug.tables.arguments import located
-from sian_plug.tables.design import exposure_of
+from sian_plug.tables.design import Roles, exposure_of
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.roles import ParsedTable, Roles, parse_table
+from sian_plug.tables.roles import ParsedTable, parse_table
 from sian_plug.tables.target import TargetCells, require_log_link
 
 
@@ -54,7 +54,8 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows,)
-            The predictions, in the target's own units.
+            The predictions, in the target's own units. After a fit with `trials`, they are the
+            probabilities of an event in one trial.
         """
         parser = self._parser(X)
         encoded = self.model_.encode(parser, strict)
@@ -63,12 +64,23 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         require_log_link(self.model_.target.loss)
         return self.model_.amounts(encoded, exposure_of(*located(parser, "exposure", exposure)))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        exposure: Any = None,
+        *,
+        counts: Any = None,
+        trials: Any = None,
+    ) -> float:
         """Return the R² of the predictions. The arguments are read as in `fit`.
 
-        A model that was fitted with an array of exposures needs `exposure` here too.
+        A model that was fitted with an array of exposures needs `exposure` here too. One that was
+        fitted with trials needs `trials`, unless `X` has the column that `fit` was given by name.
+        Its R² is that of the rows' shares of events, weighted by their trials.
         """
-        cells, rows, weights = self._to_score(X, y, sample_weight)
+        cells, rows, weights = self._to_score(X, y, sample_weight, counts, trials)
         target = self.model_.target
         if exposure is None and target.exposure_spelling and not target.exposure:
             raise SianError(
@@ -79,10 +91,10 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         return float(r2_score(cells.numbers, predicted, sample_weight=weights))
 
     def _parse(self, X: Parser, y: Parser, roles: Roles, may_identify: bool) -> ParsedTable:
-        cells, objective = self._target_cells(y), self.objective
+        cells, objective = self._target_cells(y, roles), self.objective
         return parse_table(
             X, cells, roles, task="regression", objective=objective, may_identify=may_identify
         )
 
-    def _target_cells(self, y: Parser) -> TargetCells:
+    def _target_cells(self, y: Parser, roles: Roles) -> TargetCells:
         return TargetCells.read(y, y.frame.columns[0], "regression")

@@ -39,7 +39,7 @@ class Assessor:
             checks["test"] = check_of(link, test, model.objective)
         outcomes = Outcomes.of(model.link(rows.X), rows, model.objective)
         mean, _ = outcomes.overall
-        history = replace(model.history, metrics=scores, checks=checks, rows=len(rows), mean=mean)
+        history = replace(model.history, metrics=scores, checks=checks, rows=rows.total, mean=mean)
         terms, features = model.purification.terms, model.schema.features
         means = means_by_term(terms, outcomes, rows, features, model.objective)
         return replace(model, history=history, means=means)

@@ -14,7 +14,7 @@ DECILES = 10
 
 def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
     if len(rows) < FEWEST_ROWS:
-        return Check(len(rows), [], [], [[]] * objective.outputs, None, None)
+        return Check(rows.total, [], [], [[]] * objective.outputs, None, None)
     outcomes, rates = Outcomes.of(link, rows, objective), objective.mean(link)
     deciles = [_deciles(outcomes.of_output(output), rate) for output, rate in enumerate(rates.T)]
     accuracy = dispersion = None
@@ -23,7 +23,7 @@ def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
     elif isinstance(objective, Poisson):  # Pearson's statistic, for one row
         expected = objective.mean(rows.offset + link)[:, 0].clip(1e-100)
         dispersion = float(rows.mean((rows.y - expected) ** 2 / expected))
-    return Check(len(rows), *outcomes.overall, deciles, accuracy, dispersion)
+    return Check(rows.total, *outcomes.overall, deciles, accuracy, dispersion)
 
 
 def _deciles(outcomes: Outcomes, rate: Array) -> list[Decile]:

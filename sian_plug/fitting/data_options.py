@@ -15,13 +15,13 @@ from sian_plug.contract.objectives import Logistic, SquaredError
 from sian_plug.contract.rows import Feature
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.tables.copies import note_copies_across
-from sian_plug.tables.design import ROLES, Design
+from sian_plug.tables.design import ROLES, Design, Roles, are_counts
 from sian_plug.tables.files import read_table
 from sian_plug.tables.names import column_of, columns_of, matches
 from sian_plug.tables.new_rows import read_new
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import Expected, Kind, ReadOptions
-from sian_plug.tables.roles import ParsedTable, Roles, parse_table
+from sian_plug.tables.roles import ParsedTable, labelled, parse_table
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.spelling import UNKNOWN
 from sian_plug.tables.splits import FEWEST_ROWS, require_apart
@@ -46,6 +46,8 @@ class DataOptions:
     time: str | None = None
     truth: Sequence[Sequence[str]] = ()  # the true terms, by their columns' names
     reading: ReadOptions = field(default_factory=ReadOptions)
+    counts: str | None = None
+    trials: str | None = None
 
     @property
     def name(self) -> str:
@@ -97,8 +99,9 @@ class DataOptions:
         parser = Parser(table.frame, self.reading)
         roles, task = self.roles(parser), self.task_of(table.task, parser.kinds.get(name))
         if (parser, name) in roles.values():
-            raise SianError(f"The target {name!r} can't be a weight, exposure, group or time too.")
-        cells = TargetCells.read(parser, name, task)
+            others = "a weight, exposure, group or time too, nor the counts or the trials"
+            raise SianError(f"The target {name!r} can't be {others}.")
+        cells = TargetCells.read(parser, name, "regression" if self.trials else task)
         is_frame = isinstance(self.data, pd.DataFrame)
         parsed = parse_table(
             parser,
@@ -115,6 +118,7 @@ class DataOptions:
         test = self._test_rows(self.test, parsed, cells, parser) if self.test else parsed.test
         if test is not None:
             require_apart(parsed.rows.design, test.design)
+        if test is not None and not parsed.is_counted:
             note_copies_across(parsed.rows, test, parsed.schema)
         truth = table.truth
         if self.truth:
@@ -166,15 +170,19 @@ class DataOptions:
         name = column_of(path, target.name, parser.frame.columns)
         # Class labels that training read as numbers, such as 0,5 and 1,5, are read so here too.
         task = "regression" if spellings.get(target.name, UNKNOWN).notation else target.task
-        cells = TargetCells.read(parser, name, task, learnt)
+        cells = TargetCells.read(parser, name, "regression" if self.trials else task, learnt)
         design, rows = Design.read(self.roles(parser), cells.present(parser.origin.name))
         if not len(rows):
             raise SianError(f"{path} has no rows.")
-        return ParsedRows(schema.parse(parser).iloc[rows], target.encode(cells[rows]), design, rows)
+        # Training read its weights as counts. As either, they give the same metrics.
+        weights = design.weights if table.is_counted and not design.is_counted else None
+        if weights is not None and are_counts(weights).all():
+            design = replace(design, weights=None, counts=weights)
+        return labelled(schema.parse(parser), schema, cells, target, design, rows)
 
 
 def _signal_is_link(table: Table, target: Target) -> bool:
     """A signal is a mean or the log-odds, so it is no link under another task or objective."""
     is_own_task = table.task in (None, target.task)
     is_plain = isinstance(target.objective, SquaredError | Logistic)
-    return table.signal is not None and is_own_task and is_plain
+    return table.signal is not None and is_own_task and is_plain and target.trials is None

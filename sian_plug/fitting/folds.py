@@ -23,7 +23,7 @@ class Fold:
     @property
     def rows(self) -> dict[str, int]:
         split = self.training.split
-        return {"train": len(split.train) + len(split.tuning), "test": len(self.test)}
+        return {"train": split.train.total + split.tuning.total, "test": self.test.total}
 
 
 def folds_of(table: ParsedTable, count: int, job: Job) -> list[Fold]:

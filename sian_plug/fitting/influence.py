@@ -20,7 +20,8 @@ def note_dominant_rows(rows: Rows, index: pd.Index, target: Target, swayed: str)
         return
     objective = target.objective
     losses = rows.weight * objective.row_losses(objective.units(rows).constant, rows)
-    shares = np.cumsum(np.sort(losses)[::-1][:most]) / (losses.sum() or 1)
+    losses = losses / rows.counts / (losses.sum() or 1)  # the share of each row that is stood for
+    shares = np.cumsum(np.sort(losses)[::-1][:most])
     if shares[-1] > DOMINANT_SHARE:
         row, others = int(losses.argmax()), int(np.argmax(shares > DOMINANT_SHARE))
         notes.warning(
@@ -32,9 +33,9 @@ def note_dominant_rows(rows: Rows, index: pd.Index, target: Target, swayed: str)
 
 def note_uneven_weights(rows: Rows) -> None:
     """Give Kish's effective sample size, if it is far below the number of rows."""
-    effective = rows.weight.sum() ** 2 / np.sum(rows.weight**2)
-    if effective < FEW_EFFECTIVE * len(rows):
+    effective = rows.weight.sum() ** 2 / np.sum(rows.weight**2 / rows.counts)
+    if effective < FEW_EFFECTIVE * rows.total:
         notes.warning(
             f"The weights are so uneven that the effective number of rows is {effective:,.0f}, "
-            f"out of {len(rows):,}. The fit is only as precise as one on so few rows."
+            f"out of {rows.total:,}. The fit is only as precise as one on so few rows."
         )

@@ -24,14 +24,16 @@ from sian_plug.fitting.stage import require_truth
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.guards import NoReference
 from sian_plug.tables.arguments import has_names
+from sian_plug.tables.counts import expanded
 from sian_plug.tables.decoding import as_pandas
 from sian_plug.tables.design import Design
 from sian_plug.tables.frames import Frames
 from sian_plug.tables.names import column_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.roles import feature_columns
+from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.target import Target, TargetCells, loss_for
+from sian_plug.tables.target import OUTCOMES, Target, TargetCells, loss_for
 
 
 class OwnSearch:
@@ -76,7 +78,7 @@ class OwnSearch:
 
         return {
             "data": self._options.name,
-            "rows": {"train": len(self._rows), "test": 0},
+            "rows": {"train": self._rows.total, "test": 0},
             "truth": self._truth,
             "task": target.task,
             "target": self._name,
@@ -114,16 +116,22 @@ class OwnSearch:
         implied = {"logits": "classification", "amounts": "regression"}.get(scores.kind)
         task = options.task_of(implied, parser.kinds.get(self._name or ""))
         roles = options.roles(parser)
-        loss = loss_for(options.objective, "exposure" in roles)
+        loss = loss_for(options.objective, roles)
+        task = "classification" if options.trials else task
         if not self._name:
             design, rows = Design.read(roles, np.arange(len(parser.frame)))
             classes = scores.classes or (0, 1) if task == "classification" else ()
             target, y = Target("", classes, loss), np.zeros(len(rows))
         else:
-            cells = TargetCells.read(parser, self._name, task)
+            cells = TargetCells.read(parser, self._name, "regression" if options.trials else task)
             design, rows = Design.read(roles, cells.present(parser.origin.name))
-            target = cells[rows].target(task, loss)
-            y = cells[rows].encoded(target)
+            if design.trials is None:
+                target = cells[rows].target(task, loss)
+                y = cells[rows].encoded(target)
+            else:
+                target, y = Target(self._name, OUTCOMES), cells[rows].events(design.trials)
+        every = expanded(ParsedRows(parser.frame.iloc[rows], y, design, rows))
+        design, rows, y = every.design, every.positions, every.y
         if len(rows) < 2:
             raise SianError(f"Probing a model needs at least 2 rows to use, but got {len(rows)}.")
         return target, design.rows(self._frames.X[rows], y, target.objective.outputs)

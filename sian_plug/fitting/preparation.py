@@ -59,7 +59,8 @@ def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> Traini
     if not schema.features:
         raise SianError("No column is left to use as a feature.")
     encoded = rows.encoded(schema, target.objective.outputs)
-    split = split_rows(encoded, bool(target.classes), job.named("split").seed, rows.design)
+    design = rows.design.for_splits
+    split = split_rows(encoded, bool(target.classes), job.named("split").seed, design)
     if target.classes and not np.ptp(split.train.y):
         raise SianError(
             f"The rows to train on hold only one class of {target.name!r}, "

@@ -2,21 +2,25 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from rich.console import Console
 
+from sian_plug.contract.errors import SianError, notes
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
 from sian_plug.report.sheets import Sheet, Styled, show_sheet
 from sian_plug.tables.columns import Column
+from sian_plug.tables.design import Design, Roles
 from sian_plug.tables.names import column_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.partial_dates import MOMENT, PLURALS, TIME
 from sian_plug.tables.roles import feature_columns
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.spelling import NOTATIONS
+from sian_plug.tables.tabulations import Tabulation
 
 Record = dict[str, Any]
 
@@ -39,7 +43,7 @@ def inspection(data_options: DataOptions) -> Record:
     features = feature_columns(parser, given, {target, *data_options.dropped(parser)})
     # A dropped column is not read at all, since it may be one that can't be.
     names = [name for name in frame if name in features or name in roles]
-    draft, parsed = Schema.draft(parser, names, parser.origin.is_file)
+    draft, parsed = _draft(parser, names, features, given, target)
     columns = {column.name: column for column in draft.fitted(parsed).columns}
     records = []
     for name in frame.columns:
@@ -47,6 +51,22 @@ def inspection(data_options: DataOptions) -> Record:
         column = columns.get(name) or Column(name, "ignored", reason="it is dropped").fitted(cells)
         records.append(_record(column, cells, roles.get(name)))
     return {"data": data_options.name, "rows": len(frame), "features": records}
+
+
+def _draft(
+    parser: Parser, names: list[str], features: list[str], roles: Roles, target: str | None
+) -> tuple[Schema, pd.DataFrame]:
+    """Counts bear on how columns are judged. Unusable ones don't, since `inspect` shows them."""
+    rows, is_file = np.arange(len(parser.frame)), parser.origin.is_file
+    counting = {role: roles[role] for role in ("weights", "counts", "trials") if role in roles}
+    try:
+        design, counted = Design.read(counting, rows)
+    except SianError as error:
+        notes.warning(str(error))
+        design, counted = Design(), rows
+    targets = parser.cells(target) if target else pd.Series(np.zeros(len(rows)))
+    tabulation = Tabulation(parser, features, roles, targets, rows, is_file)
+    return tabulation.draft(names, tabulation.counted(design), counted)
 
 
 def _record(column: Column, cells: pd.Series, role: str | None) -> Record:

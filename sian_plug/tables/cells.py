@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -57,12 +57,25 @@ def label_counts(cells: pd.Series) -> Counter[str]:
     return counts
 
 
+def combinations_of(columns: Iterable[pd.Series], rows: int) -> Array:
+    """For each row, a code from 0 up that it shares with the rows that have the same cells."""
+    combined = np.zeros(rows, np.int64)
+    for cells in columns:
+        combined = pd.factorize(combined * (rows + 1) + _factorized(cells)[0] + 1)[0]
+    return combined
+
+
 def _coded(cells: pd.Series) -> tuple[Array, Array]:
+    codes, values = _factorized(cells)
+    return codes, np.array([*map(label, values), None], dtype=object)  # a gap's code is −1
+
+
+def _factorized(cells: pd.Series) -> tuple[Array, pd.Index]:
     try:
         codes, values = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # lists and dicts
         codes, values = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
-    return codes, np.array([*map(label, values), None], dtype=object)  # a gap's code is −1
+    return codes, values
 
 
 def content_of(texts: pa.ChunkedArray) -> bytes:

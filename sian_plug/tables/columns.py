@@ -40,7 +40,12 @@ class Column:
 
     @classmethod
     def draft(
-        cls, parser: Parser, name: str, may_identify: bool, kind: Kind | None = None
+        cls,
+        parser: Parser,
+        name: str,
+        may_identify: bool,
+        kind: Kind | None = None,
+        counts: Array | None = None,
     ) -> tuple[Column, pd.Series]:
         """A draft of the column, and its parsed cells. A kind that the user gave is not checked."""
         kind = kind or parser.kinds.get(name)
@@ -54,15 +59,19 @@ class Column:
                 return cls.draft(parser, name, may_identify, "date")
             reason = kinds.why_numbers_say_nothing(cells) if may_identify else None
         elif kind is None and found == "category":
-            reason = kinds.why_labels_say_nothing(cells)
+            reason = kinds.why_labels_say_nothing(cells, counts)
             cells = cells if reason else tidy_labels(cells)
         elif kind is None and (read_as := PLURALS.get(parser.spellings[name].unit)):
             remedy = "If it holds labels, give it the kind category."
             notes.warning(f"Column {name!r} is read as {read_as}. {remedy}")
         if reason:
-            notes.warning(f"Column {name!r} is set aside: {reason}. Give it a kind to keep it.")
-            return cls(name, "ignored", reason=reason), cells
+            return cls.set_aside(name, reason), cells
         return cls(name, found, spelling=parser.spellings[name], order=order), cells
+
+    @classmethod
+    def set_aside(cls, name: str, reason: str) -> Column:
+        notes.warning(f"Column {name!r} is set aside: {reason}. Give it a kind to keep it.")
+        return cls(name, "ignored", reason=reason)
 
     @property
     def features(self) -> list[Feature]:

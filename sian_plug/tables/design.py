@@ -1,14 +1,15 @@
-"""How rows were gathered: their weights, exposures, groups and times."""
+"""How rows were gathered: their weights, counts, trials, exposures, groups and times."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from sian_plug.contract.errors import SianError
+from sian_plug.contract.errors import SianError, worded
+from sian_plug.contract.limits import LARGEST_COUNT
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.tables.cells import labels, refusal
 from sian_plug.tables.dates import UNIT, offsets
@@ -17,7 +18,9 @@ from sian_plug.tables.levels import loose
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.partial_dates import TIME
 
-ROLES = ("weights", "exposure", "groups", "time")
+Roles = Mapping[str, tuple[Parser, str]]  # for each role in use, the table and column that has it
+
+ROLES = ("weights", "counts", "trials", "exposure", "groups", "time")
 STRETCHES = 50  # few enough to be long, and enough to estimate a variance from
 
 
@@ -29,12 +32,15 @@ class Design:
     exposure: Array | None = None
     groups: Array | None = None  # labels
     time: Array | None = None  # numbers or datetimes
+    counts: Array | None = None  # how many rows each stands for
+    trials: Array | None = None  # only until the rows are expanded into events and non-events
+    bundles: Array | None = None  # codes of expanded pieces that no split may part
 
     @classmethod
-    def read(cls, columns: Mapping[str, tuple[Parser, str]], rows: Array) -> tuple[Design, Array]:
+    def read(cls, columns: Roles, rows: Array) -> tuple[Design, Array]:
         """The design of some `rows`, from each role's column, and the positions that it covers.
 
-        Rows of zero weight are left out.
+        Rows with a weight or a count of zero are left out.
         """
         cells = {role: _parsed(role, *column) for role, column in columns.items()}
         if "weights" in cells:
@@ -44,13 +50,43 @@ class Design:
             if len(rows) and not weights.any():
                 raise SianError("All weights are zero. Some must be above zero.")
             rows = rows[weights > 0]
+        for role in filter(cells.__contains__, ("counts", "trials")):
+            numbers = cells[role].iloc[rows]
+            if (bad := ~are_counts(numbers.to_numpy())).any():
+                rule = f"whole numbers from 0 to {LARGEST_COUNT:g}"
+                hint = f" Others can serve as {worded('--weights', 'weights')}." * (
+                    role == "counts"
+                )
+                raise refusal(numbers, bad, f"but {role} must be {rule}.{hint}")
+            if len(rows) and not numbers.any():
+                raise SianError(f"All {role} are zero. Some must be above zero.")
+            if role == "counts":
+                rows = rows[numbers > 0]
         cells = {role: each.iloc[rows] for role, each in cells.items()}
         for role, what in (("groups", "a group"), ("time", "a time")):
             if role in cells and (gaps := cells[role].isna()).any():
                 raise refusal(cells[role], gaps, f"but every row needs {what}.")
         if "exposure" in cells and (bad := ~(cells["exposure"] > 0)).any():
             raise refusal(cells["exposure"], bad, "but an exposure must be above zero.")
-        return cls(**{role: each.to_numpy() for role, each in cells.items()}), rows
+        design = cls(**{role: each.to_numpy() for role, each in cells.items()})
+        if (design.stands_for(len(rows)) > LARGEST_COUNT).any():
+            raise SianError(f"A row's count times its trials exceeds {LARGEST_COUNT:g}.")
+        return design, rows
+
+    @property
+    def is_counted(self) -> bool:
+        return self.counts is not None or self.trials is not None
+
+    @property
+    def for_splits(self) -> Design:
+        """The design with any bundles as its groups. Groups or times keep them whole anyway."""
+        is_free = self.groups is None and self.time is None
+        return replace(self, groups=self.bundles) if is_free else self
+
+    def stands_for(self, rows: int) -> Array:
+        """For each of the design's `rows`, how many it would be in the expanded table."""
+        factors = (each for each in (self.counts, self.trials) if each is not None)
+        return np.asarray(np.prod([np.ones(rows), *factors], axis=0))
 
     def __getitem__(self, rows: Array) -> Design:
         return Design(*(None if each is None else each[rows] for each in vars(self).values()))
@@ -59,8 +95,9 @@ class Design:
         """Encoded rows with this design."""
         weights, exposure = self.weights, self.exposure
         weight = np.ones(len(y)) if weights is None else weights / weights.max()
+        weight = weight * self.stands_for(len(y))
         offset = np.zeros((len(y), outputs)) if exposure is None else np.log(exposure)[:, None]
-        return Rows(X, y, weight / weight.mean(), offset, self.dependent_sets())
+        return Rows(X, y, weight / weight.mean(), offset, self.dependent_sets(), self.counts)
 
     def dependent_sets(self) -> Array | None:
         """A code that rows share if they may depend on each other: a group or a stretch of time.
@@ -75,6 +112,10 @@ class Design:
             return earlier * STRETCHES // len(earlier)
         ends = pd.Series(earlier).groupby(codes).max().to_numpy()
         return np.asarray(np.argsort(np.argsort(ends, kind="stable"))[codes])
+
+
+def are_counts(values: Array) -> Array:
+    return np.asarray((values >= 0) & (values <= LARGEST_COUNT) & (values == np.floor(values)))
 
 
 def exposure_of(parser: Parser, name: str) -> Array:

@@ -7,7 +7,7 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
 
 from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import TEXT, label_counts, unmarked
+from sian_plug.tables.cells import TEXT, label_counts, labels, unmarked
 from sian_plug.tables.dates import DATE_LIKE, from_compact, from_serials
 from sian_plug.tables.decimals import Decimals
 from sian_plug.tables.numbers import Undressed, has_number_dtype, is_currency
@@ -20,6 +20,7 @@ FEW_STRAYS = 3  # different words among numbers
 MANY_CODES = 200  # more different numbers than this are no codes, however many gaps they have
 SAMPLE = 5000  # cells
 FEWEST_NUMBERED = 5  # rows, for counting up to mean a row number
+NUMBERS_ROWS = "it only numbers the rows"
 
 # Words in a column's name.
 IDENTIFIER = {"id", "uid", "uuid", "guid", "rowid", "unnamed"}
@@ -81,7 +82,7 @@ def _are_surely_numbers(plain: Decimals, step: int) -> bool:
 
 def is_serial_date(numbers: pd.Series) -> bool:
     """Whether a column of numbers holds dates that lost their format, unlike `sales_to_date`."""
-    words = _words(numbers)
+    words = words_of(numbers)
     if not DATE & words or "to" in words or (values := numbers.dropna()).empty:
         return False
     years = from_serials(values).fillna(from_compact(values)).dt.year
@@ -89,24 +90,30 @@ def is_serial_date(numbers: pd.Series) -> bool:
 
 
 def why_numbers_say_nothing(numbers: pd.Series) -> str | None:
-    values, words = numbers.to_numpy(), _words(numbers)
+    values, words = numbers.to_numpy(), words_of(numbers)
     values = values[~np.isnan(values)]
     if len(values) < FEWEST_NUMBERED or (values != np.floor(values)).any():
         return None
-    if values[0] in (0, 1) and (np.diff(values) == 1).all() and not TIME & words:
-        return "it only numbers the rows"
+    if counts_up(values, words):
+        return NUMBERS_ROWS
     if IDENTIFIER & words and len(np.unique(values)) > _most_labels(len(values), len(values) - 1):
         return "it is an identifier"
     return None
 
 
-def why_labels_say_nothing(cells: pd.Series) -> str | None:
+def counts_up(values: Array, words: set[str]) -> bool:
+    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all() and not TIME & words)
+
+
+def why_labels_say_nothing(cells: pd.Series, counts: Array | None = None) -> str | None:
+    """`counts` says how many rows each cell stands for."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         return None
     if cells.dtype == object and not cells.map(_is_single).all():
         return "its cells hold lists or other collections"
-    counts = label_counts(cells)
-    if len(counts) > _most_labels(counts.total()):
+    found = label_counts(cells if counts is None else cells[counts > 0])
+    rows = found.total() if counts is None else counts[labels(cells).notna()].sum()
+    if len(found) > _most_labels(rows):
         return "most of its values differ, as identifiers and free text do"
     return None
 
@@ -119,6 +126,6 @@ def _is_single(value: object) -> bool:
     return bool(is_scalar(value) or not isinstance(value, list | dict | set | np.ndarray))
 
 
-def _words(cells: pd.Series) -> set[str]:
+def words_of(cells: pd.Series) -> set[str]:
     """The words of a column's name, such as `order_date`, `Order Date` or `OrderDate`."""
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(cells.name))}

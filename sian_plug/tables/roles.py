@@ -1,21 +1,25 @@
 """From a table and the roles of its columns to rows, for the command line and Python alike."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import repeat
 
+import pandas as pd
+
 from sian_plug.contract.datasets import Table
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.rows import Array
 from sian_plug.tables.copies import with_copies_together
-from sian_plug.tables.design import Design
+from sian_plug.tables.counts import expanded
+from sian_plug.tables.design import Design, Roles
+from sian_plug.tables.names import require_distinct
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.splits import FEWEST_ROWS, hold_out_test, require_rows
-from sian_plug.tables.target import Target, TargetCells, loss_for
-
-Roles = Mapping[str, tuple[Parser, str]]  # for each role in use, the table and column that has it
+from sian_plug.tables.tabulations import Tabulation
+from sian_plug.tables.target import OUTCOMES, Target, TargetCells, loss_for
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class ParsedTable:
     test: ParsedRows | None = None  # rows apart from `rows`, on which every fold is tested
     truth: tuple[tuple[str, ...], ...] = ()
     generated: Table | None = None  # the table as it came, if its `signal` is this target's link
+    is_counted: bool = False  # whether its rows were expanded, and so are identical on purpose
 
     @property
     def has_fixed_test(self) -> bool:
@@ -37,7 +42,7 @@ class ParsedTable:
     @cached_property
     def rows_to_split(self) -> ParsedRows:
         """`rows`, with a design that keeps identical ones together."""
-        return with_copies_together(self.rows, self.schema)
+        return self.rows if self.is_counted else with_copies_together(self.rows, self.schema)
 
     def splits(self, folds: int, seed: int) -> Iterator[tuple[ParsedRows, ParsedRows]]:
         """For each fold, the rows to learn from and the test rows."""
@@ -46,7 +51,9 @@ class ParsedTable:
             return repeat((rows, self.test), folds)
         if folds > len(rows):
             raise SianError(f"{self.name} has too few rows for {folds} folds: {len(rows)}.")
-        parts = hold_out_test(rows.y, bool(self.target.classes), seed, folds, rows.design)
+        parts = hold_out_test(
+            rows.y, bool(self.target.classes), seed, folds, rows.design.for_splits
+        )
         return ((rows[train], rows[test]) for train, test in parts)
 
 
@@ -69,22 +76,49 @@ def parse_table(
     test_rows: int = 0,
     fewest: int = FEWEST_ROWS,
 ) -> ParsedTable:
-    """The rows that have a target and a weight, of which `fewest` must be left to learn from.
+    """The rows that have a target and a weight, expanded. `fewest` must be left to learn from.
 
     `in_time` and `test_rows` are those of a dataset's `Table`.
     """
-    schema, parsed = Schema.draft(parser, feature_columns(parser, roles, unused), may_identify)
-    design, rows = Design.read(roles, cells.present(parser.origin.name))
+    require_distinct(parser.frame.columns)
+    features, loss = feature_columns(parser, roles, unused), loss_for(objective, roles)
+    present = cells.present(parser.origin.name)
+    design, rows = Design.read(roles, present)
+    tabulation = Tabulation(parser, features, roles, cells[present].texts, present, may_identify)
+    design = tabulation.counted(design)
+    schema, parsed = tabulation.draft(features, design, rows)
     if in_time and design.time is None:
         design = replace(design, time=rows)
     is_test = rows >= len(parsed) - test_rows
-    require_rows(int((~is_test).sum()), fewest)
+    require_rows(int(design.stands_for(len(rows))[~is_test].sum()), fewest)
 
-    target = cells[rows[~is_test]].target(task, loss_for(objective, "exposure" in roles))
+    if "trials" in roles:
+        owner, name = roles["trials"]
+        trials = name if owner is parser else ""
+        target = Target(cells.texts.name, OUTCOMES, trials=trials, is_share=task == "regression")
+    else:
+        target = cells[rows[~is_test]].target(task, loss)
     if "exposure" in roles:
         owner, name = roles["exposure"]
         column = name if owner is parser else None
         target = replace(target, exposure=column, exposure_spelling=owner.spellings[name])
-    every = ParsedRows(parsed.iloc[rows], cells[rows].encoded(target), design, rows)
+    every = labelled(parsed, schema, cells, target, design, rows)
+    is_test = every.positions >= len(parsed) - test_rows
     train, test = (every[~is_test], every[is_test]) if is_test.any() else (every, None)
-    return ParsedTable(parser.origin.name, target, schema, train, test)
+    return ParsedTable(
+        parser.origin.name, target, schema, train, test, is_counted=design.is_counted
+    )
+
+
+def labelled(
+    parsed: pd.DataFrame,
+    schema: Schema,
+    cells: TargetCells,
+    target: Target,
+    design: Design,
+    rows: Array,
+) -> ParsedRows:
+    """Some `rows` of a table with their targets, expanded as their `design` says."""
+    y = cells[rows].encoded(target) if design.trials is None else cells[rows].events(design.trials)
+    features = (column.name for column in schema.columns_for(None))
+    return expanded(ParsedRows(parsed.iloc[rows], y, design, rows), features)

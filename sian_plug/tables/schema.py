@@ -29,18 +29,23 @@ class Schema:
 
     @classmethod
     def draft(
-        cls, parser: Parser, names: Sequence[str], may_identify: bool = True
+        cls,
+        parser: Parser,
+        names: Sequence[str],
+        may_identify: bool = True,
+        counts: Array | None = None,
     ) -> tuple[Schema, pd.DataFrame]:
         """The kinds of some columns of a whole table, and those columns parsed.
 
         Only if `may_identify` are numbers ever set aside as row numbers or identifiers. In an array
-        or a built-in dataset, every column is there on purpose.
+        or a built-in dataset, every column is there on purpose. `counts` says how many rows each
+        of the table's stands for.
         """
         frame, origin, reading = parser.frame, parser.origin, parser.reading
         require_distinct(frame.columns)
         require_shape(origin.name, *frame.shape)
         may_identify &= len(names) > 1
-        drafts = [Column.draft(parser, name, may_identify) for name in names]
+        drafts = [Column.draft(parser, name, may_identify, counts=counts) for name in names]
         columns = tuple(column for column, _ in drafts)
         width = 0 if origin.has_header else frame.shape[1]
         parsed = _frame({column.name: cells for column, cells in drafts}, frame.index)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -13,11 +14,14 @@ from sian_plug.contract.limits import LARGEST_TARGET, MOST_CLASSES
 from sian_plug.contract.objectives import AMOUNTS, Logistic, Objective, Softmax, SquaredError
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import label, labels, refusal
+from sian_plug.tables.design import are_counts
 from sian_plug.tables.kinds import FEW_LEVELS, kind_of
 from sian_plug.tables.levels import codes_of, tidy_labels
 from sian_plug.tables.numbers import plain_numbers
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.spelling import UNKNOWN, Spelling
+
+OUTCOMES = 0, 1  # the classes of a trial: no event, and an event
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Target:
     exposure: str | None = None  # the column that a prediction is proportional to
     dtype: str | None = None  # of the labels, if they came as an array
     exposure_spelling: Spelling | None = None  # set if there was an exposure, as a column or not
+    trials: str | None = None  # the column of trials, or "" if they came as values
+    is_share: bool = False  # whether the events' probability is asked for as a regression
 
     def __post_init__(self) -> None:
         if len(self.classes) == 1:
@@ -123,6 +129,22 @@ class TargetCells:
     def encoded(self, target: Target) -> Array:
         return target.encode(self)
 
+    def events(self, trials: Array) -> Array:
+        """The cells as numbers of events, out of these trials."""
+        assert self.numbers is not None
+        events = self.numbers.to_numpy()
+        if (bad := ~are_counts(events)).any():
+            is_proportion = ((events >= 0) & (events <= 1)).all()
+            hint = " The target looks like a proportion: multiply it by the trials." * bool(
+                is_proportion
+            )
+            raise refusal(self.numbers, bad, f"but events are whole numbers, none negative.{hint}")
+        if (bad := events > trials).any():
+            raise refusal(
+                self.numbers, bad, f"which is more than its trials, {trials[bad][0]:,.0f}."
+            )
+        return np.asarray(events)
+
     def classes(self, task: str | None) -> tuple[Any, ...]:
         """The classes, or none for a regression. Without a `task`, two numbers are classes too."""
         if task == "regression":
@@ -154,8 +176,14 @@ def _numbered_classes(texts: pd.Series, values: Array) -> tuple[Any, ...]:
     return tuple(np.unique(values).tolist()) if is_respelt else tuple(typed)
 
 
-def loss_for(objective: str | None, has_exposure: bool) -> str:
+def loss_for(objective: str | None, roles: Collection[str]) -> str:
     """The objective of a regression. An exposure alone means counts."""
+    has_exposure = "exposure" in roles
+    if "trials" in roles and (objective or has_exposure):
+        other = option("objective" if objective else "exposure")
+        raise SianError(
+            f"Events out of {option('trials')} get a logistic model, which takes no {other}."
+        )
     if objective is not None and objective not in AMOUNTS:
         raise SianError(f"Unknown objective {objective!r}. Choose from {', '.join(AMOUNTS)}.")
     loss = objective or ("poisson" if has_exposure else SquaredError.name)
