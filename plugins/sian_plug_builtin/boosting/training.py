@@ -90,7 +90,8 @@ def boost(
         "seed": job.seed,
         **parameters,
     }
-    targets, weight = objective.targets(train.y), train.weight[:, None]
+    # The leaves' penalty and least weight are in units of the rows that are stood for.
+    targets, weight = objective.targets(train.y), train.weight[:, None] * train.counts.mean()
 
     def extended(start: Booster | None, hidden: Sequence[int], end: int) -> Booster:
         train_matrix = columns.matrix(train.X, hidden)
