@@ -217,7 +217,8 @@ class _Classification(Objective):
         return np.asarray(np.log(self._counts(rows) + 0.5))
 
     def _counts(self, rows: Rows) -> Array:
-        return np.bincount(rows.y.astype(int), rows.weight, minlength=max(self.outputs, 2))
+        weight = rows.weight * rows.counts.mean()  # in units of the rows that are stood for
+        return np.bincount(rows.y.astype(int), weight, minlength=max(self.outputs, 2))
 
     def _balanced_logits(self, logits: Array, rows: Rows) -> Array:
         """The shifts (classes,) of `logits`, by Newton's method. The first class stays at zero."""
@@ -281,7 +282,7 @@ class Softmax(_Classification):
 
 def _mean_amount(rows: Rows) -> float:
     """The mean target. Counting half an event keeps it above zero in a table that has none."""
-    return float(rows.mean(rows.y) or 0.5 / len(rows))
+    return float(rows.mean(rows.y) or 0.5 / rows.total)
 
 
 def _exp(values: Any, xp: ModuleType) -> Any:

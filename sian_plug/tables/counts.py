@@ -12,7 +12,7 @@ from sian_plug.tables.cells import combinations_of
 from sian_plug.tables.rows import ParsedRows
 
 MOST_PIECES, MOST_PIECE_CELLS = 200_000, 40_000_000
-FEWEST_BUNDLES = 100  # fewer could not give each part of a split its share
+BUNDLES, FEWEST_BUNDLES = 1000, 100  # fewer could not give each part of a split its share
 
 
 def expanded(rows: ParsedRows, features: Iterable[str] = ()) -> ParsedRows:
@@ -34,25 +34,35 @@ def expanded(rows: ParsedRows, features: Iterable[str] = ()) -> ParsedRows:
     lots = max(bisect_right(range(1, most + 1), most, key=lambda k: counts.clip(max=k).sum()), 1)
     if (counts <= lots).all():
         return rows[np.arange(len(rows)).repeat(counts.astype(int))]
-    source, lot, count = _dealt(counts.astype(np.int64), lots)
-    bundles = _samples(rows, features)[source] * lots + lot
-    pieces, are_enough = rows[source], len(np.unique(bundles)) >= FEWEST_BUNDLES
-    design = replace(pieces.design, counts=count, bundles=bundles if are_enough else None)
-    return replace(pieces, design=design)
+    rng = np.random.default_rng(0)
+    source, lot, count = _dealt(counts.astype(np.int64), lots, rng)
+    pieces, bundles = rows[source], _bundled(_samples(rows, features)[source] * lots + lot, rng)
+    return replace(pieces, design=replace(pieces.design, counts=count, bundles=bundles))
 
 
-def _dealt(counts: Array, lots: int) -> tuple[Array, Array, Array]:
+def _dealt(counts: Array, lots: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """Deal what each row stands for into lots at random. For each piece: its row, lot and count.
 
     So any choice of lots is a random sample of the expanded table, with a sample's variance. Even
     pieces would be too alike, and would agree better than standard errors allow for.
     """
-    rng, is_cut = np.random.default_rng(0), counts > lots
+    is_cut = counts > lots
     source = np.arange(len(counts)).repeat(counts.clip(max=lots))
     lot, count = rng.integers(lots, size=len(source)), np.ones(len(source))
     lot[is_cut[source]] = np.tile(np.arange(lots), is_cut.sum())
     count[is_cut[source]] = rng.multinomial(counts[is_cut], np.full(lots, 1 / lots)).ravel()
     return source[count > 0], lot[count > 0], count[count > 0]
+
+
+def _bundled(sets: Array, rng: np.random.Generator) -> Array | None:
+    """Sets of pieces, gathered at random into bundles of about one size. None if they are too few.
+
+    A split looks at the sizes of its groups, and a set is larger where it holds a rare event.
+    """
+    codes, distinct = pd.factorize(sets)
+    if len(distinct) < FEWEST_BUNDLES:
+        return None
+    return np.asarray(rng.permutation(len(distinct))[codes] % BUNDLES)
 
 
 def _samples(rows: ParsedRows, features: Iterable[str]) -> Array:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from sian_plug.contract.errors import SianError, worded
+from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.limits import LARGEST_COUNT
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.tables.cells import labels, refusal
@@ -53,11 +53,10 @@ class Design:
         for role in filter(cells.__contains__, ("counts", "trials")):
             numbers = cells[role].iloc[rows]
             if (bad := ~are_counts(numbers.to_numpy())).any():
-                rule = f"whole numbers from 0 to {LARGEST_COUNT:g}"
-                hint = f" Others can serve as {worded('--weights', 'weights')}." * (
-                    role == "counts"
-                )
-                raise refusal(numbers, bad, f"but {role} must be {rule}.{hint}")
+                rule = f"but {role} must be whole numbers from 0 to {LARGEST_COUNT:g}."
+                if role == "counts" and (numbers[bad] % 1 > 0).all():
+                    rule += f" Fractions can serve as {option('weights')}."
+                raise refusal(numbers, bad, rule)
             if len(rows) and not numbers.any():
                 raise SianError(f"All {role} are zero. Some must be above zero.")
             if role == "counts":

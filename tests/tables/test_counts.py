@@ -262,6 +262,22 @@ def test_the_parts_of_a_vast_table_are_random_samples_of_it(cells, monkeypatch):
         assert z.std() == pytest.approx(1, abs=0.2)
 
 
+def test_the_test_rows_of_a_vast_table_get_their_share_of_rare_events():
+    frame = TWO.assign(y=[60_000, 6000], n=10**9)
+    (fold,) = folds_of(parsed(frame, trials="n"), 1, Job())
+    for code, events in enumerate(frame.y):
+        own = fold.test[fold.test.X[:, 0] == code]
+        expected = events * own.total / 10**9
+        assert abs(own.y @ own.count - expected) < 3 * np.sqrt(expected)
+
+
+def test_rare_events_in_a_vast_table_are_learnt(monkeypatch):
+    monkeypatch.setattr(expansion, "MOST_PIECES", 5000)
+    frame = TWO.assign(y=[4000, 1000], n=10**9)
+    model = SIANRegressor(**light(K=1)).fit(frame[["x"]], frame.y, trials=frame.n)
+    np.testing.assert_allclose(model.predict(frame), [4e-6, 1e-6], rtol=0.15)
+
+
 def test_a_detector_gets_the_counts(monkeypatch):
     monkeypatch.setattr(expansion, "MOST_PIECES", 1000)
     totals = []
