@@ -23,7 +23,7 @@ def with_means(built: Built, rows: Rows) -> Model:
     mean, _ = outcomes.overall
     terms, features = model.purification.terms, model.schema.features
     means = means_by_term(terms, outcomes, rows, features, model.objective)
-    return replace(model, history=replace(model.history, rows=len(rows), mean=mean), means=means)
+    return replace(model, history=replace(model.history, rows=rows.total, mean=mean), means=means)
 
 
 def with_scores(

@@ -20,10 +20,11 @@ from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.fitting.tracing import traced_path
 from sian_plug.model.additive import BATCH_ROWS, Model
-from sian_plug.model.bands import bands_of
-from sian_plug.model.components import histograms, ranked_components
+from sian_plug.model.bands import BandMaker
+from sian_plug.model.components import base_levels, histograms, ranked_components
 from sian_plug.model.history import Check, History
 from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
+from sian_plug.smoothing.sampling import thinned
 from sian_plug.plugging.guards import contributions_of, selection_of, total_of
 
 
@@ -195,10 +196,12 @@ def _purified(
     fit: _Fit, training: TrainingSet, detection: Detection, backend: Backend, forced: Sequence[Term]
 ) -> Model:
     objective, features, terms = fit.problem.objective, fit.problem.features, fit.selection.terms
-    rows = fit.problem.train[: MOST_PURIFIED_ROWS // objective.outputs]
+    rows = thinned(fit.problem.train, objective, MOST_PURIFIED_ROWS // objective.outputs)
     raw = contributions_of(fit.shapes, rows.X, len(terms), objective)
     raw = raw if fit.units.scale else 0 * raw
-    purification = purify(raw, terms, rows, features)
+    maker = None if fit.errors is None else BandMaker(fit.errors, terms, rows, objective)
+    purification = purify(raw, terms, rows, features, maker and maker.follow)
+    counted = histograms(purification.terms, rows, features)
     return Model(
         schema=training.schema,
         target=training.target,
@@ -207,8 +210,8 @@ def _purified(
         units=fit.units,
         purification=purification,
         components=ranked_components(raw, purification, rows, fit.selection, forced),
-        histograms=histograms(purification.terms, rows, features),
-        bands=bands_of(fit.errors, raw, terms, rows, features, objective),
+        histograms=counted,
+        bands=maker.bands(features, base_levels(counted)) if maker else {},
         history=History(
             choices={},  # `pipeline.fit` fills in these two, which don't affect the model
             plugins=[],

@@ -24,7 +24,7 @@ class Fold:
 
     @property
     def rows(self) -> dict[str, int]:
-        return {"train": len(self.training.split.both), "test": len(self.test)}
+        return {"train": self.training.split.both.total, "test": self.test.total}
 
 
 def folds_of(table: ParsedTable, count: int, job: Job, is_noted: bool = False) -> list[Fold]:

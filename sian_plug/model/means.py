@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -43,12 +43,13 @@ class Outcomes:
     observed: Array  # (rows, outputs)
     predicted: Array
     volume: Array  # (rows,), the weight times any exposure
+    counts: Array  # (rows,), how many rows each stands for
 
     @classmethod
     def of(cls, link: Array, rows: Rows, objective: Objective) -> Outcomes:
         weight, predicted = rows.weight[:, None], objective.mean(rows.offset + link)
         volume = rows.weight * np.exp(rows.offset[:, 0])
-        return cls(weight * objective.targets(rows.y), weight * predicted, volume)
+        return cls(weight * objective.targets(rows.y), weight * predicted, volume, rows.counts)
 
     @property
     def overall(self) -> tuple[list[float], list[float]]:
@@ -58,7 +59,7 @@ class Outcomes:
         return observed, predicted
 
     def of_output(self, output: int) -> Outcomes:
-        return Outcomes(self.observed[:, [output]], self.predicted[:, [output]], self.volume)
+        return replace(self, observed=self.observed[:, [output]], predicted=self.predicted[:, [output]])
 
     def means(self, bins: Sequence[Bins], columns: Iterable[Array]) -> Means:
         """The means in the cells that `bins` make of these `columns` of the rows."""
@@ -66,10 +67,10 @@ class Outcomes:
         slots = [each.locate(column) for each, column in zip(bins, columns, strict=True)]
         cells = np.ravel_multi_index(slots, shape)
 
-        def sums(values: Array | None) -> Array:
+        def sums(values: Array) -> Array:
             return np.bincount(cells, values, math.prod(shape)).reshape(shape)
 
-        counts = sums(None)
+        counts = sums(self.counts).round().astype(int)
         counts[counts < FEWEST_ROWS] = 0
         volume = np.where(counts > 0, sums(self.volume), np.nan)
         observed, predicted = (

@@ -68,7 +68,7 @@ def purify(
     terms: Sequence[Term],
     rows: Rows,
     features: Sequence[Feature],
-    follow: Callable[[Term, Projection], None] = lambda term, projection: None,
+    follow: Callable[[Term, Projection], None] | None = None,
 ) -> Purification:
     """Purify contributions `raw` (rows, terms, outputs) under the distribution of `rows`.
 
@@ -87,5 +87,6 @@ def purify(
         values = sum(GridFunction.evaluate(given, rows.X), own)
         projection = Projection(term, values, rows, modes)
         transfers[term] = projection.transfers()
-        follow(term, projection)
+        if follow:
+            follow(term, projection)
     return Purification(closed, transfers, means)

@@ -46,7 +46,7 @@ def effects(
             gap = positions[-1:] + _shift(index, count) * np.diff(x.cells()[0])[-1]
             ax.plot(gap, y[-1:], "D", color=colour, alpha=max(FAINT, solid[-1]), markersize=5)
             if ends is not None:
-                bands.whiskers(ax, gap, y[-1:], reach[-1:], colour)
+                bands.whiskers(ax, gap, ends[:, -1:], colour)
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
     _foot(ax, x)
     return handles

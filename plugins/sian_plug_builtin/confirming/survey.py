@@ -23,14 +23,15 @@ SCREENED, EXACT = 200, 30
 class Survey(Trial):
     """Fits the pairs and triples that look significant, without waiting for a search to offer them.
 
-    `features` holds every feature, the most promising first. Afterwards `leads` holds the terms
-    that were fitted or came closest to it, with their effects.
+    `features` holds every feature, the most promising first, or none, to go by their main effects.
+    Afterwards `leads` holds the terms that were fitted or came closest to it, with their effects.
     """
 
     @own_threads()
     def __init__(self, problem: Problem, features: Sequence[int]) -> None:
         features = features[:MOST_FEATURES]
         super().__init__(problem, max(ORDERS), FDR, LEAST_GAIN, features)
+        features = features or sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)
         most = round((MOST_TRIPLE_WORK / self._model.score.size) ** (1 / 3))
         self._among = {2: features, 3: features[:most]}
         self._search()

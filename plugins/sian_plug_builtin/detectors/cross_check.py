@@ -61,13 +61,16 @@ class CrossCheck(Detector):
         return len(problem.features) <= MOST_SCANNED.get(K, 0)
 
     def prepare(self, evidence: Evidence) -> Strengths:
+        from sian_plug import thinned
+
         most = math.ceil(self.rows * min(1, FEW_CLASSES / evidence.objective.outputs))
         if not evidence.has_reference:
-            return _Check(evidence, _no_claims, _sample(evidence, evidence.rows[:0], most))
+            return _Check(evidence, _no_claims, thinned(evidence.rows, evidence.objective, most))
         claims = Archipelago(pairs=self.pairs).prepare(evidence)
         if evidence.training is None or evidence.y is None:
             return claims
-        return _Check(evidence, claims, _sample(evidence, evidence.training, most))
+        rows = thinned(evidence.training + evidence.rows, evidence.objective, most)
+        return _Check(evidence, claims, rows)
 
 
 def _no_claims(terms: Sequence[Term]) -> list[float]:
@@ -108,8 +111,8 @@ class _Check:
         reliance = np.zeros(len(evidence.features))
         np.add.at(reliance, np.array(terms), claims[:, None])
         problem = Problem(self._rows, self._rows[:0], evidence.features, evidence.objective)
-        features = np.argsort(-reliance, kind="stable").tolist()
-        self._survey = survey = Survey(problem, features, int(evidence.rng.integers(2**32)))
+        features = np.argsort(-reliance, kind="stable").tolist() if claims.any() else []
+        self._survey = survey = Survey(problem, features)
         self._lead = self._benchmark.lead_over(survey) if self._benchmark else 0.0
         return survey
 
@@ -134,19 +137,3 @@ class _Benchmark:
         """The tuning rows' loss, with the best intercept for them."""
         objective, rows = self._objective, self._tuning
         return float(rows.mean(objective.row_losses(link + objective.balance(link, rows), rows)))
-
-
-def _sample(evidence: Evidence, training: Rows, most: int) -> Rows:
-    """Up to `most` of the training and tuning rows, taken from each class in turn.
-
-    That keeps the rows of a rare class, and changes nothing of the log-odds but their intercept.
-    """
-    y = np.concatenate([training.y, evidence.rows.y])
-    classes = y if evidence.objective.has_classes else np.zeros(len(y))
-    turns = np.empty(len(y), int)
-    for each in np.unique(classes):
-        turns[classes == each] = evidence.rng.permutation(np.count_nonzero(classes == each))
-    taken = np.argsort(turns, kind="stable")[:most]
-    is_training = taken < len(training)
-    rows = training[taken[is_training]] + evidence.rows[taken[~is_training] - len(training)]
-    return rows[evidence.rng.permutation(len(rows))]
