@@ -39,6 +39,9 @@ class _Squares(SquaredError):
     def units(self, rows: Rows) -> Units:
         return Units(rows.mean(rows.y), float(np.sqrt(rows.variance(rows.y).mean())) or 1.0)
 
+    def balance(self, fit: Array, rows: Rows) -> Array:
+        return rows.mean(rows.y - fit)
+
     def standardize(self, rows: Rows, units: Units) -> Rows:
         return replace(rows, y=(rows.y - units.constant) / units.scale)
 

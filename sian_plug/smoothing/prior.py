@@ -41,7 +41,7 @@ class Prior:
         parts = (share * each.spectra[0] for share, each in zip(lines, terms, strict=True))
         shared = np.concatenate([[0], *parts])
         # A line needs twice the evidence to leave the others.
-        self._margins = np.repeat([margin * (1 if len(e.term)==1 or not shares_lines else P("MI",1)) for e in terms], SPECTRA)
+        self._margins = np.repeat([margin * (1 if len(e.term)==1 or not shares_lines else P("MI",0.3)) for e in terms], SPECTRA)
         self._margins[::SPECTRA] *= np.add(1, lines)
         own = sparse.block_diag([np.zeros((0, 1)), *(each.spectra for each in terms)])
         self._spectra = sparse.csr_array(sparse.vstack([sparse.csr_array(shared[None]), own]))

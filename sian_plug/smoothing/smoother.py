@@ -89,12 +89,15 @@ class Smoother:
         objective: Objective,
         start: Checkpoint | None = None,
     ) -> None:
+        rows = _as_sampled(rows) if objective.has_classes else rows
         # Units of its own make the fit independent of those that it was handed.
         self.units, self.objective = objective.units(rows), objective
         self.rows = rows = objective.standardize(rows, self.units)
-        self.modes, self._start = ModeMaker(rows, features), start or Checkpoint()
+        self.constant = objective.balance(0 * rows.offset, rows)  # the best fit without any term
+        self.modes = ModeMaker(rows, features)
+        self._start = start or Checkpoint(constant=self.constant)
         # What uneven weights do to the variance of the scores, also if they follow the target.
-        squares = np.sum(Quadratic(rows, objective, 0 * rows.offset).score ** 2, axis=1)
+        squares = np.sum(Quadratic(rows, objective, self.constant).score ** 2, axis=1)
         squares += 1e-12 * rows.weight**2
         self.weight_effect = float(np.sum(squares / rows.counts) / np.sum(squares / rows.weight))
 
@@ -118,7 +121,7 @@ class Smoother:
             progress(1 - 0.7**index)
             if index and (finer := self._finer(finest)):
                 self.lay_out(terms, finer)
-            if self.rows.group is not None:
+            if self.rows.group is not None or P("DE",0):
                 self.design_effects = self._measured_design_effects()
             self._inform()
             for step in range(STEPS):
@@ -279,6 +282,19 @@ class Smoother:
                 if each.size < self.modes(each.term, fineness).size <= MOST_CELLS:
                     finer[each.term] = fineness
         return finer
+
+
+def _as_sampled(rows: Rows) -> Rows:
+    """The rows with each class's mean weight moved into the offset (Prentice and Pyke, 1979).
+
+    The log-odds stay the same, and a few heavy rows of a class that was sampled don't set them.
+    """
+    codes, count = rows.y.astype(int), max(rows.offset.shape[1], 2)
+    weights, counts = (np.bincount(codes, own, count) for own in (rows.weight, rows.counts))
+    means = np.divide(weights, counts, out=np.full(count, weights.sum() / counts.sum()), where=counts > 0)
+    weight, shifts = rows.weight / means[codes], np.log(means)
+    offset = rows.offset - (np.diff(shifts) if count == 2 else shifts - shifts.mean())
+    return replace(rows, weight=weight / weight.mean(), offset=offset)
 
 
 def strongest(sizes: Array, most: float) -> Array:

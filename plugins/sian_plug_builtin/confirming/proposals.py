@@ -7,7 +7,8 @@ import numpy as np
 from sian_plug import Array, Term
 from sian_plug_builtin.confirming.probes import MOST_PROBES, SIZES, Probes
 from sian_plug_builtin.confirming.standard import Standard
-from sian_plug_builtin.confirming.working import LEAST_NEW, WorkingModel
+from sian_plug_builtin.confirming.statistic import LEAST_NEW
+from sian_plug_builtin.confirming.working import WorkingModel
 
 MOST_COLUMNS = 700  # of the candidates that one search weighs against each other
 # A quick log p-value is a bound, and a few modes show only part of a term's gain.
@@ -62,6 +63,7 @@ class _Forward:
         self._own = {term: slice(end - size, end) for term, size, end in ends if end <= MOST_COLUMNS}
         columns = [probes.columns(term, own.stop - own.start) for term, own in self._own.items()]
         new = model.residual(np.vstack(columns))
+        self._uneven = {term: model.unevenness(new[own]) for term, own in self._own.items()}
         self._gram, self._sums = model.correlations(new), (new @ score).astype(float)
         self._standard, self._count, self._unit = standard, len(model.interactions), model.unit_gain
 
@@ -70,7 +72,8 @@ class _Forward:
         log_ps = {}
         for term, own in self._own.items():
             white = self._whitening(own) @ self._sums[own]
-            log_p, bar = _best_size(white)[0], self._standard.log_bar(term, self._count)
+            log_p = _best_size(white / self._uneven[term] ** 0.5)[0]
+            bar = self._standard.log_bar(term, self._count)
             if log_p < min(bar + LOG_LENIENCY, 0) and self._unit * np.sum(white**2) >= least_gain:
                 log_ps[term] = log_p
         return log_ps

@@ -12,11 +12,10 @@ from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.proposals import proposals, screened
 from sian_plug_builtin.confirming.rivals import chances
 from sian_plug_builtin.confirming.standard import Standard
-from sian_plug_builtin.confirming.tempering import capped, follow_target, wild_rows
-from sian_plug_builtin.confirming.working import WorkingModel, P
+from sian_plug_builtin.confirming.tempering import capping, follow_target, wild_rows
+from sian_plug_builtin.confirming.working import TOLERANCE, WorkingModel, P
 
 PASSES = 4  # of proposing
-TOLERANCE = P("TOL", 0.5)  # of the working fits, in standard errors
 MOST_WILD = 0.2  # as a share of the rows
 MISSES = 5  # the best terms that fail are tested too
 # Modes are centred on n rows, so by chance a subset gets 1/n of a term's gain, times a χ²₁.
@@ -62,8 +61,9 @@ class Trial:
         self._problem, self._forced, self._wild = problem, list(forced), 0
         self._fdr, self._least_share, self._K = fdr, least_share, K
         self._mains = [(j,) for j in sorted(features) or range(len(problem.features))]
-        self._fit_mains(capped(problem.train))
-        if follow_target(problem.train, self._smoother):
+        factors = capping(problem.train, problem.objective)
+        self._fit_mains(replace(problem.train, weight=problem.train.weight * factors))
+        if follow_target(factors < 1, self._smoother):
             self._fit_mains(problem.train)
         self._add(self._forced)
 
@@ -162,8 +162,8 @@ class Trial:
         return new + faint
 
     def _fit_mains(self, rows: Rows) -> None:
-        self._rows, problem = rows, self._problem
-        self._smoother = Smoother(rows, problem.features, problem.objective)
+        self._rows, problem = replace(rows, weight=rows.weight / rows.weight.mean()), self._problem
+        self._smoother = Smoother(self._rows, problem.features, problem.objective)
         self._smoother.fit(self._mains, tolerance=TOLERANCE)
         self._model = model = WorkingModel(self._smoother)
         self._probes, self._main_loss = Probes(self._smoother, problem.features), model.loss
@@ -187,8 +187,8 @@ class Trial:
         wild = self._wild + round(self._rows.counts[is_wild].sum())
         if wild == self._wild or wild > MOST_WILD * self._problem.train.counts.sum():
             return False
-        rows, self._wild = self._rows[~is_wild], wild
-        self._fit_mains(replace(rows, weight=rows.weight / rows.weight.mean()))
+        self._wild = wild
+        self._fit_mains(self._rows[~is_wild])
         self._add(interactions)
         return True
 

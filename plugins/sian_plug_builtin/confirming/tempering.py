@@ -1,34 +1,34 @@
 """Keeps a few rows from deciding a test, whether by their weight or by their target."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import stats
 
-from sian_plug import Array, Rows, Smoother
+from sian_plug import Array, Objective, Rows, Smoother
 
 WEIGHT_QUANTILE, INFORMATIVE = 0.9, 0.001  # the latter is a p-value
 # Rows are wild if their residuals are WILD times the usual one, and hold most of the squares.
 USUAL_QUANTILE, WILD, WILD_SHARE = 0.8, 10, 0.75
 
 
-def capped(rows: Rows) -> Rows:
-    """The rows with their largest weights capped."""
-    own = rows.weight / rows.counts
-    weight = np.minimum(own, np.quantile(own, WEIGHT_QUANTILE)) * rows.counts
-    return replace(rows, weight=weight / weight.mean())
+def capping(rows: Rows, objective: Objective) -> Array:
+    """The factors that cap the largest weights, within each class."""
+    own, factors = rows.weight / rows.counts, np.ones(len(rows))
+    classes = rows.y * objective.has_classes
+    for members in (classes == each for each in np.unique(classes)):
+        cap = np.quantile(own[members], WEIGHT_QUANTILE)
+        factors[members] = np.where(np.isclose(own[members], cap), 1, np.minimum(cap / own[members], 1))
+    return factors
 
 
-def follow_target(rows: Rows, fit: Smoother) -> bool:
-    """Whether the rows that `capped` lightens have other residuals than the rest.
+def follow_target(is_capped: Array, fit: Smoother) -> bool:
+    """Whether the capped rows have other residuals than the rest.
 
     If not, the cap doesn't change the mean of the target given the features, which is tested.
     """
-    own, residuals = rows.weight / rows.counts, _residuals(fit)[:, 0]
-    is_heavy = own > 1.001 * np.quantile(own, WEIGHT_QUANTILE)
-    if not is_heavy.any():
+    if not is_capped.any():
         return False
-    return bool(stats.ks_2samp(residuals[is_heavy], residuals[~is_heavy]).pvalue < INFORMATIVE)
+    p_values = [stats.ks_2samp(own[is_capped], own[~is_capped]).pvalue for own in _residuals(fit).T]
+    return bool(min(p_values) * len(p_values) < INFORMATIVE)
 
 
 def wild_rows(fit: Smoother) -> Array:

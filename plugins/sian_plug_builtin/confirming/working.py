@@ -9,36 +9,34 @@ import numpy as np
 from scipy import linalg, sparse
 
 from sian_plug import Array, Smoother, Term
-from sian_plug_builtin.confirming.tails import log_tail
+from sian_plug_builtin.confirming.statistic import ROUNDING, Noise
 import os
 P = lambda n, d: float(os.environ.get(n, d))
 
 # A term may have taken over what belongs to a curve, which the fit then shrank. So each curve gets
 # this many squared standard errors on top of its fitted variance.
 CURVE_SIGNAL = P("CS", 2)
-# A direction counts only as far as the model leaves more than this share of its variance. What is
-# left of the others is mostly the model's own coarseness.
-LEAST_NEW = 0.02
-ROUNDING = 1e-5  # of sums in 32 bits
+TOLERANCE = P("TOL", 0.5)  # of the working fits, in standard errors
 
 
 class WorkingModel:
     """A fit's leading modes as dense columns B, with the inverse of Bᵀ W B plus the penalty."""
 
     def __init__(self, smoother: Smoother) -> None:
-        design, rows = smoother.design, smoother.rows
-        self._rows, self._has_classes = rows, smoother.objective.has_classes
+        """It moves the fit to the lenient variances, under which no term hides another."""
+        design, rows, variances = smoother.design, smoother.rows, smoother.lenient(CURVE_SIGNAL)
+        smoother.newton_step(TOLERANCE, variances)
+        self._rows = rows
         self._quadratic = quadratic = smoother.quadratic
         self.dispersion, self.score = smoother.dispersion, quadratic.score
-        self._weight_effect = smoother.weight_effect
+        self._variance = smoother.weight_effect, smoother.objective.has_classes
         self.weight = quadratic.curvature.mean(axis=1).astype(np.float32)  # W
         self.information = quadratic.curvature.sum(axis=0)  # of each output
         # The mean losses of the fit, before any term is dropped, and of a constant.
         self.loss, self.constant_loss = (
             float(rows.mean(smoother.objective.row_losses(values, rows)))
-            for values in (smoother.values, 0 * smoother.values)
+            for values in (smoother.values, smoother.constant)
         )
-        variances = smoother.lenient(CURVE_SIGNAL)
         modes, terms = smoother.leading(variances), [each.term for each in design.terms]
         self._columns, self._coefficients = design.columns(modes), smoother.coefficients[modes]
         self._own = dict(zip(terms, design.parts(modes), strict=True))
@@ -46,15 +44,10 @@ class WorkingModel:
         self._used = dict(zip(terms, used, strict=True))  # degrees of freedom
         gram = self._gram(self._columns)
         gram += np.diag(ROUNDING * gram.diagonal() + self.dispersion / variances[modes])
-        self._inverse = linalg.cho_solve(linalg.cho_factor(gram), np.eye(len(gram)))
-
-        self._groups, self._left_between = None, 1.0
-        if rows.group is not None:
-            codes, ones = np.unique_inverse(rows.group)[1], np.ones(len(rows), np.float32)
-            self._groups = sparse.csr_array((ones, (codes, np.arange(len(rows)))))
-            sums = self._groups @ (self._columns * self.weight).T
-            taken = np.sum((sums @ self._inverse) * sums, axis=1) / (self._groups @ self.weight + 1e-30)
-            self._left_between = max(1 - taken.mean(), 0.5)  # as for the bands
+        root = linalg.lapack.dtrtri(linalg.cholesky(gram, lower=True), lower=True)[0]
+        self._inverse, self._groups = root.T @ root, _summing(rows.group)
+        # The leverage of each row or group, which is the share of its noise that the fit takes.
+        self._leverage = self._leverage_of(root)
 
     @property
     def interactions(self) -> list[Term]:
@@ -96,63 +89,22 @@ class WorkingModel:
         is_in = term in self._own
         score = self.score_without(term) if is_in else self.score
         new = self.residual(probes[: sizes[-1]], term if is_in else None)
-        groups = self._groups if by_group else None
-        log_ps = []
-        for own, weight in zip(score.T, self._quadratic.curvature.T, strict=True):
-            # The triangular factor makes the first few whitened probes those of the first modes.
-            gram = np.asarray((new * weight.astype(np.float32)) @ new.T, float)
-            least = np.diag(LEAST_NEW * weight.sum() + ROUNDING * gram.diagonal())
-            whitening = linalg.inv(linalg.cholesky(gram + least, lower=True))
-            white, gram = whitening.astype(np.float32) @ new, whitening @ gram @ whitening.T
-            log_ps += [self._log_p(white[:k], gram[:k, :k], own, weight, left, groups) for k in sizes]
+        kept = 1 - self._leverage_without(term).clip(0, 0.99)
+        if self._groups is not None:  # comparisons within groups lose nothing to their means' fit
+            kept = np.full(len(kept) if by_group else len(score), max(kept.mean(), 0.5))
+        noise = Noise(self._rows, self._groups if by_group else None, kept, left, *self._variance)
+        log_ps = [
+            log_p
+            for own, weight in zip(score.T, self._quadratic.curvature.T, strict=True)
+            for log_p in noise.log_ps(new, own, weight, sizes)
+        ]
         return min(0.0, min(log_ps) + math.log(len(log_ps)))  # Bonferroni
 
-    def _log_p(
-        self,
-        white: Array,
-        gram: Array,
-        score: Array,
-        weight: Array,
-        left: float,
-        groups: sparse.csr_array | None,
-    ) -> float:
-        """The larger of two log p-values: the textbook's, and one from a sandwich estimate.
-
-        The first fails where the noise is uneven or rows are dependent, and the second where rare
-        events happen not to occur. `left` counts the degrees of freedom without the probes.
-        """
-        counts, sums = self._rows.counts, white @ score.astype(np.float32)
-        value, left = float(sums @ sums), left - np.trace(gram)
-        # An amount's noise may be far smaller than the effect, so it is what the probes leave.
-        dispersion = self._weight_effect
-        if not self._has_classes:
-            score = score - weight * (sums @ white)
-            dispersion *= np.sum(score**2 / self._rows.weight) / weight.sum() * counts.sum() / left
-        terms, shares = (white * score.astype(np.float32)).T, weight * np.einsum("kr,kr->r", white, white)
-        if groups is None:
-            terms, leverage = terms / np.sqrt(counts, dtype=np.float32)[:, None], shares / counts
-            kept = left / (counts.sum() - np.trace(gram))
-        else:
-            terms, shares, kept = groups @ terms, groups @ shares, self._left_between
-            along = np.einsum("rk,kr->r", groups.T @ terms, white)
-            leverage = groups @ (weight * along**2) / (np.sum(terms**2, axis=1) + 1e-30)
-            counts = np.ones(len(terms))
-        assumed = dispersion * np.linalg.eigvalsh(gram)
-        if self._has_classes:
-            freedoms = math.inf, math.inf
-        else:  # each row or group is measured against a fit without it
-            terms = terms / (1 - leverage.clip(0, 0.99)).astype(np.float32)[:, None]
-            # Satterthwaite's rule, for the design and for the squares as they came out.
-            squares = np.einsum("rk,rk->r", terms, terms, dtype=float)
-            even = [own.sum() ** 2 / (np.sum(own**2 / counts) + 1e-300) for own in (shares, squares)]
-            spare = kept * (1 - np.average(leverage, weights=shares + 1e-300))
-            freedoms = left, max(min(even[0], 3 * even[1]) * spare, 1)
-        sandwich = np.linalg.eigvalsh(np.asarray(terms.T @ terms, float)) / kept
-        least = ROUNDING * self.dispersion
-        return max(
-            log_tail(value, weights.clip(0) + least, freedom)
-            for weights, freedom in zip((assumed, sandwich), freedoms, strict=True)
-        )
+    def unevenness(self, columns: Array) -> float:
+        """By what factor uneven noise raises the variance of the sums of scores times `columns`."""
+        sizes = np.einsum("mr,mr->r", columns, columns)
+        seen = sizes @ (np.sum(self.score**2, axis=1) / self._rows.counts)
+        return max(1.0, seen / (self.dispersion * sizes @ self._quadratic.curvature.sum(axis=1) or 1))
 
     def score_without(self, term: Term) -> Array:
         """The rows' scores, as (rows, outputs), once the other terms have made up for `term`."""
@@ -188,10 +140,23 @@ class WorkingModel:
 
     def drop(self, term: Term) -> None:
         """Take a term out, and let the others make up for it as far as they can."""
-        self.score = self.score_without(term)
+        self.score, self._leverage = self.score_without(term), self._leverage_without(term)
         absorption, own = self._absorption(term), self._own.pop(term)
         self._coefficients -= absorption @ self._coefficients[own]
         self._inverse -= absorption @ self._inverse[own]
+
+    def _leverage_of(self, coefficients: Array) -> Array:
+        """That of functions which are orthonormal under Bᵀ W B plus the penalty."""
+        values = coefficients.astype(np.float32) @ self._columns
+        if self._groups is None:
+            return np.asarray(np.einsum("mr,mr->r", values, values) * self.weight / self._rows.counts)
+        sums = self._groups @ (values * self.weight).T
+        return np.asarray(np.sum(sums**2, axis=1) / (self._groups @ self.weight + 1e-30))
+
+    def _leverage_without(self, term: Term) -> Array:
+        own = self._own.get(term, slice(0))
+        root = np.linalg.cholesky(self._inverse[own, own])
+        return self._leverage - self._leverage_of(np.linalg.solve(root, self._inverse[own]))
 
     def _gram(self, columns: Array) -> Array:
         weighted = columns * np.sqrt(self.weight)
@@ -201,3 +166,11 @@ class WorkingModel:
         """Coefficients that give what the other terms can't express of each of a term's modes."""
         own = self._own[term]
         return np.asarray(np.linalg.solve(self._inverse[own, own], self._inverse[own]).T)
+
+
+def _summing(group: Array | None) -> sparse.csr_array | None:
+    """The matrix that sums the rows of each group."""
+    if group is None:
+        return None
+    ones, codes = np.ones(len(group), np.float32), np.unique_inverse(group)[1]
+    return sparse.csr_array((ones, (codes, np.arange(len(group)))))

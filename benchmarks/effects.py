@@ -1,0 +1,123 @@
+"""Measure plain effects, their intervals and small experiments, beside a GLM or an ANOVA.
+
+The variable DRAWS sets how many tables each figure rests on.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from scipy.special import expit
+
+import tasks
+from harness import Result, Setting, main
+from sian_plug import SIANClassifier, SIANRegressor
+from truth import over_draws
+
+SIZES = range(5)  # of an effect, in standard errors
+LEAST_COVERAGE, WIDEST = 0.92, 1.2
+FAMILIES = {"logistic": sm.families.Binomial(), "poisson": sm.families.Poisson()}
+
+
+@dataclass(frozen=True)
+class Study:
+    """The link is the effect times the column `x`, plus what the `others` add."""
+
+    x: np.ndarray
+    others: pd.DataFrame
+    rest: np.ndarray
+    objective: str
+    labels: np.ndarray | None = None  # the feature, if it isn't `x` itself
+
+
+def _uniform(rng: np.random.Generator, rows: int, count: int = 1) -> pd.DataFrame:
+    return pd.DataFrame(rng.uniform(-1, 1, (rows, count))).add_prefix("a")
+
+
+def two_labels(rng: np.random.Generator) -> Study:
+    """A trial of 400 patients, with one covariate."""
+    others, x = _uniform(rng, 400), np.arange(400) % 2
+    return Study(x, others, others.a0, "logistic", np.array(["control", "new"])[x])
+
+
+def confounded(rng: np.random.Generator) -> Study:
+    """Two labels that follow one of ten faint covariates."""
+    others = _uniform(rng, 300, 10)
+    x = 1 * (others.a0.to_numpy() + rng.normal(0, 0.4, 300) > 0)
+    return Study(x, others, 0.4 * others.a0, "squared_error", np.array(["no", "yes"])[x])
+
+
+def faint_slope(rng: np.random.Generator) -> Study:
+    others = _uniform(rng, 400, 2)
+    return Study(rng.uniform(-1, 1, 400), others, others.a0, "squared_error")
+
+
+def rare_label(rng: np.random.Generator) -> Study:
+    """Counts, where one of five labels has 25 rows of 1,000."""
+    others, labels = _uniform(rng, 1000), np.repeat(list("pqrst"), [300, 250, 225, 200, 25])
+    return Study(1 * (labels == "t"), others, 0.5 * others.a0 - 0.7, "poisson", labels)
+
+
+def interval(make: Callable[[np.random.Generator], Study], size: int, seed: int) -> list[float]:
+    """The coverage and the mean width of our band, and then of the GLM's, where x is not 0."""
+    study = make(rng := np.random.default_rng([size, seed]))
+    family = FAMILIES.get(study.objective, sm.families.Gaussian())
+    feature = study.x if study.labels is None else study.labels
+    own = pd.get_dummies(pd.DataFrame({"x": feature}), drop_first=True, dtype=float)
+    own = (own - own.mean()).to_numpy()
+    design = np.column_stack([own, study.others, np.ones(len(own))])
+    weights = family.weights(family.fitted(np.asarray(study.rest)))
+    error = np.sqrt(np.linalg.inv((design.T * weights) @ design).diagonal()[own.shape[1] - 1])
+    truth = size * error * (study.x - study.x.mean())
+
+    link, X = truth + np.asarray(study.rest), study.others.assign(x=feature)
+    if study.objective == "logistic":
+        model = SIANClassifier().fit(X, y := 1 * (rng.random(len(X)) < expit(link)))
+    else:
+        y = rng.poisson(np.exp(link)) if study.objective == "poisson" else rng.normal(link)
+        model = SIANRegressor(objective=study.objective).fit(X, y)
+    glm, count = sm.GLM(y, design, family).fit(), own.shape[1]
+    reach = 1.96 * np.sqrt(np.sum(own @ glm.cov_params()[:count, :count] * own, axis=1))
+    bands = model.band("x", X).to_numpy().T, own @ glm.params[:count] + [-reach, reach]
+    return [
+        float(np.mean(values[study.x != 0]))
+        for low, high in bands
+        for values in ((low <= truth) & (truth <= high), high - low)
+    ]
+
+
+def intervals(setting: Setting) -> Iterator[Result]:
+    for make in (two_labels, confounded, faint_slope, rare_label):
+        for size in SIZES[: 1 if setting.quick else None]:
+            draws = over_draws(partial(interval, make, size), 300, setting)
+            ours, width, theirs, their_width = np.mean(draws, axis=0)
+            ratio = width / their_width
+            what = f"{make.__name__.replace('_', ' ')}, {size} standard errors"
+            measured = f"{ours:.1%}, the GLM {theirs:.1%}; {ratio:.2f}× as wide"
+            is_met = ours >= LEAST_COVERAGE and ratio <= WIDEST
+            yield Result(what, measured, f"≥ {LEAST_COVERAGE:.0%}, ≤ {WIDEST}×", is_met)
+
+
+def two_by_three(size: float, seed: int) -> tuple[bool, bool]:
+    """Whether we and an ANOVA find an effect of `size` in one cell, with 6 rows a cell."""
+    X = pd.DataFrame({"a": np.repeat(list("pq"), 18), "b": np.tile(list("stu"), 12)})
+    mean = (X.a == "p") + 1.0 * (X.b == "s") + size * ((X.a == "p") & (X.b == "u"))
+    y = np.random.default_rng(seed).normal(mean)
+    both, mains = (smf.ols(each, X.assign(y=y)).fit() for each in ("y ~ a * b", "y ~ a + b"))
+    return bool(tasks.shown(SIANRegressor().fit(X, y))), both.compare_f_test(mains)[1] < 0.05
+
+
+def experiment(setting: Setting) -> Iterator[Result]:
+    for size in (0, 1.5, 2.3):
+        ours, theirs = np.mean(over_draws(partial(two_by_three, size), 1000, setting), axis=0)
+        measured = f"{ours:.1%}; ANOVA {theirs:.1%}"
+        target = ("≥ 90% of ANOVA's", ours >= 0.9 * theirs) if size else ("≤ 5%", ours <= 0.05)
+        yield Result(f"2 × 3 experiment, shown at a size of {size}", measured, *target)
+
+
+if __name__ == "__main__":
+    main(__doc__, intervals, experiment)
