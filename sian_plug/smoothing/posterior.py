@@ -12,11 +12,10 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term
 from sian_plug.smoothing.equations import inverse
 from sian_plug.smoothing.smoother import Smoother
-from sian_plug.smoothing.prior import P
 from sian_plug.smoothing.threads import own_threads
 
 # A curve that has shrunk to nothing may still have this variance, in squared standard errors.
-CURVE_SIGNAL = P("BS", 0.3)
+CURVE_SIGNAL = 0.08
 MOST_UNSHRINKING = 100  # as a factor; beyond it, the rows say nothing of an effect
 
 

@@ -50,9 +50,13 @@ class Noise:
             score, freedom = score - weight * (sums @ white), self.freedom - spectrum.sum()
             squares = np.sum(np.square(score, dtype=float) / self.rows.weight)
             dispersion *= squares / weight.sum() * self.rows.total / freedom
+        assumed, (seen, few) = dispersion * spectrum, self._sandwich(white, score, weight)
+        # Only what the sandwich adds to the textbook's variance rests on its few degrees of freedom.
+        added = max(1 - assumed.max() / (seen.max() + TINY), 0)
+        mixed = 1 / ((1 - added) ** 2 / freedom + added**2 / few + TINY)
         return max(
             log_tail(float(sums @ sums), variances.clip(0) + ROUNDING * dispersion + TINY, own)
-            for variances, own in [(dispersion * spectrum, freedom), self._sandwich(white, score, weight)]
+            for variances, own in [(assumed, freedom), (seen, min(mixed, freedom))]
         )
 
     def _sandwich(self, white: Array, score: Array, weight: Array) -> tuple[Array, float]:

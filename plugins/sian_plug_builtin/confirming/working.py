@@ -83,7 +83,7 @@ class WorkingModel:
         The first so many of them are tried for each of the `sizes` that the rows can estimate.
         """
         left = self._rows.counts.sum() - sum(self._used[each] for each in self._own if each != term)
-        sizes = [size for size in sizes if size <= left / 2] or [s for s in sizes[:1] if s < left - 1]
+        sizes = [size for size in sizes if size <= left / 4] or [s for s in sizes[:1] if s < left - 1]
         if not any(sizes):
             return 0.0
         is_in = term in self._own
