@@ -14,6 +14,7 @@ from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.checks import check_of
+from sian_plug.fitting.cross_validation import cross_validated, stops_by_luck
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.metrics import Scores, metrics
 from sian_plug.fitting.preparation import TrainingSet
@@ -105,7 +106,7 @@ def score_main_effects(
     shapes = backend.fit(posed.problem, list(mains), job)
     scores = {"tuning_mains": metrics(posed.link(shapes, tuning.X), tuning, objective)}
     if test is not None:
-        shapes = backend.refit(shapes, posed.whole, job.named("refit"))
+        _, shapes, posed = _refitted(backend, shapes, posed, Selection(mains), (), job)
         shift = objective.balance(posed.link(shapes, rows.X), rows)
         balanced = replace(posed, units=_shifted(posed.units, shift))
         scores["mains"] = metrics(balanced.link(shapes, test.X), test, objective)
@@ -181,9 +182,28 @@ def _select_and_fit(
         scores = {"tuning_model": metrics(link, tuning, problem.objective)}
         checks = {"tuning": check_of(link, tuning, problem.objective)}
         unwatched = Job(own_job.seed, own_job.device)  # the fit has filled the progress bar
-        shapes = backend.refit(shapes, whole, unwatched.named("refit"))
+        forced = candidates.forced
+        selection, shapes, posed = _refitted(backend, shapes, posed, selection, forced, unwatched)
         errors = backend.errors(shapes, whole, unwatched.named("errors"))
     return _Fit(selection, shapes, whole, posed.units, scores, checks, errors)
+
+
+def _refitted(
+    backend: Backend,
+    shapes: Shapes,
+    posed: _Posed,
+    selection: Selection,
+    forced: Sequence[Term],
+    job: Job,
+) -> tuple[Selection, Shapes, _Posed]:
+    """The fit once it has learnt what it can from the tuning rows."""
+    whole, job = posed.whole, job.named("refit")
+    if not stops_by_luck(backend, whole.train):
+        return selection, backend.refit(shapes, whole, job), posed
+    fixed = {*forced, *selection.p_values, *(term for term in selection.terms if len(term) > 1)}
+    terms, shapes, factor = cross_validated(backend, whole, selection.terms, fixed, job)
+    units = replace(posed.units, scale=factor * posed.units.scale)
+    return replace(selection, terms=terms), shapes, replace(posed, units=units)
 
 
 def _silenced(units: Units, rows: Rows) -> Units:

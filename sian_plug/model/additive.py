@@ -188,8 +188,7 @@ class Model:
             )
         if not self.bands:
             raise SianError(
-                f"This model has no bands. To get them, fit with {option('backend', 'spline')}, "
-                "on a table that has enough rows to test interactions."
+                f"This model has no bands. To get them, fit with {option('backend', 'spline')}."
             )
         standard_error = next(each for each in self.bands if each.grid.term == term)
         reach = -NormalDist().inv_cdf((1 - float(level)) / 2) * self.units.scale * standard_error(X)

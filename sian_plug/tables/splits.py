@@ -14,7 +14,6 @@ from sian_plug.tables.design import Design
 TEST_SHARE = 0.2
 TUNING_SHARE, MOST_TUNING = 0.1, 10_000
 SMALL_TUNING_SHARE, ENOUGH_TUNING = 0.15, 1000  # a larger share, until there are 1,000 rows
-FEWEST_TUNING = 15  # or a third of the rows; fewer would stop a fit by luck
 FEWEST_ROWS = 4
 MOST_PURGED = 0.5  # of the earlier rows
 PLAIN = Design()
@@ -80,7 +79,6 @@ def split_rows(rows: Rows, stratify: bool, seed: int, design: Design = PLAIN) ->
     order = shuffled(rows.y, stratify, seed)
     fewest = min(len(rows) * SMALL_TUNING_SHARE, ENOUGH_TUNING)
     tuning = math.ceil(np.clip(len(rows) * TUNING_SHARE, fewest, MOST_TUNING))
-    tuning = max(tuning, min(FEWEST_TUNING, len(rows) // 3))
     if design.time is not None:
         earlier, later = _latest(order, tuning, design, 1)
         both = np.concatenate([earlier, later])

@@ -42,6 +42,7 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
         orders = self.plugin.orders
         applies = {
             "budget": self.plugin.takes_budget,
+            "rows alone": type(self.plugin).rows_suffice is not Detector.rows_suffice,
             "triples": isinstance(orders, Collection) and 3 in list(orders),
         }
         return (check for check in super().checks() if applies.get(check.name, True))
@@ -104,16 +105,27 @@ class DetectorSuite(FittingSuite[Detector, dict[Term, float]]):
             raise SkipTest("It rests on chance.")
         _require_planted_pair(self.attempt(PLAIN).fitted)
 
+    def check_rows_alone(self) -> None:
+        problem = PLAIN.problem()
+        require_consent(self.plugin, problem, PLAIN.job)
+        if self.plugin.rests_on != "reference" or not self.plugin.rows_suffice(problem, 2):
+            raise SkipTest("Its `rows_suffice` makes no difference on the test's table.")
+        with blamed("Without a reference: "):
+            evidence = self._evidence(problem, PLAIN.job, rows_suffice=True)
+            pairs = search_by(self.plugin, evidence, EveryTerm(), SearchSettings(K=2)).levels[1]
+            _require_planted_pair(dict(zip(pairs.terms, pairs.strengths, strict=True)))
+
     def check_triples(self) -> None:
         if max(map(len, self.attempt(PLAIN).fitted)) < 3:
             raise SkipTest(
                 "It refuses them, so it finds no more than with --K 2. Say so in `orders`."
             )
 
-    def _evidence(self, problem: Problem, job: Job) -> Evidence:
+    def _evidence(self, problem: Problem, job: Job, rows_suffice: bool = False) -> Evidence:
         """What the core gives a detector of this kind."""
         rests_on = self.plugin.rests_on
         require(rests_on in GROUNDS, f"Set `rests_on` to one of {', '.join(GROUNDS)}.")
+        rests_on = "rows" if rows_suffice else rests_on
         is_probing = rests_on == "reference"
         rows = problem.train + problem.validation if rests_on == "rows" else problem.validation
         reference = self._reference(problem, job) if is_probing else NoReference()

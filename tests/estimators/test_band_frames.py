@@ -48,7 +48,6 @@ def test_three_classes_get_a_column_for_each_bound_and_class():
     ("backend", "rows", "level", "message"),
     [
         (Products(), 400, 0.95, "has no bands"),
-        (Unsure(), 30, 0.95, "has no bands"),
         (Unsure(), 400, 95, "between 0 and 1"),
     ],
 )

@@ -97,16 +97,16 @@ def test_an_exposure_is_scored_rightly_or_refused():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["blend", *BACKENDS])
-def test_a_table_too_small_to_split_gets_its_main_effects(backend, caplog, tmp_path):
+def test_a_table_of_twelve_rows_is_learnt_and_scored(backend, tmp_path):
     def table(rows, seed):
         X, y = np.random.default_rng(seed).normal(0, 0.3, (rows, 2)), np.arange(rows) % 4
         return X + np.column_stack([5 * y, 0 * y]), y
 
     model = SIANClassifier(backend=backend, reference="xgboost").fit(*table(12, 0))
     assert model.score(*table(12, 0)) == 1 and model.score(*table(400, 1)) > 0.9
-    assert model.terms_[0] == ("x0",) and "12 rows are too few" in caplog.text
+    assert model.terms_[0] == ("x0",)
     model.report(tmp_path / "m.html")
-    assert "too few rows to test any interaction" in (tmp_path / "m.html").read_text()
+    assert "On 2 tuning rows" in (tmp_path / "m.html").read_text()
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ import pytest
 
 from commands import QUICK, record, sian_plug
 from helpers import BACKENDS, LIGHT, Given, Known, brief, interactions, light, planted_pair, uniform
-from sian_plug import PruningStep, Selection, Selector, SianError, SIANRegressor, load
+from sian_plug import PruningStep, Selection, Selector, SianError, SIANRegressor, TermTest, load
 from sian_plug.fitting.tracing import MOST_STEPS
 from sian_plug.testing.selectors import Products
 
@@ -118,6 +118,10 @@ def test_with_theta_a_selector_gets_only_the_kept_terms(theta, pairs):
         (Selection([(0, 1), (1, 2), (2, 3)]), "chose 3 interactions, and `max_terms` is 2"),
         (Selection(MAINS, {(0, 1): 0.01}), "which it didn't choose"),
         *((Selection([(0, 1)], {(0, 1): p}), "from 0 to 1") for p in (-0.1, 2, np.nan, None, "0")),
+        *((Selection(MAINS, tests=t), "instances of TermTest") for t in (None, [((0,), 1, 1)])),
+        (Selection(MAINS, tests=[TermTest((0,), 0.5, np.nan)]), "from 0 to 1"),
+        (Selection(MAINS, tests=[TermTest((0, 4), 1, 1)]), r"test of \(0, 4\), which has no such"),
+        (Selection(MAINS, tests=[TermTest((0, 1), 1, 1), TermTest((1, 0), 1, 1)]), "two tests"),
         (Selection(MAINS, path=[(4, 0.5)]), "instances of PruningStep"),
         (Selection(MAINS, path=[PruningStep((4,), 0.5, np.inf, True)]), "finite losses"),
     ],
@@ -232,7 +236,7 @@ def test_the_tuning_rows_are_scored_before_the_refit_learns_them():
     X, y = planted_pair(400)
     parameters = brief(selector=Given(Selection([(0,), (1, 2)]))) | {"backend": Negated()}
     model = SIANRegressor(**parameters).fit(X, y, groups=pd.Series(range(400)) // 4)
-    assert calls == [(400, 100)] * 2  # the model, and its main effects alone
+    assert calls == [(400, 100)]  # the main effects alone are only scored, and so not refitted
     assert model.score(X, y) < -2
     assert model.model_.history.metrics["tuning_model"]["r2"] > 0.95
     assert model.model_.history.path[-1].validation_loss < 0.05

@@ -431,12 +431,12 @@ def test_a_term_of_four_features_is_listed_and_its_subsets_are_drawn(tmp_path, o
 
 
 @pytest.mark.parametrize("rows", [8, 30])
-def test_a_small_table_gets_a_page_without_scores(rows, tmp_path, opened):
+def test_a_small_table_gets_a_page_whose_scores_are_called_rough(rows, tmp_path, opened):
     X, y = planted_pair(rows)
     SIANRegressor(**light("spline")).fit(X, y).report(tmp_path / "m.html")
     reader = opened(tmp_path / "m.html")
     reader.draw_all()
-    assert "has no scores" in reader.text("#summary")
+    assert "these figures are rough" in reader.text("#summary")
     assert bool(reader.page.locator(".term h4", has_text=HAPPENS).count()) == (rows > 10)
 
 
