@@ -49,7 +49,7 @@ if TYPE_CHECKING:
     from sian_plug.smoothing.posterior import Posterior
     from sian_plug.smoothing.sampling import thinned
     from sian_plug.smoothing.smoother import Checkpoint, Smoother
-    from sian_plug.smoothing.threads import own_threads
+    from sian_plug.smoothing.threads import in_threads, own_threads
 
 __all__ = [
     "Array",
@@ -104,6 +104,7 @@ __all__ = [
     "decompose",
     "detect",
     "hookimpl",
+    "in_threads",
     "installed",
     "knot_rank",
     "knots_of",
@@ -138,7 +139,7 @@ _LAZY = {
     "GridFunction": "grids.functions",
     **dict.fromkeys(("Checkpoint", "Smoother"), "smoothing.smoother"),
     "Posterior": "smoothing.posterior",
-    "own_threads": "smoothing.threads",
+    **dict.fromkeys(("in_threads", "own_threads"), "smoothing.threads"),
     "thinned": "smoothing.sampling",
     # These import pluggy, which may be missing where a plain checkout is run on a GPU machine.
     **dict.fromkeys(("Registry", "hookimpl", "installed"), "plugging.registry"),

@@ -113,6 +113,18 @@ def uniform(rows, columns, seed=0):
     return np.random.default_rng(seed).uniform(-1, 1, (rows, columns))
 
 
+def sampled(objective, link, rng):
+    mean = objective.mean(link)
+    if objective.name == "softmax":
+        return (rng.random((len(link), 1)) > mean.cumsum(axis=1)).sum(axis=1)
+    return {
+        "squared_error": lambda: rng.normal(mean),
+        "poisson": lambda: rng.poisson(mean),
+        "gamma": lambda: rng.gamma(2, mean / 2),
+        "logistic": lambda: rng.random(mean.shape) < mean,
+    }[objective.name]()[:, 0]
+
+
 def mixed_problem(objective, rows=600, seed=0):
     """Three numbers and a category of four levels, all with gaps, and uneven weights."""
     rng = np.random.default_rng(seed)

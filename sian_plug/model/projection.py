@@ -97,7 +97,7 @@ class Projection(Smoother):
         modes = np.flatnonzero(design.is_basic | strongest(smoothness * ~design.is_basic, most))
         gram = design.grams(modes, weight[:, None])[0]
         sums = sum(
-            (design.columns(modes, rows) * weight[rows]) @ basis(design.X[rows])
+            (design.columns(modes, rows) * weight[rows]) @ basis(self.rows.X[rows])
             for rows in design.batches
         )
         # Directions that the rows hardly tell apart stay where they are.
@@ -105,7 +105,7 @@ class Projection(Smoother):
 
         def function(index: int, part: slice) -> Callable[[Array], Array]:
             each, chosen = design.terms[index], modes[part] - design.modes[index].start
-            return lambda X: each.at(X, chosen).T
+            return lambda X: each.at(X, chosen)
 
         return {
             design.terms[index].term: (function(index, part), coefficients[part])

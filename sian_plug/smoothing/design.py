@@ -1,18 +1,19 @@
-"""The design matrix of a spline model: the modes of all its terms, at some rows."""
+"""The design matrix of a spline model: the modes of all its terms, at the rows they were made over."""
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from sian_plug.contract.rows import Array
-from sian_plug.smoothing.modes import FeatureModes, TermModes
-from sian_plug.smoothing.threads import mapped
+from sian_plug.smoothing.modes import TermModes
+from sian_plug.smoothing.threads import in_threads
 
-BATCH_ROWS = 8192  # bounds the memory that dense columns take
+BATCH_ROWS = 4096  # bounds the memory that dense columns take
+SPAN_ROWS = 8 * BATCH_ROWS
 
 
 class Design:
@@ -20,22 +21,24 @@ class Design:
     holds each term's modes on its grid, as (cells, modes). Neither V nor B is ever formed.
     """
 
-    def __init__(self, terms: Sequence[TermModes], X: Array) -> None:
-        self.terms, self.X = terms, X
+    def __init__(self, terms: Sequence[TermModes], rows: int) -> None:
+        self.terms, self._rows = terms, np.arange(rows)
         self.modes = slices([each.size for each in terms])
         self._cells = slices([math.prod(each.grid.shape) for each in terms])
         self.size, self.cell_count = self.modes[-1].stop, self._cells[-1].stop
         self.is_plain = np.concatenate([each.is_plain for each in terms])
         # The constant, and the plain modes of the main effects.
         self.is_basic = np.concatenate([each.is_plain & (len(each.term) < 2) for each in terms])
-        self.batches = [slice(start, start + BATCH_ROWS) for start in range(0, len(X), BATCH_ROWS)]
-        self._hats = list(mapped(self._hats_at, self.batches))
+        self.batches = [slice(start, start + BATCH_ROWS) for start in range(0, rows, BATCH_ROWS)]
+        # Sparse products cost little for each row, so they take longer batches.
+        self._spans = [slice(start, start + SPAN_ROWS) for start in range(0, rows, SPAN_ROWS)]
+        self._hats = list(in_threads(self._hats_at, self._spans))
         self._transposed = [hats.T for hats in self._hats]
 
     def times(self, coefficients: Array) -> Array:
         """B times coefficients (modes, columns), as (rows, columns)."""
         cells = np.concatenate(self.tables(coefficients), dtype=np.float32)
-        return np.concatenate([hats @ cells for hats in self._hats], dtype=float)
+        return np.concatenate([*in_threads(lambda hats: hats @ cells, self._hats)], dtype=float)
 
     def transposed_times(self, values: Array) -> Array:
         """Bᵀ times values (rows, columns), as (modes, columns)."""
@@ -43,10 +46,10 @@ class Design:
 
     def columns(self, modes: Array, rows: Array | slice = slice(None)) -> Array:
         """Some sorted columns of B in dense form, transposed: (modes, rows)."""
-        X = self.X[rows]
-        values = np.empty((len(modes), len(X)), np.float32)
+        values = np.empty((len(modes), len(self._rows[rows])), np.float32)
+        locate = cache(lambda feature: feature.locate(rows))
         for each, own, part in zip(self.terms, self.modes, self.parts(modes), strict=True):
-            values[part] = each.at(X, modes[part] - own.start)
+            values[part] = each.columns([*map(locate, each.features)], modes[part] - own.start)
         return values
 
     def parts(self, modes: Array) -> list[slice]:
@@ -59,9 +62,9 @@ class Design:
 
         def of_batch(rows: slice) -> Array:
             columns, roots = self.columns(modes, rows), np.sqrt(weights[rows].T, dtype=np.float32)
-            return np.array([(scaled := columns * root) @ scaled.T for root in roots], float)
+            return np.array([(scaled := columns * root) @ scaled.T for root in roots])
 
-        return reduce(np.add, mapped(of_batch, self.batches))
+        return sum(in_threads(of_batch, self.batches), np.zeros((len(weights.T), len(modes), len(modes))))
 
     def group_sums(
         self, modes: Array, values: Array, group: Array | None
@@ -99,31 +102,25 @@ class Design:
         return np.concatenate([each.from_cells(cells[own]) for each, own in owners], dtype=float)
 
     def _cell_sums(self, values: Array) -> Array:
-        cells, values = np.zeros((self.cell_count, values.shape[1])), values.astype(np.float32)
-        for rows, hats in zip(self.batches, self._transposed, strict=True):
-            cells += hats @ values[rows]
-        return cells
+        values, parts = values.astype(np.float32), list(zip(self._transposed, self._spans, strict=True))
+        sums = in_threads(lambda part: part[0] @ values[part[1]], parts)
+        return sum(sums, np.zeros((self.cell_count, values.shape[1])))
 
     def _hats_at(self, rows: slice) -> sparse.csr_array:
-        """H at some rows: the designs of the terms' grids side by side.
-
-        Terms share their features' axes, so each axis locates the rows only once.
-        """
-        X, located = self.X[rows], dict[FeatureModes, tuple[Array, Array]]()
+        """H at some rows: the designs of the terms' grids side by side."""
+        count, locate = len(self._rows[rows]), cache(lambda feature: feature.locate(rows))
         all_cells, all_shares = [], []
         for each, own in zip(self.terms, self._cells, strict=True):
-            cells, shares = np.zeros((1, len(X)), np.int32), np.ones((1, len(X)), np.float32)
-            for j, feature in zip(each.term, each.features, strict=True):
-                if feature not in located:
-                    located[feature] = feature.locate(X[:, j])
-                slot, share = located[feature]
-                cells = (cells[:, None] * feature.axis.size + slot).reshape(-1, len(X))
-                shares = (shares[:, None] * share).reshape(-1, len(X))
+            cells, shares = np.zeros((1, count), np.int32), np.ones((1, count), np.float32)
+            for feature in each.features:
+                slot, share = locate(feature)
+                cells = (cells[:, None] * feature.axis.size + slot).reshape(-1, count)
+                shares = (shares[:, None] * share).reshape(-1, count)
             all_cells.append(cells + own.start)
             all_shares.append(shares)
         cells, shares = np.concatenate(all_cells), np.concatenate(all_shares)
-        starts = np.arange(len(X) + 1, dtype=np.int32) * len(cells)
-        shape = len(X), self.cell_count
+        starts = np.arange(count + 1, dtype=np.int32) * len(cells)
+        shape = count, self.cell_count
         hats = sparse.csr_array((shares.T.ravel(), cells.T.ravel(), starts), shape=shape)
         hats.eliminate_zeros()
         return hats

@@ -10,7 +10,7 @@ to its subsets what they can express.
 from __future__ import annotations
 
 import math
-import operator, os
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -35,11 +35,13 @@ class FeatureModes:
     duals: Array  # (modes, slots): what turns values in the slots into coefficients
     variances: Array  # (modes,), of which the largest is 1
     plain: int
+    positions: Array  # of the rows that the modes were made over
 
     @classmethod
     def over(cls, axis: Axis, x: Array, weight: Array, in_own_units: bool) -> FeatureModes:
         """Unless it is `in_own_units`, the line is drawn through the walk's own places."""
         slots, shares = axis.locate(x)
+        positions = (slots[:, 0] + shares[:, 1:].sum(axis=1)).astype(np.float32)
         weighted = shares * (weight / weight.sum())[:, None]
         mass = np.bincount(slots.T.ravel(), weighted.T.ravel(), axis.size)
         used = np.flatnonzero(mass)  # the spare slot stays at the mean, 0, if no row has a gap
@@ -57,20 +59,21 @@ class FeatureModes:
         vectors, duals = np.zeros((2, axis.size, len(used) - 1))
         vectors[used], duals[used] = own
         variances = np.maximum(variances / variances.max(initial=1e-30), 1e-12)
-        return cls(axis, mass, vectors, duals.T, variances, plain)
+        return cls(axis, mass, vectors, duals.T, variances, plain, positions)
 
-    def locate(self, x: Array) -> tuple[Array, Array]:
-        """The slots of the values `x` and their shares, both as (1 or 2, rows) in 32 bits."""
-        slots, shares = self.axis.locate(x)
-        # Where every value is on a knot, as those of a count often are, one slot is enough.
-        count = None if shares[:, 1:].any() else 1
-        return slots.T[:count].astype(np.int32, "C"), shares.T[:count].astype(np.float32, "C")
+    def locate(self, where: Array | slice) -> tuple[Array, Array]:
+        """The slots and the shares of some of its own rows, as (1 or 2, rows) in 32 bits."""
+        beyond, below = np.modf(self.positions[where])
+        slots = below.astype(np.int32)
+        if not beyond.any():  # every value is on a knot, as those of a count often are
+            return slots[None], 1 - beyond[None]
+        return np.array([slots, np.minimum(slots + 1, self.axis.size - 1)]), np.array([1 - beyond, beyond])
 
-    def at(self, x: Array, count: int) -> Array:
-        """The first modes at the values `x`, as (count, rows)."""
+    def at(self, slots: Array, shares: Array, count: int) -> Array:
+        """The first modes at located values, as (count, rows)."""
         vectors = self.vectors[:, :count].T.astype(np.float32, "C")
-        corners = zip(*self.locate(x), strict=True)
-        return reduce(np.add, (vectors.take(slot, axis=1) * share for slot, share in corners))
+        corners = zip(slots, shares.astype(np.float32, copy=False), strict=True)
+        return reduce(operator.iadd, (vectors.take(slot, axis=1) * share for slot, share in corners))
 
 
 def _walk(knots: Array, mass: Array, root: Array, in_own_units: bool) -> tuple[Array, Array, int]:
@@ -162,11 +165,17 @@ class TermModes:
         return _along_axes([each.duals for each in self.features], cells)
 
     def at(self, X: Array, modes: Array) -> Array:
-        """The values of some modes, as (modes, rows)."""
+        """The values of some modes at any encoded rows, as (rows, modes)."""
+        located = (each.axis.locate(X[:, j]) for j, each in zip(self.term, self.features, strict=True))
+        values = self.columns([(slots.T, shares.T) for slots, shares in located], modes)
+        return np.broadcast_to(values, (len(modes), len(X))).T
+
+    def columns(self, located: Sequence[tuple[Array, Array]], modes: Array) -> Array:
+        """The same from each feature's slots and shares, in a form that broadcasts to (modes, rows)."""
         if not (self.term and len(modes)):
-            return np.ones((len(modes), len(X)), np.float32)
-        parts = zip(self.term, self.features, np.unravel_index(modes, self.shape), strict=True)
-        factors = (each.at(X[:, j], index.max() + 1)[index] for j, each, index in parts)
+            return np.ones((len(modes), 1), np.float32)
+        parts = zip(self.features, located, np.unravel_index(modes, self.shape), strict=True)
+        factors = (each.at(*where, index.max() + 1)[index] for each, where, index in parts)
         return reduce(operator.imul, factors)
 
 
@@ -206,5 +215,5 @@ class ModeMaker:
         if (j, most, is_main) not in self._made:
             x = np.ascontiguousarray(self._rows.X[:, j])
             axis = Axis.over(x, self._features[j].is_category, most)
-            self._made[j, most, is_main] = FeatureModes.over(axis, x, self._rows.weight, is_main or bool(os.environ.get("OWN")))
+            self._made[j, most, is_main] = FeatureModes.over(axis, x, self._rows.weight, is_main)
         return self._made[j, most, is_main]

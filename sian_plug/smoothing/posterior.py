@@ -47,7 +47,7 @@ class Posterior(Shapes):
     def __init__(self, smoother: Smoother, terms: Sequence[Term], draws: int, seed: int) -> None:
         design, quadratic, outputs = smoother.design, smoother.quadratic, smoother.objective.outputs
         variances, scale = smoother.lenient(CURVE_SIGNAL), smoother.units.scale
-        modes = smoother.leading(variances, min(1, 4 / outputs))
+        modes = smoother.leading(variances, min(1.5, 5 / outputs))
         self._terms, self._count, self._seed = terms, draws, seed
         self._modes = {
             each.term: (each, modes[part] - own.start)
@@ -91,7 +91,7 @@ class Posterior(Shapes):
     def basis(self, term: Term, X: Array) -> Array:
         """Return the values of a term's leading modes, as (rows, modes)."""
         modes, chosen = self._modes[term]
-        return modes.at(X, chosen).T
+        return modes.at(X, chosen)
 
     def interval(self, values: Array, maps: Array) -> tuple[Array, Array]:
         """Return the shift and the variance of `values @ maps @ coefficients`, as (rows, outputs).

@@ -40,24 +40,26 @@ class Prior:
         ]
         parts = (share * each.spectra[0] for share, each in zip(lines, terms, strict=True))
         shared = np.concatenate([[0], *parts])
+        curves = (shares_lines * (len(each.term) == 1) * P("SC", 1) * each.spectra[int(P("SK", 2))] for each in terms)
+        shared = np.array([shared, np.concatenate([[0], *curves])])
         # A line needs twice the evidence to leave the others.
-        self._margins = np.repeat([margin * (1 if len(e.term)==1 or not shares_lines else P("MI",0.3)) for e in terms], SPECTRA)
+        self._margins = np.repeat([margin * (1 if len(e.term)==1 or not shares_lines else P("MI",0.2)) for e in terms], SPECTRA)
         self._margins[::SPECTRA] *= np.add(1, lines)
         own = sparse.block_diag([np.zeros((0, 1)), *(each.spectra for each in terms)])
-        self._spectra = sparse.csr_array(sparse.vstack([sparse.csr_array(shared[None]), own]))
+        self._spectra = sparse.csr_array(sparse.vstack([sparse.csr_array(shared), own]))
         self._spectra.eliminate_zeros()
         first = [
             FIRST_VARIANCES / 10 ** (len(each.term) - 1) / np.maximum(each.spectra.sum(axis=1), 1)
             for each in terms
         ]
         given = (scales.get(each.term, guess) for each, guess in zip(terms, first, strict=True))
-        self._scales = np.concatenate([scales.get((), FIRST_VARIANCES[:1]), *given])
+        self._scales = np.concatenate([scales.get((), FIRST_VARIANCES[:2] * [1, 0.01]), *given])
         self._last, self._reach = np.zeros(len(self._scales)), np.full(len(self._scales), np.inf)
 
     @property
     def scales(self) -> dict[Term, Array]:
-        own = zip(self._design.terms[1:], self._scales[1:].reshape(-1, SPECTRA), strict=True)
-        return {(): self._scales[:1]} | {each.term: scales for each, scales in own}
+        own = zip(self._design.terms[1:], self._scales[2:].reshape(-1, SPECTRA), strict=True)
+        return {(): self._scales[:2]} | {each.term: scales for each, scales in own}
 
     @property
     def variances(self) -> Array:
@@ -73,7 +75,7 @@ class Prior:
         leading = shares[:, equations.leading]
         fisher = (leading @ (leading @ dense).T + ((shares * tail).tocsr() @ shares.T).toarray()) / 2
         score = shares @ (squares - equations.freedom) / 2
-        score[1:] -= self._margins * np.sqrt(fisher.diagonal()[1:])
+        score[1:] -= np.append(P("SM", 0), self._margins) * np.sqrt(fisher.diagonal()[1:])
         # The logarithm of the shared scale has a logistic prior. Up to about 1 that is flat in the
         # scale itself, so lines shrink as James and Stein's do, and two or fewer hardly at all.
         score[0] += 1 / self._scales[0] - 2 / (1 + self._scales[0])

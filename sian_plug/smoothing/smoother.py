@@ -19,10 +19,10 @@ from sian_plug.smoothing.quadratic import Quadratic
 from sian_plug.smoothing.threads import own_threads
 
 ROUNDS, STEPS = 20, 8  # at most; a round's steps share their grids and their Gram matrix
-MARGIN = P("MARGIN", 1.5)  # by which a scale must stand out from chance, in standard errors
+MARGIN = P("MARGIN", 2.5)  # by which a scale must stand out from chance, in standard errors
 # So many modes are leading, and so many more if they are plain modes of main effects, which can't
 # be cut short as a curve can. None is whose variance is under FAINT squared standard errors.
-MOST_LEADING, MOST_PLAIN, FAINT = int(P("LEAD", 600)), 2000, P("FAINT", 0.2)
+MOST_LEADING, MOST_PLAIN, FAINT = int(P("LEAD", 400)), 2000, P("FAINT", 0.2)
 STALE = 0.1  # the share of the weights, or of the leading modes, that may change in a Gram matrix
 # A grid is refined if the fit uses over this share of the degrees of freedom of its occupied cells.
 USED_SHARE, FINEST = 0.15, 3
@@ -106,7 +106,7 @@ class Smoother:
         self,
         terms: Sequence[Term],
         rounds: int = ROUNDS,
-        tolerance: float = 0.05,
+        tolerance: float = 0.1,
         finest: int = FINEST,
         progress: Callable[[float], None] = lambda done: None,
     ) -> bool:
@@ -119,18 +119,16 @@ class Smoother:
         self.newton_step(tolerance)
         for index in range(rounds):
             progress(1 - 0.7**index)
-            if index and (finer := self._finer(finest)):
-                self.lay_out(terms, finer)
             if self.rows.group is not None or P("DE",0):
                 self.design_effects = self._measured_design_effects()
             self._inform()
-            for step in range(STEPS):
-                equations, length = self.newton_step(tolerance)
-                z = self.coefficients / equations.deviations
-                squares = np.sum(z**2, axis=1) / self.design_effects
-                if max(length, self._prior.learn(equations, squares)) < tolerance:
-                    break
-            if step < 2 and not self._finer(finest):
+            lengths = [self._step(tolerance)]
+            # There is no need to settle on grids that are about to change.
+            while len(lengths) < STEPS and lengths[-1] > tolerance and not (lengths[-1] < 1 and self._finer(finest)):
+                lengths.append(self._step(tolerance))
+            if finer := self._finer(finest):
+                self.lay_out(terms, finer)
+            elif len(lengths) < 3:
                 self.newton_step(tolerance)
                 return True
         self.newton_step(tolerance)
@@ -144,7 +142,7 @@ class Smoother:
         modes = [self.modes(term, self._fineness[term]) for term in terms]
         vars(self).pop("design", None)  # frees its memory for the next one
         vars(self).pop("_prior", None)
-        self.design = design = Design([self.modes(()), *modes], self.rows.X)
+        self.design = design = Design([self.modes(()), *modes], len(self.rows))
         self._prior = Prior(design, start.scales, self.margin, self.shares_lines)
         self._information: Information | None = None
         effects = [start.design_effects.get(each.term, 1.0) for each in design.terms]
@@ -246,6 +244,12 @@ class Smoother:
             squares, count = np.sum(self.quadratic.score.T**2 / self.rows.weight), self.rows.counts.sum()
             ratio = squares / self.quadratic.curvature.sum() * count / max(count - self._used, 1)
             self.dispersion *= max(float(ratio), LEAST_DISPERSION)
+
+    def _step(self, tolerance: float) -> float:
+        """Improve the coefficients and then the variances. Return the longer of the two steps."""
+        equations, length = self.newton_step(tolerance)
+        squares = np.sum((self.coefficients / equations.deviations) ** 2, axis=1)
+        return max(length, self._prior.learn(equations, squares / self.design_effects))
 
     def _inform(self) -> Information:
         """Sum the Gram matrix anew, if its weights or its modes are stale."""

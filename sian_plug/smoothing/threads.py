@@ -28,7 +28,7 @@ def _blas() -> ThreadpoolController:
 
 @contextmanager
 def own_threads() -> Iterator[None]:
-    """Hold BLAS to one thread, and let `mapped` use as many as it had.
+    """Hold BLAS to one thread, and let `in_threads` use as many as it had.
 
     Examples
     --------
@@ -44,11 +44,26 @@ def own_threads() -> Iterator[None]:
         _threads.reset(token)
 
 
-def mapped(work: Callable[[Batch], Value], batches: Sequence[Batch]) -> Iterator[Value]:
+def in_threads(work: Callable[[Batch], Value], batches: Sequence[Batch]) -> Iterator[Value]:
+    """Yield the `work` for each batch in order. Inside `own_threads`, several run at once.
+
+    Parameters
+    ----------
+    work : callable
+        It should spend its time in NumPy, which lets other threads run.
+    batches : sequence
+        Its arguments.
+
+    Examples
+    --------
+    >>> from sian_plug import in_threads
+    >>> list(in_threads(abs, [-1, 2]))
+    [1, 2]
+    """
     threads = min(_threads.get(), len(batches))
     if threads < 2:
         yield from map(work, batches)
         return
     with ThreadPoolExecutor(threads) as pool:
-        for start in range(0, len(batches), 2 * threads):  # few at a time, which bounds the memory
-            yield from pool.map(work, batches[start : start + 2 * threads])
+        for start in range(0, len(batches), 8 * threads):  # few at a time, which bounds the memory
+            yield from pool.map(work, batches[start : start + 8 * threads])

@@ -9,17 +9,15 @@ import pytest
 from scipy import special, stats
 
 from helpers import mixed_problem, numbers, uniform
-from sian_plug import Candidates, Feature, Job, Problem, RankedTerms, Rows
+from sian_plug import Candidates, Feature, Job, Problem, RankedTerms, Rows, Smoother
 from sian_plug.contract.objectives import Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import Confirm
 from sian_plug_builtin.confirming.probes import Probes
-from sian_plug_builtin.confirming.rivals import SIGNALS, log_evidence
+from sian_plug_builtin.confirming.rivals import SIGNALS, effect_of
 from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.tails import log_tail
-from sian_plug_builtin.confirming.tempering import tempered
+from sian_plug_builtin.confirming.tempering import wild_rows
 from sian_plug_builtin.confirming.working import WorkingModel
-from sian_plug_builtin.splines.modes import ModeMaker
-from sian_plug_builtin.splines.smoother import Smoother
 
 
 def problem_of(X, y, objective=None, weight=None, group=None):
@@ -40,10 +38,15 @@ def shown(problem, K=2, selector=None, offered=None):
     return selection.p_values
 
 
+def smoothed(problem, interactions=()):
+    smoother = Smoother(problem.train, problem.features, problem.objective)
+    smoother.fit([*((j,) for j in range(len(problem.features))), *interactions])
+    return smoother
+
+
 def working_model(problem, interactions=()):
-    smoother = Smoother(problem, seed=0)
-    smoother.fit([*((j,) for j in range(len(problem.features))), *interactions], rounds=3)
-    return WorkingModel(smoother), Probes(smoother.modes, problem.train.X)
+    smoother = smoothed(problem, interactions)
+    return WorkingModel(smoother), Probes(smoother, problem.features)
 
 
 @pytest.mark.parametrize("freedom", [1, 4, 38])
@@ -51,6 +54,13 @@ def working_model(problem, interactions=()):
 def test_the_tail_of_equal_weights_is_chi_squared(freedom, p):
     value = 3 * stats.chi2.isf(p, freedom)
     assert log_tail(value, np.full(freedom, 3.0)) == pytest.approx(math.log(p), abs=0.15)
+
+
+@pytest.mark.parametrize(("count", "freedom"), [(1, 3), (2, 30), (13, 8), (38, 1000)])
+@pytest.mark.parametrize("p", [0.6, 0.05, 1e-4, 1e-12])
+def test_with_an_estimated_scale_it_is_f(count, freedom, p):
+    value = 3 * count * stats.f.isf(p, count, freedom)
+    assert log_tail(value, np.full(count, 3.0), freedom) == pytest.approx(math.log(p), abs=0.15)
 
 
 @pytest.mark.parametrize("value", [20, 100, 1000])
@@ -72,6 +82,15 @@ def test_a_triple_is_corrected_for_all_triples_its_order_and_its_pairs():
     assert passed == pytest.approx({(0, 1, 2): 1e-6 * 120 * 2 * 4})
 
 
+@pytest.mark.parametrize("order", [2, 3])
+def test_strong_main_effects_share_out_the_error_rate_without_raising_it(order):
+    even, led = Standard(0.05, 0, 6, 3), Standard(0.05, 0, 6, 3, dict(enumerate([9, 7, 1, 1, 1, 1])))
+    terms = combinations(range(6), order)
+    first, *_, last = shares = [math.exp(even.log_tests(t) - led.log_tests(t)) for t in terms]
+    assert np.mean(shares) == pytest.approx(1)
+    assert first > 2 and last > 0.5
+
+
 def test_the_evidence_is_a_ratio_of_normal_densities():
     rng = np.random.default_rng(0)
     gram, variances = np.cov(rng.normal(size=(4, 30))), np.array([1, 0.5, 0.2, 0.1])
@@ -82,13 +101,13 @@ def test_the_evidence_is_a_ratio_of_normal_densities():
 
     logs = [log_density(size * variances**power) for size in SIGNALS for power in (1, 2)]
     expected = special.logsumexp(logs) - math.log(len(logs)) - log_density(0)
-    assert log_evidence(gram, sums, variances) == pytest.approx(expected)
+    assert effect_of(sums, variances, gram).log_evidence == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("term", [(0, 1), (2, 3), (0, 1, 3)])
 def test_the_quick_sums_are_the_products_with_the_probes(term):
     problem = mixed_problem(SquaredError())
-    probes = Probes(ModeMaker(problem.train, problem.features), problem.train.X)
+    probes = working_model(problem)[1]
     values = np.random.default_rng(0).normal(size=(len(problem.train), 2))
     np.testing.assert_allclose(probes.sums(term, values), probes.columns(term) @ values, atol=1e-3)
 
@@ -126,16 +145,29 @@ def rare_events(rng):
     return problem_of(X, rng.random(2000) < special.expit(2 * X[:, 0] - 4), Logistic())
 
 
+def few_rows(rng):
+    X = rng.lognormal(0, 0.5, (30, 6))
+    return problem_of(X, X[:, 0] + X[:, 1] + rng.normal(0, 0.5, 30))
+
+
+def few_groups(rng):
+    group, X = np.arange(400) % 8, rng.uniform(-1, 1, (400, 6))
+    X[:, :3] = X[group, :3]
+    levels, slopes = rng.normal(size=(2, 8))[:, group]
+    return problem_of(X, levels + slopes * X[:, 3] + rng.normal(size=400), group=group)
+
+
 def false_alarms(make):
     """The share of p-values under .05, of the 15 pairs of 12 additive tables."""
     log_ps = []
     for seed in range(12):
         model, probes = working_model(make(np.random.default_rng(seed)))
-        log_ps += [model.test(pair, probes.columns(pair)) for pair in combinations(range(6), 2)]
+        pairs = combinations(range(6), 2)
+        log_ps += [model.test(pair, probes.columns(pair), probes.sizes(pair)) for pair in pairs]
     return np.mean(np.array(log_ps) < math.log(0.05))
 
 
-@pytest.mark.parametrize("make", [uneven_noise, correlated_steps, grouped_counts, rare_events])
+@pytest.mark.parametrize("make", [uneven_noise, correlated_steps, grouped_counts, rare_events, few_rows, few_groups])
 def test_the_test_holds_its_level(make):
     assert false_alarms(make) <= 0.05
 
@@ -211,7 +243,7 @@ def test_nor_because_another_pair_dwarfs_it():
     assert list(shown(problem_of(X, y))) == [(0, 1), (2, 3)]
 
 
-@pytest.mark.parametrize(("groups", "expected"), [(5, []), (50, [(1, 2)])])
+@pytest.mark.parametrize(("groups", "expected"), [(2, []), (8, [(1, 2)]), (50, [(1, 2)])])
 def test_a_pair_that_too_few_groups_bear_out_is_only_named(groups, expected, caplog):
     X, noise = uniform(1000, 4), np.random.default_rng(1).normal(0, 0.1, 1000)
     problem = problem_of(X, 2 * X[:, 1] * X[:, 2] + noise, group=np.arange(1000) % groups)
@@ -268,13 +300,26 @@ def test_a_few_rows_do_not_decide(case):
 
 
 @pytest.mark.parametrize("events", [3, 9, 10, 200])
-def test_tempering_keeps_the_events_of_a_target_that_is_mostly_zero(events):
+def test_the_events_of_a_target_that_is_mostly_zero_are_not_wild(events):
     y = np.where(np.arange(1000) < events, 1.0, 0)
-    rows = Rows.of(uniform(1000, 2), y, np.ones(1000), 1)
-    assert tempered(rows, Poisson()).y.sum() == events
+    assert not wild_rows(smoothed(problem_of(uniform(1000, 2), y, Poisson()))).any()
 
 
 @pytest.mark.parametrize("y", [np.zeros(300), np.arange(300) % 2], ids=["constant", "noise"])
 def test_constant_features_and_targets_give_no_interaction(y):
     X = uniform(300, 4) * [1, 1, 0, 0]
     assert shown(problem_of(X, y), K=3) == {}
+
+
+def test_the_p_values_are_those_among_the_terms_that_are_shown():
+    X, noise = uniform(600, 4), np.random.default_rng(1).normal(0, 0.3, 600)
+    problem = problem_of(X, 2 * X[:, 0] * X[:, 1] + 1.5 * X[:, 2] * X[:, 3] + noise)
+    pairs = RankedTerms(list(combinations(range(4), 2)), [1.0] * 6, 6, False)
+
+    def log_p(most, offered):
+        candidates = Candidates([(j,) for j in range(4)], [replace(pairs, terms=offered)], 2, most)
+        return math.log(Confirm().select(problem, candidates, None, Job()).p_values[0, 1])
+
+    alone = log_p(None, [(0, 1)])
+    assert log_p(1, pairs.terms) == pytest.approx(alone, rel=0.05)
+    assert log_p(None, pairs.terms) < 1.2 * alone

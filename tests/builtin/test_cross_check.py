@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 from helpers import all_terms, numbers, uniform
-from sian_plug import BlackBox, Evidence, Feature, Refusal, Rows
+from sian_plug import BlackBox, Evidence, Feature, Refusal, Rows, Smoother
 from sian_plug.contract.objectives import Logistic, Poisson, Softmax, SquaredError
 from sian_plug.fitting.detection import SearchSettings, search_by
 from sian_plug.testing import check_plugin
@@ -17,7 +17,6 @@ from sian_plug_builtin.confirming.rivals import SIGNALS, effect_of
 from sian_plug_builtin.confirming.screening import MODES, promising
 from sian_plug_builtin.detectors.cross_check import CrossCheck
 from sian_plug_builtin.heredity import Fraction
-from sian_plug_builtin.splines.modes import ModeMaker
 
 
 class Believes(BlackBox):
@@ -233,7 +232,7 @@ def test_an_effect_is_the_posterior_of_a_mixture_of_normal_priors():
 @pytest.mark.parametrize("order", [2, 3])
 def test_the_screen_ranks_as_brute_force_does(order):
     X, score = uniform(200, 7), uniform(200, 2, seed=1).astype(np.float32)
-    probes = Probes(ModeMaker(Rows.of(X, X[:, 0], np.ones(200), 1), numbers(7)), X)
+    probes = Probes(Smoother(Rows.of(X, X[:, 0], np.ones(200), 1), numbers(7), SquaredError()), numbers(7))
 
     def squares(term):
         total = 0

@@ -9,13 +9,12 @@ from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
 from helpers import numbers
-from sian_plug import Job, Problem
+from sian_plug import Job, Problem, Smoother
 from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug.tables.design import Design
 from sian_plug.tables.splits import split_rows
 from sian_plug_builtin import SplineBackend
 from sian_plug_builtin.splines.drift import DAMPINGS, Drift, is_forecast
-from sian_plug_builtin.splines.smoother import Smoother
 
 OBJECTIVES = [SquaredError(), Poisson(), Gamma(), Logistic(), Softmax(3)]
 ROWS, SLOW = 2000, 8
@@ -64,14 +63,14 @@ def free_fit(seed):
     y = X[:, 0] + 2 * drift + rng.normal(0, 0.3, ROWS)
     problem = posed(X, y, time=np.arange(ROWS), weights=rng.uniform(0.5, 1.5, ROWS))
     problem = replace(problem, train=problem.train + problem.validation).standardized()[0]
-    smoother = Smoother(problem, seed)
-    smoother.fit(MAINS[:4], rounds=2)
-    return smoother, Drift(smoother.design, problem.train)
+    smoother = Smoother(problem.train, problem.features, problem.objective)
+    smoother.fit(MAINS[:4])
+    return smoother, Drift(smoother)
 
 
 def test_slowness_is_the_share_of_variance_that_the_stretches_explain():
     smoother, drift = free_fit(0)
-    rows, firsts = smoother.rows, np.array([own.start for own in smoother.design.modes])
+    rows, firsts = smoother.rows, np.array([own.start for own in smoother.design.modes[1:]])
     stretches, modes = pd.get_dummies(rows.group), smoother.design.columns(firsts)
     explained = [
         Ridge(1e-9).fit(stretches, mode, rows.weight).score(stretches, mode, rows.weight)
@@ -84,18 +83,17 @@ def test_slowness_is_the_share_of_variance_that_the_stretches_explain():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_damping_is_the_one_that_plain_ridge_forecasts_vote_for(seed):
     smoother, drift = free_fit(seed)
-    rows, design, quadratic = smoother.rows, smoother.design, smoother.quadratic
-    ratios = smoother.variances / smoother.noise(quadratic)[1]
+    rows, design, ratios = smoother.rows, smoother.design, smoother.variances / smoother.dispersion
     B, y = design.columns(np.arange(design.size)).T, rows.y - rows.offset[:, 0]
 
     def error(origin, damping):
         past, ahead = rows.group < origin, (rows.group >= origin) & (rows.group < origin + 10)
         scaled = B * np.sqrt(ratios / drift.factors(damping))
-        ridge = Ridge(1 / 2).fit(scaled[past], y[past], rows.weight[past])  # the curvature is 2
+        ridge = Ridge(1 / 2, solver="svd").fit(scaled[past], y[past], rows.weight[past])  # the curvature is 2
         return rows.weight[ahead] @ (ridge.predict(scaled[ahead]) - y[ahead]) ** 2
 
     votes = [min(DAMPINGS, key=lambda each: error(origin, each)) for origin in range(20, 41, 5)]
-    found = drift.best_damping(quadratic, smoother.values, ratios)
+    found = drift.best_damping()
     assert found == pytest.approx(np.prod(votes) ** (1 / 5), rel=0.3)  # one vote may move a step
 
 

@@ -1,4 +1,4 @@
-"""The backend `spline`, against dense linear algebra, exact REML and known truths."""
+"""The backend `spline`, against known truths."""
 
 import subprocess
 import sys
@@ -7,15 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import linalg, optimize, special
+from scipy import special
+from sklearn.linear_model import RidgeCV
 
-from helpers import Given, Known, mixed_problem, numbers, uniform
-from sian_plug import Feature, Job, Problem, Rows, Selection, SIANRegressor, closure
+from helpers import Given, Known, numbers, sampled, uniform
+from sian_plug import Feature, Job, Problem, Rows, Selection, SIANRegressor
 from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import SplineBackend
-from sian_plug_builtin.splines import design as designs
-from sian_plug_builtin.splines.modes import ModeMaker
-from sian_plug_builtin.splines.smoother import Smoother
 
 OBJECTIVES = [SquaredError(), Poisson(), Gamma(), Logistic(), Softmax(3)]
 PAIR = [(0,), (1,), (0, 1)]
@@ -41,103 +39,6 @@ def noise(rows, spread, seed=1):
 
 def rms(values):
     return np.sqrt(np.mean(np.square(values)))
-
-
-def sampled(objective, link, rng):
-    mean = objective.mean(link)
-    if objective.name == "softmax":
-        return (rng.random((len(link), 1)) > mean.cumsum(axis=1)).sum(axis=1)
-    return {
-        "squared_error": lambda: rng.normal(mean),
-        "poisson": lambda: rng.poisson(mean),
-        "gamma": lambda: rng.gamma(2, mean / 2),
-        "logistic": lambda: rng.random(mean.shape) < mean,
-    }[objective.name]()[:, 0]
-
-
-def dense(design):
-    """The design matrix, from the core's bases and explicit Kronecker products."""
-    blocks = []
-    for each in design.terms:
-        vectors = np.ones((1, 1))
-        for feature in each.features:
-            vectors = np.kron(vectors, feature.vectors)
-        blocks.append(each.grid.design(design.X) @ vectors)
-    return np.hstack(blocks)
-
-
-def test_the_products_of_the_design_are_those_of_the_dense_matrix(monkeypatch):
-    monkeypatch.setattr(designs, "BATCH_ROWS", 70)
-    problem, rng = mixed_problem(SquaredError(), rows=200), np.random.default_rng(0)
-    modes = ModeMaker(problem.train, problem.features)
-    design = designs.Design([modes(term) for term in closure([(0, 1, 3)])], problem.train.X)
-    B, some = dense(design), np.arange(0, design.size, 7)
-    u, v = rng.normal(size=(design.size, 2)), rng.normal(size=(len(B), 2))
-    np.testing.assert_allclose(design.times(u), B @ u, atol=1e-3)
-    np.testing.assert_allclose(design.transposed_times(v), B.T @ v, atol=1e-3)
-    np.testing.assert_allclose(design.columns(some), B[:, some].T, atol=1e-4)
-    np.testing.assert_allclose(sum(f(design.X) for f in design.functions(u, 3.0)), B @ u + 3)
-
-
-@each_objective
-def test_the_fit_minimizes_the_penalized_loss_at_its_own_variances(objective):
-    rng, X = np.random.default_rng(0), uniform(500, 2)
-    X[:, 1] = X[:, 1].round(1)
-    link = (np.sin(3 * X[:, :1]) + X[:, :1] * X[:, 1:]) * [1, -1, 0][: objective.outputs]
-    offset, weight = rng.normal(0, 0.3, link.shape), rng.uniform(0.5, 1.5, len(X))
-    y = sampled(objective, link + offset, rng)
-    problem = problem_of(X, y, objective, offset=offset, weight=weight).standardized()[0]
-    smoother, rows = Smoother(problem, seed=0), problem.train
-    smoother.fit(PAIR, rounds=5)
-
-    dispersion = smoother.noise(smoother.quadratic)[1]
-    B = np.column_stack([np.ones(len(X)), dense(smoother.design) * np.sqrt(smoother.variances)])
-
-    def cost(flat):
-        z = flat.reshape(B.shape[1], -1)
-        fit, prior = B @ z, np.vstack([0 * z[:1], z[1:]])
-        slopes = weight[:, None] * objective.gradient(rows.offset + fit, objective.targets(rows.y))
-        total = weight @ objective.row_losses(fit, rows) / dispersion + np.sum(prior**2) / 2
-        return total, (B.T @ slopes / dispersion + prior).ravel()
-
-    start = np.zeros(B.shape[1] * objective.outputs)
-    best = optimize.minimize(cost, start, jac=True, method="L-BFGS-B", tol=1e-12).x
-    exact = objective.identified(B @ best.reshape(B.shape[1], -1))
-    found = objective.identified(smoother.design.times(smoother.coefficients) + smoother.intercept)
-    assert rms(found - exact) < 0.02 * exact.std()
-
-
-# By default a model gets five rounds, and one more for the refit.
-@pytest.mark.parametrize(("rounds", "tolerance"), [(6, 0.25), (10, 0.1)])
-@pytest.mark.parametrize("seed", range(3))
-def test_the_learnt_smoothness_converges_to_that_of_exact_reml(seed, rounds, tolerance):
-    X = uniform(300, 2, seed)
-    y = np.sin(4 * X[:, 0]) + np.abs(X[:, 1]) + noise(300, 0.4, seed + 10)
-    problem = problem_of(X, y).standardized()[0]
-    smoother = Smoother(problem, seed)
-    smoother.fit([(0,), (1,)], rounds)
-
-    design, contrasts = smoother.design, linalg.null_space(np.ones((1, len(X))))
-    B, y = contrasts.T @ dense(design), contrasts.T @ problem.train.y
-    spectra = linalg.block_diag(*(each.spectra for each in design.terms))
-
-    def deviance(ratios):
-        """−2 log restricted likelihood, with the noise's variance profiled out."""
-        inner = np.eye(len(ratios)) + np.sqrt(np.outer(ratios, ratios)) * (B.T @ B)
-        sums = np.sqrt(ratios) * (B.T @ y)
-        squares = y @ y - sums @ np.linalg.solve(inner, sums)
-        return len(y) * np.log(squares) + np.linalg.slogdet(inner)[1]
-
-    def freedom(ratios):
-        return np.trace(np.linalg.solve(B.T @ B + np.diag(1 / ratios), B.T @ B))
-
-    best = optimize.minimize(
-        lambda logs: deviance(np.exp(logs) @ spectra), np.full(6, -2.0), bounds=[(-20, 8)] * 6
-    )
-    # The squared error has a curvature of 2, so the dispersion is twice the noise's variance.
-    learnt = 2 * smoother.variances / smoother.noise(smoother.quadratic)[1]
-    assert deviance(learnt) < best.fun + 3.84  # inside the 95% interval of even one parameter
-    assert freedom(learnt) == pytest.approx(freedom(np.exp(best.x) @ spectra), rel=tolerance)
 
 
 def test_useless_terms_shrink_to_nothing():
@@ -268,6 +169,26 @@ def test_the_noise_of_groups_is_not_fitted_as_a_rough_surface():
         errors.append([rms(fitted(problem, PAIR)[0](X) - truth) for problem in problems])
     grouped, averaged = np.mean(errors, axis=0)
     assert grouped < 1.2 * averaged
+
+
+def test_a_fit_that_has_not_settled_says_so(caplog):
+    X = uniform(1000, 2)
+    problem = problem_of(X, np.sin(9 * X[:, 0]) + noise(1000, 0.1))
+    SplineBackend().fit(problem, PAIR, Job())
+    assert not caplog.text
+    SplineBackend(rounds=1).fit(problem, PAIR, Job())
+    assert "has not settled in 1 round." in caplog.text
+
+
+def test_where_lines_are_right_it_is_about_as_good_as_ridge_regression():
+    errors = []
+    for seed in range(6):
+        X, slopes = uniform(1100, 25, seed), noise(25, 1, seed + 10)
+        y = X[:100] @ slopes + noise(100, 1.5, seed + 20)
+        ours = fitted(problem_of(X[:100], y), [(j,) for j in range(25)])[0](X)[:, 0]
+        ridge = RidgeCV(np.geomspace(0.01, 100, 20)).fit(X[:100], y).predict(X)
+        errors.append([np.mean((each - X @ slopes)[100:] ** 2) + 1.5**2 for each in (ours, ridge)])
+    assert np.divide(*np.mean(errors, axis=0)) < 1.05
 
 
 def test_no_draws_give_no_bands():

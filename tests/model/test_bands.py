@@ -14,7 +14,8 @@ from sian_plug import Feature, Rows, Shapes, SianError, installed, load
 from sian_plug.contract.errors import on_command_line
 from sian_plug.contract.objectives import Softmax, SquaredError
 from sian_plug.files.archive import read_archive, write_archive
-from sian_plug.model.bands import bands_of
+from sian_plug.model.bands import BandMaker
+from sian_plug.model.purification import purify
 from sian_plug.plugging.registry import Entry
 
 Z_95, Z_50 = 1.959964, 0.674490
@@ -115,7 +116,9 @@ def band_of(errors, X, term=(0,), objective=None, weight=None, features=None):
     objective, weight = objective or SquaredError(), np.ones(len(X)) if weight is None else weight
     rows = Rows.of(X, np.zeros(len(X)), weight, objective.outputs)
     raw = np.zeros((len(X), 1, objective.outputs))
-    return bands_of(errors, raw, [term], rows, features or numbers(X.shape[1]), objective)[0]
+    maker, features = BandMaker(errors, [term], rows, objective), features or numbers(X.shape[1])
+    purify(raw, [term], rows, features, maker.follow)
+    return maker.bands(features, dict(enumerate(X[0])))[term].around.error
 
 
 def test_draws_are_centred_over_the_classes_and_under_the_weights():
@@ -202,8 +205,10 @@ def test_a_loaded_model_has_the_same_bands(two_way, saved):
         lambda bands: bands[0].update(error=bands[0]["error"] * np.nan),
         lambda bands: bands[0].update(error=bands[0]["error"][1:]),
         lambda bands: bands[0].update(error=bands[0]["error"][:, 0]),
+        lambda bands: bands[0].update(base_shift=bands[0]["base_shift"] * np.nan),
+        lambda bands: bands[0].update(freedom=-1),
     ],
-    ids=["missing", "negative", "not a number", "too short", "no outputs"],
+    ids=["missing", "negative", "not a number", "too short", "no outputs", "no shift", "no freedom"],
 )
 def test_a_damaged_band_is_found_on_loading(saved, damage):
     content = read_archive(saved)

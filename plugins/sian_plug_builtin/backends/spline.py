@@ -11,7 +11,7 @@ from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded, closu
 if TYPE_CHECKING:
     from sian_plug import Smoother
 
-TOLERANCE = 0.05  # of a full fit, in standard errors
+TOLERANCE = 0.1  # of a full fit, in standard errors
 FIRST_ROWS = 50_000  # a much longer table starts from the fit of so many
 
 

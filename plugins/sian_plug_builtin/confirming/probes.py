@@ -20,14 +20,14 @@ class Probes:
     """Evaluates the smoothest modes of any term at the rows of a fit."""
 
     def __init__(self, smoother: Smoother, features: Sequence[Feature]) -> None:
-        modes, X = smoother.modes, smoother.rows.X
+        modes = smoother.modes
 
         @cache
         def of_feature(j: int) -> tuple[Array, Array]:
             is_category = features[j].is_category
             own = modes((j,)).features[0] if is_category else modes.feature(j)
             count = MOST_PROBES if is_category else SIZES[-2]
-            return own.at(X[:, j], count), own.variances[:count]
+            return own.at(*own.locate(slice(None)), count), own.variances[:count]
 
         def labels(term: Term) -> int:
             return math.prod(len(of_feature(j)[1]) for j in term if features[j].is_category)
@@ -76,7 +76,8 @@ class Probes:
     def sums(self, term: Term, values: Array) -> Array:
         """`columns(term) @ values`, at a fraction of its cost."""
         *_, last = indices = self._indices(term)
-        distinct, inverse = np.unique(indices[:-1], axis=1, return_inverse=True)
+        _, firsts, inverse = np.unique(MOST_PROBES ** np.arange(len(term) - 1) @ indices[:-1], True, True)
+        distinct = indices[:-1, firsts]
         rest, own = (
             self._product(term[:-1], distinct),
             self._of_feature(term[-1])[0][: last.max() + 1],

@@ -10,7 +10,7 @@ from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.statistic import LEAST_NEW
 from sian_plug_builtin.confirming.working import WorkingModel
 
-MOST_COLUMNS = 700  # of the candidates that one search weighs against each other
+MOST_COLUMNS = 500  # of the candidates that one search weighs against each other
 # A quick log p-value is a bound, and a few modes show only part of a term's gain.
 LOG_LENIENCY, SEEN_GAIN = 3.0, 0.5
 CLOSE = 0.7  # a runner-up has at least this share of the winner's log p-value
@@ -56,15 +56,13 @@ class _Forward:
     def __init__(
         self, model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
     ) -> None:
-        score = model.standardized(model.score)
         ranked = screened(model, probes, candidates, standard)
         sizes = [min(probes.count(term), max(SIZES[-2], size)) for term, size in ranked.items()]
         ends = zip(ranked, sizes, np.cumsum(sizes).tolist(), strict=True)
         self._own = {term: slice(end - size, end) for term, size, end in ends if end <= MOST_COLUMNS}
-        columns = [probes.columns(term, own.stop - own.start) for term, own in self._own.items()]
-        new = model.residual(np.vstack(columns))
-        self._uneven = {term: model.unevenness(new[own]) for term, own in self._own.items()}
-        self._gram, self._sums = model.correlations(new), (new @ score).astype(float)
+        columns = np.vstack([probes.columns(t, own.stop - own.start) for t, own in self._own.items()])
+        self._uneven = {term: model.unevenness(columns[own]) for term, own in self._own.items()}
+        self._sums, self._gram = model.net(columns)
         self._standard, self._count, self._unit = standard, len(model.interactions), model.unit_gain
 
     def significant(self, least_gain: float) -> dict[Term, float]:
@@ -90,7 +88,7 @@ class _Forward:
 
     def _whitening(self, own: slice) -> Array:
         gram = self._gram[own, own]
-        return np.linalg.inv(np.linalg.cholesky(gram + LEAST_NEW * np.eye(len(gram))))
+        return np.linalg.inv(np.linalg.cholesky(gram + np.diag(LEAST_NEW + 1e-3 * abs(gram).sum(axis=1))))
 
 
 def _best_size(sums: Array) -> tuple[float, int]:

@@ -26,16 +26,9 @@ def chances(model: WorkingModel, probes: Probes, term: Term, features: int) -> d
         if probes.count(rival)
     }
     terms = [term, *sorted(rough, key=lambda rival: -rough[rival])[:WEIGHED]]
-    parts = model.residuals([probes.columns(each) for each in terms], without=term)
-    logs = [
-        log_evidence(model.correlations(part), part @ score, probes.variances(each))
-        for each, part in zip(terms, parts, strict=True)
-    ]
+    nets = {each: model.net(probes.columns(each), without=term) for each in terms}
+    logs = [effect_of(sums, probes.variances(t), gram).log_evidence for t, (sums, gram) in nets.items()]
     return dict(zip(terms, special.softmax(logs).tolist(), strict=True))
-
-
-def log_evidence(gram: Array, sums: Array, variances: Array) -> float:
-    return effect_of(sums, variances, gram).log_evidence
 
 
 class Effect(NamedTuple):

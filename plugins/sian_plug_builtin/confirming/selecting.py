@@ -1,13 +1,13 @@
 """Adds the terms that look promising, refits, and drops those that fail their test."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
 
-from sian_plug import Problem, Rows, Smoother, Term, TermTest, closure, own_threads, subsets
+from sian_plug import Problem, Rows, Smoother, Term, TermTest, closure, in_threads, own_threads, subsets
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.proposals import proposals, screened
 from sian_plug_builtin.confirming.rivals import chances
@@ -113,13 +113,13 @@ class Trial:
     ) -> list[TermTest]:
         """Those of the main effects, of the model's interactions, and of the best other terms."""
         model, standard = self._model, self._standard
-        mains = {term: self._test(term) for term in self._mains if self._probes.count(term)}
+        mains = self._tested(filter(self._probes.count, self._mains))
         raw = np.exp(list(mains.values()))
         p_values = dict(zip(mains, np.ravel(stats.false_discovery_control(raw)), strict=True))
         absent = [term for term in offered if term not in model]
         others = list(screened(model, self._probes, absent, standard))[:MISSES]
         others += [term for term in model.interactions if self._probes.count(term)]
-        log_ps = {term: log_ps[term] if term in log_ps else self._test(term) for term in others}
+        log_ps = log_ps | self._tested(term for term in others if term not in log_ps)
         # No search chose a forced term, so its p-value needs no adjustment.
         forced = {term: math.exp(log_ps[term]) for term in log_ps if term in closure(self._forced)}
         searched = {term: log_ps[term] for term in log_ps if term not in forced}
@@ -139,6 +139,10 @@ class Trial:
         """The log p-value of a term, or that of another in its place."""
         probed = stand_in or term
         return self._model.test(term, self._probes.columns(probed), self._probes.sizes(probed), by_group)
+
+    def _tested(self, terms: Iterable[Term]) -> dict[Term, float]:
+        terms = list(terms)
+        return dict(zip(terms, in_threads(self._test, terms), strict=True))
 
     def _droppable(self, terms: Collection[Term]) -> list[Term]:
         return [term for term in outermost([*terms, *self._forced]) if term not in self._forced]
@@ -170,7 +174,7 @@ class Trial:
         self._sizes = {j: math.sqrt(1 + max(model.gain((j,)), 0) / model.unit_gain) for (j,) in self._mains}
 
     def _fit(self, interactions: Sequence[Term]) -> None:
-        self._smoother.fit(closure([*self._mains, *interactions]), tolerance=TOLERANCE, finest=int(P("FIN", 1)))
+        self._smoother.fit(closure([*self._mains, *interactions]), int(P('RO',1)), TOLERANCE, finest=int(P("FIN", 0)))
         self._model = WorkingModel(self._smoother)
 
     def _add(self, terms: list[Term]) -> None:
@@ -199,7 +203,7 @@ class Trial:
         """
         model, standard = self._model, self._standard
         free = (term for term in model.interactions if term not in closure(self._forced))
-        log_ps = {term: self._test(term) for term in free}
+        log_ps = self._tested(free)
         fresh, unproven = set(log_ps), list[Term]()
         while True:
             large = self._large()
@@ -207,7 +211,7 @@ class Trial:
             if not (failed := [term for term in self._droppable(log_ps) if term not in passed]):
                 if fresh == {*log_ps}:
                     return {term: log_ps[term] for term in passed}, unproven
-                log_ps |= {term: self._test(term) for term in log_ps if term not in fresh}
+                log_ps |= self._tested(term for term in log_ps if term not in fresh)
                 fresh = {*log_ps}
                 continue
             weakest = max(failed, key=lambda term: log_ps[term] + standard.log_tests(term))

@@ -45,39 +45,51 @@ class Noise:
         The textbook's fails where the noise is uneven or rows are dependent, and the sandwich's
         where rare events happen not to occur.
         """
-        sums, dispersion, freedom = white @ score, self.weight_effect, math.inf
-        if not self.is_known:  # the noise may be far less than the effect, so it is what is left
-            score, freedom = score - weight * (sums @ white), self.freedom - spectrum.sum()
-            squares = np.sum(np.square(score, dtype=float) / self.rows.weight)
-            dispersion *= squares / weight.sum() * self.rows.total / freedom
-        assumed, (seen, few) = dispersion * spectrum, self._sandwich(white, score, weight)
-        # Only what the sandwich adds to the textbook's variance rests on its few degrees of freedom.
-        added = max(1 - assumed.max() / (seen.max() + TINY), 0)
-        mixed = 1 / ((1 - added) ** 2 / freedom + added**2 / few + TINY)
-        return max(
-            log_tail(float(sums @ sums), variances.clip(0) + ROUNDING * dispersion + TINY, own)
-            for variances, own in [(assumed, freedom), (seen, min(mixed, freedom))]
-        )
+        sums = white @ score
 
-    def _sandwich(self, white: Array, score: Array, weight: Array) -> tuple[Array, float]:
-        """The eigenvalues of the sums' covariance, and the degrees of freedom of their scale."""
-        terms, shares = (white * score).T, weight * np.einsum("kr,kr->r", white, white)
+        def log_p(variances: Array, freedom: float = math.inf) -> float:
+            return log_tail(float(sums @ sums), variances.clip(ROUNDING * variances.max() + TINY), freedom)
+
+        robust = log_p(_spectrum(self._terms(white, score), self.kept * self._counts))
+        if self.is_known:
+            return max(log_p(self.weight_effect * spectrum), robust)
+        # That sandwich takes the effect itself for noise. So one of what the probes leave counts too.
+        score, freedom = score - weight * (sums @ white), self.freedom - spectrum.sum()
+        squares = np.sum(np.square(score, dtype=float) / self.rows.weight) / weight.sum()
+        assumed = self.weight_effect * squares * self.rows.total / freedom * spectrum
+        seen, few = self._left_sandwich(white, score, weight)
+        # Only what it adds to the textbook's variance rests on its few degrees of freedom.
+        added = max(1 - assumed.max() / (seen.max() + TINY), 0)
+        mixed = min(freedom, 1 / ((1 - added) ** 2 / freedom + added**2 / few))
+        return max(log_p(assumed, freedom), min(robust, log_p(seen, mixed)))
+
+    def _left_sandwich(self, white: Array, score: Array, weight: Array) -> tuple[Array, float]:
+        """The eigenvalues for scores that the probes have been fitted to, and their freedom."""
+        terms, shares = self._terms(white, score), weight * np.einsum("kr,kr->r", white, white)
         if self.groups is None:
-            counts = self.rows.counts
-            leverage = shares / counts
+            leverage = shares / self._counts
         else:  # a group's leverage is that along its own sum
-            terms, shares, counts = self.groups @ terms, self.groups @ shares, np.ones(len(self.kept))
-            along = np.einsum("rk,kr->r", self.groups.T @ terms, white)
+            along, shares = np.einsum("rk,kr->r", self.groups.T @ terms, white), self.groups @ shares
             leverage = self.groups @ (weight * along**2) / (np.sum(terms**2, axis=1) + TINY)
-        # What is left of a unit's noise. One that stands out is measured against a fit without it.
-        left = self.kept
-        if not self.is_known:
-            left = np.maximum(left - leverage, 0.01)
-            left = left * np.minimum(left / self.kept / np.median(left / self.kept), 1)
-        terms = terms / np.sqrt(left * counts, dtype=np.float32)[:, None]
+        # A unit that has more leverage than most is measured against a fit without it.
+        left = np.maximum(self.kept - leverage, 0.01)
+        left *= np.minimum(left / self.kept / np.median(left / self.kept), 1)
         # Satterthwaite's rule, for the design and for the squares as they came out.
-        squares = np.einsum("rk,rk->r", terms, terms, dtype=float)
-        even = [own.sum() ** 2 / (np.sum(own**2 / counts) + TINY) for own in (shares, squares)]
+        squares = np.einsum("rk,rk->r", terms, terms, dtype=float) / left / self._counts
+        even = [own.sum() ** 2 / (np.sum(own**2 / self._counts) + TINY) for own in (shares, squares)]
         freedom = min(even[0], 3 * even[1]) * np.average(left, weights=shares + TINY)
-        covariance = np.asarray(terms.T @ terms, float)
-        return np.linalg.eigvalsh(covariance), math.inf if self.is_known else max(freedom, 1)
+        return _spectrum(terms, left * self._counts), max(freedom, 1)
+
+    def _terms(self, white: Array, score: Array) -> Array:
+        """What each unit adds to the sums, as (units, probes)."""
+        terms = (white * score).T
+        return np.asarray(terms if self.groups is None else self.groups @ terms)
+
+    @property
+    def _counts(self) -> Array:
+        return self.rows.counts if self.groups is None else np.ones(len(self.kept))
+
+
+def _spectrum(terms: Array, divisors: Array) -> Array:
+    scaled = terms / np.sqrt(divisors, dtype=np.float32)[:, None]
+    return np.linalg.eigvalsh(np.asarray(scaled.T @ scaled, float))

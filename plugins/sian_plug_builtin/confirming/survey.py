@@ -17,7 +17,7 @@ FDR, LEAST_GAIN = 0.05, 0.003  # what a term must seem to reach to join the mode
 # These bound the time: the features in the model, and features³ × rows × outputs for the triples.
 MOST_FEATURES, MOST_TRIPLE_WORK = 200, 5e8
 # Of each order, so many terms pass the screen, and the best have the model projected out of them.
-SCREENED, EXACT = 200, 30
+SCREENED, EXACT = 200, 15
 
 
 class Survey(Trial):
@@ -54,9 +54,7 @@ class Survey(Trial):
         for order in {len(term) for term in absent}:
             own = (term for term in absent if len(term) == order)
             best = sorted(own, key=effects.__getitem__, reverse=True)[:EXACT]
-            parts = model.residuals([probes.columns(term) for term in best])
-            for term, part in zip(best, parts, strict=True):
-                effects[term] = self._effect(term, part @ score, model.correlations(part))
+            effects |= {term: self._effect(term, *model.net(probes.columns(term))) for term in best}
         return effects | {term: self._fitted[term] for term in terms if term in self._fitted}
 
     def link(self, X: Array) -> Array:
@@ -89,9 +87,7 @@ class Survey(Trial):
         model, probes = self._model.copy(), self._probes
         while model.interactions:
             term = min(outermost(model.interactions), key=model.gain)
-            new = model.residual(probes.columns(term), without=term)
-            sums = new @ model.standardized(model.score_without(term))
-            log_evidence = self._effect(term, sums, model.correlations(new)).log_evidence
+            log_evidence = self._effect(term, *model.net(probes.columns(term), term)).log_evidence
             # The model has more of the term's modes than the test has, so it gives the size.
             yield term, Effect(log_evidence, self._share(model.gain(term)))
             model.drop(term)

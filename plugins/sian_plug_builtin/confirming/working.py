@@ -8,15 +8,15 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from sian_plug import Array, Smoother, Term
+from sian_plug import Array, Smoother, Term, in_threads
 from sian_plug_builtin.confirming.statistic import ROUNDING, Noise
 import os
 P = lambda n, d: float(os.environ.get(n, d))
 
 # A term may have taken over what belongs to a curve, which the fit then shrank. So each curve gets
-# this many squared standard errors on top of its fitted variance.
-CURVE_SIGNAL = P("CS", 2)
-TOLERANCE = P("TOL", 0.5)  # of the working fits, in standard errors
+# this share of the noise's variance on top of its own, up to so many squared standard errors.
+HIDDEN_CURVE, CURVE_SIGNAL = 0.007, 5
+TOLERANCE = P("TOL", 1)  # of the working fits, in standard errors
 
 
 class WorkingModel:
@@ -24,7 +24,8 @@ class WorkingModel:
 
     def __init__(self, smoother: Smoother) -> None:
         """It moves the fit to the lenient variances, under which no term hides another."""
-        design, rows, variances = smoother.design, smoother.rows, smoother.lenient(CURVE_SIGNAL)
+        design, rows = smoother.design, smoother.rows
+        variances = smoother.lenient(min(HIDDEN_CURVE * rows.total, CURVE_SIGNAL))
         smoother.newton_step(TOLERANCE, variances)
         self._rows = rows
         self._quadratic = quadratic = smoother.quadratic
@@ -37,17 +38,18 @@ class WorkingModel:
             float(rows.mean(smoother.objective.row_losses(values, rows)))
             for values in (smoother.values, smoother.constant)
         )
-        modes, terms = smoother.leading(variances), [each.term for each in design.terms]
+        modes, terms = smoother.leading(variances, P('WS',1.5)), [each.term for each in design.terms]
         self._columns, self._coefficients = design.columns(modes), smoother.coefficients[modes]
         self._own = dict(zip(terms, design.parts(modes), strict=True))
         used = (smoother.freedom[own].sum() / len(self.information) for own in design.modes)
         self._used = dict(zip(terms, used, strict=True))  # degrees of freedom
-        gram = self._gram(self._columns)
-        gram += np.diag(ROUNDING * gram.diagonal() + self.dispersion / variances[modes])
-        root = linalg.lapack.dtrtri(linalg.cholesky(gram, lower=True), lower=True)[0]
-        self._inverse, self._groups = root.T @ root, _summing(rows.group)
-        # The leverage of each row or group, which is the share of its noise that the fit takes.
-        self._leverage = self._leverage_of(root)
+        self._batches, self._groups = design.batches, _summing(rows.group)
+        self._gram = self._products(self._columns)
+        penalties = ROUNDING * self._gram.diagonal() + self.dispersion / variances[modes]
+        root = linalg.cholesky(self._gram + np.diag(penalties), lower=True)
+        root = linalg.lapack.dtrtri(root, lower=True)[0]
+        self._inverse = root.T @ root
+        self._leverage: Array | None = None  # of each row or group, once a test has needed it
 
     @property
     def interactions(self) -> list[Term]:
@@ -61,21 +63,17 @@ class WorkingModel:
         """The mean loss that an effect of one standard error saves."""
         return self.dispersion / 2 / len(self._rows)
 
-    def correlations(self, columns: Array) -> Array:
-        """The covariances of the sums of `standardized` scores times `columns`."""
-        return np.asarray(self._gram(columns) / self.information.mean())
+    def net(self, columns: Array, without: Term | None = None) -> tuple[Array, Array]:
+        """Test what the model, or the model `without` a term, can't express of `columns`.
 
-    def residual(self, columns: Array, without: Term | None = None) -> Array:
-        """What the model, or the model `without` one of its terms, can't express of `columns`."""
-        slopes = self._inverse @ (self._columns @ (columns * self.weight).T)
-        if without:
-            slopes -= self._absorption(without) @ slopes[self._own[without]]
-        return np.asarray(columns - slopes.T.astype(np.float32) @ self._columns)
-
-    def residuals(self, blocks: Sequence[Array], without: Term | None = None) -> list[Array]:
-        """The `residual` of each block of columns."""
-        ends = np.cumsum([len(each) for each in blocks])[:-1]
-        return np.split(self.residual(np.vstack(blocks), without), ends)
+        Return the sums of `standardized` scores times those remainders, and their covariances.
+        """
+        score = self.standardized(self.score_without(without) if without else self.score)
+        cross = self._products(self._columns, columns)
+        slopes = self._slopes(cross, without)
+        taken = slopes.T @ (cross - self._gram @ slopes / 2)
+        gram = self._products(columns) - taken - taken.T
+        return columns @ score - slopes.T @ (self._columns @ score), gram / self.information.mean()
 
     def test(self, term: Term, probes: Array, sizes: Sequence[int], by_group: bool = True) -> float:
         """The log p-value of a term, in the model or not, from its `probes` (modes, rows).
@@ -88,7 +86,9 @@ class WorkingModel:
             return 0.0
         is_in = term in self._own
         score = self.score_without(term) if is_in else self.score
-        new = self.residual(probes[: sizes[-1]], term if is_in else None)
+        probes = probes[: sizes[-1]]
+        slopes = self._slopes(self._products(self._columns, probes), term if is_in else None)
+        new = probes - slopes.T.astype(np.float32) @ self._columns
         kept = 1 - self._leverage_without(term).clip(0, 0.99)
         if self._groups is not None:  # comparisons within groups lose nothing to their means' fit
             kept = np.full(len(kept) if by_group else len(score), max(kept.mean(), 0.5))
@@ -140,27 +140,46 @@ class WorkingModel:
 
     def drop(self, term: Term) -> None:
         """Take a term out, and let the others make up for it as far as they can."""
-        self.score, self._leverage = self.score_without(term), self._leverage_without(term)
+        self.score = self.score_without(term)
+        self._leverage = None if self._leverage is None else self._leverage_without(term)
         absorption, own = self._absorption(term), self._own.pop(term)
         self._coefficients -= absorption @ self._coefficients[own]
         self._inverse -= absorption @ self._inverse[own]
 
-    def _leverage_of(self, coefficients: Array) -> Array:
-        """That of functions which are orthonormal under Bᵀ W B plus the penalty."""
-        values = coefficients.astype(np.float32) @ self._columns
+    def _slopes(self, cross: Array, without: Term | None) -> Array:
+        """The penalized regression of some columns on B, from their products `cross` with it."""
+        slopes = self._inverse @ cross
+        if without:
+            slopes -= self._absorption(without) @ slopes[self._own[without]]
+        return np.asarray(slopes)
+
+    def _leverage_without(self, term: Term) -> Array:
+        """The share of each row's or group's noise that the other terms take."""
+        modes = np.arange(len(self._inverse))
+        if self._leverage is None:
+            self._leverage = self._leverage_of(np.concatenate([modes[own] for own in self._own.values()]))
+        return self._leverage - self._leverage_of(modes[self._own.get(term, slice(0))])
+
+    def _leverage_of(self, modes: Array) -> Array:
+        """What some modes add to the leverage of all the others."""
+        root = np.linalg.cholesky(self._inverse[np.ix_(modes, modes)])
+        orthonormal = linalg.solve_triangular(root, self._inverse[modes], lower=True)
+        values = orthonormal.astype(np.float32) @ self._columns
         if self._groups is None:
             return np.asarray(np.einsum("mr,mr->r", values, values) * self.weight / self._rows.counts)
         sums = self._groups @ (values * self.weight).T
         return np.asarray(np.sum(sums**2, axis=1) / (self._groups @ self.weight + 1e-30))
 
-    def _leverage_without(self, term: Term) -> Array:
-        own = self._own.get(term, slice(0))
-        root = np.linalg.cholesky(self._inverse[own, own])
-        return self._leverage - self._leverage_of(np.linalg.solve(root, self._inverse[own]))
+    def _products(self, left: Array, right: Array | None = None) -> Array:
+        """left W rightᵀ, or else left W leftᵀ."""
 
-    def _gram(self, columns: Array) -> Array:
-        weighted = columns * np.sqrt(self.weight)
-        return np.asarray(weighted @ weighted.T, float)
+        def of_batch(rows: slice) -> Array:
+            if right is not None:
+                return np.asarray(left[:, rows] @ (right[:, rows] * self.weight[rows]).T)
+            scaled = left[:, rows] * np.sqrt(self.weight[rows])
+            return np.asarray(scaled @ scaled.T)
+
+        return sum(in_threads(of_batch, self._batches), np.zeros((len(left), 1)))
 
     def _absorption(self, term: Term) -> Array:
         """Coefficients that give what the other terms can't express of each of a term's modes."""
