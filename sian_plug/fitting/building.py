@@ -25,8 +25,8 @@ from sian_plug.model.bands import BandMaker
 from sian_plug.model.components import base_levels, histograms, ranked_components
 from sian_plug.model.history import Check, History
 from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
-from sian_plug.smoothing.sampling import thinned
 from sian_plug.plugging.guards import contributions_of, selection_of, total_of
+from sian_plug.smoothing.sampling import thinned
 
 
 @dataclass(frozen=True)
@@ -220,7 +220,7 @@ def _purified(
     raw = contributions_of(fit.shapes, rows.X, len(terms), objective)
     raw = raw if fit.units.scale else 0 * raw
     maker = None if fit.errors is None else BandMaker(fit.errors, terms, rows, objective)
-    purification = purify(raw, terms, rows, features, maker and maker.follow)
+    purification = purify(raw, terms, rows, features, maker.follow if maker else None)
     counted = histograms(purification.terms, rows, features)
     return Model(
         schema=training.schema,

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -57,8 +58,8 @@ class BandMaker:
     ) -> None:
         from sian_plug.smoothing.posterior import Posterior  # which loads SciPy
 
-        is_exact = isinstance(errors, Posterior)
-        self._errors = known = errors if is_exact else Draws(errors, terms, rows.X, objective)
+        known = errors if isinstance(errors, Posterior) else Draws(errors, terms, rows.X, objective)
+        self._errors = known
         self._rows, self._terms = rows, closure(terms)
         # A term's error is the sum of basis(X) @ map @ the errors of the backend's coefficients.
         self._pieces = defaultdict[Term, list[tuple[Basis, Array]]](list)
@@ -66,7 +67,7 @@ class BandMaker:
         for term in known.columns.keys() & self._terms:
             columns = known.columns[term]
             own = np.eye(columns.stop - columns.start, known.width, columns.start, np.float32)
-            self._pieces[term].append((lambda X, term=term: known.basis(term, X), own))
+            self._pieces[term].append((partial(known.basis, term), own))
             self._variances[term].extend([known.tails[term]] if term in known.tails else [])
 
     def follow(self, term: Term, projection: Projection) -> None:
@@ -89,7 +90,9 @@ class BandMaker:
         X, (basis, maps) = self._rows.X, self._joined(term)
         grid = KnotGrid(term, tuple(_axis(X[:, j], features[j], len(term), bases[j]) for j in term))
         points, base = grid.points, np.array([[bases.get(j, np.nan) for j in range(max(term) + 1)]])
-        points, base = (np.pad(own, ((0, 0), (0, X.shape[1] - own.shape[1]))) for own in (points, base))
+        points, base = (
+            np.pad(own, ((0, 0), (0, X.shape[1] - own.shape[1]))) for own in (points, base)
+        )
         weight = self._rows.weight / self._rows.weight.sum()
         # A projection has taken an interaction's mean already.
         mean = sum(weight[own] @ basis(X[own]) for own in _batches(len(X) * (len(term) == 1)))
@@ -98,10 +101,15 @@ class BandMaker:
             return sum((each(X) for each in self._variances[term]), np.zeros((len(X), 1)))
 
         def interval(origin: Array | float, more: Array) -> Interval:
-            parts = (self._errors.interval(basis(points[own]) - origin, maps) for own in _batches(len(points)))
+            parts = (
+                self._errors.interval(basis(points[own]) - origin, maps)
+                for own in _batches(len(points))
+            )
             shift, variance = map(np.concatenate, zip(*parts, strict=True))
             values = shift, np.sqrt(np.maximum(variance + more, 0))
-            return Interval(*(GridFunction.of_cells(grid, own.astype(np.float32)) for own in values))
+            return Interval(
+                *(GridFunction.of_cells(grid, own.astype(np.float32)) for own in values)
+            )
 
         # The added parts of two points may go either way, and those of the base itself cancel.
         is_other = (points[:, term] != base[:, term]).any(axis=1, keepdims=True)
@@ -118,7 +126,7 @@ def _axis(x: Array, feature: Feature, order: int, base: float) -> Axis:
     """Every label has a slot of its own, since the rarest have the widest bands."""
     if feature.is_category:
         return Axis(np.arange(feature.levels, dtype=float), is_category=True)
-    return Axis(np.union1d(knots_of(x, KNOTS[order]), [base]), is_category=False)
+    return Axis(np.union1d(knots_of(x, KNOTS[order] - 1), [base]), is_category=False)
 
 
 def _batches(count: int) -> list[slice]:

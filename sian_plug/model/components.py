@@ -105,7 +105,7 @@ def histograms(
 
 
 def base_levels(histograms: Sequence[GridFunction]) -> dict[int, float]:
-    """Each feature's most common label or number. Among many different numbers, it is the median."""
+    """Each feature's most common label or number. Among many numbers, it is the median."""
 
     def base(axis: Axis, mass: Array) -> float:
         if axis.is_category or len(axis.knots) < MOST_KNOTS:

@@ -59,7 +59,9 @@ class Outcomes:
         return observed, predicted
 
     def of_output(self, output: int) -> Outcomes:
-        return replace(self, observed=self.observed[:, [output]], predicted=self.predicted[:, [output]])
+        return replace(
+            self, observed=self.observed[:, [output]], predicted=self.predicted[:, [output]]
+        )
 
     def means(self, bins: Sequence[Bins], columns: Iterable[Array]) -> Means:
         """The means in the cells that `bins` make of these `columns` of the rows."""

@@ -40,9 +40,14 @@ def band_of_errors(error: GridFunction, histograms: Sequence[GridFunction]) -> B
     """
     term, bases = error.grid.term, base_levels(histograms)
     axes = zip(term, error.grid.axes, strict=True)
-    grid = KnotGrid(term, tuple(Axis(np.union1d(a.knots, [bases[j]]), a.is_category) for j, a in axes))
+    grid = KnotGrid(
+        term, tuple(Axis(np.union1d(a.knots, [bases[j]]), a.is_category) for j, a in axes)
+    )
     base = np.array([[bases.get(j, np.nan) for j in range(max(term) + 1)]])
     is_other = (grid.points[:, term] != base[:, term]).any(axis=1, keepdims=True)
     cells = error(grid.points)
-    none, own, apart = (GridFunction.of_cells(grid, each) for each in (0 * cells, cells, is_other * (cells + error(base))))
+    none, own, apart = (
+        GridFunction.of_cells(grid, each)
+        for each in (0 * cells, cells, is_other * (cells + error(base)))
+    )
     return Band(Interval(none, own), Interval(none, apart))

@@ -17,7 +17,7 @@ from sian_plug.contract.objectives import SquaredError
 from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.terms import Term, subsets
 from sian_plug.grids.functions import GridFunction
-from sian_plug.smoothing.modes import ModeMaker
+from sian_plug.smoothing.modes import JAGGED, ModeMaker
 from sian_plug.smoothing.smoother import Checkpoint, Smoother, strongest
 from sian_plug.smoothing.threads import own_threads
 
@@ -37,7 +37,7 @@ class _Squares(SquaredError):
         return ((link - targets) ** 2).sum(axis=1)
 
     def units(self, rows: Rows) -> Units:
-        return Units(rows.mean(rows.y), float(np.sqrt(rows.variance(rows.y).mean())) or 1.0)
+        return Units(rows.mean(rows.y), float(np.sqrt(rows.variance(rows.y).mean())) or 1e-30)
 
     def balance(self, fit: Array, rows: Rows) -> Array:
         return rows.mean(rows.y - fit)
@@ -49,26 +49,34 @@ class _Squares(SquaredError):
 class Projection(Smoother):
     """The fit of a term's `values` (rows, outputs) by its subsets."""
 
-    margin, shares_lines = 3.0, False
+    # A subset takes only what chance seldom gives. A pure part has long tails, which look jagged.
+    margins = 3, 3, 10, 10
 
     @own_threads()
     def __init__(self, term: Term, values: Array, rows: Rows, modes: ModeMaker) -> None:
         # With a group for each row, the fit allows for the uneven size of the pure part.
+        self._has_groups = rows.group is not None
         group = np.arange(len(rows)) if rows.group is None else rows.group
         rows = replace(rows, y=values, offset=np.zeros(values.shape), group=group)
         start = Checkpoint(fineness={(j,): 1 for j in term})
         super().__init__(rows, (), _Squares(values.shape[1]), start)
         self.modes = modes
         self.fit(subsets(term), tolerance=0.2, finest=0)
-        equations = self.equations(np.minimum(self.variances, LARGEST))
+        # The passes would add up to too much of a faint mode, so its variance is lowered first.
+        signal = self.variances * self.precision
+        equations = self.equations(
+            np.minimum(self.variances * signal / (signal + PASSES**2), LARGEST)
+        )
         self.move_to(0 * self.coefficients)
         for _ in range(PASSES):
             step = equations.solve(equations.moments(self.quadratic.score), 1e-8, share=1e-8)
             self.move_to(self.coefficients + equations.deviations * step)
 
     def transfers(self) -> list[GridFunction]:
-        """A centred function for each subset."""
-        tables = self.design.tables(self.units.scale * self.coefficients)
+        """A function for each subset, centred over the rows and over any classes."""
+        own = self.coefficients
+        own = own - own.mean(axis=1, keepdims=True) * (self.objective.outputs > 1)
+        tables = self.design.tables(self.units.scale * own)
         masses = self.design.masses(self.rows.weight[:, None] / self.rows.weight.sum())
         return [
             GridFunction.of_cells(each.grid, table - mass.T @ table)
@@ -78,9 +86,11 @@ class Projection(Smoother):
 
     def uncertainty(self) -> list[GridFunction]:
         """The variance of each transfer over samples of the rows."""
-        prior = self.lenient(curve_signal=1)
+        prior = self.lenient(curve_signal=0)
         left = 1 - self.equations(prior).freedom / self.objective.outputs
-        variances = (self.units.scale**2 * left * prior * self.design_effects)[:, None]
+        variances = (self.units.scale**2 * left * prior * self.design_effects**self._has_groups)[
+            :, None
+        ]
         owners = zip(self.design.terms, self.design.modes, strict=True)
         return [each.variance(variances[own]) for each, own in owners if each.term]
 
@@ -92,7 +102,9 @@ class Projection(Smoother):
         Return each subset's leading modes as such a function, and their coefficients.
         """
         design, weight = self.design, self.rows.weight / self.rows.weight.sum()
-        smoothness = np.concatenate([each.spectra[2] + 2 * each.is_plain for each in design.terms])
+        smoothness = np.concatenate(
+            [each.spectra[JAGGED] + 2 * each.is_plain for each in design.terms]
+        )
         most = min(MOST_MODES, len(weight) // ROWS_A_MODE)
         modes = np.flatnonzero(design.is_basic | strongest(smoothness * ~design.is_basic, most))
         gram = design.grams(modes, weight[:, None])[0]

@@ -77,7 +77,8 @@ def purify(
     from sian_plug.model.projection import Projection
     from sian_plug.smoothing.modes import ModeMaker
 
-    closed, modes = closure(terms), ModeMaker(rows, features)
+    # What a smooth term gives to a subset is smooth in the features' own units.
+    closed, modes = closure(terms), ModeMaker(rows, features, by_range=30)
     transfers: dict[Term, list[GridFunction]] = {}
     means = np.pad(rows.mean(raw), ((0, len(closed) - len(terms)), (0, 0)))
     # The largest terms go first, so that a pair can pass on what it got from a triple.

@@ -165,7 +165,9 @@ def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Bac
 
 def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
     histograms = [GridFunction(_grid(each["grid"]), each["mass"]) for each in content["histograms"]]
-    bands = [_band(each, histograms) for each in content["bands"]] if content["version"] >= 4 else []
+    bands = (
+        [_band(each, histograms) for each in content["bands"]] if content["version"] >= 4 else []
+    )
     means = content["means"] if content["version"] >= 6 else []
     return Model(
         schema=_checked(Schema, content["schema"]),
@@ -206,7 +208,9 @@ def _band(stored: dict[str, Any], histograms: list[GridFunction]) -> Band:
         Interval(GridFunction(grid, stored[f"{of}shift"]), GridFunction(grid, stored[f"{of}error"]))
         for of in ("", "base_")
     )
-    return Band(around, against_base, TypeAdapter(PositiveFloat | None).validate_python(stored["freedom"]))
+    return Band(
+        around, against_base, TypeAdapter(PositiveFloat | None).validate_python(stored["freedom"])
+    )
 
 
 def _means(stored: dict[str, Any]) -> Means:

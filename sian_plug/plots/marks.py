@@ -17,9 +17,7 @@ NO_ROWS = "#d5d7db"  # what a heat map fades to; white stands for zero
 STRIP = 0.14  # the height of the rows' histogram, as a share of the axes'
 
 
-def effects(
-    ax: Axes, x: Ruler, values: Array, solidity: Array, band: Array | None
-) -> list[Artist]:
+def effects(ax: Axes, x: Ruler, values: Array, solidity: Array, band: Array | None) -> list[Artist]:
     """A curve, or a set of bars, for each column of `values`, with any band around it."""
     positions, count = x.positions, values.shape[1]
     solidity = np.broadcast_to(solidity, values.shape)

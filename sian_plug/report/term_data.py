@@ -67,7 +67,12 @@ def _mesh(view: View, subject: str, extremes: list[list[Extreme]]) -> Chart:
 def _output(view: View, subject: str, extremes: list[Extreme]) -> Chart:
     low, high = view.limits()
     size = math.floor(math.log10(high - low))
-    arrays = {"values": view.values, "low": view.low, "high": view.high, "predicted": view.predicted}
+    arrays = {
+        "values": view.values,
+        "low": view.low,
+        "high": view.high,
+        "predicted": view.predicted,
+    }
     # Large numbers that differ little need more digits.
     digits = DIGITS[view.unit] + max(0, math.floor(math.log10(max(-low, high))) - size - 1)
     places = [

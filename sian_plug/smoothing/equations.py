@@ -38,7 +38,7 @@ def _crowding(modes: TermModes, mass: Array) -> float:
 
     If that weight fills only a share of the grid, each direction there is seen by so many modes.
     """
-    even = np.ravel(reduce(np.multiply.outer, (each.mass for each in modes.features), 1.0))
+    even = np.ravel(reduce(np.multiply.outer, (each.mass for each in modes.features), np.ones(())))
     return float(np.exp(special.rel_entr(mass / (mass.sum() or 1), even).sum()))
 
 
@@ -106,7 +106,7 @@ class Equations:
         return z + self.moments(self._quadratic.times(self.values(z)))
 
     def preconditioned(self, b: Array) -> Array:
-        """The solution if the tail were uncorrelated. With one output, `b` may have many columns."""
+        """The solution if the tail were uncorrelated. For one output, `b` may be wide."""
         z, own = b / self._diagonal, b[self.leading]
         if len(self._inverses) == 1:
             z[self.leading] = self._inverses[0] @ own

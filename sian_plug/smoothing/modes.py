@@ -25,6 +25,10 @@ from sian_plug.grids.functions import GridFunction
 
 MAIN_STEPS, NUMBER_CELLS = 32, 512  # between a main effect's first knots, and in other first grids
 MOST_LABELS, MOST_CELLS = 4096, 30_000
+# Products of skewed features would rest on a few rows. So an interaction draws its line through the
+# walk's places instead, unless the line in own units has this squared correlation with that.
+ALIKE = 0.9
+PLAIN, SMOOTH, JAGGED = range(3)  # the first of a term's spectra
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +42,10 @@ class FeatureModes:
     positions: Array  # of the rows that the modes were made over
 
     @classmethod
-    def over(cls, axis: Axis, x: Array, weight: Array, in_own_units: bool) -> FeatureModes:
-        """Unless it is `in_own_units`, the line is drawn through the walk's own places."""
+    def over(
+        cls, axis: Axis, x: Array, weight: Array, is_main: bool, by_range: float
+    ) -> FeatureModes:
+        """The modes for the values `x`, in a main effect or else in an interaction."""
         slots, shares = axis.locate(x)
         positions = (slots[:, 0] + shares[:, 1:].sum(axis=1)).astype(np.float32)
         weighted = shares * (weight / weight.sum())[:, None]
@@ -54,7 +60,7 @@ class FeatureModes:
             overlap = np.bincount(slots[:, 0], weighted[:, 0] * shares[:, 1], axis.size)[:-1]
             gram = np.diag(overlap, 1) + np.diag(overlap, -1)
             root = linalg.cholesky((gram + np.diag(mass - gram.sum(axis=0)))[np.ix_(used, used)])
-            variances, turn, plain = _walk(axis.knots, mass, root, in_own_units)
+            variances, turn, plain = _walk(axis.knots, mass, root, is_main, by_range)
             own = linalg.solve_triangular(root, turn), root.T @ turn
         vectors, duals = np.zeros((2, axis.size, len(used) - 1))
         vectors[used], duals[used] = own
@@ -67,16 +73,22 @@ class FeatureModes:
         slots = below.astype(np.int32)
         if not beyond.any():  # every value is on a knot, as those of a count often are
             return slots[None], 1 - beyond[None]
-        return np.array([slots, np.minimum(slots + 1, self.axis.size - 1)]), np.array([1 - beyond, beyond])
+        return np.array([slots, np.minimum(slots + 1, self.axis.size - 1)]), np.array(
+            [1 - beyond, beyond]
+        )
 
     def at(self, slots: Array, shares: Array, count: int) -> Array:
         """The first modes at located values, as (count, rows)."""
         vectors = self.vectors[:, :count].T.astype(np.float32, "C")
         corners = zip(slots, shares.astype(np.float32, copy=False), strict=True)
-        return reduce(operator.iadd, (vectors.take(slot, axis=1) * share for slot, share in corners))
+        return reduce(
+            operator.iadd, (vectors.take(slot, axis=1) * share for slot, share in corners)
+        )
 
 
-def _walk(knots: Array, mass: Array, root: Array, in_own_units: bool) -> tuple[Array, Array, int]:
+def _walk(
+    knots: Array, mass: Array, root: Array, is_main: bool, by_range: float
+) -> tuple[Array, Array, int]:
     """A number's modes, in the coordinates that `root` makes orthonormal.
 
     Return their variances in the walk, the modes as (slots, modes), and how many are plain.
@@ -84,9 +96,13 @@ def _walk(knots: Array, mass: Array, root: Array, in_own_units: bool) -> tuple[A
     # A step between knots is long if many rows lie in it, or if it spans much of the range. The
     # constant keeps a column that is mostly one value from being flat everywhere else.
     measures = mass[:-2] + mass[1:-1], np.diff(knots), np.ones(len(knots) - 1)
-    places = np.append(0, np.cumsum(np.mean([each / each.sum() for each in measures], axis=0)))
-    line = (knots - knots[0]) / np.ptp(knots) if in_own_units else places
-    line = np.append(line - np.average(line, weights=mass[:-1]), 0)[: len(root)]
+    steps = np.average([each / each.sum() for each in measures], axis=0, weights=[1, by_range, 1])
+    places = np.append(0, np.cumsum(steps))
+    lines = np.array([(knots - knots[0]) / np.ptp(knots), places])
+    lines -= np.average(lines, axis=1, weights=mass[:-1], keepdims=True)
+    (own, shared), (_, walked) = (lines * mass[:-1]) @ lines.T
+    line = lines[0 if is_main or shared**2 > ALIKE * own * walked else 1]
+    line = np.append(line, 0)[: len(root)]
     # A gap is on a branch of its own, from the middle.
     places, is_gap = np.append(places, 0.5)[: len(root)], np.arange(len(root)) == len(knots)
     covariance = -root @ (np.abs(places[:, None] - places) + (is_gap[:, None] != is_gap)) @ root.T
@@ -119,7 +135,7 @@ class TermModes:
     def is_plain(self) -> Array:
         """Which modes are products of plain ones alone."""
         own = (np.arange(len(each.variances)) < each.plain for each in self.features)
-        return np.ravel(reduce(np.logical_and.outer, own, np.True_))
+        return np.ravel(reduce(np.logical_and.outer, own, np.ones((), bool)))
 
     @cached_property
     def spectra(self) -> Array:
@@ -155,7 +171,7 @@ class TermModes:
     def squares(self, mass: Array) -> Array:
         """About the sum of each mode's square, under weights (cells, columns) on the grid."""
         squares = [each.vectors**2 for each in self.features]
-        # Between two knots a rough mode is smaller than at either. Its mean square is 1 all the same.
+        # A rough mode is larger at the knots than between them, where the rows are.
         means = [each.mass @ own for each, own in zip(self.features, squares, strict=True)]
         return _along_axes([(a / b).T for a, b in zip(squares, means, strict=True)], mass)
 
@@ -166,12 +182,14 @@ class TermModes:
 
     def at(self, X: Array, modes: Array) -> Array:
         """The values of some modes at any encoded rows, as (rows, modes)."""
-        located = (each.axis.locate(X[:, j]) for j, each in zip(self.term, self.features, strict=True))
+        located = (
+            each.axis.locate(X[:, j]) for j, each in zip(self.term, self.features, strict=True)
+        )
         values = self.columns([(slots.T, shares.T) for slots, shares in located], modes)
         return np.broadcast_to(values, (len(modes), len(X))).T
 
     def columns(self, located: Sequence[tuple[Array, Array]], modes: Array) -> Array:
-        """The same from each feature's slots and shares, in a form that broadcasts to (modes, rows)."""
+        """The same from each feature's slots and shares. It broadcasts to (modes, rows)."""
         if not (self.term and len(modes)):
             return np.ones((len(modes), 1), np.float32)
         parts = zip(self.features, located, np.unravel_index(modes, self.shape), strict=True)
@@ -192,10 +210,13 @@ def _along_axes(matrices: Sequence[Array], values: Array) -> Array:
 
 
 class ModeMaker:
-    """Makes the modes of terms over some rows."""
+    """Makes the modes of terms over some rows.
 
-    def __init__(self, rows: Rows, features: Sequence[Feature]) -> None:
-        self._rows, self._features = rows, features
+    The larger `by_range`, the more smoothness is judged in a number's own units, and not by rank.
+    """
+
+    def __init__(self, rows: Rows, features: Sequence[Feature], by_range: float = 1) -> None:
+        self._rows, self._features, self._by_range = rows, features, by_range
         self._made: dict[tuple[int, int, bool], FeatureModes] = {}
 
     def __call__(self, term: Term, fineness: int = 0) -> TermModes:
@@ -215,5 +236,7 @@ class ModeMaker:
         if (j, most, is_main) not in self._made:
             x = np.ascontiguousarray(self._rows.X[:, j])
             axis = Axis.over(x, self._features[j].is_category, most)
-            self._made[j, most, is_main] = FeatureModes.over(axis, x, self._rows.weight, is_main)
+            self._made[j, most, is_main] = FeatureModes.over(
+                axis, x, self._rows.weight, is_main, self._by_range
+            )
         return self._made[j, most, is_main]

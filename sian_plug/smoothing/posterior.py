@@ -15,7 +15,7 @@ from sian_plug.smoothing.smoother import Smoother
 from sian_plug.smoothing.threads import own_threads
 
 # A curve that has shrunk to nothing may still have this variance, in squared standard errors.
-CURVE_SIGNAL = 0.08
+UNSEEN_CURVE = 0.08
 MOST_UNSHRINKING = 100  # as a factor; beyond it, the rows say nothing of an effect
 
 
@@ -46,7 +46,7 @@ class Posterior(Shapes):
     @own_threads()
     def __init__(self, smoother: Smoother, terms: Sequence[Term], draws: int, seed: int) -> None:
         design, quadratic, outputs = smoother.design, smoother.quadratic, smoother.objective.outputs
-        variances, scale = smoother.lenient(CURVE_SIGNAL), smoother.units.scale
+        variances, scale = smoother.lenient(UNSEEN_CURVE), smoother.units.scale
         modes = smoother.leading(variances, min(1.5, 5 / outputs))
         self._terms, self._count, self._seed = terms, draws, seed
         self._modes = {
@@ -68,11 +68,17 @@ class Posterior(Shapes):
         step[modes] = (covariance @ (moments - fitted / prior)).reshape(outputs, -1).T
         own = _by_output(covariance, outputs)
         used = quadratic.free * len(modes) - covariance.diagonal() @ (1 / prior) / outputs
-        self.freedom = float(np.inf if smoother.objective.has_classes else smoother.rows.counts.sum() - used)
+        self.freedom = float(
+            np.inf if smoother.objective.has_classes else smoother.rows.counts.sum() - used
+        )
 
         excess, rows = 0 * covariance, smoother.rows
         # The variance of independent classes is known, and needs no sandwich.
-        if rows.group is not None or np.ptp(rows.weight / rows.counts) > 1e-9 or not smoother.objective.has_classes:
+        if (
+            rows.group is not None
+            or np.ptp(rows.weight / rows.counts) > 1e-9
+            or not smoother.objective.has_classes
+        ):
             score = quadratic.score - quadratic.times(design.times(step))
             meat, freedom = _meat(smoother, modes, score, own / smoother.dispersion)
             excess = covariance @ (meat / smoother.dispersion**2 + np.diag(1 / prior)) @ covariance
@@ -107,7 +113,9 @@ class Posterior(Shapes):
             return np.sum(values @ (maps @ matrices @ maps.T) * values, axis=-1).T
 
         prior = forms(np.diag(self._prior[used])[None])
-        variance, excess = (forms(m[:, used[:, None], used]) for m in (self._covariance, self._excess))
+        variance, excess = (
+            forms(m[:, used[:, None], used]) for m in (self._covariance, self._excess)
+        )
         factor = 1 / np.maximum(1 - variance / np.where(prior, prior, 1), 1 / MOST_UNSHRINKING)
         estimate, fitted = (values @ (maps @ each[used]) for each in (self._estimate, self._fitted))
         # The sandwich is far too small where rare events happen not to occur, so it can only add.
@@ -172,7 +180,9 @@ def _meat(smoother: Smoother, modes: Array, score: Array, inverses: Array) -> tu
         leverage = np.einsum("omg,omg->og", inverses @ masses, masses) / mass
         leverage = (leverage / np.sqrt(copies[ranks] if rows.group is None else 1)).clip(0, 0.99)
         raised = residual / mass * ((1 - leverage) ** -0.5 - 1)
-        flat = (scores + masses * raised[:, None].astype(np.float32)).reshape(outputs * len(modes), -1)
+        flat = (scores + masses * raised[:, None].astype(np.float32)).reshape(
+            outputs * len(modes), -1
+        )
         meat, taken = meat + (flat @ flat.T).astype(float), taken + leverage.mean(axis=0).sum()
     # Comparisons within groups lose nothing to a fit that tells the groups apart.
     count = copies.sum() if rows.group is None else totals.shape[1]

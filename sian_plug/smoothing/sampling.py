@@ -1,4 +1,4 @@
-"""A sample of a long table that depends on what its rows hold, and not on their order or a seed."""
+"""Samples: of a long table, by what its rows hold and not by a seed, and of classes by weight."""
 
 from dataclasses import replace
 
@@ -43,8 +43,9 @@ def thinned(rows: Rows, objective: Objective, most: int) -> Rows:
     sample, factor = rows[np.concatenate(taken)], np.concatenate(factors)
     weight = sample.weight * factor
     # The copies of a row were drawn together, so in a sample they are not independent.
-    count = np.where(factor > 1, 1, sample.counts)
-    return replace(sample, weight=weight / weight.mean(), count=count)
+    return replace(
+        sample, weight=weight / weight.mean(), count=np.where(factor > 1, 1, sample.counts)
+    )
 
 
 def _merged(rows: Rows) -> Rows:
@@ -73,3 +74,18 @@ def _mixed(bits: Array) -> Array:
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
     return bits ^ bits >> np.uint64(31)
+
+
+def as_sampled(rows: Rows) -> Rows:
+    """The rows with each class's mean weight moved into the offset (Prentice and Pyke, 1979).
+
+    The log-odds stay the same, and a few heavy rows of a class that was sampled don't set them.
+    """
+    codes, count = rows.y.astype(int), max(rows.offset.shape[1], 2)
+    weights, counts = (np.bincount(codes, own, count) for own in (rows.weight, rows.counts))
+    means = np.divide(
+        weights, counts, out=np.full(count, weights.sum() / counts.sum()), where=counts > 0
+    )
+    weight, shifts = rows.weight / means[codes], np.log(means)
+    offset = rows.offset - (np.diff(shifts) if count == 2 else shifts - shifts.mean())
+    return replace(rows, weight=weight / weight.mean(), offset=offset)

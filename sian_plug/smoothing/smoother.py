@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,16 +13,16 @@ from sian_plug.contract.terms import Term
 from sian_plug.grids.functions import GridFunction
 from sian_plug.smoothing.design import Design
 from sian_plug.smoothing.equations import Equations, Information
-from sian_plug.smoothing.modes import MOST_CELLS, ModeMaker
-from sian_plug.smoothing.prior import Prior, P
+from sian_plug.smoothing.modes import MOST_CELLS, SMOOTH, ModeMaker
+from sian_plug.smoothing.prior import Prior
 from sian_plug.smoothing.quadratic import Quadratic
+from sian_plug.smoothing.sampling import as_sampled
 from sian_plug.smoothing.threads import own_threads
 
 ROUNDS, STEPS = 20, 8  # at most; a round's steps share their grids and their Gram matrix
-MARGIN = P("MARGIN", 2.5)  # by which a scale must stand out from chance, in standard errors
 # So many modes are leading, and so many more if they are plain modes of main effects, which can't
 # be cut short as a curve can. None is whose variance is under FAINT squared standard errors.
-MOST_LEADING, MOST_PLAIN, FAINT = int(P("LEAD", 400)), 2000, P("FAINT", 0.2)
+MOST_LEADING, MOST_PLAIN, FAINT = 400, 2000, 0.2
 STALE = 0.1  # the share of the weights, or of the leading modes, that may change in a Gram matrix
 # A grid is refined if the fit uses over this share of the degrees of freedom of its occupied cells.
 USED_SHARE, FINEST = 0.15, 3
@@ -76,7 +76,7 @@ class Smoother:
     ...     return smoother.functions()
     """
 
-    margin, shares_lines = MARGIN, True
+    margins: Sequence[float] | None = None  # see `Prior`
     design: Design  # its first term is the constant
     coefficients: Array  # (modes, outputs)
     values: Array  # (rows, outputs)
@@ -89,7 +89,7 @@ class Smoother:
         objective: Objective,
         start: Checkpoint | None = None,
     ) -> None:
-        rows = _as_sampled(rows) if objective.has_classes else rows
+        rows = as_sampled(rows) if objective.has_classes else rows
         # Units of its own make the fit independent of those that it was handed.
         self.units, self.objective = objective.units(rows), objective
         self.rows = rows = objective.standardize(rows, self.units)
@@ -119,12 +119,16 @@ class Smoother:
         self.newton_step(tolerance)
         for index in range(rounds):
             progress(1 - 0.7**index)
-            if self.rows.group is not None or P("DE",0):
+            if self.rows.group is not None:
                 self.design_effects = self._measured_design_effects()
             self._inform()
             lengths = [self._step(tolerance)]
             # There is no need to settle on grids that are about to change.
-            while len(lengths) < STEPS and lengths[-1] > tolerance and not (lengths[-1] < 1 and self._finer(finest)):
+            while (
+                len(lengths) < STEPS
+                and lengths[-1] > tolerance
+                and not (lengths[-1] < 1 and self._finer(finest))
+            ):
                 lengths.append(self._step(tolerance))
             if finer := self._finer(finest):
                 self.lay_out(terms, finer)
@@ -138,12 +142,14 @@ class Smoother:
     def lay_out(self, terms: Sequence[Term], fineness: Mapping[Term, int] | None = None) -> None:
         """Make the design for these terms, and carry the fit so far over to it."""
         start = self.checkpoint()
-        self._fineness = {term: start.fineness.get(term, 0) for term in terms} | {**(fineness or {})}
+        self._fineness = {term: start.fineness.get(term, 0) for term in terms} | {
+            **(fineness or {})
+        }
         modes = [self.modes(term, self._fineness[term]) for term in terms]
         vars(self).pop("design", None)  # frees its memory for the next one
         vars(self).pop("_prior", None)
         self.design = design = Design([self.modes(()), *modes], len(self.rows))
-        self._prior = Prior(design, start.scales, self.margin, self.shares_lines)
+        self._prior = Prior(modes, start.scales, self.margins)
         self._information: Information | None = None
         effects = [start.design_effects.get(each.term, 1.0) for each in design.terms]
         self.design_effects = np.repeat(effects, [each.size for each in design.terms])
@@ -194,7 +200,7 @@ class Smoother:
         """
         terms, is_plain = self.design.terms, self.design.is_plain
         plain = min(PLAIN_SIGNAL, 4 * self.rows.counts.sum() / is_plain.sum())
-        curves = np.concatenate([each.spectra[1] for each in terms])
+        curves = np.concatenate([each.spectra[SMOOTH] for each in terms])
         extra = plain * is_plain + curve_signal * curves
         return np.asarray(self.variances + extra / self.precision)
 
@@ -220,7 +226,7 @@ class Smoother:
         self._used = float(self.freedom.sum() / self.objective.outputs)
         descent = equations.moments(self.quadratic.score) - z
         step = equations.solve(descent, tolerance**2 * self._used)
-        change, gain = equations.values(step), max(np.vdot(descent, step), 0)
+        change, gain = equations.values(step), max(float(np.vdot(descent, step)), 0.0)
 
         def cost(length: float) -> float:
             losses = self.objective.row_losses(self.values + length * change, self.rows)
@@ -241,7 +247,10 @@ class Smoother:
         self.quadratic = Quadratic(self.rows, self.objective, self.values)
         self.dispersion = self.weight_effect  # the variance of the scores over their curvature
         if not self.objective.has_classes:  # whose variance is known
-            squares, count = np.sum(self.quadratic.score.T**2 / self.rows.weight), self.rows.counts.sum()
+            squares, count = (
+                np.sum(self.quadratic.score.T**2 / self.rows.weight),
+                self.rows.counts.sum(),
+            )
             ratio = squares / self.quadratic.curvature.sum() * count / max(count - self._used, 1)
             self.dispersion *= max(float(ratio), LEAST_DISPERSION)
 
@@ -258,7 +267,8 @@ class Smoother:
         if (
             old is None
             or np.abs(weights - old.weights).sum() > STALE * weights.sum()
-            or self.freedom[np.setdiff1d(modes, old.modes)].sum() > STALE * self.freedom[modes].sum()
+            or self.freedom[np.setdiff1d(modes, old.modes)].sum()
+            > STALE * self.freedom[modes].sum()
             or 2 * len(modes) < len(old.modes)
         ):
             old = self._information = Information.of(self.design, weights, modes)
@@ -269,10 +279,13 @@ class Smoother:
         design, information = self.design, self._inform()
         score = self.quadratic.score / np.sqrt(self.rows.counts)[:, None]
         sums = design.group_sums(information.modes, score, self.rows.group)
-        seen = sum(np.einsum("omg,omg->m", each, each) for _, each in sums) / self.dispersion
+        squares = (np.einsum("omg,omg->m", each, each) for _, each in sums)
+        seen = sum(squares, np.zeros(len(information.modes))) / self.dispersion
         outputs = self.quadratic.free * self.objective.outputs
         assumed = outputs * np.einsum("omm->om", information.grams).mean(axis=0)
-        effects = [seen[own].sum() / (assumed[own].sum() or 1) for own in design.parts(information.modes)]
+        effects = [
+            seen[own].sum() / (assumed[own].sum() or 1) for own in design.parts(information.modes)
+        ]
         return np.repeat(np.maximum(effects, 1), [each.size for each in design.terms])
 
     def _finer(self, finest: int) -> dict[Term, int]:
@@ -282,23 +295,10 @@ class Smoother:
         for each, own, mass in zip(design.terms[1:], design.modes[1:], masses[1:], strict=True):
             used = self.freedom[own].sum() / self.objective.outputs
             fineness = self._fineness[each.term] + 1
-            if fineness <= finest and used > USED_SHARE * np.count_nonzero(mass):
-                if each.size < self.modes(each.term, fineness).size <= MOST_CELLS:
-                    finer[each.term] = fineness
+            is_full = fineness <= finest and used > USED_SHARE * np.count_nonzero(mass)
+            if is_full and each.size < self.modes(each.term, fineness).size <= MOST_CELLS:
+                finer[each.term] = fineness
         return finer
-
-
-def _as_sampled(rows: Rows) -> Rows:
-    """The rows with each class's mean weight moved into the offset (Prentice and Pyke, 1979).
-
-    The log-odds stay the same, and a few heavy rows of a class that was sampled don't set them.
-    """
-    codes, count = rows.y.astype(int), max(rows.offset.shape[1], 2)
-    weights, counts = (np.bincount(codes, own, count) for own in (rows.weight, rows.counts))
-    means = np.divide(weights, counts, out=np.full(count, weights.sum() / counts.sum()), where=counts > 0)
-    weight, shifts = rows.weight / means[codes], np.log(means)
-    offset = rows.offset - (np.diff(shifts) if count == 2 else shifts - shifts.mean())
-    return replace(rows, weight=weight / weight.mean(), offset=offset)
 
 
 def strongest(sizes: Array, most: float) -> Array:

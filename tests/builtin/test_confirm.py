@@ -84,7 +84,10 @@ def test_a_triple_is_corrected_for_all_triples_its_order_and_its_pairs():
 
 @pytest.mark.parametrize("order", [2, 3])
 def test_strong_main_effects_share_out_the_error_rate_without_raising_it(order):
-    even, led = Standard(0.05, 0, 6, 3), Standard(0.05, 0, 6, 3, dict(enumerate([9, 7, 1, 1, 1, 1])))
+    even, led = (
+        Standard(0.05, 0, 6, 3),
+        Standard(0.05, 0, 6, 3, dict(enumerate([9, 7, 1, 1, 1, 1]))),
+    )
     terms = combinations(range(6), order)
     first, *_, last = shares = [math.exp(even.log_tests(t) - led.log_tests(t)) for t in terms]
     assert np.mean(shares) == pytest.approx(1)
@@ -167,7 +170,9 @@ def false_alarms(make):
     return np.mean(np.array(log_ps) < math.log(0.05))
 
 
-@pytest.mark.parametrize("make", [uneven_noise, correlated_steps, grouped_counts, rare_events, few_rows, few_groups])
+@pytest.mark.parametrize(
+    "make", [uneven_noise, correlated_steps, grouped_counts, rare_events, few_rows, few_groups]
+)
 def test_the_test_holds_its_level(make):
     assert false_alarms(make) <= 0.05
 

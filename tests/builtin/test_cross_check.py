@@ -232,7 +232,9 @@ def test_an_effect_is_the_posterior_of_a_mixture_of_normal_priors():
 @pytest.mark.parametrize("order", [2, 3])
 def test_the_screen_ranks_as_brute_force_does(order):
     X, score = uniform(200, 7), uniform(200, 2, seed=1).astype(np.float32)
-    probes = Probes(Smoother(Rows.of(X, X[:, 0], np.ones(200), 1), numbers(7), SquaredError()), numbers(7))
+    probes = Probes(
+        Smoother(Rows.of(X, X[:, 0], np.ones(200), 1), numbers(7), SquaredError()), numbers(7)
+    )
 
     def squares(term):
         total = 0

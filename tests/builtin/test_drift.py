@@ -89,7 +89,9 @@ def test_the_damping_is_the_one_that_plain_ridge_forecasts_vote_for(seed):
     def error(origin, damping):
         past, ahead = rows.group < origin, (rows.group >= origin) & (rows.group < origin + 10)
         scaled = B * np.sqrt(ratios / drift.factors(damping))
-        ridge = Ridge(1 / 2, solver="svd").fit(scaled[past], y[past], rows.weight[past])  # the curvature is 2
+        ridge = Ridge(1 / 2, solver="svd").fit(
+            scaled[past], y[past], rows.weight[past]
+        )  # the curvature is 2
         return rows.weight[ahead] @ (ridge.predict(scaled[ahead]) - y[ahead]) ** 2
 
     votes = [min(DAMPINGS, key=lambda each: error(origin, each)) for origin in range(20, 41, 5)]
@@ -126,7 +128,7 @@ def test_a_slow_effect_that_holds_is_kept():
 
 
 def test_the_bands_allow_for_what_damping_takes_away(monkeypatch):
-    monkeypatch.setattr(Drift, "best_damping", lambda *_: 1000.0)
+    monkeypatch.setattr(Drift, "best_damping", lambda *_: 10_000.0)
     shares = []
     for seed in range(6):
         X, _, rng = wandering(seed)

@@ -41,15 +41,16 @@ def rms(values):
     return np.sqrt(np.mean(np.square(values)))
 
 
-def test_useless_terms_shrink_to_nothing():
+def test_a_useless_pair_shrinks_to_nothing_and_a_useless_feature_to_less_than_a_line():
     sizes = []
     for seed in range(8):
         X = uniform(1000, 3, seed)
         problem = problem_of(X, X[:, 0] + noise(1000, 0.5, seed + 10))
         shapes = fitted(problem, [(0,), (1,), (2,), (1, 2)])[1]
-        sizes.extend(shapes.contributions(X)[:, 1:, 0].std(axis=0) * problem.train.y.std())
+        sizes.append(shapes.contributions(X)[:, 1:, 0].std(axis=0) * problem.train.y.std())
     one_slope = 0.5 / np.sqrt(1000)  # what least squares would fit with a single coefficient
-    assert np.median(sizes) < 0.5 * one_slope and max(sizes) < 4 * one_slope
+    *mains, pair = np.transpose(sizes) / one_slope
+    assert np.median(pair) < 0.5 and np.median(mains) < 1 and np.max(sizes) < 4 * one_slope
 
 
 def test_a_strong_sharp_term_gets_a_finer_grid_and_a_useless_one_does_not():

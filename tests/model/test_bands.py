@@ -208,7 +208,15 @@ def test_a_loaded_model_has_the_same_bands(two_way, saved):
         lambda bands: bands[0].update(base_shift=bands[0]["base_shift"] * np.nan),
         lambda bands: bands[0].update(freedom=-1),
     ],
-    ids=["missing", "negative", "not a number", "too short", "no outputs", "no shift", "no freedom"],
+    ids=[
+        "missing",
+        "negative",
+        "not a number",
+        "too short",
+        "no outputs",
+        "no shift",
+        "no freedom",
+    ],
 )
 def test_a_damaged_band_is_found_on_loading(saved, damage):
     content = read_archive(saved)

@@ -11,6 +11,7 @@ from matplotlib.text import Text
 from helpers import light, mixed_table
 from model.least_squares import least_squares
 from sian_plug import GridFunction, SIANClassifier, decompose
+from sian_plug.model.migrations import band_of_errors
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +117,11 @@ def with_errors(model, error):
     """Give every main effect the standard error `error(knots)`, in the units of the link."""
     grids = [each.grid for each in model.model_.histograms if len(each.grid.term) == 1]
     errors = [error(np.append(grid.axes[0].knots, 0)) / model.model_.units.scale for grid in grids]
-    model.model_ = replace(model.model_, bands=list(map(GridFunction, grids, errors)))
+    bands = {
+        grid.term: band_of_errors(GridFunction(grid, own[:, None]), model.model_.histograms)
+        for grid, own in zip(grids, errors, strict=True)
+    }
+    model.model_ = replace(model.model_, bands=bands)
     return model
 
 

@@ -51,7 +51,7 @@ def test_sampling_weights_get_the_sandwich():
     y, weight = X.a / 5 + rng.normal(size=3000), 1 + 9 * X.a
     wls = sm.WLS(y, sm.add_constant(X), weight).fit(cov_type="HC2")
     (estimate,), (low,), (high,) = effect(X, y, sample_weight=weight)
-    assert estimate == pytest.approx(wls.params["a"], abs=0.003)
+    assert estimate == pytest.approx(wls.params["a"], abs=0.1 * wls.bse["a"])
     assert 0.98 < (high - low) / np.ptp(wls.conf_int().loc["a"]) < 1.2
 
 
@@ -61,7 +61,9 @@ def test_groups_have_the_interval_of_a_t_test_on_their_means(groups):
     X = pd.DataFrame({"a": group % 2 * 1.0, "b": np.arange(1200) // groups % 2 * 1.0})
     y = X.a + rng.normal(size=groups)[group] + rng.normal(size=1200)
     means = X.assign(y=y).groupby(group).mean()
-    assert is_close(effect(X, y, groups=group), sm.OLS(means.y, sm.add_constant(means.a)).fit(), 0.1)
+    assert is_close(
+        effect(X, y, groups=group), sm.OLS(means.y, sm.add_constant(means.a)).fit(), 0.1
+    )
 
 
 def test_several_classes_have_the_errors_of_a_multinomial_regression():

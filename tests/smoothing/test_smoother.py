@@ -105,7 +105,7 @@ def test_the_fit_minimizes_the_penalized_loss_at_its_own_variances(objective, le
 
 
 class PlainREML(Smoother):
-    margin, shares_lines = 0, False
+    margins = 0, 0, 0, 0
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,7 +12,7 @@ from sian_plug import Array, Feature, Smoother, Term
 # and many a local or wavy one. For three numbers, these are the modes whose frequencies multiply to
 # at most 1, 2, 4 and 8.
 SIZES = (1, 4, 13, 38)
-# Labels have no order to be smooth in, so a pair gets up to this many, three for each of its labels.
+# Labels have no order to be smooth in, so a pair gets up to this many, three for each label.
 MOST_PROBES = 160
 
 
@@ -35,7 +35,9 @@ class Probes:
         @cache
         def indices(term: Term) -> Array:
             """Each feature's mode in each of the term's, as (features, modes)."""
-            count = np.clip(3 * labels(term), SIZES[-1], MOST_PROBES) if len(term) < 3 else SIZES[-1]
+            count = (
+                np.clip(3 * labels(term), SIZES[-1], MOST_PROBES) if len(term) < 3 else SIZES[-1]
+            )
             chosen, variances = np.zeros((0, 1), int), np.ones(1)
             for j in term:
                 products = np.outer(variances, of_feature(j)[1])
@@ -76,7 +78,9 @@ class Probes:
     def sums(self, term: Term, values: Array) -> Array:
         """`columns(term) @ values`, at a fraction of its cost."""
         *_, last = indices = self._indices(term)
-        _, firsts, inverse = np.unique(MOST_PROBES ** np.arange(len(term) - 1) @ indices[:-1], True, True)
+        _, firsts, inverse = np.unique(
+            MOST_PROBES ** np.arange(len(term) - 1) @ indices[:-1], True, True
+        )
         distinct = indices[:-1, firsts]
         rest, own = (
             self._product(term[:-1], distinct),

@@ -1,6 +1,6 @@
 """Picks the candidates that are worth fitting and testing, by a quick, lenient forward search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -17,12 +17,19 @@ CLOSE = 0.7  # a runner-up has at least this share of the winner's log p-value
 
 
 def proposals(
-    model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
+    model: WorkingModel,
+    probes: Probes,
+    candidates: Sequence[Term],
+    standard: Standard,
+    inflation: Callable[[Term], float] = lambda term: 1.0,
 ) -> tuple[list[Term], list[Term]]:
-    """The terms that look significant in turn: those that gain enough, and then the others."""
+    """The terms that look significant in turn: those that gain enough, and then the others.
+
+    `inflation` gives a further factor on the variance of a term's sums.
+    """
     if not candidates:
         return [], []
-    forward = _Forward(model, probes, candidates, standard)
+    forward = _Forward(model, probes, candidates, standard, inflation)
     large: list[Term] = []
     close: list[Term] = []
     while True:
@@ -54,14 +61,26 @@ class _Forward:
     """The scores of the most promising candidates, net of the model and of those taken so far."""
 
     def __init__(
-        self, model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
+        self,
+        model: WorkingModel,
+        probes: Probes,
+        candidates: Sequence[Term],
+        standard: Standard,
+        inflation: Callable[[Term], float],
     ) -> None:
         ranked = screened(model, probes, candidates, standard)
         sizes = [min(probes.count(term), max(SIZES[-2], size)) for term, size in ranked.items()]
         ends = zip(ranked, sizes, np.cumsum(sizes).tolist(), strict=True)
-        self._own = {term: slice(end - size, end) for term, size, end in ends if end <= MOST_COLUMNS}
-        columns = np.vstack([probes.columns(t, own.stop - own.start) for t, own in self._own.items()])
-        self._uneven = {term: model.unevenness(columns[own]) for term, own in self._own.items()}
+        self._own = {
+            term: slice(end - size, end) for term, size, end in ends if end <= MOST_COLUMNS
+        }
+        columns = np.vstack(
+            [probes.columns(t, own.stop - own.start) for t, own in self._own.items()]
+        )
+        self._uneven = {
+            term: inflation(term) * model.unevenness(columns[own])
+            for term, own in self._own.items()
+        }
         self._sums, self._gram = model.net(columns)
         self._standard, self._count, self._unit = standard, len(model.interactions), model.unit_gain
 
@@ -88,7 +107,8 @@ class _Forward:
 
     def _whitening(self, own: slice) -> Array:
         gram = self._gram[own, own]
-        return np.linalg.inv(np.linalg.cholesky(gram + np.diag(LEAST_NEW + 1e-3 * abs(gram).sum(axis=1))))
+        ridge = LEAST_NEW - min(np.linalg.eigvalsh(gram)[0], 0)  # rounding can take it below zero
+        return np.linalg.inv(np.linalg.cholesky(gram + ridge * np.eye(len(gram))))
 
 
 def _best_size(sums: Array) -> tuple[float, int]:

@@ -27,7 +27,9 @@ def chances(model: WorkingModel, probes: Probes, term: Term, features: int) -> d
     }
     terms = [term, *sorted(rough, key=lambda rival: -rough[rival])[:WEIGHED]]
     nets = {each: model.net(probes.columns(each), without=term) for each in terms}
-    logs = [effect_of(sums, probes.variances(t), gram).log_evidence for t, (sums, gram) in nets.items()]
+    logs = [
+        effect_of(sums, probes.variances(t), gram).log_evidence for t, (sums, gram) in nets.items()
+    ]
     return dict(zip(terms, special.softmax(logs).tolist(), strict=True))
 
 

@@ -7,13 +7,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from sian_plug import Problem, Rows, Smoother, Term, TermTest, closure, in_threads, own_threads, subsets
+from sian_plug import (
+    Problem,
+    Rows,
+    Smoother,
+    Term,
+    TermTest,
+    closure,
+    in_threads,
+    own_threads,
+    subsets,
+)
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.proposals import proposals, screened
 from sian_plug_builtin.confirming.rivals import chances
 from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.tempering import capping, follow_target, wild_rows
-from sian_plug_builtin.confirming.working import TOLERANCE, WorkingModel, P
+from sian_plug_builtin.confirming.working import WorkingModel
 
 PASSES = 4  # of proposing
 MOST_WILD = 0.2  # as a share of the rows
@@ -59,6 +69,9 @@ class Trial:
         forced: Sequence[Term] = (),
     ) -> None:
         self._problem, self._forced, self._wild = problem, list(forced), 0
+        # In standard errors. On few rows a curve and a pair can stand in for each other, so the fits
+        # must settle. On many, they needn't.
+        self._tolerance = min(max(len(problem.train) / 1000, 0.1), 1)
         self._fdr, self._least_share, self._K = fdr, least_share, K
         self._mains = [(j,) for j in sorted(features) or range(len(problem.features))]
         factors = capping(problem.train, problem.objective)
@@ -138,7 +151,9 @@ class Trial:
     def _test(self, term: Term, stand_in: Term | None = None, by_group: bool = True) -> float:
         """The log p-value of a term, or that of another in its place."""
         probed = stand_in or term
-        return self._model.test(term, self._probes.columns(probed), self._probes.sizes(probed), by_group)
+        return self._model.test(
+            term, self._probes.columns(probed), self._probes.sizes(probed), by_group
+        )
 
     def _tested(self, terms: Iterable[Term]) -> dict[Term, float]:
         terms = list(terms)
@@ -158,8 +173,9 @@ class Trial:
             absent = set(offered).difference(self._model.interactions)
             admitted = [term for term in offered if term in absent and len(term) <= order]
             new, faint = proposals(self._model, self._probes, admitted, self._standard)
-            if new:
-                self._add(new)
+            if not new and order == 2:  # a curve may have taken its effect, which a joint fit tells
+                new = list(screened(self._model, self._probes, admitted, self._standard))[:1]
+            self._add(new)
             progress((order - 1) / len(orders))
             if order >= highest and absent.isdisjoint(self._model.interactions):
                 break
@@ -168,20 +184,24 @@ class Trial:
     def _fit_mains(self, rows: Rows) -> None:
         self._rows, problem = replace(rows, weight=rows.weight / rows.weight.mean()), self._problem
         self._smoother = Smoother(self._rows, problem.features, problem.objective)
-        self._smoother.fit(self._mains, tolerance=TOLERANCE)
+        self._smoother.fit(self._mains, tolerance=self._tolerance)
         self._model = model = WorkingModel(self._smoother)
         self._probes, self._main_loss = Probes(self._smoother, problem.features), model.loss
-        self._sizes = {j: math.sqrt(1 + max(model.gain((j,)), 0) / model.unit_gain) for (j,) in self._mains}
+        self._sizes = {
+            j: math.sqrt(1 + max(model.gain((j,)), 0) / model.unit_gain) for (j,) in self._mains
+        }
 
     def _fit(self, interactions: Sequence[Term]) -> None:
-        self._smoother.fit(closure([*self._mains, *interactions]), int(P('RO',1)), TOLERANCE, finest=int(P("FIN", 0)))
+        """The working model widens the variances anyway, so only groups need more than a round."""
+        terms, rounds = closure([*self._mains, *interactions]), 1 if self._rows.group is None else 3
+        self._smoother.fit(terms, rounds, self._tolerance, finest=0)
         self._model = WorkingModel(self._smoother)
 
     def _add(self, terms: list[Term]) -> None:
         if not terms:
             return
         self._fit([*self._model.interactions, *terms])
-        model, least = self._model, max(self._standard.least_gain, P("CG", 1) * self._model.unit_gain)
+        model, least = self._model, max(self._standard.least_gain, self._model.unit_gain)
         while weak := [t for t in self._droppable(model.interactions) if model.gain(t) < least]:
             model.drop(min(weak, key=model.gain))
 
@@ -237,7 +257,9 @@ class Trial:
 
         return [term for term, gain in gains.items() if gain >= max(least, inherited(term))]
 
-    def _attributed(self, log_ps: dict[Term, float], offered: list[Term]) -> tuple[list[Term], dict[Term, Term]]:
+    def _attributed(
+        self, log_ps: dict[Term, float], offered: list[Term]
+    ) -> tuple[list[Term], dict[Term, Term]]:
         """Give each effect to its likeliest source, or leave it out if that is in doubt.
 
         Return the sources from the largest gain down, and the rivals of the unsure ones.

@@ -9,10 +9,9 @@ import numpy as np
 from scipy import stats
 
 from sian_plug import Array, Term
-import os
 
 OVERWHELMING = 1e-6  # a corrected p-value
-HEREDITY = float(os.environ.get("HER", 0.5))  # the share of the error rate that follows the main effects; the rest is even
+HEREDITY = 0.5  # the share of the error rate that follows the main effects; the rest is even
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,9 @@ class Standard:
         logs = np.array([log_p + self.log_tests(term) for term, log_p in log_ps.items()])
         # SciPy multiplies by the number of values that it is given, and `log_tests` replaces that.
         shares = np.exp(np.minimum(logs - math.log(max(len(logs), 1)), 0))
-        return dict(zip(log_ps, np.ravel(stats.false_discovery_control(shares)).tolist(), strict=True))
+        return dict(
+            zip(log_ps, np.ravel(stats.false_discovery_control(shares)).tolist(), strict=True)
+        )
 
     def passed(self, log_ps: Mapping[Term, float]) -> dict[Term, float]:
         return {term: p for term, p in self.adjusted(log_ps).items() if p <= self.fdr}

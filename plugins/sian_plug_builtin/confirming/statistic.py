@@ -28,7 +28,9 @@ class Noise:
     weight_effect: float
     is_known: bool  # whether its variance follows from the mean, as for classes
 
-    def log_ps(self, probes: Array, score: Array, weight: Array, sizes: Sequence[int]) -> Iterator[float]:
+    def log_ps(
+        self, probes: Array, score: Array, weight: Array, sizes: Sequence[int]
+    ) -> Iterator[float]:
         """Test the first so many `probes` (modes, rows), for one output's scores and curvatures."""
         score, weight = score.astype(np.float32), weight.astype(np.float32)
         gram = np.asarray((probes * weight) @ probes.T, float)
@@ -48,12 +50,14 @@ class Noise:
         sums = white @ score
 
         def log_p(variances: Array, freedom: float = math.inf) -> float:
-            return log_tail(float(sums @ sums), variances.clip(ROUNDING * variances.max() + TINY), freedom)
+            return log_tail(
+                float(sums @ sums), variances.clip(ROUNDING * variances.max() + TINY), freedom
+            )
 
         robust = log_p(_spectrum(self._terms(white, score), self.kept * self._counts))
         if self.is_known:
             return max(log_p(self.weight_effect * spectrum), robust)
-        # That sandwich takes the effect itself for noise. So one of what the probes leave counts too.
+        # That sandwich takes the effect itself for noise, so one without the effect counts too.
         score, freedom = score - weight * (sums @ white), self.freedom - spectrum.sum()
         squares = np.sum(np.square(score, dtype=float) / self.rows.weight) / weight.sum()
         assumed = self.weight_effect * squares * self.rows.total / freedom * spectrum
@@ -69,14 +73,19 @@ class Noise:
         if self.groups is None:
             leverage = shares / self._counts
         else:  # a group's leverage is that along its own sum
-            along, shares = np.einsum("rk,kr->r", self.groups.T @ terms, white), self.groups @ shares
+            along, shares = (
+                np.einsum("rk,kr->r", self.groups.T @ terms, white),
+                self.groups @ shares,
+            )
             leverage = self.groups @ (weight * along**2) / (np.sum(terms**2, axis=1) + TINY)
         # A unit that has more leverage than most is measured against a fit without it.
         left = np.maximum(self.kept - leverage, 0.01)
         left *= np.minimum(left / self.kept / np.median(left / self.kept), 1)
         # Satterthwaite's rule, for the design and for the squares as they came out.
         squares = np.einsum("rk,rk->r", terms, terms, dtype=float) / left / self._counts
-        even = [own.sum() ** 2 / (np.sum(own**2 / self._counts) + TINY) for own in (shares, squares)]
+        even = [
+            own.sum() ** 2 / (np.sum(own**2 / self._counts) + TINY) for own in (shares, squares)
+        ]
         freedom = min(even[0], 3 * even[1]) * np.average(left, weights=shares + TINY)
         return _spectrum(terms, left * self._counts), max(freedom, 1)
 

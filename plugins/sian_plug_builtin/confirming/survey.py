@@ -14,8 +14,9 @@ from sian_plug_builtin.confirming.selecting import Trial, outermost
 # Pairs come first, since a triple can stand in for a pair that is missing.
 ORDERS = (2, 3, 3)
 FDR, LEAST_GAIN = 0.05, 0.003  # what a term must seem to reach to join the model, as in `confirm`
-# These bound the time: the features in the model, and features³ × rows × outputs for the triples.
-MOST_FEATURES, MOST_TRIPLE_WORK = 200, 5e8
+# These bound the time: the features in the model, and those among which triples are screened. On
+# few rows the latter are as many as keep features³ × rows × outputs within the work.
+MOST_FEATURES, TRIPLE_FEATURES, TRIPLE_WORK = 200, 37, 5e8
 # Of each order, so many terms pass the screen, and the best have the model projected out of them.
 SCREENED, EXACT = 200, 15
 
@@ -32,7 +33,7 @@ class Survey(Trial):
         features = features[:MOST_FEATURES]
         super().__init__(problem, max(ORDERS), FDR, LEAST_GAIN, features)
         features = features or sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)
-        most = round((MOST_TRIPLE_WORK / self._model.score.size) ** (1 / 3))
+        most = max(round((TRIPLE_WORK / self._model.score.size) ** (1 / 3)), TRIPLE_FEATURES)
         self._among = {2: features, 3: features[:most]}
         self._search()
         self._fitted = dict(self._taken_apart())
@@ -63,7 +64,9 @@ class Survey(Trial):
 
     def _search(self) -> None:
         for order in ORDERS:
-            new, _ = proposals(self._model, self._probes, self._screened(order), self._standard)
+            new, _ = proposals(
+                self._model, self._probes, self._screened(order), self._standard, self._inflation
+            )
             if new:
                 self._add(new)
             elif order == max(ORDERS):
@@ -96,10 +99,13 @@ class Survey(Trial):
             model.drop(term)
 
     def _effect(self, term: Term, sums: Array, gram: Array | None = None) -> Effect:
-        """Where rows come in groups, the standard errors grow as those of the first modes do."""
-        inflation = self._model.design_effect(self._probes.columns(term, SIZES[1]))
+        inflation = self._inflation(term)
         effect = effect_of(sums / inflation**0.5, self._probes.variances(term), gram)
         return effect._replace(size=self._share(effect.size * inflation * self._model.unit_gain))
+
+    def _inflation(self, term: Term) -> float:
+        """Where rows come in groups, the variances grow as those of the first modes do."""
+        return self._model.design_effect(term, lambda: self._probes.columns(term, SIZES[1]))
 
     def _share(self, gain: float) -> float:
         return gain / self._model.constant_loss if self._model.constant_loss else 0.0

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
@@ -10,13 +10,10 @@ from scipy import linalg, sparse
 
 from sian_plug import Array, Smoother, Term, in_threads
 from sian_plug_builtin.confirming.statistic import ROUNDING, Noise
-import os
-P = lambda n, d: float(os.environ.get(n, d))
 
 # A term may have taken over what belongs to a curve, which the fit then shrank. So each curve gets
 # this share of the noise's variance on top of its own, up to so many squared standard errors.
 HIDDEN_CURVE, CURVE_SIGNAL = 0.007, 5
-TOLERANCE = P("TOL", 1)  # of the working fits, in standard errors
 
 
 class WorkingModel:
@@ -26,7 +23,7 @@ class WorkingModel:
         """It moves the fit to the lenient variances, under which no term hides another."""
         design, rows = smoother.design, smoother.rows
         variances = smoother.lenient(min(HIDDEN_CURVE * rows.total, CURVE_SIGNAL))
-        smoother.newton_step(TOLERANCE, variances)
+        smoother.newton_step(0.1, variances)
         self._rows = rows
         self._quadratic = quadratic = smoother.quadratic
         self.dispersion, self.score = smoother.dispersion, quadratic.score
@@ -38,7 +35,7 @@ class WorkingModel:
             float(rows.mean(smoother.objective.row_losses(values, rows)))
             for values in (smoother.values, smoother.constant)
         )
-        modes, terms = smoother.leading(variances, P('WS',1.5)), [each.term for each in design.terms]
+        modes, terms = smoother.leading(variances, share=1.5), [each.term for each in design.terms]
         self._columns, self._coefficients = design.columns(modes), smoother.coefficients[modes]
         self._own = dict(zip(terms, design.parts(modes), strict=True))
         used = (smoother.freedom[own].sum() / len(self.information) for own in design.modes)
@@ -81,7 +78,9 @@ class WorkingModel:
         The first so many of them are tried for each of the `sizes` that the rows can estimate.
         """
         left = self._rows.counts.sum() - sum(self._used[each] for each in self._own if each != term)
-        sizes = [size for size in sizes if size <= left / 4] or [s for s in sizes[:1] if s < left - 1]
+        sizes = [size for size in sizes if size <= left / 4] or [
+            s for s in sizes[:1] if s < left - 1
+        ]
         if not any(sizes):
             return 0.0
         is_in = term in self._own
@@ -104,7 +103,8 @@ class WorkingModel:
         """By what factor uneven noise raises the variance of the sums of scores times `columns`."""
         sizes = np.einsum("mr,mr->r", columns, columns)
         seen = sizes @ (np.sum(self.score**2, axis=1) / self._rows.counts)
-        return max(1.0, seen / (self.dispersion * sizes @ self._quadratic.curvature.sum(axis=1) or 1))
+        assumed = self.dispersion * sizes @ self._quadratic.curvature.sum(axis=1)
+        return max(1.0, seen / (assumed or 1))
 
     def score_without(self, term: Term) -> Array:
         """The rows' scores, as (rows, outputs), once the other terms have made up for `term`."""
@@ -116,11 +116,12 @@ class WorkingModel:
         """Scores in units in which a mode that has no effect has a sum of variance 1."""
         return (score / np.sqrt(self.dispersion * self.information)).astype(np.float32)
 
-    def design_effect(self, columns: Array) -> float:
-        """By what factor the groups raise the variance of the sums of scores times `columns`."""
+    def design_effect(self, term: Term, probes: Callable[[], Array]) -> float:
+        """By what factor the groups raise the variance of the sums for a term's `probes`."""
         if self._groups is None:
             return 1.0
-        terms = (columns[:, :, None] * self.score).transpose(1, 0, 2).reshape(len(self._rows), -1)
+        score = self.score_without(term) if term in self else self.score
+        terms = (probes()[:, :, None] * score).transpose(1, 0, 2).reshape(len(score), -1)
         return max(1.0, float(np.sum((self._groups @ terms) ** 2) / (np.sum(terms**2) or 1)))
 
     def gain(self, term: Term) -> float:
@@ -157,7 +158,9 @@ class WorkingModel:
         """The share of each row's or group's noise that the other terms take."""
         modes = np.arange(len(self._inverse))
         if self._leverage is None:
-            self._leverage = self._leverage_of(np.concatenate([modes[own] for own in self._own.values()]))
+            self._leverage = self._leverage_of(
+                np.concatenate([modes[own] for own in self._own.values()])
+            )
         return self._leverage - self._leverage_of(modes[self._own.get(term, slice(0))])
 
     def _leverage_of(self, modes: Array) -> Array:
@@ -166,7 +169,9 @@ class WorkingModel:
         orthonormal = linalg.solve_triangular(root, self._inverse[modes], lower=True)
         values = orthonormal.astype(np.float32) @ self._columns
         if self._groups is None:
-            return np.asarray(np.einsum("mr,mr->r", values, values) * self.weight / self._rows.counts)
+            return np.asarray(
+                np.einsum("mr,mr->r", values, values) * self.weight / self._rows.counts
+            )
         sums = self._groups @ (values * self.weight).T
         return np.asarray(np.sum(sums**2, axis=1) / (self._groups @ self.weight + 1e-30))
 

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 TRUST = 0.5  # the share of the prior that follows the reference; the rest is even
 FEW_CLASSES = 6  # the time grows with rows × classes, so more than these get fewer rows
 COMPARED_SHARE = 0.05  # of a budget, for comparing the reference with the spline model
-# By K, the most features whose every term the survey of the rows can scan.
-MOST_SCANNED = {1: 200, 2: 200, 3: 37}
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,9 @@ class CrossCheck(Detector):
     rows: int = bounded(10_000, ge=100)
 
     def rows_suffice(self, problem: Problem, K: int) -> bool:
-        return len(problem.features) <= MOST_SCANNED.get(K, 0)
+        from sian_plug_builtin.confirming.survey import MOST_FEATURES, TRIPLE_FEATURES
+
+        return K <= 3 and len(problem.features) <= (TRIPLE_FEATURES if K == 3 else MOST_FEATURES)
 
     def prepare(self, evidence: Evidence) -> Strengths:
         from sian_plug import thinned

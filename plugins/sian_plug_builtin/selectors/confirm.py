@@ -5,7 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from sian_plug import Backend, Candidates, Job, Problem, Selection, Selector, Term, bounded, closure, notes
+from sian_plug import (
+    Backend,
+    Candidates,
+    Job,
+    Problem,
+    Selection,
+    Selector,
+    Term,
+    bounded,
+    closure,
+    notes,
+)
 
 if TYPE_CHECKING:
     from sian_plug_builtin.confirming.selecting import Findings
@@ -46,7 +57,9 @@ class Confirm(Selector):
         levels = () if candidates.max_terms == 0 else candidates.levels
         forced = [term for term in candidates.forced if len(term) > 1]
         rows = thinned(problem.train + problem.validation, problem.objective, self.rows)
-        trial = Trial(replace(problem, train=rows), candidates.K, self.fdr, self.least_gain, forced=forced)
+        trial = Trial(
+            replace(problem, train=rows), candidates.K, self.fdr, self.least_gain, forced=forced
+        )
         terms = [term for level in levels for term in level.terms]
         found = trial.findings(terms, candidates.max_terms, job.progress)
         self._note(found, problem)

@@ -55,11 +55,16 @@ class Drift:
         return np.asarray(1 + (damping - 1) * self.slowness)
 
     def best_damping(self) -> float:
-        """Each origin has one vote, since a sum of losses would follow the largest shift of level."""
+        """Each origin has one vote, since a sum of losses would follow the largest shift."""
         smoother, design = self._smoother, self._smoother.design
-        modes, weight = smoother.leading(smoother.variances), smoother.quadratic.weights.mean(axis=1)
+        modes, weight = (
+            smoother.leading(smoother.variances),
+            smoother.quadratic.weights.mean(axis=1),
+        )
         working = smoother.quadratic.score + weight[:, None] * smoother.values
-        periods = [np.flatnonzero(self._stretch * PERIODS // STRETCHES == p) for p in range(PERIODS)]
+        periods = [
+            np.flatnonzero(self._stretch * PERIODS // STRETCHES == p) for p in range(PERIODS)
+        ]
         grams, moments = [], []
         for rows in periods:
             columns = design.columns(modes, rows).astype(float)
@@ -71,8 +76,15 @@ class Drift:
 
         def vote(origin: int) -> float:
             past, ahead = slice(origin), slice(origin, origin + HORIZON)
-            (gram, sums), (later, wanted) = ((sum(grams[own]), sum(moments[own])) for own in (past, ahead))
-            fits = (linalg.cho_solve(linalg.cho_factor(gram + np.diag(own + 1e-9 * gram.diagonal())), sums) for own in penalties)
+            (gram, sums), (later, wanted) = (
+                (np.sum(grams[own], axis=0), np.sum(moments[own], axis=0)) for own in (past, ahead)
+            )
+            fits = (
+                linalg.cho_solve(
+                    linalg.cho_factor(gram + np.diag(own + 1e-9 * gram.diagonal())), sums
+                )
+                for own in penalties
+            )
             return float(DAMPINGS[np.argmin([np.sum(b * (later @ b / 2 - wanted)) for b in fits])])
 
         return float(np.exp(np.mean(np.log([vote(origin) for origin in ORIGINS]))))

@@ -36,7 +36,11 @@ def monotone_tables(smoother: Smoother, demands: Sequence[Monotone]) -> list[Gri
         descent = equations.moments(smoother.quadratic.score) - z
         start = z + equations.preconditioned(descent)
         move = cuts.projected(start, equations.deviations, equations.preconditioned) - z
-        gain, curvature, length = np.sum(descent * move), np.sum(move * equations.product(move)), 1.0
+        gain, curvature, length = (
+            np.sum(descent * move),
+            np.sum(move * equations.product(move)),
+            1.0,
+        )
         if step == 0:  # it must go all the way, since it starts outside the constraints
             least_gain = LEAST_GAIN + SHARE * curvature
         elif gain < least_gain:
