@@ -50,7 +50,7 @@ class Projection(Smoother):
     """The fit of a term's `values` (rows, outputs) by its subsets."""
 
     # A subset takes only what chance seldom gives. A pure part has long tails, which look jagged.
-    margins = 3, 3, 10, 10
+    margins = 3, 3, 3, 10
 
     @own_threads()
     def __init__(self, term: Term, values: Array, rows: Rows, modes: ModeMaker) -> None:

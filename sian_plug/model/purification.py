@@ -78,7 +78,7 @@ def purify(
     from sian_plug.smoothing.modes import ModeMaker
 
     # What a smooth term gives to a subset is smooth in the features' own units.
-    closed, modes = closure(terms), ModeMaker(rows, features, by_range=30)
+    closed, modes = closure(terms), ModeMaker(rows, features, is_stiff=True)
     transfers: dict[Term, list[GridFunction]] = {}
     means = np.pad(rows.mean(raw), ((0, len(closed) - len(terms)), (0, 0)))
     # The largest terms go first, so that a pair can pass on what it got from a triple.

@@ -25,9 +25,6 @@ from sian_plug.grids.functions import GridFunction
 
 MAIN_STEPS, NUMBER_CELLS = 32, 512  # between a main effect's first knots, and in other first grids
 MOST_LABELS, MOST_CELLS = 4096, 30_000
-# Products of skewed features would rest on a few rows. So an interaction draws its line through the
-# walk's places instead, unless the line in own units has this squared correlation with that.
-ALIKE = 0.9
 PLAIN, SMOOTH, JAGGED = range(3)  # the first of a term's spectra
 
 
@@ -43,9 +40,9 @@ class FeatureModes:
 
     @classmethod
     def over(
-        cls, axis: Axis, x: Array, weight: Array, is_main: bool, by_range: float
+        cls, axis: Axis, x: Array, weight: Array, in_own_units: bool, is_stiff: bool
     ) -> FeatureModes:
-        """The modes for the values `x`, in a main effect or else in an interaction."""
+        """Unless it is `in_own_units`, a number's line is drawn through the walk's places."""
         slots, shares = axis.locate(x)
         positions = (slots[:, 0] + shares[:, 1:].sum(axis=1)).astype(np.float32)
         weighted = shares * (weight / weight.sum())[:, None]
@@ -60,7 +57,7 @@ class FeatureModes:
             overlap = np.bincount(slots[:, 0], weighted[:, 0] * shares[:, 1], axis.size)[:-1]
             gram = np.diag(overlap, 1) + np.diag(overlap, -1)
             root = linalg.cholesky((gram + np.diag(mass - gram.sum(axis=0)))[np.ix_(used, used)])
-            variances, turn, plain = _walk(axis.knots, mass, root, is_main, by_range)
+            variances, turn, plain = _walk(axis.knots, mass, root, in_own_units, is_stiff)
             own = linalg.solve_triangular(root, turn), root.T @ turn
         vectors, duals = np.zeros((2, axis.size, len(used) - 1))
         vectors[used], duals[used] = own
@@ -87,7 +84,7 @@ class FeatureModes:
 
 
 def _walk(
-    knots: Array, mass: Array, root: Array, is_main: bool, by_range: float
+    knots: Array, mass: Array, root: Array, in_own_units: bool, is_stiff: bool
 ) -> tuple[Array, Array, int]:
     """A number's modes, in the coordinates that `root` makes orthonormal.
 
@@ -96,16 +93,18 @@ def _walk(
     # A step between knots is long if many rows lie in it, or if it spans much of the range. The
     # constant keeps a column that is mostly one value from being flat everywhere else.
     measures = mass[:-2] + mass[1:-1], np.diff(knots), np.ones(len(knots) - 1)
-    steps = np.average([each / each.sum() for each in measures], axis=0, weights=[1, by_range, 1])
+    steps = np.mean([each / each.sum() for each in measures], axis=0)
     places = np.append(0, np.cumsum(steps))
-    lines = np.array([(knots - knots[0]) / np.ptp(knots), places])
-    lines -= np.average(lines, axis=1, weights=mass[:-1], keepdims=True)
-    (own, shared), (_, walked) = (lines * mass[:-1]) @ lines.T
-    line = lines[0 if is_main or shared**2 > ALIKE * own * walked else 1]
-    line = np.append(line, 0)[: len(root)]
     # A gap is on a branch of its own, from the middle.
     places, is_gap = np.append(places, 0.5)[: len(root)], np.arange(len(root)) == len(knots)
-    covariance = -root @ (np.abs(places[:, None] - places) + (is_gap[:, None] != is_gap)) @ root.T
+    own = np.append((knots - knots[0]) / np.ptp(knots), 0.5)[: len(root)]
+    covariance = -np.abs(places[:, None] - places) - (is_gap[:, None] != is_gap)
+    if is_stiff:  # a little of the walk lets a skewed feature bend where its knots are crowded
+        apart = np.abs(own[:, None] - own)
+        covariance = 1e-4 * covariance + (1 - apart) ** 2 * (1 + 2 * apart)
+    covariance = root @ covariance @ root.T
+    line = own if in_own_units or is_stiff else places
+    line = ~is_gap * (line - np.average(line[: len(knots)], weights=mass[:-1]))
     fixed = np.column_stack([np.ones(len(root)), line, is_gap])[:, : 2 + is_gap.any()]
     plain, rest = np.split(np.linalg.qr(root @ fixed, "complete").Q, [fixed.shape[1]], axis=1)
     turn = np.hstack([plain[:, 1:], rest @ np.linalg.eigh(rest.T @ covariance @ rest)[1][:, ::-1]])
@@ -212,11 +211,11 @@ def _along_axes(matrices: Sequence[Array], values: Array) -> Array:
 class ModeMaker:
     """Makes the modes of terms over some rows.
 
-    The larger `by_range`, the more smoothness is judged in a number's own units, and not by rank.
+    If `is_stiff`, a number's modes are those of a cubic spline in its own units, and not a walk's.
     """
 
-    def __init__(self, rows: Rows, features: Sequence[Feature], by_range: float = 1) -> None:
-        self._rows, self._features, self._by_range = rows, features, by_range
+    def __init__(self, rows: Rows, features: Sequence[Feature], is_stiff: bool = False) -> None:
+        self._rows, self._features, self._is_stiff = rows, features, is_stiff
         self._made: dict[tuple[int, int, bool], FeatureModes] = {}
 
     def __call__(self, term: Term, fineness: int = 0) -> TermModes:
@@ -236,7 +235,9 @@ class ModeMaker:
         if (j, most, is_main) not in self._made:
             x = np.ascontiguousarray(self._rows.X[:, j])
             axis = Axis.over(x, self._features[j].is_category, most)
+            # Products of long tails would rest on a few rows. A feature of few values has none.
+            in_own_units = is_main or len(np.unique(x)) <= MAIN_STEPS
             self._made[j, most, is_main] = FeatureModes.over(
-                axis, x, self._rows.weight, is_main, self._by_range
+                axis, x, self._rows.weight, in_own_units, self._is_stiff
             )
         return self._made[j, most, is_main]

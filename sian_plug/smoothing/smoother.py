@@ -97,7 +97,7 @@ class Smoother:
         self.modes = ModeMaker(rows, features)
         self._start = start or Checkpoint(constant=self.constant)
         # What uneven weights do to the variance of the scores, also if they follow the target.
-        squares = np.sum(Quadratic(rows, objective, self.constant).score ** 2, axis=1)
+        squares = np.sum(self.quadratic_at(self.constant).score ** 2, axis=1)
         squares += 1e-12 * rows.weight**2
         self.weight_effect = float(np.sum(squares / rows.counts) / np.sum(squares / rows.weight))
 
@@ -240,11 +240,15 @@ class Smoother:
         self.move_to(coefficients, self.values + length * change)
         return equations, float(np.sqrt(length * gain / max(self._used, 1)))
 
+    def quadratic_at(self, values: Array) -> Quadratic:
+        """Return the rows' scores and curvatures, if `values` (rows, outputs) were the fit."""
+        return Quadratic(self.rows, self.objective, values)
+
     def move_to(self, coefficients: Array, values: Array | None = None) -> None:
         """Make these coefficients the fit. `values` are theirs at the rows, if they are at hand."""
         self.coefficients = coefficients
         self.values = self.design.times(coefficients) if values is None else values
-        self.quadratic = Quadratic(self.rows, self.objective, self.values)
+        self.quadratic = self.quadratic_at(self.values)
         self.dispersion = self.weight_effect  # the variance of the scores over their curvature
         if not self.objective.has_classes:  # whose variance is known
             squares, count = (

@@ -226,7 +226,7 @@ def coverage(seed, strength=1.0, spread=0.5, people=None):
     ids=["rows", "groups", "strong"],
 )
 def test_bands_cover_about_95_percent(case):
-    shares = np.mean([coverage(seed, **case) for seed in range(25)], axis=0)
+    shares = np.mean([coverage(seed, **case) for seed in range(50)], axis=0)
     assert shares.min() > 0.9 and shares.mean() < 0.985
 
 

@@ -69,8 +69,8 @@ class Trial:
         forced: Sequence[Term] = (),
     ) -> None:
         self._problem, self._forced, self._wild = problem, list(forced), 0
-        # In standard errors. On few rows a curve and a pair can stand in for each other, so the fits
-        # must settle. On many, they needn't.
+        # In standard errors. On few rows a curve and a pair can stand in for each other, so the
+        # fits must settle. On many, they needn't.
         self._tolerance = min(max(len(problem.train) / 1000, 0.1), 1)
         self._fdr, self._least_share, self._K = fdr, least_share, K
         self._mains = [(j,) for j in sorted(features) or range(len(problem.features))]

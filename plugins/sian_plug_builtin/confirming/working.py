@@ -1,7 +1,6 @@
 """The working model: a spline fit made linear, so that terms can be tested and dropped at once."""
 
 import copy
-import math
 from collections.abc import Callable, Sequence
 from typing import Self
 
@@ -24,7 +23,8 @@ class WorkingModel:
         design, rows = smoother.design, smoother.rows
         variances = smoother.lenient(min(HIDDEN_CURVE * rows.total, CURVE_SIGNAL))
         smoother.newton_step(0.1, variances)
-        self._rows = rows
+        self._rows, self._values = rows, smoother.values
+        self._around = smoother.quadratic_at
         self._quadratic = quadratic = smoother.quadratic
         self.dispersion, self.score = smoother.dispersion, quadratic.score
         self._variance = smoother.weight_effect, smoother.objective.has_classes
@@ -84,7 +84,9 @@ class WorkingModel:
         if not any(sizes):
             return 0.0
         is_in = term in self._own
-        score = self.score_without(term) if is_in else self.score
+        # Under a log link, the term's own fit would distort the noise that it is judged by.
+        null = self._around(self._values - self._part(term)) if is_in else self._quadratic
+        score = null.score if is_in else self.score
         probes = probes[: sizes[-1]]
         slopes = self._slopes(self._products(self._columns, probes), term if is_in else None)
         new = probes - slopes.T.astype(np.float32) @ self._columns
@@ -94,10 +96,11 @@ class WorkingModel:
         noise = Noise(self._rows, self._groups if by_group else None, kept, left, *self._variance)
         log_ps = [
             log_p
-            for own, weight in zip(score.T, self._quadratic.curvature.T, strict=True)
+            for own, weight in zip(score.T, null.curvature.T, strict=True)
             for log_p in noise.log_ps(new, own, weight, sizes)
         ]
-        return min(0.0, min(log_ps) + math.log(len(log_ps)))  # Bonferroni
+        shares = np.arange(1, len(log_ps) + 1) / len(log_ps)
+        return float(np.min(np.sort(log_ps) - np.log(shares)))  # Simes's rule
 
     def unevenness(self, columns: Array) -> float:
         """By what factor uneven noise raises the variance of the sums of scores times `columns`."""
@@ -108,9 +111,12 @@ class WorkingModel:
 
     def score_without(self, term: Term) -> Array:
         """The rows' scores, as (rows, outputs), once the other terms have made up for `term`."""
+        return np.asarray(self.score + self._quadratic.times(self._part(term)))
+
+    def _part(self, term: Term) -> Array:
+        """What only this term adds to the fit, as (rows, outputs)."""
         coefficients = self._absorption(term) @ self._coefficients[self._own[term]]
-        part = self._columns.T @ coefficients.astype(np.float32)  # what only this term adds
-        return np.asarray(self.score + self._quadratic.times(part))
+        return np.asarray(self._columns.T @ coefficients.astype(np.float32))
 
     def standardized(self, score: Array) -> Array:
         """Scores in units in which a mode that has no effect has a sum of variance 1."""
@@ -141,7 +147,7 @@ class WorkingModel:
 
     def drop(self, term: Term) -> None:
         """Take a term out, and let the others make up for it as far as they can."""
-        self.score = self.score_without(term)
+        self.score, self._values = self.score_without(term), self._values - self._part(term)
         self._leverage = None if self._leverage is None else self._leverage_without(term)
         absorption, own = self._absorption(term), self._own.pop(term)
         self._coefficients -= absorption @ self._coefficients[own]
