@@ -1,6 +1,6 @@
 """Tables whose true terms are known, each a function of a seed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -21,7 +21,7 @@ class Known:
     X: pd.DataFrame
     y: np.ndarray
     effects: dict[Names, np.ndarray]  # what each true term adds to the link, at each row
-    objective: str = "regression"  # or "classification" or "counts"
+    objective: str = "regression"  # or "classification", "counts" or "gamma"
     per_row: dict[str, np.ndarray] = field(default_factory=dict)  # more arguments of `fit`
 
     @property
@@ -31,7 +31,7 @@ class Known:
     def fit(self, **parameters: object) -> Model:
         if self.objective == "classification":
             return SIANClassifier(**parameters).fit(self.X, self.y, **self.per_row)
-        loss = "poisson" if self.objective == "counts" else None
+        loss = {"counts": "poisson", "gamma": "gamma"}.get(self.objective)
         return SIANRegressor(objective=loss, **parameters).fit(self.X, self.y, **self.per_row)
 
     def false(self, model: Model) -> set[frozenset[str]]:
@@ -88,6 +88,16 @@ def overlay(seed: int, folder: Path, rows: int | None = None) -> Known:
         triples=count // 4,
         seed=seed,
     )
+
+
+def redrawn(seed: int, folder: Path, objective: str, rows: int | None = None) -> Known:
+    """The columns and terms of an `overlay`, with a target of gamma amounts or of four classes."""
+    table, rng = overlay(seed, folder, rows), np.random.default_rng(seed)
+    link = _sum(table.effects) / _sum(table.effects).std()
+    if objective == "gamma":
+        return replace(table, y=np.exp(link) * rng.gamma(2, 0.5, len(link)), objective=objective)
+    logits = np.outer(link, [-2, 0, 1, 2]) + rng.gumbel(size=(len(link), 4))
+    return replace(table, y=logits.argmax(axis=1), objective="classification")
 
 
 def _sum(effects: dict[Names, np.ndarray]) -> np.ndarray:

@@ -133,8 +133,8 @@ def ebm(setting: Setting) -> Iterator[Result]:
         yield scored(name, test, [fit], test.score(rival) if name == "wine" else None)
         pairs = sum(len(term) > 1 for term in rival.term_features_)
         yield Result("  EBM", f"{test.score(rival):.4f}; {own:.1f} s; {pairs} pairs")
-        ratio, target = own / fit.seconds, "≥ 10" if name in RACED else ""
-        yield Result("  EBM's time over ours", f"{ratio:.1f}", target, ratio >= 10)
+        ratio, target = own / fit.seconds, "≥ 15" if name in RACED else ""
+        yield Result("  EBM's time over ours", f"{ratio:.1f}", target, ratio >= 15)
 
 
 def error_ratios(what: str, ratios: dict[str, list[float]], bound: float) -> Iterator[Result]:

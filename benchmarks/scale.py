@@ -23,6 +23,14 @@ def whole_fit(rows: int, features: int) -> Cost:
     return seconds, _peak(), set(tasks.PLANTED) <= set(model.terms_)
 
 
+def rare_fit(rows: int, features: int) -> Cost:
+    """The planted signal as the log-odds of an event in about one row of 500."""
+    task = tasks.planted(rows, features)
+    y = task.y + np.random.default_rng(1).logistic(size=rows) > 8
+    model, seconds = timed(tasks.Task(task.X, 1 * y, is_classification=True).fit)
+    return seconds, _peak(), set(tasks.PLANTED) <= set(model.terms_)
+
+
 def backend_fit(terms: int, count: int, options: dict[str, int]) -> Cost:
     task = tasks.planted(count, 30)
     rows = Rows.of(np.array(task.X), np.array(task.y), np.ones(count), 1)
@@ -46,9 +54,9 @@ def _shown(cost: Cost) -> str:
     return f"{cost[0]:.0f} s; {cost[1]:.1f} GB" + "; terms not found" * (not cost[2])
 
 
-def _within_limits(what: str, cost: Cost) -> Result:
-    is_met = cost[0] < 600 and cost[1] < 4 and cost[2]
-    return Result(what, _shown(cost), "< 600 s, < 4 GB, terms found", is_met)
+def _within_limits(what: str, cost: Cost, seconds: int = 600) -> Result:
+    is_met = cost[0] < seconds and cost[1] < 4 and cost[2]
+    return Result(what, _shown(cost), f"< {seconds} s, < 4 GB, terms found", is_met)
 
 
 def _growth(what: str, small: Cost, large: Cost) -> Result:
@@ -63,6 +71,17 @@ def long(setting: Setting) -> Iterator[Result]:
     yield Result(f"{rows // 10:,} rows × {features}", _shown(small))
     yield _within_limits(f"{rows:,} rows × {features}", large)
     yield _growth("rows", small, large)
+
+
+def longest(setting: Setting) -> Iterator[Result]:
+    rows, features = (20_000, 8) if setting.quick else (2_000_000, 20)
+    yield _within_limits(f"{rows:,} rows × {features}", apart(rare_fit, rows, features), 300)
+
+
+def short(setting: Setting) -> Iterator[Result]:
+    task = tasks.planted(400, 10)
+    seconds = np.median([timed(task.fit)[1] for _ in range(5)])  # the first loads the libraries
+    yield Result("400 rows × 10", f"{seconds:.2f} s", "< 1 s", seconds < 1)
 
 
 def wide(setting: Setting) -> Iterator[Result]:
@@ -81,4 +100,4 @@ def terms(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    main(__doc__, long, wide, terms)
+    main(__doc__, short, long, longest, wide, terms)

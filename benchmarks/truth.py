@@ -67,15 +67,27 @@ def in_most_draws(what: str, holds: pd.Series, least: float = LEAST_CLEAN) -> Re
     return Result(what, measured, f"≥ {least:.0%}", holds.mean() >= least)
 
 
+def found_share(what: str, draws: pd.DataFrame, least: float | None = None) -> Result:
+    found, planted = draws["found"].sum(), draws["planted"].sum()
+    target = () if least is None else (f"≥ {least:.0%}", found >= least * planted)
+    return Result(what, f"{found / planted:.0%}; {found} of {planted}", *target)
+
+
 def overlay(setting: Setting) -> Iterator[Result]:
     draws = tallies(sized(setting, known.overlay, folder=setting.folder), 63, setting)
     yield false_share("false share of the interactions shown", draws)
-    found, planted = draws["found"].sum(), draws["planted"].sum()
-    measured = f"{found / planted:.0%}; {found} of {planted}"
-    yield Result("planted interactions found", measured, "≥ 75%", found >= 0.75 * planted)
+    yield found_share("planted interactions found", draws, 0.8)
     for objective, sums in draws.groupby("objective").sum().iterrows():
         measured = "{false} of {shown} false; {found} of {planted} found".format(**sums)
         yield Result(f"  {objective}", measured)
+
+
+def objectives(setting: Setting) -> Iterator[Result]:
+    for objective in ("gamma", "four classes"):
+        make = sized(setting, known.redrawn, folder=setting.folder, objective=objective)
+        draws = tallies(make, 24, setting)
+        yield false_share(f"false share, {objective}", draws)
+        yield found_share("  planted interactions found", draws)
 
 
 def additive(setting: Setting) -> Iterator[Result]:
@@ -97,19 +109,24 @@ def young_men(setting: Setting) -> Iterator[Result]:
 
 
 def stability(setting: Setting) -> Iterator[Result]:
+    """Two fits of each table. The second has another seed, and its rows and columns reversed."""
     for name, load in tasks.PUBLIC.items():
-        train, _ = load(setting.folder).split()
+        train, test = load(setting.folder).split()
         train = train[:QUICK_ROWS] if setting.quick else train
-        reordered = replace(train, X=train.X.iloc[:, ::-1])
-        first, *others = (
-            tasks.shown(task.fit(random_state=seed, options=setting.options))
-            for task, seed in [(train, 0), (train, 1), (reordered, 0)]
-        )
-        for what, other in zip(("seeds", "column orders"), others, strict=True):
-            both, either = len(first & other), len(first | other)
-            jaccard = both / either if either else 1
-            measured = f"{jaccard:.2f}; {both} of {either}"
-            yield Result(f"{name}: shared by two {what}", measured, "≥ .7", jaccard >= 0.7)
+        # In time, the rows' order is part of the task.
+        other = replace(train, X=train.X.iloc[:, ::-1])[:: 1 if train.in_time else -1]
+
+        def fitted(
+            case: tuple[tasks.Task, int], X: pd.DataFrame = test.X
+        ) -> tuple[set, np.ndarray]:
+            model = case[0].fit(random_state=case[1], options=setting.options)
+            return tasks.shown(model), getattr(model, "predict_proba", model.predict)(X)
+
+        (terms, first), (others, second) = in_parallel(fitted, [(train, 0), (other, 1)])
+        both, either = len(terms & others), len(terms | others)
+        moved = np.abs(first - second).max() / first.std()
+        measured = f"{both} of {either} shared; moved by {moved:.2%}"
+        yield Result(name, measured, "≥ 90%, ≤ 1%", both >= 0.9 * either and moved <= 0.01)
 
 
 def true_components(table: Known) -> dict[frozenset[str], np.ndarray]:
@@ -159,8 +176,8 @@ def coverage(setting: Setting) -> Iterator[Result]:
         for order, terms in [(1, "main effects"), (2, "pairs")]:
             shares = [share for draw in draws for size, share in draw if size == order]
             measured = f"{mean(shares):.1%} over {len(shares)} terms" if shares else "none shown"
-            is_met = bool(shares) and 0.9 <= mean(shares) <= 0.98
-            yield Result(f"95% bands of {terms}: {what}", measured, "90 to 98%", is_met)
+            is_met = bool(shares) and mean(shares) >= 0.92
+            yield Result(f"95% bands of {terms}: {what}", measured, "≥ 92%", is_met)
 
 
 def outliers(setting: Setting) -> Iterator[Result]:
@@ -189,4 +206,5 @@ def labels(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    main(__doc__, overlay, additive, people, young_men, stability, coverage, outliers, labels)
+    error_rates = overlay, objectives, additive, people, young_men, outliers
+    main(__doc__, *error_rates, stability, coverage, labels)

@@ -23,6 +23,8 @@ def quick(script, section, folder):
     ("script", "section", "line"),
     [
         ("scale.py", "terms", "ten times the terms"),
+        ("effects.py", "intervals", "rare label, 0 standard errors"),
+        ("ordinary.py", "accuracy", "error over ridge regression's"),
         ("main_job.py", "triple", "of 1 seeds"),
         ("scoring.py", "wide", "inspect on 30 rows"),
     ],
