@@ -51,13 +51,11 @@ class Projection(Smoother):
 
     # A subset takes only what chance seldom gives. A pure part has long tails, which look jagged.
     margins = 3, 3, 3, 10
+    is_uneven = True  # a pure part is large in some places and small in others
 
     @own_threads()
     def __init__(self, term: Term, values: Array, rows: Rows, modes: ModeMaker) -> None:
-        # With a group for each row, the fit allows for the uneven size of the pure part.
-        self._has_groups = rows.group is not None
-        group = np.arange(len(rows)) if rows.group is None else rows.group
-        rows = replace(rows, y=values, offset=np.zeros(values.shape), group=group)
+        rows = replace(rows, y=values, offset=np.zeros(values.shape))
         start = Checkpoint(fineness={(j,): 1 for j in term})
         super().__init__(rows, (), _Squares(values.shape[1]), start)
         self.modes = modes
@@ -88,9 +86,9 @@ class Projection(Smoother):
         """The variance of each transfer over samples of the rows."""
         prior = self.lenient(curve_signal=0)
         left = 1 - self.equations(prior).freedom / self.objective.outputs
-        variances = (self.units.scale**2 * left * prior * self.design_effects**self._has_groups)[
-            :, None
-        ]
+        variances = (self.units.scale**2 * left * prior)[:, None]
+        if self.rows.group is not None:
+            variances *= self.design_effects[:, None]
         owners = zip(self.design.terms, self.design.modes, strict=True)
         return [each.variance(variances[own]) for each, own in owners if each.term]
 

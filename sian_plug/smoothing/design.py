@@ -64,9 +64,8 @@ class Design:
             columns, roots = self.columns(modes, rows), np.sqrt(weights[rows].T, dtype=np.float32)
             return np.array([(scaled := columns * root) @ scaled.T for root in roots])
 
-        return sum(
-            in_threads(of_batch, self.batches), np.zeros((len(weights.T), len(modes), len(modes)))
-        )
+        empty = np.zeros((weights.shape[1], len(modes), len(modes)))
+        return sum(in_threads(of_batch, self.batches), empty)
 
     def group_sums(
         self, modes: Array, values: Array, group: Array | None
@@ -104,10 +103,8 @@ class Design:
         return np.concatenate([each.from_cells(cells[own]) for each, own in owners], dtype=float)
 
     def _cell_sums(self, values: Array) -> Array:
-        values, parts = (
-            values.astype(np.float32),
-            list(zip(self._transposed, self._spans, strict=True)),
-        )
+        values = values.astype(np.float32)
+        parts = list(zip(self._transposed, self._spans, strict=True))
         sums = in_threads(lambda part: part[0] @ values[part[1]], parts)
         return sum(sums, np.zeros((self.cell_count, values.shape[1])))
 

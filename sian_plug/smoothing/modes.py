@@ -70,9 +70,8 @@ class FeatureModes:
         slots = below.astype(np.int32)
         if not beyond.any():  # every value is on a knot, as those of a count often are
             return slots[None], 1 - beyond[None]
-        return np.array([slots, np.minimum(slots + 1, self.axis.size - 1)]), np.array(
-            [1 - beyond, beyond]
-        )
+        above = np.minimum(slots + 1, self.axis.size - 1)
+        return np.array([slots, above]), np.array([1 - beyond, beyond])
 
     def at(self, slots: Array, shares: Array, count: int) -> Array:
         """The first modes at located values, as (count, rows)."""

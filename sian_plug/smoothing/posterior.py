@@ -68,17 +68,12 @@ class Posterior(Shapes):
         step[modes] = (covariance @ (moments - fitted / prior)).reshape(outputs, -1).T
         own = _by_output(covariance, outputs)
         used = quadratic.free * len(modes) - covariance.diagonal() @ (1 / prior) / outputs
-        self.freedom = float(
-            np.inf if smoother.objective.has_classes else smoother.rows.counts.sum() - used
-        )
+        rows, has_classes = smoother.rows, smoother.objective.has_classes
+        self.freedom = float(np.inf if has_classes else rows.counts.sum() - used)
 
-        excess, rows = 0 * covariance, smoother.rows
+        excess = 0 * covariance
         # The variance of independent classes is known, and needs no sandwich.
-        if (
-            rows.group is not None
-            or np.ptp(rows.weight / rows.counts) > 1e-9
-            or not smoother.objective.has_classes
-        ):
+        if not has_classes or rows.group is not None or np.ptp(rows.weight / rows.counts) > 1e-9:
             score = quadratic.score - quadratic.times(design.times(step))
             meat, freedom = _meat(smoother, modes, score, own / smoother.dispersion)
             excess = covariance @ (meat / smoother.dispersion**2 + np.diag(1 / prior)) @ covariance
@@ -113,9 +108,8 @@ class Posterior(Shapes):
             return np.sum(values @ (maps @ matrices @ maps.T) * values, axis=-1).T
 
         prior = forms(np.diag(self._prior[used])[None])
-        variance, excess = (
-            forms(m[:, used[:, None], used]) for m in (self._covariance, self._excess)
-        )
+        variance = forms(self._covariance[:, used[:, None], used])
+        excess = forms(self._excess[:, used[:, None], used])
         factor = 1 / np.maximum(1 - variance / np.where(prior, prior, 1), 1 / MOST_UNSHRINKING)
         estimate, fitted = (values @ (maps @ each[used]) for each in (self._estimate, self._fitted))
         # The sandwich is far too small where rare events happen not to occur, so it can only add.
@@ -180,9 +174,8 @@ def _meat(smoother: Smoother, modes: Array, score: Array, inverses: Array) -> tu
         leverage = np.einsum("omg,omg->og", inverses @ masses, masses) / mass
         leverage = (leverage / np.sqrt(copies[ranks] if rows.group is None else 1)).clip(0, 0.99)
         raised = residual / mass * ((1 - leverage) ** -0.5 - 1)
-        flat = (scores + masses * raised[:, None].astype(np.float32)).reshape(
-            outputs * len(modes), -1
-        )
+        scores = scores + masses * raised[:, None].astype(np.float32)
+        flat = scores.reshape(outputs * len(modes), -1)
         meat, taken = meat + (flat @ flat.T).astype(float), taken + leverage.mean(axis=0).sum()
     # Comparisons within groups lose nothing to a fit that tells the groups apart.
     count = copies.sum() if rows.group is None else totals.shape[1]

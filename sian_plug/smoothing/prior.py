@@ -48,9 +48,8 @@ class Prior:
             totals = np.maximum(each.spectra.sum(axis=1), 1) * 10 ** (len(each.term) - 1)
             first.append(scales.get(each.term, FIRST_VARIANCES / totals))
         apart = sparse.block_diag([np.zeros((0, 1)), *(each.spectra for each in terms)])
-        self._spectra = sparse.csr_array(
-            sparse.vstack([sparse.csr_array(np.hstack(shared)), apart])
-        )
+        together = sparse.csr_array(np.hstack(shared))
+        self._spectra = sparse.csr_array(sparse.vstack([together, apart]))
         self._spectra.eliminate_zeros()
         self._by_mode, self._margins = self._spectra.T, np.concatenate(needed)
         self._scales = np.concatenate([scales.get((), FIRST_VARIANCES[[PLAIN, -1]]), *first])

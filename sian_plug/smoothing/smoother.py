@@ -77,6 +77,7 @@ class Smoother:
     """
 
     margins: Sequence[float] | None = None  # see `Prior`
+    is_uneven = False  # whether single rows get design effects, as groups always do
     design: Design  # its first term is the constant
     coefficients: Array  # (modes, outputs)
     values: Array  # (rows, outputs)
@@ -119,7 +120,7 @@ class Smoother:
         self.newton_step(tolerance)
         for index in range(rounds):
             progress(1 - 0.7**index)
-            if self.rows.group is not None:
+            if self.is_uneven or self.rows.group is not None:
                 self.design_effects = self._measured_design_effects()
             self._inform()
             lengths = [self._step(tolerance)]
@@ -142,9 +143,8 @@ class Smoother:
     def lay_out(self, terms: Sequence[Term], fineness: Mapping[Term, int] | None = None) -> None:
         """Make the design for these terms, and carry the fit so far over to it."""
         start = self.checkpoint()
-        self._fineness = {term: start.fineness.get(term, 0) for term in terms} | {
-            **(fineness or {})
-        }
+        self._fineness = {term: start.fineness.get(term, 0) for term in terms}
+        self._fineness.update(fineness or {})
         modes = [self.modes(term, self._fineness[term]) for term in terms]
         vars(self).pop("design", None)  # frees its memory for the next one
         vars(self).pop("_prior", None)
@@ -251,10 +251,8 @@ class Smoother:
         self.quadratic = self.quadratic_at(self.values)
         self.dispersion = self.weight_effect  # the variance of the scores over their curvature
         if not self.objective.has_classes:  # whose variance is known
-            squares, count = (
-                np.sum(self.quadratic.score.T**2 / self.rows.weight),
-                self.rows.counts.sum(),
-            )
+            squares = np.sum(self.quadratic.score.T**2 / self.rows.weight)
+            count = self.rows.counts.sum()
             ratio = squares / self.quadratic.curvature.sum() * count / max(count - self._used, 1)
             self.dispersion *= max(float(ratio), LEAST_DISPERSION)
 
@@ -280,8 +278,9 @@ class Smoother:
 
     def _measured_design_effects(self) -> Array:
         """For each mode, by what factor the groups raise the variance of its term's scores."""
-        design, information = self.design, self._inform()
-        score = self.quadratic.score / np.sqrt(self.rows.counts)[:, None]
+        design, information, score = self.design, self._inform(), self.quadratic.score
+        if self.rows.group is None:  # then the copies of a row are independent
+            score = score / np.sqrt(self.rows.counts)[:, None]
         sums = design.group_sums(information.modes, score, self.rows.group)
         squares = (np.einsum("omg,omg->m", each, each) for _, each in sums)
         seen = sum(squares, np.zeros(len(information.modes))) / self.dispersion

@@ -95,6 +95,25 @@ def test_a_two_by_three_experiment_has_the_p_value_of_its_anova():
     assert expected / 1.2 < found < 2 * expected < 0.05
 
 
+def test_a_main_effect_is_not_tested_against_an_excluded_twin():
+    X = frame(200, "ab").assign(twin=lambda X: X.a + 0.1 * X.b).drop(columns="b")
+    y = 0.4 * X.twin + noise(200, 1)
+    plain = smf.ols("y ~ a", X.assign(y=y)).fit().pvalues["a"]
+    assert raw_p_value(SIANRegressor().fit(X, y), "a") > 0.1 > 100 * plain
+    model = SIANRegressor(exclude=[("twin",)]).fit(X, y)
+    assert plain / 2 < raw_p_value(model, "a") < 8 * plain  # it tries four numbers of probes
+    assert model.tests_.features.tolist() == [("a",)]
+
+
+def test_a_pure_pair_lends_its_features_no_main_effect():
+    p_values = []
+    for seed in range(10):
+        X = frame(300, seed=seed)
+        model = SIANRegressor().fit(X, X.a + 2 * X.b * X.c + noise(300, 0.05))
+        p_values += [raw_p_value(model, "b"), raw_p_value(model, "c")]
+    assert np.sum(np.less(p_values, 0.05)) <= 3
+
+
 def test_a_few_years_keep_their_effect():
     X = frame(900, "a").assign(year=np.arange(900) % 3)
     model = SIANRegressor().fit(X, X.year + X.a + noise(900, 0.1), time="year")

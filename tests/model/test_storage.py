@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import BACKENDS, Known, brief, light, mixed_table, planted_pair
+from helpers import BACKENDS, Known, brief, light, mixed_table, planted_pair, read_workbook
 from sian_plug import SIANClassifier, SianError, SIANRegressor, load
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug_builtin import Archipelago
@@ -111,6 +111,21 @@ def test_a_model_in_format_4_still_opens_whole():
     assert np.isfinite(model.p_values_).any()
     for term, band in zip(model.terms_, expected["bands"], strict=True):
         np.testing.assert_allclose(model.band(term, X), band, atol=1e-6)
+
+
+def test_a_model_in_format_7_still_opens_whole(tmp_path):
+    model = load(STORED / "format7.sian")
+    expected = json.loads((STORED / "format7.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(model.predict(X), expected["predictions"], atol=1e-6)
+    for term, band in zip(model.terms_, expected["bands"], strict=True):
+        np.testing.assert_allclose(model.band(term, X), band, atol=1e-6)
+    assert json.loads(json.dumps(model.tests_.to_dict("list"))) == expected["tests"]
+    model.export(tmp_path / "model.xlsx")
+    place = 1 + model.terms_.index(("colour",))
+    sheet = read_workbook(tmp_path / "model.xlsx", header=2, sheet_name=place)
+    for name, values in expected["colour"].items():
+        np.testing.assert_allclose(sheet[name], values, atol=1e-6)
 
 
 @pytest.fixture(scope="module")

@@ -35,9 +35,7 @@ class Probes:
         @cache
         def indices(term: Term) -> Array:
             """Each feature's mode in each of the term's, as (features, modes)."""
-            count = (
-                np.clip(3 * labels(term), SIZES[-1], MOST_PROBES) if len(term) < 3 else SIZES[-1]
-            )
+            count = np.clip(3 * labels(term) * (len(term) < 3), SIZES[-1], MOST_PROBES)
             chosen, variances = np.zeros((0, 1), int), np.ones(1)
             for j in term:
                 products = np.outer(variances, of_feature(j)[1])
@@ -78,17 +76,11 @@ class Probes:
     def sums(self, term: Term, values: Array) -> Array:
         """`columns(term) @ values`, at a fraction of its cost."""
         *_, last = indices = self._indices(term)
-        _, firsts, inverse = np.unique(
-            MOST_PROBES ** np.arange(len(term) - 1) @ indices[:-1], True, True
-        )
-        distinct = indices[:-1, firsts]
-        rest, own = (
-            self._product(term[:-1], distinct),
-            self._of_feature(term[-1])[0][: last.max() + 1],
-        )
-        return np.stack(
-            [(rest @ (own * each).T)[inverse.ravel(), last] for each in values.T], axis=1
-        )
+        distinct = np.unique_all(MOST_PROBES ** np.arange(len(term) - 1) @ indices[:-1])
+        rest = self._product(term[:-1], indices[:-1, distinct.indices])
+        own = self._of_feature(term[-1])[0][: last.max() + 1]
+        sums = [(rest @ (own * each).T)[distinct.inverse_indices, last] for each in values.T]
+        return np.stack(sums, axis=1)
 
     def mean_square(self, term: Term, values: Array) -> float:
         """The mean square of `sums`, in which each mode counts by its variance."""

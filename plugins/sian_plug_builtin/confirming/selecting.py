@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from sian_plug import (
+    Candidates,
     Problem,
     Rows,
     Smoother,
@@ -95,11 +96,10 @@ class Trial:
         ]
 
     @own_threads()
-    def findings(
-        self, terms: Sequence[Term], most: int | None, progress: Callable[[float], None]
-    ) -> Findings:
-        """Which of the interactions `terms` pass. At most `most` of them are kept."""
-        offered = [term for term in terms if self._probes.count(term)]
+    def findings(self, candidates: Candidates, progress: Callable[[float], None]) -> Findings:
+        """Which of the candidate interactions pass, and the tests of the final list."""
+        levels = () if candidates.max_terms == 0 else candidates.levels
+        offered = [term for level in levels for term in level.terms if self._probes.count(term)]
         faint = self._grow(offered, progress)
         while self._calm():
             offered = [term for term in offered if self._probes.count(term)]
@@ -113,22 +113,20 @@ class Trial:
             and self._test(term) < self._standard.log_bar(term, 0)
         ]
         # A term inside another is shown in any case, so it comes last.
-        kept = list(dict.fromkeys([*outermost(sources), *sources]))[:most]
+        kept = list(dict.fromkeys([*outermost(sources), *sources]))[: candidates.max_terms]
         if {*kept} != {*log_ps}:  # the p-values must be those among the terms that are shown
             self._fit([*kept, *self._forced])
             log_ps = self._eliminate()[0]
         passed = self._standard.passed({term: log_ps[term] for term in kept if term in log_ps})
-        tests = self._tests(log_ps, passed, offered)
+        tests = self._interaction_tests(log_ps, passed, offered)
+        tests += self._main_tests(closure([*candidates.mains, *passed, *candidates.forced]))
         return Findings(passed, small, rivals, unproven, tests, self._wild)
 
-    def _tests(
+    def _interaction_tests(
         self, log_ps: dict[Term, float], passed: dict[Term, float], offered: list[Term]
     ) -> list[TermTest]:
-        """Those of the main effects, of the model's interactions, and of the best other terms."""
+        """Those of the model's interactions, and of the best other ones."""
         model, standard = self._model, self._standard
-        mains = self._tested(filter(self._probes.count, self._mains))
-        raw = np.exp(list(mains.values()))
-        p_values = dict(zip(mains, np.ravel(stats.false_discovery_control(raw)), strict=True))
         absent = [term for term in offered if term not in model]
         others = list(screened(model, self._probes, absent, standard))[:MISSES]
         others += [term for term in model.interactions if self._probes.count(term)]
@@ -136,10 +134,19 @@ class Trial:
         # No search chose a forced term, so its p-value needs no adjustment.
         forced = {term: math.exp(log_ps[term]) for term in log_ps if term in closure(self._forced)}
         searched = {term: log_ps[term] for term in log_ps if term not in forced}
-        p_values |= standard.adjusted(searched) | passed | forced
-        log_ps |= mains
+        p_values = standard.adjusted(searched) | passed | forced
         tests = ((term, p, math.exp(log_ps[term])) for term, p in p_values.items())
-        return [TermTest(term, float(max(p, raw)), raw) for term, p, raw in tests]
+        return [TermTest(term, max(p, raw), raw) for term, p, raw in tests]
+
+    def _main_tests(self, shown: Collection[Term]) -> list[TermTest]:
+        """Those of the main effects that are `shown`. The others leave the model first."""
+        for term in filter(self._probes.count, self._mains):
+            if term not in shown:
+                self._model.drop(term)
+        log_ps = self._tested(t for t in self._mains if t in shown and self._probes.count(t))
+        raw = np.exp(list(log_ps.values()))
+        adjusted = np.maximum(np.ravel(stats.false_discovery_control(raw)), raw)
+        return list(map(TermTest, log_ps, adjusted.tolist(), raw.tolist()))
 
     @property
     def _standard(self) -> Standard:

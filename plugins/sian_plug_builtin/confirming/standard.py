@@ -49,9 +49,8 @@ class Standard:
         logs = np.array([log_p + self.log_tests(term) for term, log_p in log_ps.items()])
         # SciPy multiplies by the number of values that it is given, and `log_tests` replaces that.
         shares = np.exp(np.minimum(logs - math.log(max(len(logs), 1)), 0))
-        return dict(
-            zip(log_ps, np.ravel(stats.false_discovery_control(shares)).tolist(), strict=True)
-        )
+        adjusted = np.ravel(stats.false_discovery_control(shares))
+        return dict(zip(log_ps, adjusted.tolist(), strict=True))
 
     def passed(self, log_ps: Mapping[Term, float]) -> dict[Term, float]:
         return {term: p for term, p in self.adjusted(log_ps).items() if p <= self.fdr}

@@ -50,9 +50,8 @@ class Noise:
         sums = white @ score
 
         def log_p(variances: Array, freedom: float = math.inf) -> float:
-            return log_tail(
-                float(sums @ sums), variances.clip(ROUNDING * variances.max() + TINY), freedom
-            )
+            least = ROUNDING * variances.max() + TINY
+            return log_tail(float(sums @ sums), variances.clip(least), freedom)
 
         robust = log_p(_spectrum(self._terms(white, score), self.kept * self._counts))
         if self.is_known:
@@ -73,10 +72,8 @@ class Noise:
         if self.groups is None:
             leverage = shares / self._counts
         else:  # a group's leverage is that along its own sum
-            along, shares = (
-                np.einsum("rk,kr->r", self.groups.T @ terms, white),
-                self.groups @ shares,
-            )
+            along = np.einsum("rk,kr->r", self.groups.T @ terms, white)
+            shares = self.groups @ shares
             leverage = self.groups @ (weight * along**2) / (np.sum(terms**2, axis=1) + TINY)
         # A unit that has more leverage than most is measured against a fit without it.
         left = np.maximum(self.kept - leverage, 0.01)

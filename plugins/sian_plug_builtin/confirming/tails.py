@@ -19,10 +19,8 @@ def log_tail(value: float, weights: Array, freedom: float = math.inf) -> float:
         tail = special.fdtrc(mean**2 / np.sum(weights**2), freedom, value / mean)
         if tail > 1e-300:
             return math.log(tail)
-    weights, counts = (
-        np.append(weights, -value / freedom),
-        np.append(np.ones(len(weights)), freedom),
-    )
+    counts = np.append(np.ones(len(weights)), freedom)
+    weights = np.append(weights, -value / freedom)
 
     def slope(t: float) -> float:  # of the cumulant generating function
         return float(counts @ (weights / (1 - 2 * t * weights)))

@@ -16,9 +16,8 @@ def capping(rows: Rows, objective: Objective) -> Array:
     classes = rows.y * objective.has_classes
     for members in (classes == each for each in np.unique(classes)):
         cap = np.quantile(own[members], WEIGHT_QUANTILE)
-        factors[members] = np.where(
-            np.isclose(own[members], cap), 1, np.minimum(cap / own[members], 1)
-        )
+        is_above = members & (own > cap) & ~np.isclose(own, cap)
+        factors[is_above] = cap / own[is_above]
     return factors
 
 
@@ -41,9 +40,8 @@ def wild_rows(fit: Smoother) -> Array:
     sizes = np.abs(residuals - np.median(residuals))
     # Where most targets are zero, the others are the events, and are measured against each other.
     is_event = y != np.median(y)
-    is_wild = sizes > WILD * np.quantile(
-        sizes[is_event] if is_event.any() else sizes, USUAL_QUANTILE
-    )
+    usual = np.quantile(sizes[is_event] if is_event.any() else sizes, USUAL_QUANTILE)
+    is_wild = sizes > WILD * usual
     squares = fit.rows.counts * sizes**2
     return np.asarray(is_wild & (squares[is_wild].sum() > WILD_SHARE * squares.sum()))
 

@@ -77,11 +77,10 @@ class WorkingModel:
 
         The first so many of them are tried for each of the `sizes` that the rows can estimate.
         """
-        left = self._rows.counts.sum() - sum(self._used[each] for each in self._own if each != term)
-        sizes = [size for size in sizes if size <= left / 4] or [
-            s for s in sizes[:1] if s < left - 1
-        ]
-        if not any(sizes):
+        others = [each for each in self._own if each not in self._leaving(term)]
+        left = self._rows.counts.sum() - sum(self._used[each] for each in others)
+        sizes = [size for size in sizes if size <= left / 4] or sizes[:1]
+        if not 0 < sizes[0] < left - 1:
             return 0.0
         is_in = term in self._own
         # Under a log link, the term's own fit would distort the noise that it is judged by.
@@ -115,7 +114,7 @@ class WorkingModel:
 
     def _part(self, term: Term) -> Array:
         """What only this term adds to the fit, as (rows, outputs)."""
-        coefficients = self._absorption(term) @ self._coefficients[self._own[term]]
+        coefficients = self._absorption(term) @ self._coefficients[self._modes(term)]
         return np.asarray(self._columns.T @ coefficients.astype(np.float32))
 
     def standardized(self, score: Array) -> Array:
@@ -157,17 +156,14 @@ class WorkingModel:
         """The penalized regression of some columns on B, from their products `cross` with it."""
         slopes = self._inverse @ cross
         if without:
-            slopes -= self._absorption(without) @ slopes[self._own[without]]
+            slopes -= self._absorption(without) @ slopes[self._modes(without)]
         return np.asarray(slopes)
 
     def _leverage_without(self, term: Term) -> Array:
         """The share of each row's or group's noise that the other terms take."""
-        modes = np.arange(len(self._inverse))
         if self._leverage is None:
-            self._leverage = self._leverage_of(
-                np.concatenate([modes[own] for own in self._own.values()])
-            )
-        return self._leverage - self._leverage_of(modes[self._own.get(term, slice(0))])
+            self._leverage = self._leverage_of(np.r_[*self._own.values()])
+        return self._leverage - self._leverage_of(self._modes(term))
 
     def _leverage_of(self, modes: Array) -> Array:
         """What some modes add to the leverage of all the others."""
@@ -175,9 +171,8 @@ class WorkingModel:
         orthonormal = linalg.solve_triangular(root, self._inverse[modes], lower=True)
         values = orthonormal.astype(np.float32) @ self._columns
         if self._groups is None:
-            return np.asarray(
-                np.einsum("mr,mr->r", values, values) * self.weight / self._rows.counts
-            )
+            squares = np.einsum("mr,mr->r", values, values)
+            return np.asarray(squares * self.weight / self._rows.counts)
         sums = self._groups @ (values * self.weight).T
         return np.asarray(np.sum(sums**2, axis=1) / (self._groups @ self.weight + 1e-30))
 
@@ -194,8 +189,18 @@ class WorkingModel:
 
     def _absorption(self, term: Term) -> Array:
         """Coefficients that give what the other terms can't express of each of a term's modes."""
-        own = self._own[term]
-        return np.asarray(np.linalg.solve(self._inverse[own, own], self._inverse[own]).T)
+        own = self._modes(term)
+        return np.asarray(np.linalg.solve(self._inverse[np.ix_(own, own)], self._inverse[own]).T)
+
+    def _leaving(self, term: Term) -> list[Term]:
+        """What the model lacks without a term. As in a Type II analysis, a main effect takes its
+        interactions along, or else it would depend on how they happen to be centred.
+        """
+        return [each for each in self._own if each == term or (len(term) == 1 and term[0] in each)]
+
+    def _modes(self, term: Term) -> Array:
+        """The positions of those terms' modes."""
+        return np.asarray(np.r_[0:0, *(self._own[each] for each in self._leaving(term))])
 
 
 def _summing(group: Array | None) -> sparse.csr_array | None:

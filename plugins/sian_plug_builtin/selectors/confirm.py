@@ -14,7 +14,6 @@ from sian_plug import (
     Selector,
     Term,
     bounded,
-    closure,
     notes,
 )
 
@@ -54,20 +53,17 @@ class Confirm(Selector):
         from sian_plug import thinned
         from sian_plug_builtin.confirming.selecting import Trial
 
-        levels = () if candidates.max_terms == 0 else candidates.levels
         forced = [term for term in candidates.forced if len(term) > 1]
         rows = thinned(problem.train + problem.validation, problem.objective, self.rows)
         trial = Trial(
             replace(problem, train=rows), candidates.K, self.fdr, self.least_gain, forced=forced
         )
-        terms = [term for level in levels for term in level.terms]
-        found = trial.findings(terms, candidates.max_terms, job.progress)
+        found = trial.findings(candidates, job.progress)
         self._note(found, problem)
         rivals = {term: rival for term, rival in found.rivals.items() if term in found.p_values}
         chosen = [*candidates.mains, *found.p_values, *forced]
         p_values = found.p_values | {t.term: t.p_value for t in found.tests if t.term in forced}
-        tests = [each for each in found.tests if len(each.term) > 1 or each.term in closure(chosen)]
-        return Selection(chosen, p_values, rivals=rivals, tests=tests)
+        return Selection(chosen, p_values, rivals=rivals, tests=found.tests)
 
     def _note(self, found: Findings, problem: Problem) -> None:
         def name(term: Term) -> str:
