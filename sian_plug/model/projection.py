@@ -8,23 +8,26 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from sian_plug.contract.objectives import SquaredError
 from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.terms import Term, subsets
 from sian_plug.grids.functions import GridFunction
 from sian_plug.smoothing.modes import JAGGED, ModeMaker
-from sian_plug.smoothing.smoother import Checkpoint, Smoother, strongest
+from sian_plug.smoothing.smoother import FINEST, Checkpoint, Smoother, strongest
 from sian_plug.smoothing.threads import own_threads
 
 # What a fit leaves is fitted again, so that a clear effect is moved all but exactly (Tukey's
 # twicing). No variance is above LARGEST, so near twins get no huge effects that cancel.
 PASSES, LARGEST = 3, 1.0
 MOST_MODES, ROWS_A_MODE = 200, 10  # in least squares, which must leave the pure part behind
+DEPENDENT = 0.001  # a p-value
 
 
 class _Squares(SquaredError):
@@ -49,17 +52,17 @@ class _Squares(SquaredError):
 class Projection(Smoother):
     """The fit of a term's `values` (rows, outputs) by its subsets."""
 
-    # A subset takes only what chance seldom gives. A pure part has long tails, which look jagged.
-    margins = 3, 3, 3, 10
-    is_uneven = True  # a pure part is large in some places and small in others
-
     @own_threads()
     def __init__(self, term: Term, values: Array, rows: Rows, modes: ModeMaker) -> None:
         rows = replace(rows, y=values, offset=np.zeros(values.shape))
-        start = Checkpoint(fineness={(j,): 1 for j in term})
+        # A subset of independent features takes only what chance seldom gives. Dependent ones
+        # always share something. A pure part has long tails, which look jagged.
+        self.is_uneven = not _are_dependent(term, rows, modes)
+        self.margins = (3, 3, 3, 10) if self.is_uneven else (0, 0, 3, 10)
+        start = Checkpoint(fineness={(j,): FINEST for j in term})
         super().__init__(rows, (), _Squares(values.shape[1]), start)
         self.modes = modes
-        self.fit(subsets(term), tolerance=0.2, finest=0)
+        self.fit(subsets(term), tolerance=0.2, finest=1)
         # The passes would add up to too much of a faint mode, so its variance is lowered first.
         signal = self.variances * self.precision
         equations = self.equations(
@@ -121,3 +124,16 @@ class Projection(Smoother):
             design.terms[index].term: (function(index, part), coefficients[part])
             for index, part in enumerate(design.parts(modes))
         }
+
+
+def _are_dependent(term: Term, rows: Rows, modes: ModeMaker) -> bool:
+    """Whether the first three modes of any two features correlate by more than chance."""
+    shares = rows.weight / rows.weight.sum()
+    if rows.group is None:
+        chance = np.sum(shares**2 / rows.counts)
+    else:
+        chance = np.sum(np.bincount(np.unique_inverse(rows.group)[1], shares) ** 2)
+    features = (modes((j,), FINEST).features[0] for j in term)
+    values = [each.at(*each.locate(slice(None)), 3) for each in features]
+    squares = (((a * shares) @ b.T) ** 2 / chance for a, b in combinations(values, 2))
+    return any(special.chdtrc(each.size, each.sum()) < DEPENDENT for each in squares)

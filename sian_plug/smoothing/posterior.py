@@ -69,7 +69,7 @@ class Posterior(Shapes):
         own = _by_output(covariance, outputs)
         used = quadratic.free * len(modes) - covariance.diagonal() @ (1 / prior) / outputs
         rows, has_classes = smoother.rows, smoother.objective.has_classes
-        self.freedom = float(np.inf if has_classes else rows.counts.sum() - used)
+        self.freedom = float(np.inf if has_classes else max(rows.counts.sum() - used, 1))
 
         excess = 0 * covariance
         # The variance of independent classes is known, and needs no sandwich.

@@ -38,12 +38,14 @@ class Prior:
         margins: Sequence[float] | None,
     ) -> None:
         self._terms, shared, needed, first = terms, [np.zeros((2, 1))], [np.zeros(2)], []
+        # Among few features, chance has few tries.
+        main_margin = min(MAIN_MARGIN, np.log(sum(len(each.term) == 1 for each in terms) or 1))
         for each in terms:
             is_shared = margins is None and len(each.term) == 1
             # A category's share falls with its labels, so that many of them can't swamp the lines.
             share = is_shared * (2 / max(each.is_plain.sum(), 2)) ** 2
             shared.append(each.spectra[[PLAIN, JAGGED]] * [[share], [is_shared]])
-            own = margins or (MAIN_MARGIN if is_shared else INTERACTION_MARGIN)
+            own = margins or (main_margin if is_shared else INTERACTION_MARGIN)
             needed.append(own * np.array([1 + share, 1, 1, 1]))  # a line needs twice as much
             totals = np.maximum(each.spectra.sum(axis=1), 1) * 10 ** (len(each.term) - 1)
             first.append(scales.get(each.term, FIRST_VARIANCES / totals))

@@ -157,8 +157,8 @@ def test_the_evidence_is_in_the_terminal_and_the_json(selector):
     command = f"run --set planted.rows=900 {QUICK} --selector {selector} --max-terms 1"
     run = record(command)
     (pair,) = (term for term in run["terms"] if len(term["features"]) == 2)
-    mains = {(t["evidence"], t["p_value"]) for t in run["terms"] if t is not pair}
-    assert (run["selector"], mains) == (selector, {("untested", None)})
+    mains = {(t["evidence"], t["p_value"] is None) for t in run["terms"] if t is not pair}
+    assert (run["selector"], mains) == (selector, {("untested", selector == "rank")})
     if selector == "confirm":
         assert pair["evidence"] == "confirmed" and 0 <= pair["p_value"] < 1e-4
     else:

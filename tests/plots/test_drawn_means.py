@@ -70,4 +70,4 @@ def test_a_trifling_difference_does_not_fill_the_scale():
 def test_a_table_without_a_cell_of_ten_rows_has_no_means():
     X, y = mixed_table(9)
     with pytest.raises(SianError, match="No cell of member has 10 rows"):
-        SIANRegressor(**light()).fit(X, y).plot("member", view="observed")
+        SIANRegressor().fit(X, y).plot("member", view="observed")

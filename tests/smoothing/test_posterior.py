@@ -8,6 +8,7 @@ import statsmodels.api as sm
 from helpers import Given, sampled
 from sian_plug import Selection, SIANClassifier, SIANRegressor
 from sian_plug.contract.objectives import Softmax
+from sian_plug.model.components import base_levels
 
 
 def table(rows, seed=0):
@@ -19,7 +20,7 @@ def table(rows, seed=0):
 def effect(X, y, kind=SIANRegressor, **roles):
     """The estimate and the ends for a's step from 0 to 1, each for every output."""
     model = kind(selector=Given(Selection([(0,), (1,)])), K=1).fit(X, y, **roles).model_
-    base = np.array([[X.a.mode()[0], 0.0]])
+    base = np.array([[base_levels(model.histograms)[0], 0.0]])
     sign = 1 - 2 * base[0, 0]
     estimate, *ends = sign * np.array(model.estimate((0,), 1 - base, 0.95, base))[:, 0]
     return estimate, *np.sort(ends, axis=0)

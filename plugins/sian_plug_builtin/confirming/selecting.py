@@ -86,6 +86,7 @@ class Trial:
         """Fit the likely ones of `terms`. Each gets −log p, roughly unless it is in the model."""
         if len(terms[0]) == 1:
             return [self._model.gain(term) / self._model.unit_gain / 2 for term in terms]
+        self._K = max(self._K, len(terms[0]))
         usable = [term for term in terms if self._probes.count(term)]
         if new := proposals(self._model, self._probes, usable, self._standard)[0]:
             self._add(new)
