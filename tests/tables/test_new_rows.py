@@ -234,6 +234,7 @@ def test_strict_refuses_only_what_training_never_saw(caplog):
     X = X.assign(b=X.b.mask(X.d > 0.8), colour=["red", "red", "red", "blue"] * 50, day=days)
     # Only columns in use are checked, and with its default options the model keeps them all.
     model = SIANClassifier(**light(options={})).fit(X, y > 0)
+    caplog.clear()  # of the fit's own notes
     familiar = X[:1].assign(a=1.1, b=np.nan, colour="RED", day="2025-03-01")
     for method in (
         model.predict,

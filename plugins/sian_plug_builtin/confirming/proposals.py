@@ -7,7 +7,7 @@ import numpy as np
 from sian_plug import Array, Term
 from sian_plug_builtin.confirming.probes import MOST_PROBES, SIZES, Probes
 from sian_plug_builtin.confirming.standard import Standard
-from sian_plug_builtin.confirming.statistic import LEAST_NEW
+from sian_plug_builtin.confirming.statistic import LEAST_NEW, ROUNDING
 from sian_plug_builtin.confirming.working import WorkingModel
 
 MOST_COLUMNS = 500  # of the candidates that one search weighs against each other
@@ -107,7 +107,8 @@ class _Forward:
 
     def _whitening(self, own: slice) -> Array:
         gram = self._gram[own, own]
-        ridge = LEAST_NEW - min(np.linalg.eigvalsh(gram)[0], 0)  # rounding can take it below zero
+        sizes = np.linalg.eigvalsh(gram)  # rounding can take them below zero
+        ridge = LEAST_NEW - min(sizes[0], 0) + ROUNDING * np.abs(sizes).max()
         return np.linalg.inv(np.linalg.cholesky(gram + ridge * np.eye(len(gram))))
 
 
