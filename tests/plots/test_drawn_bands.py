@@ -118,7 +118,9 @@ def with_errors(model, error):
     grids = [each.grid for each in model.model_.histograms if len(each.grid.term) == 1]
     errors = [error(np.append(grid.axes[0].knots, 0)) / model.model_.units.scale for grid in grids]
     bands = {
-        grid.term: band_of_errors(GridFunction(grid, own.reshape(len(own), -1)), model.model_.histograms)
+        grid.term: band_of_errors(
+            GridFunction(grid, own.reshape(len(own), -1)), model.model_.histograms
+        )
         for grid, own in zip(grids, errors, strict=True)
     }
     model.model_ = replace(model.model_, bands=bands)
