@@ -59,7 +59,7 @@ class Projection(Smoother):
         # always share something. A pure part has long tails, which look jagged.
         self.is_uneven = not _are_dependent(term, rows, modes)
         self.margins = (3, 3, 3, 10) if self.is_uneven else (0, 0, 3, 10)
-        start = Checkpoint(fineness={(j,): FINEST for j in term})
+        start = Checkpoint(fineness={(j,): 1 if self.is_uneven else FINEST for j in term})
         super().__init__(rows, (), _Squares(values.shape[1]), start)
         self.modes = modes
         self.fit(subsets(term), tolerance=0.2, finest=1)

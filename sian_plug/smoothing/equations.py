@@ -93,6 +93,11 @@ class Equations:
         tail[self.leading] = 0
         return squares * (self._outputs / len(own)), tail
 
+    def inverse_grams(self) -> Array:
+        """The inverses of Bᵀ W B plus the penalty, in the leading modes."""
+        deviations = self.deviations[self.leading]
+        return np.asarray(self._inverses * (deviations * deviations.T / self._dispersion))
+
     def moments(self, scores: Array) -> Array:
         """S Bᵀ scores / φ."""
         return self.deviations / self._dispersion * self._design.transposed_times(scores)

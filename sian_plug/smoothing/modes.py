@@ -24,7 +24,7 @@ from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 
 MAIN_STEPS, NUMBER_CELLS = 32, 512  # between a main effect's first knots, and in other first grids
-MOST_LABELS, MOST_CELLS = 4096, 30_000
+MOST_KNOTS, MOST_LABELS, MOST_CELLS = 256, 4096, 30_000
 PLAIN, SMOOTH, JAGGED = range(3)  # the first of a term's spectra
 
 
@@ -221,7 +221,9 @@ class ModeMaker:
         """Each degree of `fineness` halves the steps between knots. Labels get the cells left."""
         steps = min(MAIN_STEPS, 2 ** (int(math.log2(NUMBER_CELLS)) // max(len(term), 1)))
         numbers = [j for j in term if not self._features[j].is_category]
-        made = {j: self.feature(j, (steps << fineness) + 1, len(term) == 1) for j in numbers}
+        # Knots are values of the rows, of which a saved model should hold only a small share.
+        knots = min((steps << fineness) + 1, MOST_KNOTS, max(len(self._rows) // 4, steps + 1))
+        made = {j: self.feature(j, knots, len(term) == 1) for j in numbers}
         room = MOST_CELLS / math.prod(min(len(each.axis.knots), steps) for each in made.values())
         labels = {j: self._features[j].levels for j in term if j not in made}
         for j in sorted(labels, key=labels.__getitem__):

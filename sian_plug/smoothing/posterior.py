@@ -11,6 +11,7 @@ from sian_plug.contract.backends import Shapes, State
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term
 from sian_plug.smoothing.equations import inverse
+from sian_plug.smoothing.groups import group_scores
 from sian_plug.smoothing.smoother import Smoother
 from sian_plug.smoothing.threads import own_threads
 
@@ -71,17 +72,22 @@ class Posterior(Shapes):
         rows, has_classes = smoother.rows, smoother.objective.has_classes
         self.freedom = float(np.inf if has_classes else max(rows.counts.sum() - used, 1))
 
-        excess = 0 * covariance
+        def excess_of(meat: Array) -> Array:
+            middle = meat / smoother.dispersion**2 + np.diag(1 / prior)
+            return scale**2 * _by_output(covariance @ middle @ covariance - covariance, outputs)
+
+        self._excess = self._least_excess = 0 * own
+        is_weighted = np.ptp(weights := rows.weight / rows.counts) > 1e-9
         # The variance of independent classes is known, and needs no sandwich.
-        if not has_classes or rows.group is not None or np.ptp(rows.weight / rows.counts) > 1e-9:
+        if not has_classes or rows.group is not None or is_weighted:
             score = quadratic.score - quadratic.times(design.times(step))
             meat, freedom = _meat(smoother, modes, score, own / smoother.dispersion)
-            excess = covariance @ (meat / smoother.dispersion**2 + np.diag(1 / prior)) @ covariance
-            excess -= covariance
-            self.freedom = min(self.freedom, freedom)
+            self._excess, self.freedom = excess_of(meat), min(self.freedom, freedom)
+        if is_weighted and outputs == 1:  # the meat to expect, if weights say nothing of the noise
+            gram = design.grams(modes, weights[:, None] * quadratic.curvature)[0]
+            self._least_excess = excess_of(gram * smoother.dispersion / smoother.weight_effect)
 
-        self._prior = scale**2 * quadratic.free * variances[modes]
-        self._covariance, self._excess = scale**2 * own, scale**2 * _by_output(excess, outputs)
+        self._prior, self._covariance = scale**2 * quadratic.free * variances[modes], scale**2 * own
         self._fitted = scale * smoother.coefficients[modes]
         self._estimate = self._fitted + scale * step[modes]
         tail = scale**2 * quadratic.free * variances / (1 + variances * smoother.precision)
@@ -108,12 +114,16 @@ class Posterior(Shapes):
             return np.sum(values @ (maps @ matrices @ maps.T) * values, axis=-1).T
 
         prior = forms(np.diag(self._prior[used])[None])
-        variance = forms(self._covariance[:, used[:, None], used])
-        excess = forms(self._excess[:, used[:, None], used])
+        variance, excess, least = (
+            forms(each[:, used[:, None], used])
+            for each in (self._covariance, self._excess, self._least_excess)
+        )
+        # The sandwich is far too small where rare events happen not to occur, so it only adds to
+        # what a model of the noise gives.
+        excess = np.maximum(excess, np.minimum(least, 0))
         factor = 1 / np.maximum(1 - variance / np.where(prior, prior, 1), 1 / MOST_UNSHRINKING)
         estimate, fitted = (values @ (maps @ each[used]) for each in (self._estimate, self._fitted))
-        # The sandwich is far too small where rare events happen not to occur, so it can only add.
-        return factor * estimate - fitted, factor * variance + factor**2 * np.maximum(excess, 0)
+        return factor * estimate - fitted, np.maximum(factor * variance + factor**2 * excess, 0)
 
     def contributions(self, X: Array) -> Array:
         """Return the draws, as (rows, terms, outputs × draws)."""
@@ -158,25 +168,13 @@ def _by_output(matrix: Array, outputs: int) -> Array:
 
 
 def _meat(smoother: Smoother, modes: Array, score: Array, inverses: Array) -> tuple[Array, float]:
-    """The covariance of the modes' scores, summed by group, and its degrees of freedom.
-
-    A group's mean residual is raised by what the fit has taken of it (Bell and McCaffrey, 2002).
-    """
-    rows, weights, outputs = smoother.rows, smoother.quadratic.weights, score.shape[1]
-    copies = rows.counts if rows.group is None else np.ones(len(rows))
-    group = np.arange(len(rows)) if rows.group is None else np.unique_inverse(rows.group)[1]
-    both = np.hstack([score, weights]) / np.sqrt(copies)[:, None]
-    totals = np.array([np.bincount(group, each) for each in both.T])
-    meat, taken, inverses = 0.0, 0.0, inverses.astype(np.float32)
-    for ranks, sums in smoother.design.group_sums(modes, both, rows.group):
-        (scores, masses), (residual, mass) = np.split(sums, 2), np.split(totals[:, ranks], 2)
-        mass = mass + np.finfo(np.float32).tiny
-        leverage = np.einsum("omg,omg->og", inverses @ masses, masses) / mass
-        leverage = (leverage / np.sqrt(copies[ranks] if rows.group is None else 1)).clip(0, 0.99)
-        raised = residual / mass * ((1 - leverage) ** -0.5 - 1)
-        scores = scores + masses * raised[:, None].astype(np.float32)
-        flat = scores.reshape(outputs * len(modes), -1)
+    """The covariance of the modes' scores, summed by group, and its degrees of freedom."""
+    meat, taken, rows = 0.0, 0.0, smoother.rows
+    for scores, leverage in group_scores(
+        smoother.design, rows, smoother.quadratic.weights, modes, score, inverses
+    ):
+        flat = scores.reshape(score.shape[1] * len(modes), -1)
         meat, taken = meat + (flat @ flat.T).astype(float), taken + leverage.mean(axis=0).sum()
     # Comparisons within groups lose nothing to a fit that tells the groups apart.
-    count = copies.sum() if rows.group is None else totals.shape[1]
+    count = rows.total if rows.group is None else len(np.unique(rows.group))
     return np.asarray(meat), float(max(count - taken, count / 2))

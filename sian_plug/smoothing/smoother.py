@@ -13,6 +13,7 @@ from sian_plug.contract.terms import Term
 from sian_plug.grids.functions import GridFunction
 from sian_plug.smoothing.design import Design
 from sian_plug.smoothing.equations import Equations, Information
+from sian_plug.smoothing.groups import group_scores
 from sian_plug.smoothing.modes import MOST_CELLS, SMOOTH, ModeMaker
 from sian_plug.smoothing.prior import Prior
 from sian_plug.smoothing.quadratic import Quadratic
@@ -278,11 +279,16 @@ class Smoother:
 
     def _measured_design_effects(self) -> Array:
         """For each mode, by what factor the groups raise the variance of its term's scores."""
-        design, information, score = self.design, self._inform(), self.quadratic.score
+        design, information, quadratic = self.design, self._inform(), self.quadratic
+        modes, score = information.modes, quadratic.score
         if self.rows.group is None:  # then the copies of a row are independent
-            score = score / np.sqrt(self.rows.counts)[:, None]
-        sums = design.group_sums(information.modes, score, self.rows.group)
-        squares = (np.einsum("omg,omg->m", each, each) for _, each in sums)
+            sums = design.group_sums(modes, score / np.sqrt(self.rows.counts)[:, None], None)
+            scores = (each for _, each in sums)
+        else:  # a fit that follows the groups' noise would otherwise hide it
+            inverses = self.equations().inverse_grams()
+            raised = group_scores(design, self.rows, quadratic.weights, modes, score, inverses)
+            scores = (each for each, _ in raised)
+        squares = (np.einsum("omg,omg->m", each, each) for each in scores)
         seen = sum(squares, np.zeros(len(information.modes))) / self.dispersion
         outputs = self.quadratic.free * self.objective.outputs
         assumed = outputs * np.einsum("omm->om", information.grams).mean(axis=0)

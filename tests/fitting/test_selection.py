@@ -164,7 +164,8 @@ def test_the_evidence_is_in_the_terminal_and_the_json(selector):
     else:
         assert (pair["evidence"], pair["p_value"]) == ("untested", None)
     shown = {"confirm": "p < 0.0001", "rank": "untested"}[selector]
-    assert sian_plug(command).stdout.count(shown) == 1
+    lines = sian_plug(command).stdout.splitlines()
+    assert [" × " in line for line in lines if shown in line].count(True) == 1
 
 
 @pytest.mark.parametrize("path", OLD_MODELS, ids=lambda path: path.stem)
