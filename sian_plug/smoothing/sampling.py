@@ -9,7 +9,7 @@ from sian_plug.contract.rows import Array, Rows
 
 
 def thinned(rows: Rows, objective: Objective, most: int) -> Rows:
-    """Return at most about `most` rows, weighted to stand for all.
+    """Return at most about `most` rows, weighted to stand for all, in an order of their own.
 
     Rare events are kept: each class gets an equal share, as far as it can fill it, and so do an
     amount's zeros and its other values.
@@ -30,7 +30,7 @@ def thinned(rows: Rows, objective: Objective, most: int) -> Rows:
     ...     return thinned(problem.train, problem.objective, 10_000)
     """
     if len(rows) <= most:
-        return rows
+        return rows[np.lexsort((rows.weight, rows.y, _hashes(rows.X)))]
     rows = _merged(rows)
     stratum = np.unique_inverse(rows.y if objective.has_classes else rows.y > rows.y.min())[1]
     order, sizes = np.lexsort((rows.y, _hashes(rows.X), stratum)), np.bincount(stratum)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -94,7 +94,7 @@ class Smoother:
         rows = as_sampled(rows) if objective.has_classes else rows
         # Units of its own make the fit independent of those that it was handed.
         self.units, self.objective = objective.units(rows), objective
-        self.rows = rows = objective.standardize(rows, self.units)
+        self.rows = rows = _rounded(objective.standardize(rows, self.units))
         self.constant = objective.balance(0 * rows.offset, rows)  # the best fit without any term
         self.modes = ModeMaker(rows, features)
         self._start = start or Checkpoint(constant=self.constant)
@@ -308,6 +308,12 @@ class Smoother:
             if is_full and each.size < self.modes(each.term, fineness).size <= MOST_CELLS:
                 finer[each.term] = fineness
         return finer
+
+
+def _rounded(rows: Rows) -> Rows:
+    """Without the last bits, which depend on earlier units, and which the solver would amplify."""
+    y, weight = (np.ldexp(m.round(7), e) for m, e in map(np.frexp, (rows.y, rows.weight)))
+    return replace(rows, y=y, weight=weight, offset=rows.offset.round(7))
 
 
 def strongest(sizes: Array, most: float) -> Array:

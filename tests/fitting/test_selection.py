@@ -165,7 +165,8 @@ def test_the_evidence_is_in_the_terminal_and_the_json(selector):
         assert (pair["evidence"], pair["p_value"]) == ("untested", None)
     shown = {"confirm": "p < 0.0001", "rank": "untested"}[selector]
     lines = sian_plug(command).stdout.splitlines()
-    assert [" × " in line for line in lines if shown in line].count(True) == 1
+    (line,) = (each for each in lines if each.startswith(" × ".join(pair["features"])))
+    assert shown in line
 
 
 @pytest.mark.parametrize("path", OLD_MODELS, ids=lambda path: path.stem)

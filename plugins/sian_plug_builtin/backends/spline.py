@@ -82,16 +82,23 @@ class SplineBackend(Backend):
         return SplineShapes.restore(state)
 
     def _smoothed(self, problem: Problem, terms: Sequence[Term], job: Job) -> Smoother:
-        from sian_plug import Smoother, thinned
+        from sian_plug import Smoother
+        from sian_plug_builtin.ordering import Ordering
 
-        rows, start, tolerance = problem.train, None, TOLERANCE / min(job.effort, 1) ** 2
-        if len(rows) > 2 * FIRST_ROWS:
-            sample = thinned(rows, problem.objective, FIRST_ROWS)
-            first = Smoother(sample, problem.features, problem.objective)
-            first.fit(terms, self.rounds, tolerance)
-            start = first.checkpoint()
+        rows, tolerance = problem.train, TOLERANCE / min(job.effort, 1) ** 2
+        is_long = len(rows) > 2 * FIRST_ROWS
+        ordering = Ordering(problem, rows, FIRST_ROWS if is_long else len(rows))
+        first = Smoother(ordering.problem.train, ordering.problem.features, problem.objective)
+        ordered, progress = sorted(ordering.inward(terms)), job.part(0, 1 + is_long).progress
+        has_settled = first.fit(ordered, self.rounds, tolerance, progress=progress)
+        start = ordering.restored(first.checkpoint())
         smoother = Smoother(rows, problem.features, problem.objective, start)
-        if not smoother.fit(terms, self.rounds, tolerance, progress=job.progress):
+        if is_long:
+            progress = job.part(1, 2).progress
+            has_settled = smoother.fit(terms, self.rounds, tolerance, progress=progress)
+        else:
+            smoother.lay_out(terms)
+        if not has_settled:
             notes.warning(
                 f"The splines' smoothness has not settled in {self.rounds} round"
                 f"{'s' * (self.rounds > 1)}. Raise spline.rounds to let it."

@@ -45,6 +45,16 @@ class Findings:
     tests: list[TermTest]
     wild: int  # the number of rows that were set aside
 
+    def renamed(self, rename: Callable[[Term], Term]) -> "Findings":
+        return Findings(
+            {rename(term): p for term, p in self.p_values.items()},
+            list(map(rename, self.small)),
+            {rename(term): rename(rival) for term, rival in self.rivals.items()},
+            list(map(rename, self.unproven)),
+            [replace(each, term=rename(each.term)) for each in self.tests],
+            self.wild,
+        )
+
 
 def outermost(terms: Collection[Term]) -> list[Term]:
     """The terms that lie inside no other."""

@@ -50,16 +50,22 @@ class Confirm(Selector):
     def select(
         self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
     ) -> Selection:
-        from sian_plug import thinned
         from sian_plug_builtin.confirming.selecting import Trial
+        from sian_plug_builtin.ordering import Ordering
 
-        forced = [term for term in candidates.forced if len(term) > 1]
-        rows = thinned(problem.train + problem.validation, problem.objective, self.rows)
-        trial = Trial(
-            replace(problem, train=rows), candidates.K, self.fdr, self.least_gain, forced=forced
+        ordering = Ordering(problem, problem.train + problem.validation, self.rows)
+        inward, outward = ordering.inward, ordering.outward
+        offered = replace(
+            candidates,
+            mains=inward(candidates.mains),
+            levels=[replace(level, terms=inward(level.terms)) for level in candidates.levels],
+            forced=inward(candidates.forced),
         )
-        found = trial.findings(candidates, job.progress)
+        forced = [term for term in offered.forced if len(term) > 1]
+        trial = Trial(ordering.problem, offered.K, self.fdr, self.least_gain, forced=forced)
+        found = trial.findings(offered, job.progress).renamed(outward)
         self._note(found, problem)
+        forced = list(map(outward, forced))
         rivals = {term: rival for term, rival in found.rivals.items() if term in found.p_values}
         chosen = [*candidates.mains, *found.p_values, *forced]
         p_values = found.p_values | {t.term: t.p_value for t in found.tests if t.term in forced}
