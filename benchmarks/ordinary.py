@@ -76,6 +76,13 @@ def table(name: str) -> tasks.Task:
     return tasks.Task(X, y.astype(float))
 
 
+def fold_of(task: tasks.Task, fold: int) -> tuple[tasks.Task, tasks.Task]:
+    """The training and test rows of one of five folds."""
+    order = np.random.default_rng(0).permutation(len(task.y))
+    is_test = np.arange(len(order)) % 5 == fold % 5
+    return task[order[~is_test]], task[order[is_test]]
+
+
 def ridge(task: tasks.Task) -> object:
     """On standardized numbers and indicators, with its penalty chosen by cross-validation."""
     labels = OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include="category")
@@ -92,10 +99,8 @@ def accuracy(setting: Setting) -> Iterator[Result]:
     """Each seed tests on another fifth of the rows."""
 
     def errors(case: tuple[str, int]) -> dict[str, float]:
-        task, seed = table(case[0]), case[1]
-        order = np.random.default_rng(0).permutation(len(task.y))
-        is_test = np.arange(len(order)) % 5 == seed % 5
-        train, test = task[order[~is_test]], task[order[is_test]]
+        seed = case[1]
+        train, test = fold_of(table(case[0]), seed)
         model, seconds = timed(train.fit, random_state=seed, options=setting.options)
         own = {"ours": test.error(model), "shown": len(tasks.shown(model)), "seconds": seconds}
         return own | {"XGBoost": test.error(xgboost(train)), "ridge": test.error(ridge(train))}

@@ -16,7 +16,7 @@ from xgboost import XGBClassifier, XGBRegressor
 import tasks
 from harness import Result, Setting, Value, in_parallel, main, mean_and_spread, timed
 from sian_plug import Backend, Candidates, Feature, Job, Problem, Rows, Selection, Selector
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug_builtin import XGBoostReference
 
 # Wine's bounds are the peers' own errors, and energy's is a constant's.

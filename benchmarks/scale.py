@@ -12,7 +12,7 @@ import numpy as np
 import tasks
 from harness import Result, Setting, main, timed
 from sian_plug import Feature, Job, Problem, Rows, installed
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.plugging.maker import PluginMaker
 
 Cost = tuple[float, float, bool]  # seconds, gigabytes, and whether the planted terms were found
@@ -20,7 +20,7 @@ Cost = tuple[float, float, bool]  # seconds, gigabytes, and whether the planted 
 
 def whole_fit(rows: int, features: int) -> Cost:
     model, seconds = timed(tasks.planted(rows, features).fit)
-    return seconds, _peak(), set(tasks.PLANTED) <= set(model.terms_)
+    return seconds, peak(), set(tasks.PLANTED) <= set(model.terms_)
 
 
 def rare_fit(rows: int, features: int) -> Cost:
@@ -28,7 +28,7 @@ def rare_fit(rows: int, features: int) -> Cost:
     task = tasks.planted(rows, features)
     y = task.y + np.random.default_rng(1).logistic(size=rows) > 8
     model, seconds = timed(tasks.Task(task.X, 1 * y, is_classification=True).fit)
-    return seconds, _peak(), set(tasks.PLANTED) <= set(model.terms_)
+    return seconds, peak(), set(tasks.PLANTED) <= set(model.terms_)
 
 
 def backend_fit(terms: int, count: int, options: dict[str, int]) -> Cost:
@@ -38,10 +38,10 @@ def backend_fit(terms: int, count: int, options: dict[str, int]) -> Cost:
     problem = Problem(rows[:cut], rows[cut:], features, SquaredError()).standardized()[0]
     pairs = list(islice(combinations(range(30), 2), terms))
     backend = PluginMaker(installed(), options).make("backend", "blend")
-    return timed(backend.fit, problem, pairs, Job())[1], _peak(), True
+    return timed(backend.fit, problem, pairs, Job())[1], peak(), True
 
 
-def _peak() -> float:
+def peak() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # Linux counts KiB
 
 
@@ -54,7 +54,7 @@ def _shown(cost: Cost) -> str:
     return f"{cost[0]:.0f} s; {cost[1]:.1f} GB" + "; terms not found" * (not cost[2])
 
 
-def _within_limits(what: str, cost: Cost, seconds: int = 600) -> Result:
+def within_limits(what: str, cost: Cost, seconds: int = 600) -> Result:
     is_met = cost[0] < seconds and cost[1] < 4 and cost[2]
     return Result(what, _shown(cost), f"< {seconds} s, < 4 GB, terms found", is_met)
 
@@ -69,13 +69,13 @@ def long(setting: Setting) -> Iterator[Result]:
     rows, features = (3000, 8) if setting.quick else (500_000, 90)
     small, large = apart(whole_fit, rows // 10, features), apart(whole_fit, rows, features)
     yield Result(f"{rows // 10:,} rows × {features}", _shown(small))
-    yield _within_limits(f"{rows:,} rows × {features}", large)
+    yield within_limits(f"{rows:,} rows × {features}", large)
     yield _growth("rows", small, large)
 
 
 def longest(setting: Setting) -> Iterator[Result]:
     rows, features = (20_000, 8) if setting.quick else (2_000_000, 20)
-    yield _within_limits(f"{rows:,} rows × {features}", apart(rare_fit, rows, features), 300)
+    yield within_limits(f"{rows:,} rows × {features}", apart(rare_fit, rows, features), 300)
 
 
 def short(setting: Setting) -> Iterator[Result]:
@@ -86,7 +86,7 @@ def short(setting: Setting) -> Iterator[Result]:
 
 def wide(setting: Setting) -> Iterator[Result]:
     rows, features = (500, 20) if setting.quick else (10_000, 500)
-    yield _within_limits(f"{rows:,} rows × {features}", apart(whole_fit, rows, features))
+    yield within_limits(f"{rows:,} rows × {features}", apart(whole_fit, rows, features))
 
 
 def terms(setting: Setting) -> Iterator[Result]:

@@ -18,7 +18,7 @@ import pandas as pd
 import tasks
 from harness import Result, Setting, main
 from sian_plug import Feature, Job, Problem, Rows, SIANRegressor, installed
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.tables.files import read_table
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions

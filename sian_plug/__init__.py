@@ -17,6 +17,7 @@ from sian_plug.contract.budget import Budget
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.detection import Detector, Evidence, Heredity, Strengths
 from sian_plug.contract.errors import Refusal, SianError, notes
+from sian_plug.contract.families import Gamma, Poisson, SquaredError, Tweedie
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job, Monotone, Problem
 from sian_plug.contract.rows import Array, Feature, Rows, Units
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from sian_plug.plugging.registry import Registry, hookimpl, installed
     from sian_plug.smoothing.posterior import Posterior
     from sian_plug.smoothing.sampling import thinned
+    from sian_plug.smoothing.screening import leading_modes, relevant, strongest_pairs
     from sian_plug.smoothing.smoother import Checkpoint, Smoother
     from sian_plug.smoothing.threads import in_threads, own_threads
 
@@ -68,6 +70,7 @@ __all__ = [
     "Detector",
     "Evidence",
     "Feature",
+    "Gamma",
     "GridFunction",
     "Heredity",
     "Job",
@@ -75,6 +78,7 @@ __all__ = [
     "Monotone",
     "NetWeights",
     "Objective",
+    "Poisson",
     "Posterior",
     "Problem",
     "PruningStep",
@@ -91,12 +95,14 @@ __all__ = [
     "Shapes",
     "SianError",
     "Smoother",
+    "SquaredError",
     "State",
     "Strengths",
     "Table",
     "Term",
     "TermTest",
     "TreeEnsemble",
+    "Tweedie",
     "Units",
     "bounded",
     "closure",
@@ -108,11 +114,14 @@ __all__ = [
     "installed",
     "knot_rank",
     "knots_of",
+    "leading_modes",
     "load",
     "notes",
     "own_threads",
     "predict_each",
     "read_features",
+    "relevant",
+    "strongest_pairs",
     "subsets",
     "thinned",
 ]
@@ -141,6 +150,7 @@ _LAZY = {
     "Posterior": "smoothing.posterior",
     **dict.fromkeys(("in_threads", "own_threads"), "smoothing.threads"),
     "thinned": "smoothing.sampling",
+    **dict.fromkeys(("leading_modes", "relevant", "strongest_pairs"), "smoothing.screening"),
     # These import pluggy, which may be missing where a plain checkout is run on a GPU machine.
     **dict.fromkeys(("Registry", "hookimpl", "installed"), "plugging.registry"),
 }

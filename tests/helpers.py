@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sian_plug import BlackBox, Evidence, Feature, Problem, Reference, Rows, Selector, SIANRegressor
-from sian_plug.contract.objectives import Logistic, Softmax, SquaredError
+from sian_plug.contract.families import Logistic, Softmax, SquaredError
 
 DETECTORS = ["archipelago", "shap", "hessian"]
 HEREDITY_RULES = ["fraction", "strong", "weak", "none"]

@@ -19,7 +19,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in (".", "plugins")]
 
 from sian_plug import Evidence, Feature, Job, Problem, Rows
-from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import (
     Archipelago,
     MLPBackend,

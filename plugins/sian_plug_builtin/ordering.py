@@ -33,22 +33,23 @@ class Ordering:
     def outward(self, term: Term) -> Term:
         return tuple(sorted(self._old[j] for j in term))
 
+    def turned(self, function: GridFunction) -> GridFunction:
+        """A function of `problem`'s features, for the features in their old order."""
+        term, axes = function.grid.term, function.grid.axes
+        turn = np.argsort([self._old[j] for j in term]).tolist()
+        grid = KnotGrid(self.outward(term), tuple(axes[i] for i in turn))
+        return GridFunction(grid, function.values.transpose(*turn, len(term)))
+
     def restored(self, point: Checkpoint) -> Checkpoint:
         """A checkpoint of a fit of `problem`, for the features in their old order."""
 
         def keyed(values: Mapping[Term, Value]) -> dict[Term, Value]:
             return {self.outward(term): value for term, value in values.items()}
 
-        def turned(function: GridFunction) -> GridFunction:
-            term, axes = function.grid.term, function.grid.axes
-            turn = np.argsort([self._old[j] for j in term]).tolist()
-            grid = KnotGrid(self.outward(term), tuple(axes[i] for i in turn))
-            return GridFunction(grid, function.values.transpose(*turn, len(term)))
-
         return replace(
             point,
             fineness=keyed(point.fineness),
             scales=keyed(point.scales),
-            functions=keyed({term: turned(each) for term, each in point.functions.items()}),
+            functions=keyed({term: self.turned(each) for term, each in point.functions.items()}),
             design_effects=keyed(point.design_effects),
         )

@@ -13,9 +13,10 @@ from sian_plug.contract.black_boxes import BestReference, Reference
 from sian_plug.contract.datasets import Dataset
 from sian_plug.contract.detection import Detector, Heredity
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.objectives import Objective
 from sian_plug.fitting.own_models import is_model
 from sian_plug.fitting.timing import StageTimer
-from sian_plug.plugging.choices import REFERENCE, Choices
+from sian_plug.plugging.choices import OBJECTIVE, REFERENCE, Choices
 from sian_plug.plugging.options import checked
 from sian_plug.tables.arguments import frame_of
 from sian_plug.tables.reading import Kind
@@ -45,13 +46,14 @@ def detect(
     drop: str | Sequence[str] = (),
     kinds: Mapping[str, Kind] | None = None,
     task: Literal["regression", "classification"] | None = None,
-    objective: str | None = None,
+    objective: str | Objective | None = OBJECTIVE,
     weights: Any = None,
     counts: Any = None,
     trials: Any = None,
     groups: Any = None,
     time: Any = None,
     exposure: Any = None,
+    independent: bool = False,
     seed: int = Choices.seed,
     device: str = Choices.device,
     **reading: Any,
@@ -107,8 +109,9 @@ def detect(
         "category", "date" or "ignored".
     task : {"regression", "classification"}, optional
         None infers it from the `model`, or else from the target.
-    objective : {"squared_error", "poisson", "gamma"}, optional
-        A regression's loss. Under the last two, a `model` is probed on its logarithm.
+    objective : str or Objective, default="auto"
+        A regression's link and loss, such as "squared_error" or "poisson". "auto" leaves them to
+        the rows. A `model` is probed on its logarithm only under a named objective with a log link.
     weights : array-like or str, optional
         The weight of each row, or the name of their column.
     counts : array-like or str, optional
@@ -121,6 +124,8 @@ def detect(
         Dates or numbers. The latest rows are then those that a reference is probed around.
     exposure : array-like or str, optional
         A positive amount that the target is proportional to.
+    independent : bool, default=False
+        Whether to take the rows as independent, without checking whether neighbours are alike.
     seed : int, default=0
         Seeds the split, the reference and the detector.
     device : {"auto", "cpu", "cuda", "mps"}, default="auto"

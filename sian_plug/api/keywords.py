@@ -60,6 +60,7 @@ def data_options(given: Keywords) -> DataOptions:
         test=test and Path(test),
         truth=named_terms(listed(given.get("truth")), "truth"),
         reading=reading(given),
+        independent=checked("independent", given.get("independent", False), bool),
         **{name: column(name) for name in ("target", *ROLES)},
     )
 

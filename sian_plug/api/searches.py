@@ -31,7 +31,9 @@ def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None)
         notes.warning(f"{option('test')} has no effect: detection needs no test rows.")
         options = replace(options, test=None)
     installed().note_broken()
-    plugins = PluginMaker(installed(), choices.options, [*vars(choices).values(), options.data])
+    instances = [*vars(choices).values(), options.data, options.objective]
+    plugins = PluginMaker(installed(), choices.options, instances)
+    options = options.configured(plugins)
     method = Method.of(choices, plugins, given.get("budget"), fits_reference=model is None)
     dataset = options.dataset(plugins)
     plugins.note_unused()
@@ -47,7 +49,7 @@ def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None)
     with timer.stage("read"):
         whole = replace(table_of(dataset) if dataset else options.read(), test_rows=0)
         table = options.parse(whole, is_array=in_memory and not has_names(X), is_tested=False)
-        training = training_of(table, table.rows_to_split, method.job)
+        training = training_of(table, table.rows, method.job, method.for_detection.accepts)
     detection = pipeline.detect(training, method, timer)
     return {
         **table_record(table, training, {"train": training.all_rows.total, "test": 0}),

@@ -17,14 +17,15 @@ def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, Reco
     options, choices = keywords.data_options(given), keywords.choices(given)
     installed().note_broken()
     plugins = PluginMaker(installed(), choices.options)
-    method = Method.of(choices, plugins)
+    method, options = Method.of(choices, plugins), options.configured(plugins)
+    job, accepts = method.job, method.accepts
     with timer.stage("read"):
         dataset = options.dataset(plugins)
         table = options.parse(table_of(dataset) if dataset else options.read())
         # Test rows that came apart from the table are never fitted.
         keeps_all = table.test is None and not method.backend.needs_validation
-        whole = training_of(table, table.rows_to_split, method.job) if keeps_all else None
-        (fold,) = folds_of(table, 1, method.job, is_noted=keeps_all)
+        whole = training_of(table, table.rows, job, accepts) if keeps_all else None
+        (fold,) = folds_of(table, 1, job, accepts, is_noted=keeps_all)
     plugins.note_unused()
 
     if whole:

@@ -10,7 +10,15 @@ from typing import Annotated, Any
 import typer
 
 from sian_plug.contract.errors import SianError
-from sian_plug.plugging.choices import BACKEND, DETECTOR, HEREDITY, REFERENCE, SELECTOR, Choices
+from sian_plug.plugging.choices import (
+    BACKEND,
+    DETECTOR,
+    HEREDITY,
+    OBJECTIVE,
+    REFERENCE,
+    SELECTOR,
+    Choices,
+)
 
 Command = Callable[..., None]
 Group = dict[str, tuple[Any, Any]]  # each option's annotation and default, by its name
@@ -46,7 +54,14 @@ COLUMNS: Group = {
     "trials": _data("The trials, of which the target counts the events.", "COLUMN"),
     "groups": _data("Keep the rows of a group on one side of every split.", "COLUMN"),
     "time": _data("Test and validate on the latest rows.", "COLUMN"),
-    "exposure": _data("What a count is proportional to. Implies poisson.", "COLUMN"),
+    "independent": _data(
+        "Don't check whether rows depend on each other.",
+        "",
+        "--independent",
+        kind=bool,
+        default=False,
+    ),
+    "exposure": _data("What a count is proportional to. Implies a log link.", "COLUMN"),
     "kinds": _reading("number, category, date or ignored.", "A,B=KIND", "--kind", kind=Many),
 }
 STUDY: Group = {
@@ -54,7 +69,9 @@ STUDY: Group = {
     "task": _data(
         "regression or classification. Default: by the target.", "NAME", kind=TaskName | None
     ),
-    "objective": _data("Of a regression: squared_error (default), poisson or gamma.", "NAME"),
+    "objective": _data(
+        "auto, squared_error, poisson, gamma, tweedie, …", "NAME", default=OBJECTIVE
+    ),
 }
 JUDGING: Group = {
     "truth": _data("The true terms, to score their recovery.", "A:B,C:D:E", kind=Many),

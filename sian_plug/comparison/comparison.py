@@ -24,6 +24,7 @@ from sian_plug.comparison.tasks import Task, Watch, settle
 from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.method import Method
+from sian_plug.fitting.preparation import accepted_by
 from sian_plug.fitting.records import Record
 from sian_plug.plugging.options import storable
 from sian_plug.plugging.registry import installed
@@ -56,7 +57,11 @@ class Comparison:
     ) -> None:
         installed().note_broken()
         unnamed = [options.data for name, options in tables if name == options.name]
-        sweeps = Sweeps(swept, grid.shared.options, {**grid.choices, "dataset": unnamed})
+        given: dict[str, Sequence[object]] = {
+            "dataset": unnamed,
+            "objective": [tables[0][1].objective],
+        }
+        sweeps = Sweeps(swept, grid.shared.options, {**grid.choices, **given})
         points = list(sweeps.points())
         self._contenders = _distinct([grid.contenders(point) for point in points])
         self._tables = _distinct([sources(tables, point) for point in points])
@@ -65,9 +70,12 @@ class Comparison:
         self.sweeps = sweeps.kinds
         self._job, self._budgets = grid.shared.job, list(grid.budgets)
         self._folds, self._repeats = folds, repeats
-        datasets = [each.dataset for each in self._tables if each.dataset]
-        self._plugins = [*datasets, *chain(*(each.plugins for each in self._contenders))]
-        self._preloaded = [*datasets, *chain(*(each.sure_plugins for each in self._contenders))]
+        given_as = (
+            each for table in self._tables for each in (table.dataset, table.options.objective)
+        )
+        of_tables = [each for each in given_as if isinstance(each, Plugin)]
+        self._plugins = [*of_tables, *chain(*(each.plugins for each in self._contenders))]
+        self._preloaded = [*of_tables, *chain(*(each.sure_plugins for each in self._contenders))]
 
     def run(self, running: RunSettings, watch: Watch) -> Record:
         imports = list(dict.fromkeys(name for each in self._preloaded for name in each.imports))
@@ -79,7 +87,8 @@ class Comparison:
             if running.scheduler
             else nullcontext(local) as pool,
         ):
-            draws = load(self._tables, self._repeats, self._folds, self._job, local)
+            accepts = accepted_by([p for each in self._contenders for p in each.plugins], self._job)
+            draws = load(self._tables, self._repeats, self._folds, self._job, accepts, local)
             goals = list(chain.from_iterable(map(self._goals, self._tables, draws)))
             # Fold by fold, so that a plugin that fails does so early.
             in_turn = sorted(goals, key=lambda goal: (goal[0]["repeat"], goal[0]["fold"]))

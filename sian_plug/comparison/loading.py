@@ -15,9 +15,11 @@ from sian_plug.comparison.sweeps import Point, Swept
 from sian_plug.comparison.workers import Workers, collect
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.errors import SianError, notes, option
-from sian_plug.contract.problem import Job
+from sian_plug.contract.plugin import Plugin
+from sian_plug.contract.problem import Job, Problem
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import Fold, folds_of
+from sian_plug.fitting.preparation import Accepts
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.options import options_of
 
@@ -57,15 +59,17 @@ def sources(named: Sequence[tuple[str, DataOptions]], point: Point) -> Iterator[
     has_own = not all(datasets)
     for (name, options), dataset in zip(named, datasets, strict=True):
         own = DataOptions(options.data) if has_own and dataset else options
-        yield Source(name, own, dataset, point.swept([dataset] if dataset else []))
+        own = own.configured(point.plugins)
+        plugins = [each for each in (dataset, own.objective) if isinstance(each, Plugin)]
+        yield Source(name, own, dataset, point.swept(plugins))
 
 
 def load(
-    tables: Sequence[Source], repeats: int, folds: int, job: Job, workers: Workers
+    tables: Sequence[Source], repeats: int, folds: int, job: Job, accepts: Accepts, workers: Workers
 ) -> list[list[Draw]]:
     """Each table's draws. Files go first, so that a mistake in one shows before any download."""
     draws = [
-        [] if each.dataset else [_folded(each.options, each.options.read(), folds, job)]
+        [] if each.dataset else [_folded(each.options, each.options.read(), folds, job, accepts)]
         for each in tables
     ]
     # A dataset is a plugin too, and may hang or crash.
@@ -81,13 +85,21 @@ def load(
             raise SianError(outcome.reason)
         table = outcome.result
         fresh = replace(job, seed=job.seed + len(own))  # each draw has its own splits and fits
-        own.append(_folded(options, table, folds, fresh) if table else Draw({}, trouble=outcome))
+        if first := next((draw.folds[0].training.target for draw in own if draw.folds), None):
+            options = replace(options, objective=first.loss) if first.is_auto else options
+        draw = _folded(options, table, folds, fresh, accepts) if table else None
+        own.append(draw or Draw({}, trouble=outcome))
     return draws
 
 
-def _folded(options: DataOptions, table: Table, count: int, job: Job) -> Draw:
+def _folded(options: DataOptions, table: Table, count: int, job: Job, accepts: Accepts) -> Draw:
     parsed = options.parse(table)
-    folds = folds_of(parsed, count, job)
+    parts = [rows.y for rows in (parsed.rows, parsed.test) if rows is not None]
+
+    def serves(problem: Problem) -> bool:  # methods are ranked by their loss on every test row
+        return accepts(problem) and all(problem.objective.domain(y)[0].all() for y in parts)
+
+    folds = folds_of(parsed, count, job, serves)
     is_file = isinstance(options.data, str) and Path(options.data).is_file()
     record = {
         "sha256": _file_digest(Path(options.name)) if is_file else _table_digest(table),
@@ -97,7 +109,8 @@ def _folded(options: DataOptions, table: Table, count: int, job: Job) -> Draw:
         "rows": folds[0].rows,
         "fixed_test": parsed.has_fixed_test,
         "truth": parsed.truth,
-        "objective": parsed.target.objective.name,
+        "objective": folds[0].training.target.objective.name,
+        "dependence": parsed.dependence,
         "leaks": folds[0].training.leaks,
     }
     return Draw(record, folds)

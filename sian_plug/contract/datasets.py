@@ -36,6 +36,9 @@ class Table:
         The function that generated the target, which the reference `exact` offers to detectors. It
         takes a DataFrame of the features, and returns the noiseless link of each row: the target's
         mean, or the log-odds of the second of two classes. It must survive `pickle`.
+    objective : str or None, default=None
+        The name of the objective that a regression was generated for, such as "poisson". With None,
+        that of a table with known terms is "squared_error", and any other's is left to the rows.
 
     Examples
     --------
@@ -52,6 +55,7 @@ class Table:
     test_rows: int = 0
     in_time: bool = False
     signal: Callable[[pd.DataFrame], Array] | None = None
+    objective: str | None = None
 
 
 class Dataset(Plugin, ABC):

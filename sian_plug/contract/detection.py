@@ -175,7 +175,8 @@ class Detector(Plugin, ABC):
         callable
             It is called once for each order, with a list of that order's terms as sorted tuples of
             feature positions. It returns one finite float for each term. Larger is stronger, on any
-            scale.
+            scale. If it has a method `best_pairs(most)`, that scans every pair and returns up to
+            `most` of them, which are scored in place of the heredity rule's.
         """
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from sian_plug.contract.problem import Job, Problem
+if TYPE_CHECKING:  # a problem holds an objective, which is a plugin
+    from sian_plug.contract.problem import Job, Problem
 
 
 @dataclass(frozen=True)
@@ -42,4 +43,7 @@ class Plugin:
         return ()
 
 
-KINDS = ("detector", "heredity", "reference", "selector", "backend", "baseline", "dataset")
+KINDS = (
+    *("detector", "heredity", "reference", "selector", "backend"),
+    *("objective", "baseline", "dataset"),
+)

@@ -92,7 +92,8 @@ class Problem:
         units = self.objective.units(self.train)
         train = self.objective.standardize(self.train, units)
         validation = self.objective.standardize(self.validation, units)
-        return replace(self, train=train, validation=validation), units
+        objective = self.objective.in_units(units)
+        return replace(self, train=train, validation=validation, objective=objective), units
 
 
 def _unwatched(done: float) -> None:

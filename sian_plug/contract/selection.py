@@ -1,5 +1,6 @@
 """The contract of selectors: what the search found, and what a selector makes of it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,6 +27,8 @@ class RankedTerms:
         How many of the first terms the search kept.
     capped : bool
         Whether the heredity rule had more candidates than were scored.
+    is_scanned : bool, default=False
+        Whether the detector scanned every term of this order, and `terms` holds only the best.
 
     Examples
     --------
@@ -39,11 +42,16 @@ class RankedTerms:
     strengths: list[float]
     kept: int
     capped: bool
+    is_scanned: bool = False
 
     @property
     def order(self) -> int:
         """The number of features in each term."""
         return len(self.terms[0])
+
+    def share(self, features: int) -> float:
+        """Return the share of all terms of this order, among so many features, that were scored."""
+        return 1.0 if self.is_scanned else len(self.terms) / math.comb(features, self.order)
 
     @property
     def kept_terms(self) -> list[Term]:

@@ -20,12 +20,14 @@ from sian_plug.contract.backends import Backend
 from sian_plug.contract.black_boxes import BestReference, Reference
 from sian_plug.contract.detection import Detector, Heredity
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
 from sian_plug.estimators.own_reference import probing
 from sian_plug.estimators.scoring import require_scorable, trials_to_score
 from sian_plug.files.outputs import write_text
 from sian_plug.fitting import pipeline
+from sian_plug.fitting.dependence import with_dependence
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.own_models import is_model
 from sian_plug.fitting.preparation import prepare
@@ -35,7 +37,7 @@ from sian_plug.model.additive import Model
 from sian_plug.model.storage import save_model
 from sian_plug.plots.effects import Effects
 from sian_plug.plots.plottable import Plottable
-from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.choices import OBJECTIVE, Choices, named_objective
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import checked
 from sian_plug.plugging.registry import installed
@@ -99,9 +101,13 @@ SHARED_DOC = """\
         The most terms to score for each order past the first.
     options : dict, optional
         The plugins' options, keyed by "[KIND.]NAME.OPTION", such as ``{"node.trees": 16}``.
-    objective : {"squared_error", "poisson", "gamma"}, optional
-        A regressor's loss. The last two have a log link. None stands for "poisson" if `fit` gets
-        an exposure, and otherwise for "squared_error". A classifier takes only None.
+    objective : str or Objective, default="auto"
+        A regressor's link and loss: "squared_error", or with a log link "poisson", "gamma" or
+        "tweedie". "auto" chooses by the rows if the target is never negative, and takes a log link
+        if `fit` gets an exposure. A classifier takes only "auto".
+    independent : bool, default=False
+        Whether to take the rows as independent. Otherwise `fit` checks whether neighbours, or the
+        rows of one identifier, are alike, and if so treats them as groups.
     kinds : dict, optional
         For columns whose kind should not be inferred, a map from the name to "number",
         "category", "date" or "ignored".
@@ -135,11 +141,16 @@ SHARED_DOC = """\
     p_values_ : ndarray of shape (terms,)
         The adjusted p-value of each confirmed term, or else NaN. With the selector "confirm", each
         main effect has one too, and each forced interaction has an unadjusted one.
+    of_scale_ : ndarray of bool of shape (terms,)
+        Whether each term is an interaction that vanishes once the sum of the others may pass
+        through a monotone curve. Such a term describes the scale of the target.
     tests_ : pandas.DataFrame
         The selector's tests, with the lowest p-value first: `features`, the adjusted `p_value`, the
         `raw_p_value`, and whether the term is `shown` in the model. It is empty if there were none.
     candidates_ : dict
         The strength of every term that the search scored, keyed by its feature names.
+    objective_ : str
+        The name of the objective in use. A classifier's is "logistic" or "softmax".
     intercept_ : float or ndarray of shape (classes,)
         The constant of the link. It is an array only for three classes or more.
     n_features_in_ : int
@@ -171,7 +182,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         beam: int = Choices.beam,
         max_candidates: int = Choices.max_candidates,
         options: Mapping[str, Any] | None = None,
-        objective: str | None = None,
+        objective: str | Objective | None = OBJECTIVE,
+        independent: bool = False,
         kinds: Mapping[str, Kind] | None = None,
         decimal: DecimalMark | None = None,
         dates: DateOrder | None = None,
@@ -196,6 +208,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         self.max_candidates = max_candidates
         self.options = options
         self.objective = objective
+        self.independent = independent
         self.kinds = kinds
         self.decimal = decimal
         self.dates = dates
@@ -256,9 +269,12 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         """
         require_scorable(sample_weight, exposure, trials)
         choices = self._choices()
-        plugins = PluginMaker(installed(), choices.options, vars(choices).values())
+        plugins = PluginMaker(
+            installed(), choices.options, [*vars(choices).values(), self.objective]
+        )
         has_model = is_model(self.reference)
         method = Method.of(choices, plugins, fits_reference=not has_model)
+        objective = named_objective(self.objective, plugins)
         plugins.note_unused()
 
         parser = Parser(frame_of(X), self._reading())
@@ -274,9 +290,12 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         named = [role for role, (owner, _) in roles.items() if owner is parser]
         if named and not has_names(X):
             raise SianError(f"An array's columns have no names, so give {min(named)} as values.")
-        table = self._parse(parser, target_of(y, parser), roles, has_names(X))
+        table = self._parse(parser, target_of(y, parser), roles, objective, has_names(X))
+        table = with_dependence(table, checked("independent", self.independent, bool))
+        # A user's own model is probed on the scale that it predicts on.
+        target = replace(table.target, is_auto=table.target.is_auto and not has_model)
         schema = replace(table.schema, is_named=has_names(X))
-        training = prepare(table.rows_to_split, schema, table.target, method.job)
+        training = prepare(table.rows, schema, target, method.job, method.accepts)
         if has_model:
             method = probing(self.reference, method, X, table.rows, training)
         return self._adopt(pipeline.fit(training, method, StageTimer())[0])
@@ -412,7 +431,9 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return Effects.of(self.model_)
 
-    def _parse(self, X: Parser, y: Parser, roles: Roles, may_identify: bool) -> ParsedTable:
+    def _parse(
+        self, X: Parser, y: Parser, roles: Roles, objective: Objective | None, may_identify: bool
+    ) -> ParsedTable:
         raise NotImplementedError
 
     def _target_cells(self, y: Parser, roles: Roles) -> TargetCells:
@@ -436,7 +457,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
                 "To fit again, set `reference`."
             )
         parameters = self.get_params(deep=False)
-        for name in ("objective", "kinds", "decimal", "dates", "percent", "missing"):
+        for name in ("objective", "independent", "kinds", "decimal", "dates", "percent", "missing"):
             del parameters[name]
         seed = parameters.pop("random_state")
         if not isinstance(seed, int | np.integer):
@@ -445,12 +466,13 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
 
     def _adopt(self, model: Model) -> Self:
         schema = model.schema
-        self.model_ = model
+        self.model_, self.objective_ = model, model.objective.name
         self.terms_ = [schema.names(each.term) for each in model.components]
         self.importances_ = np.array([each.importance for each in model.components])
         self.implied_ = np.array([each.implied for each in model.components])
         self.evidence_ = np.array([each.evidence for each in model.components])
         self.p_values_ = np.array([each.p_value for each in model.components], dtype=float)
+        self.of_scale_ = np.array([each.of_scale for each in model.components])
         self.tests_ = pd.DataFrame(records_of_tests(model), columns=[*TESTS]).astype(TESTS)
         self.intercept_ = model.intercept if len(model.intercept) > 1 else float(model.intercept[0])
         self.candidates_ = {

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator, squeezed
 from sian_plug.model.additive import Model
@@ -89,8 +90,10 @@ class SIANClassifier(ClassifierMixin, SIANEstimator):  # type: ignore[misc]
             return float(np.average(np.where(predicted, shares, 1 - shares), weights=weights))
         return float(accuracy_score(labels_of(cells.texts), predicted, sample_weight=weights))
 
-    def _parse(self, X: Parser, y: Parser, roles: Roles, may_identify: bool) -> ParsedTable:
-        if "exposure" in roles or self.objective is not None:
+    def _parse(
+        self, X: Parser, y: Parser, roles: Roles, objective: Objective | None, may_identify: bool
+    ) -> ParsedTable:
+        if "exposure" in roles or objective:
             raise SianError("An objective and an exposure are for SIANRegressor.")
         return parse_table(X, self._target_cells(y, roles), roles, may_identify=may_identify)
 

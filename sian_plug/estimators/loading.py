@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.objectives import LogLink
 from sian_plug.contract.plugin import KINDS
 from sian_plug.estimators.classifier import SIANClassifier
 from sian_plug.estimators.regressor import SIANRegressor
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.model.storage import load_model
 from sian_plug.plugging.choices import Choices
-from sian_plug.plugging.options import configure
+from sian_plug.plugging.options import configure, options_of
 from sian_plug.plugging.registry import installed
 
 FORMER_SELECTOR = "loss"  # the nearest to how the terms of a model without a selector were chosen
@@ -36,8 +35,8 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
     Raises
     ------
     SianError
-        If the file is damaged, if its backend is not installed, or if the model no longer predicts
-        what it did when it was saved.
+        If the file is damaged, if its backend or its objective is not installed, or if the model no
+        longer predicts what it did when it was saved.
 
     Examples
     --------
@@ -58,8 +57,9 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
     parameters |= Constraints.of(Choices(**choices)).parameters  # JSON has no tuples
     parameters["random_state"] = parameters.pop("seed")
     parameters["options"] = parameters["options"] or None
-    if isinstance(model.objective, LogLink):
-        parameters["objective"] = model.objective.name
+    if not (model.target.is_auto or model.target.classes):
+        loss = model.target.loss
+        parameters["objective"] = loss if options_of(loss) else loss.name
     parameters["missing"] = list(model.schema.missing) or None
     is_classifier = model.target.classes and not model.target.is_share
     return (SIANClassifier if is_classifier else SIANRegressor)(**parameters)._adopt(model)

@@ -8,6 +8,7 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator
 from sian_plug.tables.arguments import located
@@ -90,8 +91,10 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         predicted = self.predict(X, exposure)[rows]
         return float(r2_score(cells.numbers, predicted, sample_weight=weights))
 
-    def _parse(self, X: Parser, y: Parser, roles: Roles, may_identify: bool) -> ParsedTable:
-        cells, objective = self._target_cells(y, roles), self.objective
+    def _parse(
+        self, X: Parser, y: Parser, roles: Roles, objective: Objective | None, may_identify: bool
+    ) -> ParsedTable:
+        cells = self._target_cells(y, roles)
         return parse_table(
             X, cells, roles, task="regression", objective=objective, may_identify=may_identify
         )

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from sian_plug.export.inputs import Input, inputs_of, numbers_among
-from sian_plug.export.links import link_name
 from sian_plug.export.support import LEVEL, shares_of
 from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.functions import GridFunction
@@ -24,7 +23,7 @@ def document_of(model: Model) -> str:
         "version": FORMAT_VERSION,
         "written_by": version(DISTRIBUTION),
         "target": model.target.name,
-        "link": link_name(model),
+        "link": model.objective.link,
         "classes": model.target.classes,
         "exposure": model.target.exposure,
         "intercept": model.intercept.tolist(),

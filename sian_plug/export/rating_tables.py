@@ -7,7 +7,6 @@ import numpy as np
 
 from sian_plug.contract.rows import Array
 from sian_plug.export.inputs import Input, inputs_of
-from sian_plug.export.links import link_name
 from sian_plug.export.support import LEVEL, shares_of
 from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.bases import Axis, KnotGrid
@@ -25,7 +24,7 @@ LARGEST_LOG = 700  # of a ratio that a cell can hold
 class RatingTables:
     def __init__(self, model: Model) -> None:
         self.model, self.terms, self.inputs = model, tables_of(model), inputs_of(model)
-        self.link = link_name(model)
+        self.link = model.objective.link
         self.ratio = RATIOS.get(self.link)
         # The encoded row that ratios and differences are taken against.
         self.base = np.full((1, len(model.schema.features)), np.nan)

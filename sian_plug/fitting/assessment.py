@@ -66,6 +66,6 @@ def with_scores_of(scored: Model, model: Model) -> Model:
         metrics=scored.history.metrics,
         checks=scored.history.checks,
         scored_reference=scored.history.scored_reference,
-        scored_fit=ScoredFit(scored.history.rows, scored.history.mean),
+        scored_fit=ScoredFit(scored.history.rows, scored.history.mean, scored.objective.name),
     )
     return replace(model, history=history)

@@ -36,13 +36,12 @@ class _Posed:
     problem: Problem
     whole: Problem  # the same, with the tuning rows among its training rows
     units: Units
-    tuning: Rows  # in the target's own units
 
     @classmethod
     def of(cls, training: TrainingSet, monotone: tuple[Monotone, ...]) -> _Posed:
         problem, units = replace(training.problem, monotone=monotone).standardized()
         whole = replace(problem, train=problem.objective.standardize(training.split.both, units))
-        return cls(problem, whole, _silenced(units, whole.train), training.split.tuning)
+        return cls(problem, whole, _silenced(units, whole.train))
 
     def link(self, shapes: Shapes, X: Array) -> Array:
         batches = np.split(X, range(BATCH_ROWS, len(X), BATCH_ROWS))
@@ -84,7 +83,7 @@ def build_model(
     """Select, fit, purify and balance."""
     candidates = _candidates(detection.levels, detection.K, theta, max_terms)
     candidates = _constrained(candidates, include, exclude)
-    fit = _select_and_fit(_Posed.of(training, monotone), job, timer, candidates, selector, backend)
+    fit = _select_and_fit(training, monotone, job, timer, candidates, selector, backend)
     with timer.stage("purify"):
         return _balanced(_purified(fit, training, detection, backend, include), training.all_rows)
 
@@ -164,14 +163,16 @@ def _constrained(
 
 
 def _select_and_fit(
-    posed: _Posed,
+    training: TrainingSet,
+    monotone: tuple[Monotone, ...],
     job: Job,
     timer: StageTimer,
     candidates: Candidates,
     selector: Selector,
     backend: Backend,
 ) -> _Fit:
-    problem, whole, tuning = posed.problem, posed.whole, posed.tuning
+    posed, tuning = _Posed.of(training, monotone), training.split.tuning
+    problem, whole, objective = posed.problem, posed.whole, training.target.objective
     with timer.stage("prune", job) as own_job:
         selection = selection_of(selector, problem, candidates, backend, own_job)
     with timer.stage("fit", job) as own_job:
@@ -180,8 +181,8 @@ def _select_and_fit(
         if not selection.path:
             selection = replace(selection, path=traced_path(shapes, selection.terms, problem))
         link = posed.link(shapes, tuning.X)
-        scores = {"tuning_model": metrics(link, tuning, problem.objective)}
-        checks = {"tuning": check_of(link, tuning, problem.objective)}
+        scores = {"tuning_model": metrics(link, tuning, objective)}
+        checks = {"tuning": check_of(link, tuning, objective)}
         unwatched = Job(own_job.seed, own_job.device)  # the fit has filled the progress bar
         forced = candidates.forced
         selection, shapes, posed = _refitted(backend, shapes, posed, selection, forced, unwatched)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sian_plug.contract.objectives import Objective, Poisson
+from sian_plug.contract.families import Poisson
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.grids.bins import Bins
 from sian_plug.model.additive import class_probabilities

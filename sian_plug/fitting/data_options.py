@@ -11,9 +11,13 @@ import pandas as pd
 
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.errors import SianError, notes, option, unknown, worded
-from sian_plug.contract.objectives import Logistic, SquaredError
+from sian_plug.contract.families import Logistic, SquaredError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Feature
+from sian_plug.fitting.dependence import with_dependence
+from sian_plug.plugging.choices import is_auto, named_objective
 from sian_plug.plugging.maker import PluginMaker
+from sian_plug.plugging.registry import installed
 from sian_plug.tables.copies import note_copies_across
 from sian_plug.tables.design import ROLES, Design, Roles, are_counts
 from sian_plug.tables.files import read_table
@@ -25,7 +29,7 @@ from sian_plug.tables.roles import ParsedTable, labelled, parse_table
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.spelling import UNKNOWN
 from sian_plug.tables.splits import FEWEST_ROWS, require_apart
-from sian_plug.tables.target import Target, TargetCells
+from sian_plug.tables.target import Target, TargetCells, loss_for
 
 DEFAULT_DATASET = "planted"
 FRAME = "data"  # the name of a table that was given as a DataFrame
@@ -39,7 +43,7 @@ class DataOptions:
     test: Path | None = None
     drop: Sequence[str] = ()  # each a column, or several with commas between
     task: str | None = None
-    objective: str | None = None
+    objective: str | Objective | None = None
     weights: str | None = None
     exposure: str | None = None
     groups: str | None = None
@@ -48,12 +52,22 @@ class DataOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     counts: str | None = None
     trials: str | None = None
+    independent: bool = False  # whether the rows are taken to be so, unchecked
 
     @property
     def name(self) -> str:
         if isinstance(self.data, Dataset):
             return self.data.name
         return FRAME if isinstance(self.data, pd.DataFrame) else self.data or DEFAULT_DATASET
+
+    @property
+    def loss(self) -> Objective | None:
+        """The objective that was named, if one was."""
+        return named_objective(self.objective, PluginMaker(installed(), {}))
+
+    def configured(self, plugins: PluginMaker) -> DataOptions:
+        """These options, with an objective that has the user's options too."""
+        return replace(self, objective=named_objective(self.objective, plugins))
 
     def dataset(self, plugins: PluginMaker) -> Dataset | None:
         """The plugin that `data` names, or None for a file or a DataFrame."""
@@ -95,7 +109,7 @@ class DataOptions:
         """
         name = column_of(self.name, self.target or table.target, table.frame.columns)
         if name != table.target:
-            table = replace(table, target=name, task=None, truth=(), signal=None)
+            table = replace(table, target=name, task=None, truth=(), signal=None, objective=None)
         parser = Parser(table.frame, self.reading)
         roles, task = self.roles(parser), self.task_of(table.task, parser.kinds.get(name))
         if (parser, name) in roles.values():
@@ -109,7 +123,7 @@ class DataOptions:
             roles,
             unused={name, *self.dropped(parser)},
             task=task,
-            objective=self.objective,
+            objective=self.loss or self._planted(table, task),
             may_identify=parser.origin.is_file or (is_frame and not is_array),
             in_time=table.in_time,
             test_rows=0 if self.test else table.test_rows,
@@ -124,7 +138,17 @@ class DataOptions:
         if self.truth:
             truth = self.true_terms(parsed.schema.fitted(parsed.rows.frame).features)
         generated = table if _signal_is_link(table, parsed.target) else None
+        parsed = with_dependence(parsed, self.independent)
         return replace(parsed, name=self.name, test=test, truth=truth, generated=generated)
+
+    def _planted(self, table: Table, task: str | None) -> Objective | None:
+        """The objective on whose scale a table's known terms are the true ones."""
+        if self.trials or task == "classification":
+            return None
+        if table.objective:
+            return replace(self, objective=table.objective).loss
+        is_known = table.truth or table.signal or self.truth
+        return loss_for(None, ["exposure"] * bool(self.exposure)) if is_known else None
 
     def true_terms(self, among: Sequence[Feature]) -> tuple[tuple[str, ...], ...]:
         features = [feature.name for feature in among]
@@ -153,7 +177,7 @@ class DataOptions:
         """The task that these options give, or the target's `kind`, or else the `implied` one."""
         if self.task is not None and self.task not in TASKS.values():
             raise unknown("task", str(self.task), TASKS.values())
-        if not (self.objective or self.exposure):
+        if is_auto(self.objective) and not self.exposure:
             return self.task or TASKS.get(kind) or implied
         if self.task == "classification":
             both = f"{option('objective')} and {option('exposure')}"
@@ -182,7 +206,7 @@ class DataOptions:
 
 
 def _signal_is_link(table: Table, target: Target) -> bool:
-    """A signal is a mean or the log-odds, so it is no link under another task or objective."""
+    """A signal is no link under another task or objective than the table's own."""
     is_own_task = table.task in (None, target.task)
-    is_plain = isinstance(target.objective, SquaredError | Logistic)
-    return table.signal is not None and is_own_task and is_plain and target.trials is None
+    is_own = target.objective.name in (table.objective or SquaredError.name, Logistic.name)
+    return table.signal is not None and is_own_task and is_own and target.trials is None

@@ -117,8 +117,9 @@ def search_by(
             declined.extend([order] if order == 1 else orders[order - 1 :])
             raise
 
+    scan = getattr(strengths, "best_pairs", None)
     limits = settings.theta, settings.beam, settings.max_candidates
-    levels = fis.search(asked, heredity, features, settings.K, *limits, progress)
+    levels = fis.search(asked, heredity, features, settings.K, *limits, progress, scan)
     for ranked in levels:
         if ranked.capped:
             notes.warning(

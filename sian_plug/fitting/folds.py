@@ -9,7 +9,7 @@ from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Feature, Rows
 from sian_plug.contract.terms import Term, closure
 from sian_plug.fitting.influence import note_dominant_rows
-from sian_plug.fitting.preparation import TrainingSet, prepare
+from sian_plug.fitting.preparation import Accepts, TrainingSet, anything, prepare
 from sian_plug.fitting.signals import Signal
 from sian_plug.tables.roles import ParsedTable
 from sian_plug.tables.rows import ParsedRows
@@ -27,16 +27,20 @@ class Fold:
         return {"train": self.training.split.both.total, "test": self.test.total}
 
 
-def folds_of(table: ParsedTable, count: int, job: Job, is_noted: bool = False) -> list[Fold]:
+def folds_of(
+    table: ParsedTable, count: int, job: Job, accepts: Accepts = anything, is_noted: bool = False
+) -> list[Fold]:
     """Split a table into `count` folds. With a count of 1, the split is the one that `run` uses.
 
-    If the whole table `is_noted` already, only the test rows get notes.
+    The first fold chooses any open objective for all, so that their scores can be averaged. If the
+    whole table `is_noted` already, only the test rows get notes.
     """
-    folds, target = [], table.target
+    folds = []
     for index, (train, test) in enumerate(table.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
         with without_notes() if is_noted else nullcontext():
-            training = training_of(table, train, own_job)
+            training = training_of(table, train, own_job, accepts)
+        table = replace(table, target=(target := replace(training.target, is_auto=False)))
         note_unfamiliar(training.schema, test.frame)
         rows = test.encoded(training.schema, target.objective.outputs)
         note_dominant_rows(rows, test.frame.index, target, "the test metrics")
@@ -44,9 +48,9 @@ def folds_of(table: ParsedTable, count: int, job: Job, is_noted: bool = False) -
     return folds
 
 
-def training_of(table: ParsedTable, rows: ParsedRows, job: Job) -> TrainingSet:
+def training_of(table: ParsedTable, rows: ParsedRows, job: Job, accepts: Accepts) -> TrainingSet:
     """Some rows of a table as a training set, with what is known of how the table was made."""
-    training = prepare(rows, table.schema, table.target, job)
+    training = prepare(rows, table.schema, table.target, job, accepts)
     signal = Signal(table.generated, training.schema, rows) if table.generated else None
     truth = true_positions(table.truth, training.schema.features)
     return replace(training, truth=truth, signal=signal)

@@ -14,7 +14,7 @@ from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.detection import SearchSettings
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation import Accepts, TrainingSet, accepted_by
 from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import REFERENCE, Choices
 from sian_plug.plugging.maker import PluginMaker, with_parts
@@ -89,6 +89,10 @@ class Method:
         """The method without references that its detector never probes."""
         is_probing = self.detector.rests_on == "reference"
         return self if is_probing else replace(self, references=References())
+
+    @property
+    def accepts(self) -> Accepts:
+        return accepted_by(self.plugins, self.job)
 
     def probes(self, training: TrainingSet) -> bool:
         """Whether the search of these rows probes a reference."""

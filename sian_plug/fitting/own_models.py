@@ -9,7 +9,6 @@ import pandas as pd
 from sian_plug.contract.black_boxes import BlackBox
 from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.objectives import LogLink
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.rows import Array, Feature
 from sian_plug.fitting.own_scores import Scores, owner_of
@@ -107,7 +106,7 @@ class OwnModel(BlackBox):
                 f"{task if target.classes else 'a regression'}."
             )
         self._scores, self._columns = scores.at, _columns(target, scores)
-        self._takes_log = isinstance(target.objective, LogLink) and scores.kind != "link"
+        self._takes_log = target.objective.link == "log" and scores.kind != "link"
         self._link(scores.tried)
 
     def predict(self, X: Array) -> Array:

@@ -84,6 +84,8 @@ class OwnSearch:
             "task": target.task,
             "target": self._name,
             "objective": target.objective.name,
+            "objective_reason": "",
+            "dependence": "",
             "leaks": (),
             "features": [
                 {"name": each.feature.name, "kind": each.kind, "missing": int(np.isnan(x).sum())}
@@ -117,7 +119,7 @@ class OwnSearch:
         implied = {"logits": "classification", "amounts": "regression"}.get(scores.kind)
         task = options.task_of(implied, parser.kinds.get(self._name or ""))
         roles = options.roles(parser)
-        loss = loss_for(options.objective, roles)
+        loss = loss_for(options.loss, roles)
         task = "classification" if options.trials else task
         if not self._name:
             design, rows = Design.read(roles, np.arange(len(parser.frame)))

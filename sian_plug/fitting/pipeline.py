@@ -17,6 +17,7 @@ from sian_plug.fitting.method import Method
 from sian_plug.fitting.metrics import Scores
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.references import best_reference
+from sian_plug.fitting.removable import with_scale_marked
 from sian_plug.fitting.stage import Stage, run_all
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
@@ -86,7 +87,8 @@ def fit_all_rows(
 
 def _finished(goal: Stage, results: dict[Stage, Any], method: Method, timer: StageTimer) -> Model:
     with timer.stage("purify"):
-        model = with_means(results[goal], goal.training.all_rows)
+        rows = goal.training.all_rows
+        model = with_scale_marked(with_means(results[goal], rows), rows)
     chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
     return replace(model, history=replace(model.history, **chosen))
 

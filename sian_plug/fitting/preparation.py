@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sian_plug.contract.black_boxes import Reference
-from sian_plug.contract.errors import SianError, notes, worded
+from sian_plug.contract.errors import SianError, notes, option, worded
+from sian_plug.contract.families import SquaredError
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Rows
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.influence import note_dominant_rows, note_uneven_weights
 from sian_plug.fitting.leaks import leak_warning, leaks
+from sian_plug.fitting.scales import chosen_objective
 from sian_plug.fitting.signals import Signal
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.splits import Split, require_rows, split_rows
 from sian_plug.tables.target import Target
+
+Accepts = Callable[[Problem], bool]
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,27 @@ class TrainingSet:
         return self.split.rows
 
 
-def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> TrainingSet:
-    """Complete the schema, encode the rows, split them, and note what may mislead the fit."""
+def anything(problem: Problem) -> bool:
+    return True
+
+
+def accepted_by(plugins: Sequence[Plugin], job: Job) -> Accepts:
+    """A plugin that refuses a problem even with a plain sum has no say in its objective."""
+
+    def accepts(problem: Problem) -> bool:
+        plain = replace(problem, objective=SquaredError())
+        return not any(p.refusal(problem, job) and not p.refusal(plain, job) for p in plugins)
+
+    return accepts
+
+
+def prepare(
+    rows: ParsedRows, draft: Schema, target: Target, job: Job, accepts: Accepts = anything
+) -> TrainingSet:
+    """Complete the schema, encode the rows, split them, and note what may mislead the fit.
+
+    If the objective is left to the rows, they choose among those whose problem is accepted.
+    """
     require_rows(len(rows))
     schema = draft.fitted(rows.frame)
     if not schema.features:
@@ -64,6 +88,17 @@ def prepare(rows: ParsedRows, draft: Schema, target: Target, job: Job) -> Traini
         )
     if not target.classes and not np.ptp(rows.y) and rows.design.exposure is None:
         notes.warning(f"The target {target.name!r} is the same in every row: nothing is learnt.")
+    if target.is_auto:
+        problem = TrainingSet(schema, target, split).problem
+        loss, reason = chosen_objective(
+            encoded,
+            schema.features,
+            target.loss,
+            lambda own: accepts(replace(problem, objective=own)),
+        )
+        if loss != target.loss:
+            notes.warning(f"{reason} {option('objective', target.loss.name)} overrules that.")
+        target = replace(target, loss=loss, reason=reason)
     note_dominant_rows(encoded, rows.frame.index, target, "the fit")
     note_uneven_weights(encoded)
     checked = Problem(split.train, split.tuning, schema.features, target.objective)

@@ -9,6 +9,7 @@ from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.model.additive import Model
+from sian_plug.model.components import negligible
 from sian_plug.tables.roles import ParsedTable
 
 Record = dict[str, Any]
@@ -23,6 +24,8 @@ def table_record(table: ParsedTable, training: TrainingSet, rows: dict[str, int]
         "task": training.target.task,
         "target": training.target.name,
         "objective": training.target.objective.name,
+        "objective_reason": training.target.reason,
+        "dependence": table.dependence,
         "leaks": training.leaks,
         "features": [
             {"name": column.name, "kind": column.kind, "missing": column.missing}
@@ -42,6 +45,7 @@ def search_record(method: Method, detection: Detection, names: Names) -> Record:
             {
                 "order": ranked.order,
                 "scored": len(ranked.terms),
+                "share": ranked.share(len(detection.levels[0].terms)),
                 "kept": ranked.kept,
                 "capped": ranked.capped,
             }
@@ -67,6 +71,8 @@ def model_record(model: Model) -> Record:
         "backend": model.backend,
         "reference": history.scored_reference,
         "refitted": history.scored_fit is not None,
+        "scored_objective": (history.scored_fit and history.scored_fit.objective)
+        or model.objective.name,
         "metrics": history.metrics["model"],
         "main_effect_metrics": history.metrics["mains"],
         "reference_metrics": history.metrics["reference"],
@@ -78,6 +84,7 @@ def model_record(model: Model) -> Record:
 
 
 def term_records(model: Model) -> list[Record]:
+    faint = negligible(model.components)
     return [
         {
             "features": list(model.schema.names(each.term)),
@@ -85,6 +92,8 @@ def term_records(model: Model) -> list[Record]:
             "implied": each.implied,
             "evidence": each.evidence,
             "p_value": each.p_value,
+            "of_scale": each.of_scale,
+            "negligible": each.term in faint,
         }
         for each in model.components
     ]

@@ -26,9 +26,10 @@ def traced_path(shapes: Shapes, terms: Sequence[Term], problem: Problem) -> list
     purification = purify(raws[0], terms, samples[0], problem.features)
     parts = [purification.apply(raw, rows.X) for raw, rows in zip(raws, samples, strict=True)]
     shown, mean = purification.terms, purification.means.sum(axis=0)
+    places = {term: index for index, term in enumerate(shown)}
 
     def step(own: list[Term]) -> PruningStep:
-        columns = list(map(shown.index, own))
+        columns = [places[term] for term in own]
         train_loss, validation_loss = (
             objective.relative_loss(mean + each[:, columns].sum(axis=1), rows)
             for each, rows in zip(parts, samples, strict=True)

@@ -84,7 +84,19 @@ class BandMaker:
     def bands(self, features: Sequence[Feature], bases: Mapping[int, float]) -> dict[Term, Band]:
         """One for each main effect and pair. `bases` holds each feature's base level."""
         terms = (term for term in self._terms if len(term) <= MOST_BANDED_FEATURES)
-        return {term: self._band(term, features, bases) for term in terms}
+        return {
+            term: self._band(term, features, bases)
+            if term in self._pieces
+            else self._unfitted(term)
+            for term in terms
+        }
+
+    def _unfitted(self, term: Term) -> Band:
+        """That of a term which has only a variance. Its base's error is at most the largest."""
+        grid, variance = self._errors.tails[term].grid, self._errors.tails[term].values
+        error = np.repeat(np.sqrt(variance, dtype=np.float32), self._rows.offset.shape[1], axis=-1)
+        none, own, apart = (GridFunction(grid, e) for e in (0 * error, error, error + error.max()))
+        return Band(Interval(none, own), Interval(none, apart))
 
     def _band(self, term: Term, features: Sequence[Feature], bases: Mapping[int, float]) -> Band:
         X, (basis, maps) = self._rows.X, self._joined(term)

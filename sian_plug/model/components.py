@@ -17,7 +17,9 @@ HISTOGRAM_CELLS = 1000
 MOST_DRAWN_FEATURES = 3
 # Another term overlaps a term if they are this correlated, and it repeats or cancels this share.
 LEAST_CORRELATION, LEAST_SHARE = 0.3, 0.1
-MOST_OVERLAPS = 3
+MOST_OVERLAPS, MOST_COMPARED = 3, 500  # for a term, and among the largest terms
+# Among more than so many main effects, those under this importance are counted and not listed.
+MANY_MAINS, NEGLIGIBLE = 25, 0.0005
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Component:
     overlaps: tuple[tuple[Term, float], ...] = ()  # terms that share its effect, and correlations
     rival: Term | None = None  # a term outside the model that its effect may belong to
     is_unconditional: bool = False  # whether it would be shown whatever its p-value
+    of_scale: bool = False  # whether it vanishes once the sum may pass through a monotone curve
 
     @property
     def evidence(self) -> Literal["confirmed", "implied", "forced", "untested"]:
@@ -54,7 +57,7 @@ def ranked_components(
     totals = np.where(np.ptp(link, axis=0) > 0, rows.variance(link), 0)
     shares = variances.sum(axis=1) / (totals.sum() or np.inf)
     by_class = (variances / np.where(totals > 0, totals, np.inf)).tolist()
-    overlaps = _overlaps(parts, rows, purification.terms)
+    overlaps = _overlaps(parts, rows, purification.terms, variances.sum(axis=1))
     of_mains: dict[Term, float] = {t.term: t.p_value for t in selection.tests if len(t.term) == 1}
     components = [
         Component(
@@ -64,7 +67,7 @@ def ranked_components(
             p_value=selection.p_values.get(term, of_mains.get(term)),
             forced=term in forced,
             class_importances=tuple(by_class[index]) if len(totals) > 1 else (),
-            overlaps=overlaps[index],
+            overlaps=overlaps.get(term, ()),
             rival=selection.rivals.get(term),
             is_unconditional=term in of_mains and term not in selection.p_values,
         )
@@ -73,11 +76,27 @@ def ranked_components(
     return sorted(components, key=lambda each: -each.importance)
 
 
+def negligible(components: Sequence[Component]) -> set[Term]:
+    """The main effects that have shrunk to nothing, and that no test or other term speaks for."""
+    if sum(len(each.term) == 1 for each in components) <= MANY_MAINS:
+        return set()
+    needed = {j for each in components if len(each.term) > 1 or each.forced for j in each.term}
+    needed |= {*components[0].term}
+    return {
+        each.term
+        for each in components
+        if each.importance < NEGLIGIBLE and each.term[0] not in needed
+        if each.p_value is None or each.p_value > 0.05
+    }
+
+
 def _overlaps(
-    parts: Array, rows: Rows, terms: Sequence[Term]
-) -> list[tuple[tuple[Term, float], ...]]:
+    parts: Array, rows: Rows, terms: Sequence[Term], variances: Array
+) -> dict[Term, tuple[tuple[Term, float], ...]]:
     """For each term, the others that move with it or against it, the largest share first."""
-    covariances = np.zeros((len(terms), len(terms)))
+    largest = np.sort(np.argsort(-variances, kind="stable")[:MOST_COMPARED])
+    parts, compared = parts[:, largest], [terms[index] for index in largest]
+    covariances = np.zeros((len(compared), len(compared)))
     for output in parts.transpose(2, 1, 0):
         covariances += np.cov(output, aweights=rows.weight, ddof=0)
     deviations = np.sqrt(np.where(covariances.diagonal() > 0, covariances.diagonal(), np.inf))
@@ -85,10 +104,12 @@ def _overlaps(
     shares = np.abs(covariances) / deviations[:, None] ** 2  # the slope of each on the row's term
     is_overlap = (np.abs(correlations) >= LEAST_CORRELATION) & (shares >= LEAST_SHARE)
     np.fill_diagonal(is_overlap, False)
-    return [
-        tuple((terms[j], float(correlations[i, j])) for j in order[own[order]][:MOST_OVERLAPS])
+    return {
+        compared[i]: tuple(
+            (compared[j], float(correlations[i, j])) for j in order[own[order]][:MOST_OVERLAPS]
+        )
         for i, (own, order) in enumerate(zip(is_overlap, np.argsort(-shares), strict=True))
-    ]
+    }
 
 
 def histograms(

@@ -33,6 +33,7 @@ class ScoredFit:
 
     rows: int
     mean: list[float]
+    objective: str = ""  # its rows chose their own, which may not be the model's
 
 
 @dataclass(frozen=True)

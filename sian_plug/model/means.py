@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from sian_plug.contract.objectives import Objective, Poisson
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term
 from sian_plug.grids.bins import Bins
@@ -113,7 +113,7 @@ def _cells(rows: Rows, objective: Objective) -> float:
         events /= objective.outputs
     elif objective.has_classes:
         events = min(rows.y.sum(), len(rows) - rows.y.sum())
-    elif isinstance(objective, Poisson):
+    elif objective.link == "log":
         events = float(np.count_nonzero(rows.y))
     return min(len(rows) / ROWS_A_CELL, events / EVENTS_A_CELL, MOST_CELLS)
 

@@ -7,7 +7,7 @@ acts as the noise, since the rows are a sample.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import combinations
 from types import ModuleType
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.terms import Term, subsets
 from sian_plug.grids.functions import GridFunction
@@ -30,8 +30,11 @@ MOST_MODES, ROWS_A_MODE = 200, 10  # in least squares, which must leave the pure
 DEPENDENT = 0.001  # a p-value
 
 
+@dataclass(frozen=True)
 class _Squares(SquaredError):
     """The squared error of a target with several outputs."""
+
+    outputs: int = 1
 
     def targets(self, y: Array) -> Array:
         return y
@@ -60,7 +63,7 @@ class Projection(Smoother):
         self.is_uneven = not _are_dependent(term, rows, modes)
         self.margins = (3, 3, 3, 10) if self.is_uneven else (0, 0, 3, 10)
         start = Checkpoint(fineness={(j,): 1 if self.is_uneven else FINEST for j in term})
-        super().__init__(rows, (), _Squares(values.shape[1]), start)
+        super().__init__(rows, (), _Squares(outputs=values.shape[1]), start)
         self.modes = modes
         self.fit(subsets(term), tolerance=0.2, finest=1)
         # The passes would add up to too much of a faint mode, so its variance is lowered first.

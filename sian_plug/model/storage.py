@@ -15,6 +15,8 @@ from pydantic import PositiveFloat, TypeAdapter
 
 from sian_plug.contract.backends import Backend
 from sian_plug.contract.errors import Refusal, SianError, explained
+from sian_plug.contract.families import SquaredError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Units
 from sian_plug.contract.terms import Term
 from sian_plug.files.archive import damaged, read_archive, write_archive
@@ -30,6 +32,7 @@ from sian_plug.model.migrations import band_of_errors, migrated
 from sian_plug.model.purification import Purification
 from sian_plug.model.witnesses import Witnesses
 from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.options import configure, options_of, storable
 from sian_plug.plugging.registry import DISTRIBUTION, Registry
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
@@ -37,23 +40,24 @@ from sian_plug.tables.target import Target
 Stored = TypeVar("Stored")
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 7  # earlier ones lack fields, which get their defaults or come from migrations.py
+FORMAT_VERSION = 8  # earlier ones lack fields, which get their defaults or come from migrations.py
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
-    entry = registry.entries.get(("backend", model.backend))
+    def named(kind: str, name: str) -> dict[str, Any]:
+        entry = registry.entries.get((kind, name))
+        return {"name": name, "package": entry and entry.package}
+
+    loss = named("objective", model.target.loss.name)
+    loss["options"] = storable(options_of(model.target.loss))
     content = {
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "written_by": version(DISTRIBUTION),
         "schema": asdict(model.schema),
-        "target": asdict(model.target),
+        "target": asdict(model.target) | {"loss": loss},
         "objective": model.objective.name,
-        "backend": {
-            "name": model.backend,
-            "package": entry and entry.package,
-            "state": model.shapes.state(),
-        },
+        "backend": named("backend", model.backend) | {"state": model.shapes.state()},
         "units": asdict(model.units),
         "purification": _stored_purification(model.purification),
         "components": [asdict(component) for component in model.components],
@@ -98,11 +102,15 @@ def load_model(path: Path, registry: Registry) -> Model:
                 f"{path} is in format version {content['version']}, which is newer than this "
                 f"sian-plug reads ({FORMAT_VERSION}). Upgrade sian-plug."
             )
-        backend = _backend(content["backend"], path, registry)
-    except (KeyError, TypeError) as error:
+        backend = _installed("backend", content["backend"], path, registry)
+        loss = content["target"].get("loss", SquaredError.name)
+        if content["version"] < 8:
+            loss = {"name": loss, "package": DISTRIBUTION, "options": {}}
+        objective = _installed("objective", loss, path, registry)
+    except (AttributeError, KeyError, TypeError) as error:
         raise damaged(path) from error
     try:
-        model = _model(content, backend)
+        model = _model(content, backend, configure(objective(), loss["options"]))
         _exercise(model)
         if content["version"] < 3:
             return migrated(model)
@@ -152,18 +160,18 @@ def _exercise(model: Model) -> None:
     np.array(model.target.classes, model.target.dtype)
 
 
-def _backend(stored: dict[str, Any], path: Path, registry: Registry) -> type[Backend]:
-    entry = registry.entries.get(("backend", stored["name"]))
-    if entry is None or not issubclass(entry.plugin, Backend):
+def _installed(kind: str, stored: dict[str, Any], path: Path, registry: Registry) -> Any:
+    """The class of a plugin that a model needs."""
+    if (entry := registry.entries.get((kind, stored["name"]))) is None:
         package = f"the package {stored['package']}" if stored["package"] else "its package"
         raise SianError(
-            f"{path} needs the backend plugin {stored['name']!r}, which is not installed. "
+            f"{path} needs the {kind} plugin {stored['name']!r}, which is not installed. "
             f"Install {package}; `sian-plug plugins` lists any that failed to load."
         )
     return entry.plugin
 
 
-def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
+def _model(content: dict[str, Any], backend: type[Backend], loss: Objective) -> Model:
     histograms = [GridFunction(_grid(each["grid"]), each["mass"]) for each in content["histograms"]]
     bands = (
         [_band(each, histograms) for each in content["bands"]] if content["version"] >= 4 else []
@@ -171,7 +179,7 @@ def _model(content: dict[str, Any], backend: type[Backend]) -> Model:
     means = content["means"] if content["version"] >= 6 else []
     return Model(
         schema=_checked(Schema, content["schema"]),
-        target=_checked(Target, content["target"]),
+        target=_checked(Target, content["target"] | {"loss": loss}),
         backend=backend.name,
         shapes=backend.restore(content["backend"]["state"]),
         units=_units(**content["units"]),

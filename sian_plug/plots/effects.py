@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sian_plug.contract.errors import SianError, unknown
-from sian_plug.contract.objectives import LogLink
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
@@ -97,7 +96,7 @@ class Effects:
             quantities = (f"the log-odds of {target} = {classes[1]}",)
             subjects = (f"{target} = {classes[1]}",)
             ratio = f"odds ratio of {target} = {classes[1]}"
-        elif isinstance(model.objective, LogLink):
+        elif model.objective.link == "log":
             rate = target + _per(model)
             quantities, subjects = (f"the logarithm of {rate}",), (rate,)
             ratio = f"relativity of {rate}"

@@ -9,15 +9,18 @@ from typing import Any, Literal
 from sian_plug.contract.backends import Backend
 from sian_plug.contract.black_boxes import BestReference, Reference
 from sian_plug.contract.detection import Detector, Heredity
-from sian_plug.contract.errors import option, worded
+from sian_plug.contract.errors import option, unknown, worded
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
+from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import checked
 from sian_plug.search import fis
 
 # The defaults.
 DETECTOR, HEREDITY, REFERENCE = "cross-check", "fraction", "auto"
 SELECTOR, BACKEND = "confirm", "spline"
+OBJECTIVE = "auto"  # no plugin: it stands for a choice among the standard ones
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -48,3 +51,18 @@ class Choices:
     def job(self) -> Job:
         seed = checked(worded("--seed", "random_state"), self.seed, int, ge=0)
         return Job(seed, checked(option("device"), self.device, Device))
+
+
+def is_auto(objective: str | Objective | None) -> bool:
+    return objective in (None, OBJECTIVE)
+
+
+def named_objective(choice: str | Objective | None, plugins: PluginMaker) -> Objective | None:
+    """The objective with its options, or None if the choice is left to the rows."""
+    if choice is None or is_auto(choice):
+        return None
+    names = plugins.registry.names("objective")
+    if isinstance(choice, str) and choice not in names:
+        raise unknown("objective", choice, [OBJECTIVE, *names])
+    objective: Objective = plugins.make("objective", choice)
+    return objective

@@ -49,8 +49,8 @@ class Broken:
 class Registry:
     """Plugin classes by kind and name. `installed()` returns the one that the core uses.
 
-    The kinds are "detector", "heredity", "reference", "selector", "backend", "baseline" and
-    "dataset".
+    The kinds are "detector", "heredity", "reference", "selector", "backend", "objective",
+    "baseline" and "dataset".
 
     Parameters
     ----------

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,7 @@ from sian_plug.contract.terms import Term
 from sian_plug.fitting.leaks import leak_warning
 from sian_plug.fitting.records import records_of_tests
 from sian_plug.model.additive import Model
-from sian_plug.model.components import MOST_DRAWN_FEATURES, Component
+from sian_plug.model.components import MOST_DRAWN_FEATURES, Component, negligible
 from sian_plug.model.history import History
 from sian_plug.model.means import FEWEST_ROWS
 from sian_plug.plots.effects import LEVEL, Effects
@@ -22,7 +23,7 @@ from sian_plug.report.model_summary import Quality, make_up, purpose
 from sian_plug.report.pages import page
 from sian_plug.report.sheets import Sheet
 from sian_plug.report.term_data import term_data
-from sian_plug.report.terminal import evidence, nearest_miss, percent
+from sian_plug.report.terminal import OF_SCALE, evidence, nearest_miss, percent, shrunk, unscored
 from sian_plug.report.wording import amount, counted
 
 DRIVERS = 4  # of a class
@@ -31,8 +32,11 @@ DOUBTS = {"confirmed": 0, "forced": 2, "implied": 4, "untested": 6, "main effect
 
 
 def model_page(model: Model, progress: Callable[[float], None] = lambda done: None) -> str:
-    effects, history, quality = Effects.of(model), model.history, Quality.of(model)
-    terms = []
+    whole, history, quality = Effects.of(model), model.history, Quality.of(model)
+    faint, terms = negligible(model.components), []
+    effects = replace(
+        whole, components=[each for each in whole.components if each.term not in faint]
+    )
     for component in effects.components:
         terms.append(_entry(component, model) | term_data(effects, component))
         progress(len(terms) / len(effects.components))
@@ -40,11 +44,11 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         _card(component, effects) | {"has_means": "means" in data}
         for component, data in zip(effects.components, terms, strict=True)
     ]
-    charts = {"search": [model_charts.search_chart(effects, history.levels)]}
+    charts = {"search": [model_charts.search_chart(whole, history.levels)]}
     if any(card["order"] > 1 for card in cards):
         charts["map"] = [model_charts.map_chart(effects)]
     if history.path:
-        charts["path"] = [model_charts.path_chart(history.path, len(cards))]
+        charts["path"] = [model_charts.path_chart(history.path, len(whole.components))]
     if quality and quality.check and all(quality.check.deciles):
         charts["deciles"] = model_charts.decile_charts(quality.check, effects, quality.held_out)
     return page(
@@ -53,14 +57,16 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         ("terms", "model"),
         target=model.target.name,
         purpose=purpose(model, effects),
-        make_up=make_up(effects),
+        make_up=f"{make_up(whole)} {shrunk(len(faint))}".strip(),
+        of_scale=OF_SCALE,
+        unscored=unscored([(e.order, e.share(len(model.schema.features))) for e in history.levels]),
         quality=quality,
         totals=quality.totals(effects) if quality else [],
         leaks=[leak_warning(names, model.target.name) for names in history.leaks],
         nearest_miss=nearest_miss(records_of_tests(model)),
         charts=list(charts),
         cards=cards,
-        features=sorted((effects.scales[j].name, j) for j in model.used),
+        features=sorted((effects.scales[j].name, j) for j in model.used if (j,) not in faint),
         classes=_classes(model, effects),
         baseline=_baseline(effects),
         has_means=bool(model.means),
@@ -97,12 +103,14 @@ def _card(component: Component, effects: Effects) -> dict[str, Any]:
         "is_drawn": len(component.term) <= MOST_DRAWN_FEATURES,
         "importance": percent(component.importance),
         "kind": kind,
-        "evidence": f"{kind}, " * is_unsaid + evidence(kind, component.p_value),
+        "evidence": f"{kind}, " * is_unsaid + evidence(kind, component.p_value, component.of_scale),
+        "of_scale": component.of_scale,
         "rival": effects.label(component.rival) if component.rival else "",
         "overlaps": [
             _link(effects, term)
             | {"correlation": f"{correlation:+.2f}".replace("-", "−"), "cancels": correlation < 0}
             for term, correlation in component.overlaps
+            if any(each.term == term for each in effects.components)
         ],
     }
 

@@ -11,7 +11,7 @@ from sian_plug.model.additive import Model
 from sian_plug.model.history import Check
 from sian_plug.plots.effects import Effects
 from sian_plug.report.sheets import Sheet
-from sian_plug.report.terminal import METRICS, constant_warning, number
+from sian_plug.report.terminal import METRICS, constant_warning, number, other_objective
 from sian_plug.report.wording import amount, counted
 
 RIVALS = {"mains": "its main effects alone", "reference": "a black box", "constant": "a constant"}
@@ -29,7 +29,8 @@ def purpose(model: Model, effects: Effects) -> str:
     else:
         what = effects.subjects[0]
     fitted = f" It was fitted on {counted(rows, 'row')}." if rows else ""
-    return f"This model predicts {what}, from {counted(len(model.used), 'feature')}.{fitted}"
+    features = counted(len(model.used), "feature")
+    return f"This model predicts {what}, from {features}.{fitted} {target.reason}".strip()
 
 
 def make_up(effects: Effects) -> str:
@@ -68,11 +69,13 @@ class Quality:
         """Which fit the scores are from, if it is not this model."""
         if not (scored := self.model.history.scored_fit):
             return ""
+        objective = self.model.objective.name
         return (
             f"The scores and the checks on the test rows are from a first model, fitted on the "
             f"other {counted(scored.rows, 'row')}. The terms were then selected and fitted again "
-            "with the test rows too, and the rest of this page shows that second model."
-        )
+            "with the test rows too, and the rest of this page shows that second model. "
+            + other_objective(scored.objective or objective, objective)
+        ).strip()
 
     @property
     def is_reference_probed(self) -> bool:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
 from rich.console import Console
 
-from sian_plug.contract.terms import term_label
+from sian_plug.contract.terms import order_label, term_label
 from sian_plug.plugging.registry import DISTRIBUTION
 from sian_plug.report.sheets import Sheet, Styled, plain, show_sheet
 
@@ -27,6 +28,11 @@ RECOVERY = {
     **{"precision_at_k": "precision at k", "scored": "scored"},
 }
 JSON = "--json"
+OF_SCALE = (
+    "vanishes once the sum of the other terms may pass through a monotone curve, as under a floor "
+    "or a ceiling. It describes the scale of the target, and not its own features."
+)
+UNSAID_OBJECTIVES = ("squared_error", "logistic", "softmax")
 
 
 def show_run(console: Console, record: Record) -> None:
@@ -49,14 +55,19 @@ def show_run(console: Console, record: Record) -> None:
             "the test rows included."
         )
         * record["refitted"],
+        other_objective(record["scored_objective"], record["objective"]),
     )
     _show_terms(console, record["terms"], record["selector"], nearest_miss(record["tests"]))
     _show_seconds(console, record["seconds"])
 
 
+def other_objective(scored: str, kept: str) -> str:
+    return f"The rows of the first fit chose the objective {scored}, not {kept}." * (scored != kept)
+
+
 def constant_warning(own: Record, constant: Record, held_out: str) -> str:
     """Say so if the model does no better than predicting the same for every row."""
-    name = next(name for name in ("deviance", "mse", "log_loss") if name in own)
+    name = next(name for name in ("deviance", "mse", "log_loss") if own.get(name) is not None)
     return (
         f"On the {held_out} rows, this model does no better than a constant: its {METRICS[name]} "
         f"is {number(own[name])}, against {number(constant[name])}. Don't rely on it."
@@ -158,7 +169,7 @@ def _show_lines(console: Console, lines: Sequence[Styled]) -> None:
 
 def _heading(record: Record, rows: int) -> list[Styled]:
     used = sum(column["kind"] != "ignored" for column in record["features"])
-    family = f"{record['objective']} " * (record["objective"] in ("poisson", "gamma"))
+    family = f"{record['objective']} " * (record["objective"] not in UNSAID_OBJECTIVES)
     of_target = f" of {record['target']}" if record["target"] else ""
     on_reference = f" on reference {record['probed']}" if record["probed"] else ""
     lines = [
@@ -167,24 +178,38 @@ def _heading(record: Record, rows: int) -> list[Styled]:
         f"Detector {record['detector']}{on_reference}, heredity {record['heredity']}, "
         f"K = {record['K']}",
     ]
+    lines[1:1] = filter(None, [record["objective_reason"]])
+    lines += filter(None, [unscored([(each["order"], each["share"]) for each in record["search"]])])
     if true := [term_label(term) for term in record["truth"] if len(term) > 1]:
         lines.append(f"True interactions: {', '.join(true)}")
     leaks = [Styled(f"Possible leak: {' and '.join(names)}", "red") for names in record["leaks"]]
     return [*map(Styled, lines), *leaks]
 
 
+def unscored(shares: Sequence[tuple[int, float]]) -> str:
+    """The share of each order of interactions that a search scored, if it left any out."""
+    if all(share == 1 for _, share in shares):
+        return ""
+    parts = [
+        f"{'all' if share == 1 else f'{_rough(share)} of the'} {order_label(order)}"
+        for order, share in shares[1:]
+    ]
+    return f"The search scored {' and '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."
+
+
 def _show_terms(console: Console, terms: Sequence[Record], selector: str, miss: str) -> None:
     # Selected interactions are shown even past the cut-off, since they are the point of the run.
     chosen = [term for term in terms if len(term["features"]) > 1 and not term["implied"]]
+    listed = [term for term in terms if not term["negligible"]]
     shown = [
-        t for rank, t in enumerate(terms) if rank < MOST_TERMS or t in chosen[: MOST_TERMS // 2]
+        t for rank, t in enumerate(listed) if rank < MOST_TERMS or t in chosen[: MOST_TERMS // 2]
     ]
     rows: list[list[str | Styled]] = [
         [
             _term(term),
             percent(term["importance"]),
             _bar(term["importance"], terms[0]["importance"]),
-            evidence(term["evidence"], term["p_value"])
+            evidence(term["evidence"], term["p_value"], term["of_scale"])
             if len(term["features"]) > 1 or term["p_value"] is not None
             else "",
         ]
@@ -193,7 +218,8 @@ def _show_terms(console: Console, terms: Sequence[Record], selector: str, miss: 
     title = (
         f"Terms: {len(terms)}, with {len(chosen)} selected interaction{'s' * (len(chosen) != 1)}"
     )
-    remarks = [_more(len(terms) - len(shown))]
+    remarks = [_more(len(listed) - len(shown)), shrunk(len(terms) - len(listed))]
+    remarks.append(f"An interaction marked `scale` {OF_SCALE}" * any(t["of_scale"] for t in shown))
     if any(term["p_value"] is not None for term in shown):
         but = " but for forced interactions" * any(term["evidence"] == "forced" for term in chosen)
         remarks.append(f"The p-values are adjusted{but}, and come from the selector {selector}.")
@@ -241,10 +267,14 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
 
 
-def evidence(kind: str, p_value: float | None) -> str:
-    if p_value is None:
-        return kind
-    return "forced, " * (kind == "forced") + _p_value(p_value)
+def evidence(kind: str, p_value: float | None, of_scale: bool = False) -> str:
+    said = kind if p_value is None else "forced, " * (kind == "forced") + _p_value(p_value)
+    return said + ", scale" * of_scale
+
+
+def shrunk(count: int) -> str:
+    effects = f"{count:,} main effects have" if count > 1 else "1 main effect has"
+    return f"{effects} shrunk to nothing or next to it." * bool(count)
 
 
 def _p_value(value: float) -> str:
@@ -253,6 +283,10 @@ def _p_value(value: float) -> str:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def _rough(share: float) -> str:
+    return f"{Decimal(f'{min(100 * share, 99):.2g}'):f}%"
 
 
 def _bar(value: float, largest: float) -> Styled:

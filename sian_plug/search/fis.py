@@ -4,6 +4,7 @@ It follows Algorithm 1 of Enouen and Liu (2022).
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -27,11 +28,13 @@ def search(
     beam: int = BEAM,
     max_candidates: int = MAX_CANDIDATES,
     progress: Callable[[float], None] = lambda done: None,
+    scan: Callable[[int], Iterable[Term]] | None = None,
 ) -> list[RankedTerms]:
     """Score each order up to K, and keep the terms over `theta`, or else the top `beam`.
 
     A detector may refuse single features, and terms larger than pairs. Without ranked features
-    there is nothing for a heredity rule to go by, so it then gets all pairs.
+    there is nothing for a heredity rule to go by, so it then gets all pairs. One that can `scan`
+    every pair names the best of them itself.
     """
 
     def ranked(terms: list[Term], capped: bool = False) -> RankedTerms:
@@ -50,12 +53,17 @@ def search(
         levels = [_by_strongest_pair(pairs, singles), pairs]
     for order in range(len(levels) + 1, min(K, n_features) + 1):
         features = [feature for (feature,) in levels[0].terms]
-        offered = heredity.candidates(levels[-1].kept_terms, features, order)
+        is_scanned = bool(scan and order == 2)
+        offered = (
+            scan(max_candidates)
+            if scan and is_scanned
+            else heredity.candidates(levels[-1].kept_terms, features, order)
+        )
         candidates, capped = take(offered, max_candidates, order, n_features)
         if not candidates:
             break
         try:
-            levels.append(ranked(candidates, capped))
+            levels.append(replace(ranked(candidates, capped), is_scanned=is_scanned))
         except Refusal as refusal:
             if order == 2:
                 raise

@@ -98,6 +98,15 @@ class Equations:
         deviations = self.deviations[self.leading]
         return np.asarray(self._inverses * (deviations * deviations.T / self._dispersion))
 
+    def leverages(self) -> Array:
+        """Each row's influence on its own fit, for one output. The tail's is spread evenly."""
+        design, inverse = self._design, self._inverses[0].astype(np.float32)
+        deviations = self.deviations[self.leading].astype(np.float32)
+        parts = (deviations * design.columns(self.leading, rows) for rows in design.batches)
+        forms = np.concatenate([np.einsum("mr,mr->r", inverse @ each, each) for each in parts])
+        tail = (self.freedom.sum() - self.freedom[self.leading].sum()) / len(forms)
+        return np.asarray(forms * self._quadratic.curvature[:, 0] / self._dispersion + tail)
+
     def moments(self, scores: Array) -> Array:
         """S Bᵀ scores / φ."""
         return self.deviations / self._dispersion * self._design.transposed_times(scores)

@@ -73,6 +73,12 @@ class FeatureModes:
         above = np.minimum(slots + 1, self.axis.size - 1)
         return np.array([slots, above]), np.array([1 - beyond, beyond])
 
+    def sums(self, values: Array) -> Array:
+        """Each mode's sum over its own rows with `values` (rows, columns), as (modes, columns)."""
+        slots, shares = self.locate(slice(None))
+        cells = [np.bincount(slots.ravel(), (shares * v).ravel(), self.axis.size) for v in values.T]
+        return np.asarray(self.vectors.T @ np.transpose(cells))
+
     def at(self, slots: Array, shares: Array, count: int) -> Array:
         """The first modes at located values, as (count, rows)."""
         vectors = self.vectors[:, :count].T.astype(np.float32, "C")
@@ -230,6 +236,13 @@ class ModeMaker:
             most = min(labels[j], MOST_LABELS, int(room ** (1 / (len(term) - len(made)))))
             made[j], room = self.feature(j, max(most, 2)), room / most
         return TermModes(term, tuple(made[j] for j in term))
+
+    def of_main(self, j: int) -> FeatureModes:
+        return self((j,)).features[0]
+
+    def of_interactions(self, j: int) -> FeatureModes:
+        """Those that a feature's interactions are looked for with."""
+        return self.of_main(j) if self._features[j].is_category else self.feature(j)
 
     def feature(self, j: int, most: int = MAIN_STEPS + 1, is_main: bool = False) -> FeatureModes:
         """One feature's modes, on at most so many knots or labels."""

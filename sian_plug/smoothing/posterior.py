@@ -10,13 +10,17 @@ import numpy as np
 from sian_plug.contract.backends import Shapes, State
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term
+from sian_plug.grids.functions import GridFunction
 from sian_plug.smoothing.equations import inverse
 from sian_plug.smoothing.groups import group_scores
 from sian_plug.smoothing.smoother import Smoother
 from sian_plug.smoothing.threads import own_threads
 
 # A curve that has shrunk to nothing may still have this variance, in squared standard errors.
-UNSEEN_CURVE = 0.08
+# Where groups raise its noise, that noise can cancel a larger one, up to the second figure.
+UNSEEN_CURVE, UNSEEN_IN_GROUPS = 0.08, 5
+# An interaction's shape is less certain: it may hide a part that is about large enough to be shown.
+UNSEEN_SHAPE = 20
 MOST_UNSHRINKING = 100  # as a factor; beyond it, the rows say nothing of an effect
 
 
@@ -36,6 +40,8 @@ class Posterior(Shapes):
         How many draws its contributions hold.
     seed : int
         That of the draws. The bands don't use them.
+    unfitted : sequence of GridFunction, default=()
+        For each of `terms` that is outside the fit, the variance of its error.
 
     Examples
     --------
@@ -45,9 +51,17 @@ class Posterior(Shapes):
     """
 
     @own_threads()
-    def __init__(self, smoother: Smoother, terms: Sequence[Term], draws: int, seed: int) -> None:
+    def __init__(
+        self,
+        smoother: Smoother,
+        terms: Sequence[Term],
+        draws: int,
+        seed: int,
+        unfitted: Sequence[GridFunction] = (),
+    ) -> None:
         design, quadratic, outputs = smoother.design, smoother.quadratic, smoother.objective.outputs
-        variances, scale = smoother.lenient(UNSEEN_CURVE), smoother.units.scale
+        unseen = UNSEEN_CURVE + np.minimum(smoother.design_effects - 1, UNSEEN_IN_GROUPS)
+        variances, scale = smoother.lenient(unseen, UNSEEN_SHAPE), smoother.units.scale
         modes = smoother.leading(variances, min(1.5, 5 / outputs))
         self._terms, self._count, self._seed = terms, draws, seed
         self._modes = {
@@ -60,7 +74,8 @@ class Posterior(Shapes):
         # The flat arrays hold the modes of one output after those of another.
         prior, fitted = np.tile(variances[modes], outputs), smoother.coefficients[modes].T.ravel()
         scales = np.sqrt(np.outer(prior, prior))
-        covariance = scales * inverse(scales * _curvature(smoother, modes) / smoother.dispersion)
+        curvature = _curvature(smoother, modes)
+        covariance = scales * inverse(scales * curvature / smoother.dispersion)
         if outputs > 1:  # only the differences between classes count
             blocks = covariance.reshape(outputs, len(modes), outputs, len(modes))
             blocks -= blocks.mean(axis=0)
@@ -72,8 +87,11 @@ class Posterior(Shapes):
         rows, has_classes = smoother.rows, smoother.objective.has_classes
         self.freedom = float(np.inf if has_classes else max(rows.counts.sum() - used, 1))
 
+        # Groups raise the penalty, so the effects that it shrinks are larger than it stands for.
+        effects = np.tile(smoother.design_effects[modes], outputs)
+
         def excess_of(meat: Array) -> Array:
-            middle = meat / smoother.dispersion**2 + np.diag(1 / prior)
+            middle = meat / smoother.dispersion**2 + np.diag(effects / prior)
             return scale**2 * _by_output(covariance @ middle @ covariance - covariance, outputs)
 
         self._excess = self._least_excess = 0 * own
@@ -83,17 +101,24 @@ class Posterior(Shapes):
             score = quadratic.score - quadratic.times(design.times(step))
             meat, freedom = _meat(smoother, modes, score, own / smoother.dispersion)
             self._excess, self.freedom = excess_of(meat), min(self.freedom, freedom)
-        if is_weighted and outputs == 1:  # the meat to expect, if weights say nothing of the noise
+        # The meat to expect: from the design effects, or if weights say nothing of the noise.
+        if rows.group is not None:
+            inflation = np.sqrt(np.outer(effects, effects))
+            self._least_excess = excess_of(inflation * curvature * smoother.dispersion)
+        elif is_weighted and outputs == 1:
             gram = design.grams(modes, weights[:, None] * quadratic.curvature)[0]
             self._least_excess = excess_of(gram * smoother.dispersion / smoother.weight_effect)
+        self._is_grouped = rows.group is not None
 
         self._prior, self._covariance = scale**2 * quadratic.free * variances[modes], scale**2 * own
         self._fitted = scale * smoother.coefficients[modes]
         self._estimate = self._fitted + scale * step[modes]
         tail = scale**2 * quadratic.free * variances / (1 + variances * smoother.precision)
+        tail *= smoother.design_effects
         tail[modes] = 0
         owners = zip(design.terms, design.modes, strict=True)
         self.tails = {each.term: each.variance(tail[own, None]) for each, own in owners}
+        self.tails |= {each.grid.term: each for each in unfitted}
 
     def basis(self, term: Term, X: Array) -> Array:
         """Return the values of a term's leading modes, as (rows, modes)."""
@@ -120,7 +145,7 @@ class Posterior(Shapes):
         )
         # The sandwich is far too small where rare events happen not to occur, so it only adds to
         # what a model of the noise gives.
-        excess = np.maximum(excess, np.minimum(least, 0))
+        excess = np.maximum(excess, least if self._is_grouped else np.minimum(least, 0))
         factor = 1 / np.maximum(1 - variance / np.where(prior, prior, 1), 1 / MOST_UNSHRINKING)
         estimate, fitted = (values @ (maps @ each[used]) for each in (self._estimate, self._fitted))
         return factor * estimate - fitted, np.maximum(factor * variance + factor**2 * excess, 0)

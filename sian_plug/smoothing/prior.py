@@ -22,6 +22,7 @@ LONGEST_STEP = 30.0  # as a factor on a scale
 # A term's own scale must stand out from chance by so many standard errors, or else it shrinks to
 # nothing. A main effect can fall back on the shared scales, and an interaction was selected.
 MAIN_MARGIN, INTERACTION_MARGIN = 2.0, 0.5
+SHARED_MARGINS = np.array([0.0, 1.0])  # of the lines' scale, and of the curves'
 
 
 class Prior:
@@ -37,7 +38,7 @@ class Prior:
         scales: Mapping[Term, Array],
         margins: Sequence[float] | None,
     ) -> None:
-        self._terms, shared, needed, first = terms, [np.zeros((2, 1))], [np.zeros(2)], []
+        self._terms, shared, needed, first = terms, [np.zeros((2, 1))], [SHARED_MARGINS], []
         # Among few features, chance has few tries.
         main_margin = min(MAIN_MARGIN, np.log(sum(len(each.term) == 1 for each in terms) or 1))
         for each in terms:
@@ -59,7 +60,7 @@ class Prior:
 
     @property
     def scales(self) -> dict[Term, Array]:
-        own = zip(self._terms, self._scales[2:].reshape(len(self._terms), -1), strict=True)
+        own = zip(self._terms, self._scales[2:].reshape(-1, len(FIRST_VARIANCES)), strict=True)
         return {(): self._scales[:2]} | {each.term: scales for each, scales in own}
 
     @property

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sian_plug.contract.objectives import Objective, Softmax
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Rows
 
 
@@ -12,9 +12,9 @@ class Quadratic:
     def __init__(self, rows: Rows, objective: Objective, fit: Array) -> None:
         link, self._weight = rows.offset + fit, rows.weight[:, None]
         self.score = -self._weight * objective.gradient(link, objective.targets(rows.y))
-        self.curvature = self._weight * objective.curvature(link)
+        self.curvature = self._weight * objective.row_curvatures(fit, rows)
         # Among several classes, a row's curvature is diag(p) − p pᵀ.
-        self.chances = objective.mean(link) if isinstance(objective, Softmax) else None
+        self.chances = objective.mean(link) if objective.link == "softmax" else None
         # The share of the outputs that can move freely, since only differences of logits count.
         self.free = 1.0 if self.chances is None else 1 - 1 / objective.outputs
 

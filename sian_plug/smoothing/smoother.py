@@ -14,7 +14,7 @@ from sian_plug.grids.functions import GridFunction
 from sian_plug.smoothing.design import Design
 from sian_plug.smoothing.equations import Equations, Information
 from sian_plug.smoothing.groups import group_scores
-from sian_plug.smoothing.modes import MOST_CELLS, SMOOTH, ModeMaker
+from sian_plug.smoothing.modes import JAGGED, MOST_CELLS, SMOOTH, ModeMaker
 from sian_plug.smoothing.prior import Prior
 from sian_plug.smoothing.quadratic import Quadratic
 from sian_plug.smoothing.sampling import as_sampled
@@ -93,8 +93,9 @@ class Smoother:
     ) -> None:
         rows = as_sampled(rows) if objective.has_classes else rows
         # Units of its own make the fit independent of those that it was handed.
-        self.units, self.objective = objective.units(rows), objective
+        self.units = objective.units(rows)
         self.rows = rows = _rounded(objective.standardize(rows, self.units))
+        self.objective = objective = objective.in_units(self.units)
         self.constant = objective.balance(0 * rows.offset, rows)  # the best fit without any term
         self.modes = ModeMaker(rows, features)
         self._start = start or Checkpoint(constant=self.constant)
@@ -179,7 +180,8 @@ class Smoother:
     def functions(self) -> list[GridFunction]:
         """Return each term's table, in the units of the given rows. The first has the constant."""
         constant, *tables = (self.units.scale * t for t in self.design.tables(self.coefficients))
-        tables[0] += constant + self.units.constant
+        for first in tables[:1]:
+            first += constant + self.units.constant
         owners = zip(self.design.terms[1:], tables, strict=True)
         return [GridFunction.of_cells(each.grid, table) for each, table in owners]
 
@@ -193,16 +195,18 @@ class Smoother:
         """The inverse variance of a mode's least-squares estimate."""
         return float(self.quadratic.weights.sum(axis=0).mean() / self.dispersion)
 
-    def lenient(self, curve_signal: float) -> Array:
+    def lenient(self, curve_signal: Array | float, rough_signal: float = 0) -> Array:
         """Return wider variances, under which no effect is lost for having been shrunk.
 
-        Each term's smoothest curve gets `curve_signal` squared standard errors more. Plain modes
-        get enough to be all but free, unless they are too many for the rows.
+        Each term's smoothest curve gets `curve_signal` squared standard errors more, and each
+        interaction a jagged part of `rough_signal`. Plain modes get enough to be all but free,
+        unless they are too many for the rows.
         """
         terms, is_plain = self.design.terms, self.design.is_plain
         plain = min(PLAIN_SIGNAL, 4 * self.rows.counts.sum() / is_plain.sum())
         curves = np.concatenate([each.spectra[SMOOTH] for each in terms])
-        extra = plain * is_plain + curve_signal * curves
+        rough = np.concatenate([each.spectra[JAGGED] * (len(each.term) > 1) for each in terms])
+        extra = plain * is_plain + curve_signal * curves + rough_signal * rough
         return np.asarray(self.variances + extra / self.precision)
 
     def leading(self, variances: Array, share: float = 1) -> Array:

@@ -14,6 +14,7 @@ from pandas.api.types import infer_dtype
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.limits import require_shape
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.tables.names import column_of, positional
 from sian_plug.tables.parsing import Parser
@@ -77,7 +78,7 @@ def target_of(y: Any, table: Parser) -> Parser:
 class GivenLabels(TargetCells):
     """A classifier's `y`, whose labels come back in the spelling and the type that they had."""
 
-    def target(self, task: str | None, loss: str) -> Target:
+    def target(self, task: str | None, loss: Objective) -> Target:
         y = labels_of(self.texts)
         return Target(self.texts.name, tuple(np.unique(y).tolist()), dtype=y.dtype.str)
 

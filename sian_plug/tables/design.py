@@ -21,7 +21,6 @@ from sian_plug.tables.partial_dates import TIME
 Roles = Mapping[str, tuple[Parser, str]]  # for each role in use, the table and column that has it
 
 ROLES = ("weights", "counts", "trials", "exposure", "groups", "time")
-STRETCHES = 50  # few enough to be long, and enough to estimate a variance from
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Design:
     counts: Array | None = None  # how many rows each stands for
     trials: Array | None = None  # only until the rows are expanded into events and non-events
     bundles: Array | None = None  # codes of expanded pieces that no split may part
+    stretches: Array | None = None  # codes that rise with the time, and that neighbours share
 
     @classmethod
     def read(cls, columns: Roles, rows: Array) -> tuple[Design, Array]:
@@ -108,7 +108,7 @@ class Design:
             return codes
         earlier = np.searchsorted(np.sort(self.time), self.time)
         if codes is None:
-            return earlier * STRETCHES // len(earlier)
+            return earlier if self.stretches is None else self.stretches
         ends = pd.Series(earlier).groupby(codes).max().to_numpy()
         return np.asarray(np.argsort(np.argsort(ends, kind="stable"))[codes])
 

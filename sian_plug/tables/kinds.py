@@ -24,6 +24,7 @@ NUMBERS_ROWS = "it only numbers the rows"
 
 # Words in a column's name.
 IDENTIFIER = {"id", "uid", "uuid", "guid", "rowid", "unnamed"}
+SOMEONE = {"subject", "patient", "person", "participant", "respondent", "household", "customer"}
 DATE = {"date", "datetime", "datum", "fecha", "timestamp"}
 TIME = {"t", "time", "year", "quarter", "month", "week", "day", "hour", "minute", "second", "age"}
 LIKELY_YEARS = 1970, 2100  # a count of days since 1970 or 1960 would come out earlier
@@ -99,6 +100,12 @@ def why_numbers_say_nothing(numbers: pd.Series) -> str | None:
     if IDENTIFIER & words and len(np.unique(values)) > _most_labels(len(values), len(values) - 1):
         return "it is an identifier"
     return None
+
+
+def names_someone(cells: pd.Series) -> bool:
+    """Whether a column's name is that of an identifier, such as `shop_id` or `Patient`."""
+    words = words_of(cells) - {"no", "number", "code"}
+    return bool(IDENTIFIER & words or (words and words <= SOMEONE))
 
 
 def counts_up(values: Array, words: set[str]) -> bool:

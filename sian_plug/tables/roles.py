@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import repeat
 
 import pandas as pd
 
 from sian_plug.contract.datasets import Table
 from sian_plug.contract.errors import SianError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
-from sian_plug.tables.copies import with_copies_together
 from sian_plug.tables.counts import expanded
 from sian_plug.tables.design import Design, Roles
+from sian_plug.tables.kinds import names_someone
 from sian_plug.tables.names import require_distinct
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.rows import ParsedRows
@@ -34,19 +34,16 @@ class ParsedTable:
     truth: tuple[tuple[str, ...], ...] = ()
     generated: Table | None = None  # the table as it came, if its `signal` is this target's link
     is_counted: bool = False  # whether its rows were expanded, and so are identical on purpose
+    identifiers: tuple[str, ...] = ()  # columns that may say whose each row is
+    dependence: str = ""  # how its rows were found to depend on each other, if they were
 
     @property
     def has_fixed_test(self) -> bool:
         return self.test is not None or self.rows.design.time is not None
 
-    @cached_property
-    def rows_to_split(self) -> ParsedRows:
-        """`rows`, with a design that keeps identical ones together."""
-        return self.rows if self.is_counted else with_copies_together(self.rows, self.schema)
-
     def splits(self, folds: int, seed: int) -> Iterator[tuple[ParsedRows, ParsedRows]]:
         """For each fold, the rows to learn from and the test rows."""
-        rows = self.rows_to_split
+        rows = self.rows
         if self.test is not None:
             return repeat((rows, self.test), folds)
         if folds > len(rows):
@@ -70,7 +67,7 @@ def parse_table(
     *,
     unused: Collection[str] = (),
     task: str | None = None,
-    objective: str | None = None,
+    objective: Objective | None = None,
     may_identify: bool,
     in_time: bool = False,
     test_rows: int = 0,
@@ -78,7 +75,8 @@ def parse_table(
 ) -> ParsedTable:
     """The rows that have a target and a weight, expanded. `fewest` must be left to learn from.
 
-    `in_time` and `test_rows` are those of a dataset's `Table`.
+    Without an `objective`, the rows will choose one. `in_time` and `test_rows` are those of a
+    dataset's `Table`.
     """
     require_distinct(parser.frame.columns)
     features, loss = feature_columns(parser, roles, unused), loss_for(objective, roles)
@@ -98,6 +96,7 @@ def parse_table(
         target = Target(cells.texts.name, OUTCOMES, trials=trials, is_share=task == "regression")
     else:
         target = cells[rows[~is_test]].target(task, loss)
+        target = replace(target, is_auto=not (objective or target.classes))
     if "exposure" in roles:
         owner, name = roles["exposure"]
         column = name if owner is parser else None
@@ -105,9 +104,14 @@ def parse_table(
     every = labelled(parsed, schema, cells, target, design, rows)
     is_test = every.positions >= len(parsed) - test_rows
     train, test = (every[~is_test], every[is_test]) if is_test.any() else (every, None)
-    return ParsedTable(
-        parser.origin.name, target, schema, train, test, is_counted=design.is_counted
+    identifiers = tuple(
+        each.name
+        for each in schema.columns
+        if may_identify and each.name not in parser.kinds and each.kind != "date"
+        if each.kind == "ignored" or names_someone(parsed[each.name])
     )
+    table = ParsedTable(parser.origin.name, target, schema, train, test)
+    return replace(table, is_counted=design.is_counted, identifiers=identifiers)
 
 
 def labelled(

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug.contract.limits import LARGEST_TARGET, MOST_CLASSES
-from sian_plug.contract.objectives import AMOUNTS, Logistic, Objective, Softmax, SquaredError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import label, labels, refusal
 from sian_plug.tables.design import are_counts
@@ -28,12 +29,14 @@ OUTCOMES = 0, 1  # the classes of a trial: no event, and an event
 class Target:
     name: str
     classes: tuple[Any, ...] = ()  # sorted labels; none for regression
-    loss: str = SquaredError.name  # the objective of a regression
+    loss: Objective = field(default_factory=SquaredError)  # the objective of a regression
     exposure: str | None = None  # the column that a prediction is proportional to
     dtype: str | None = None  # of the labels, if they came as an array
     exposure_spelling: Spelling | None = None  # set if there was an exposure, as a column or not
     trials: str | None = None  # the column of trials, or "" if they came as values
     is_share: bool = False  # whether the events' probability is asked for as a regression
+    is_auto: bool = False  # whether the rows may choose another `loss`
+    reason: str = ""  # what they chose and why, if they had a choice
 
     def __post_init__(self) -> None:
         if len(self.classes) == 1:
@@ -60,7 +63,7 @@ class Target:
     def objective(self) -> Objective:
         if len(self.classes) > 2:
             return Softmax(len(self.classes))
-        return Logistic() if self.classes else AMOUNTS[self.loss]
+        return Logistic() if self.classes else self.loss
 
     def encode(self, cells: TargetCells) -> Array:
         """Numbers, or the codes of classes."""
@@ -80,7 +83,7 @@ class Target:
             raise SianError(f"The target {self.name!r} exceeds {LARGEST_TARGET:g}. Rescale it.")
         admitted, rule = self.objective.domain(numbers.to_numpy())
         if not admitted.all():
-            raise refusal(numbers, ~admitted, f"but a {self.loss} target must be {rule}.")
+            raise refusal(numbers, ~admitted, f"but a {self.loss.name} target must be {rule}.")
         return np.array(numbers)
 
 
@@ -123,7 +126,7 @@ class TargetCells:
         numbers = None if self.numbers is None else self.numbers.iloc[rows]
         return replace(self, texts=self.texts.iloc[rows], numbers=numbers)
 
-    def target(self, task: str | None, loss: str) -> Target:
+    def target(self, task: str | None, loss: Objective) -> Target:
         return Target(self.texts.name, self.classes(task), loss)
 
     def encoded(self, target: Target) -> Array:
@@ -176,22 +179,23 @@ def _numbered_classes(texts: pd.Series, values: Array) -> tuple[Any, ...]:
     return tuple(np.unique(values).tolist()) if is_respelt else tuple(typed)
 
 
-def loss_for(objective: str | None, roles: Collection[str]) -> str:
-    """The objective of a regression. An exposure alone means counts."""
+def loss_for(objective: Objective | None, roles: Collection[str]) -> Objective:
+    """The objective of a regression, or else the plainest. With an exposure, that is for counts."""
     has_exposure = "exposure" in roles
     if "trials" in roles and (objective or has_exposure):
         other = option("objective" if objective else "exposure")
         raise SianError(
             f"Events out of {option('trials')} get a logistic model, which takes no {other}."
         )
-    if objective is not None and objective not in AMOUNTS:
-        raise SianError(f"Unknown objective {objective!r}. Choose from {', '.join(AMOUNTS)}.")
-    loss = objective or ("poisson" if has_exposure else SquaredError.name)
+    loss = objective or (Poisson() if has_exposure else SquaredError())
     if has_exposure:
         require_log_link(loss)
     return loss
 
 
-def require_log_link(loss: str) -> None:
-    if loss == SquaredError.name:
-        raise SianError("An exposure needs the objective poisson or gamma.")
+def require_log_link(loss: Objective) -> None:
+    if loss.link != "log":
+        raise SianError(
+            f"An exposure needs an objective with a log link, such as poisson or gamma, and not "
+            f"{loss.name}."
+        )

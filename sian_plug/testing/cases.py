@@ -12,7 +12,8 @@ import numpy as np
 
 from sian_plug.contract.black_boxes import BlackBox
 from sian_plug.contract.errors import Refusal
-from sian_plug.contract.objectives import Logistic, Objective, Softmax, SquaredError
+from sian_plug.contract.families import Logistic, Softmax, SquaredError
+from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.plugging.guards import require_consent

@@ -8,7 +8,7 @@ import pytest
 
 from helpers import BACKENDS, OBJECTIVES, mixed_problem, numbers, uniform
 from sian_plug import Feature, Job, Problem, Rows
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug.plugging.registry import installed
 from sian_plug_builtin import MLPBackend, PaperMLPBackend, TreesBackend

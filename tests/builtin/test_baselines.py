@@ -5,7 +5,7 @@ import pytest
 
 from helpers import mixed_problem, numbers, uniform
 from sian_plug import Feature, Job, Problem, Rows
-from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import DNN, EBM, GLM, SVM, Lasso, NodeGAM, RandomForest, XGBoostBaseline
 from sian_plug_builtin.baselines import wrapping
 

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import Known, light, mixed_problem, mixed_table, planted_pair
 from sian_plug import Backend, BestReference, Job, Shapes, SianError, SIANRegressor, load
-from sian_plug.contract.objectives import Softmax, SquaredError
+from sian_plug.contract.families import Softmax, SquaredError
 from sian_plug.fitting import references
 from sian_plug.fitting.method import Method
 from sian_plug.plugging.choices import Choices

@@ -5,7 +5,7 @@ import pytest
 
 from helpers import Function, evidence_of, mixed_problem, numbers, uniform
 from sian_plug import Feature, Job, Refusal
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.fitting.detection import SearchSettings, search_by
 from sian_plug_builtin import (
     Archipelago,

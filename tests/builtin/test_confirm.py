@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from helpers import mixed_problem, numbers, uniform
 from sian_plug import Candidates, Feature, Job, Problem, RankedTerms, Rows, Smoother
-from sian_plug.contract.objectives import Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import Confirm
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.rivals import SIGNALS, effect_of

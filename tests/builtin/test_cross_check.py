@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from helpers import all_terms, numbers, uniform
 from sian_plug import BlackBox, Evidence, Feature, Refusal, Rows, Smoother
-from sian_plug.contract.objectives import Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug.fitting.detection import SearchSettings, search_by
 from sian_plug.testing import check_plugin
 from sian_plug_builtin.confirming.probes import Probes

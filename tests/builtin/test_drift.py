@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 from helpers import numbers
 from sian_plug import Job, Problem, Smoother
-from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug.tables.design import Design
 from sian_plug.tables.splits import split_rows
 from sian_plug_builtin import SplineBackend

@@ -9,7 +9,7 @@ from scipy.stats import spearmanr
 
 from helpers import OBJECTIVES, mixed_problem, numbers, strengths_of, uniform
 from sian_plug import Evidence, Feature, Job
-from sian_plug.contract.objectives import Gamma, Logistic, Poisson, SquaredError
+from sian_plug.contract.families import Gamma, Logistic, Poisson, SquaredError
 from sian_plug.testing import check_plugin
 from sian_plug_builtin.detectors import binning
 from sian_plug_builtin.detectors.fast import Fast, best_gain, main_effects

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from helpers import OBJECTIVES, Function, mixed_problem
 from sian_plug import BlackBox, Budget, Job, Refusal, SianError
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.plugging.metering import Metered
 from sian_plug_builtin import MLPReference, NodeReference
 from sian_plug_builtin.inputs import Inputs

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 
 from helpers import OBJECTIVES, all_terms, mixed_problem, numbers, strengths_of, uniform
 from sian_plug import Evidence, Feature
-from sian_plug.contract.objectives import Gamma, Logistic, Poisson, SquaredError
+from sian_plug.contract.families import Gamma, Logistic, Poisson, SquaredError
 from sian_plug.testing import check_plugin
 from sian_plug_builtin.detectors import irf
 from sian_plug_builtin.detectors.binning import sampled_problem

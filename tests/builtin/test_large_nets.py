@@ -12,7 +12,7 @@ import pytest
 
 from helpers import OBJECTIVES, numbers, uniform
 from sian_plug import Feature, Job, Problem, Rows, load
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug_builtin import MLPBackend, NodeBackend
 from sian_plug_builtin.neural import fitting

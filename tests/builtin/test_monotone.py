@@ -26,7 +26,7 @@ from sian_plug import (
     SIANRegressor,
     load,
 )
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.grids.functions import mesh
 from sian_plug.testing import checks_of
 from sian_plug.testing.selectors import Products

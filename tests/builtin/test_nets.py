@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 
 from helpers import numbers, uniform
 from sian_plug import Job, Problem, Rows, SianError, knots_of
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug_builtin import MLPBackend, MLPReference, NodeBackend, NodeReference
 from sian_plug_builtin.neural.blocks import Blocks
 from sian_plug_builtin.neural.embedding import embed

@@ -7,7 +7,7 @@ import pytest
 
 from helpers import Function, evidence_of, planted_pair, strengths_of, uniform
 from sian_plug import NetWeights, SianError, detect
-from sian_plug.contract.objectives import Softmax
+from sian_plug.contract.families import Softmax
 from sian_plug_nid import NID
 
 

@@ -9,7 +9,7 @@ from scipy.linalg import hadamard
 
 from helpers import Function, all_terms, evidence_of, numbers, strengths_of, uniform
 from sian_plug import Budget, Feature, Refusal
-from sian_plug.contract.objectives import Softmax
+from sian_plug.contract.families import Softmax
 from sian_plug.testing import check_plugin
 from sian_plug_builtin.detectors.proxy_spex import ProxySpex
 from sian_plug_builtin.detectors.spectra import fit_proxy, refined, spectrum_of

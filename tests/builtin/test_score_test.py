@@ -5,7 +5,7 @@ import pytest
 
 from helpers import all_terms, brief, numbers, planted_pair, strengths_of, uniform
 from sian_plug import Detector, Evidence, SIANRegressor
-from sian_plug.contract.objectives import Poisson, SquaredError
+from sian_plug.contract.families import Poisson, SquaredError
 from sian_plug_builtin import ScoreTest
 
 

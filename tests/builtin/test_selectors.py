@@ -5,7 +5,7 @@ import pytest
 
 from helpers import Known, all_terms, interactions, light, mixed_problem, uniform
 from sian_plug import Candidates, Job, RankedTerms, SIANRegressor
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug.testing.selectors import Products
 from sian_plug_builtin import Loss, Rank
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import RidgeCV
 
 from helpers import Given, Known, numbers, sampled, uniform
 from sian_plug import Feature, Job, Problem, Rows, Selection, SIANRegressor
-from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import SplineBackend
 
 OBJECTIVES = [SquaredError(), Poisson(), Gamma(), Logistic(), Softmax(3)]
@@ -235,7 +235,7 @@ def test_it_imports_neither_torch_nor_xgboost():
 import sys
 import numpy as np
 from sian_plug import Feature, Job, Problem, Rows
-from sian_plug.contract.objectives import SquaredError
+from sian_plug.contract.families import SquaredError
 from sian_plug_builtin import SplineBackend
 
 X = np.random.default_rng(0).random((50, 1))

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 
 from helpers import OBJECTIVES, mixed_problem
 from sian_plug import Rows
-from sian_plug.contract.objectives import Logistic, SquaredError
+from sian_plug.contract.families import Logistic, SquaredError
 from sian_plug.fitting.metrics import metrics
 from sian_plug.model.additive import class_probabilities
 

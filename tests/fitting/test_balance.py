@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from helpers import brief, planted_pair
 from sian_plug import Rows, SIANClassifier, SIANRegressor
-from sian_plug.contract.objectives import Logistic, Poisson, Softmax
+from sian_plug.contract.families import Logistic, Poisson, Softmax
 
 
 def table(rows):

@@ -12,7 +12,7 @@ from sklearn import metrics as sk
 from commands import QUICK, predictions, record, refusal
 from helpers import BACKENDS, DETECTORS, LIGHT, LIGHT_XGBOOST, interactions, light, uniform
 from sian_plug import Rows, SianError, SIANRegressor, load
-from sian_plug.contract.objectives import Gamma, Poisson
+from sian_plug.contract.families import Gamma, Poisson
 from sian_plug.fitting.metrics import metrics
 
 POWERS = {"poisson": 1, "gamma": 2}

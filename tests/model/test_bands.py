@@ -12,7 +12,7 @@ from helpers import numbers, uniform
 from model.least_squares import LeastSquares, basis, least_squares
 from sian_plug import Feature, Rows, Shapes, SianError, installed, load
 from sian_plug.contract.errors import on_command_line
-from sian_plug.contract.objectives import Softmax, SquaredError
+from sian_plug.contract.families import Softmax, SquaredError
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug.model.bands import BandMaker
 from sian_plug.model.purification import purify

@@ -9,7 +9,7 @@ import pytest
 
 from helpers import light, mixed_table
 from sian_plug import Feature, Rows, SIANRegressor, load
-from sian_plug.contract.objectives import Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug.files.archive import read_archive
 from sian_plug.fitting.checks import check_of
 from sian_plug.grids.bins import Bins

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 
 from helpers import Given, sampled
 from sian_plug import Selection, SIANClassifier, SIANRegressor
-from sian_plug.contract.objectives import Softmax
+from sian_plug.contract.families import Softmax
 from sian_plug.model.components import base_levels
 
 

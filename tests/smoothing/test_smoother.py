@@ -8,7 +8,7 @@ from scipy import linalg, optimize
 
 from helpers import mixed_problem, numbers, sampled, uniform
 from sian_plug import Rows, Smoother, closure, thinned
-from sian_plug.contract.objectives import Gamma, Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.families import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug.smoothing import design as designs
 from sian_plug.smoothing import smoother as smoothers
 from sian_plug.smoothing.modes import ModeMaker

@@ -189,9 +189,9 @@ def test_a_users_own_model_is_probed_around_the_expanded_rows():
 def test_expanded_rows_are_no_copies(caplog):
     X, y = planted_pair(200)
     frame = X.assign(y=y, n=3)
-    assert parsed(frame, counts="n").rows_to_split.design.groups is None
+    assert parsed(frame, counts="n").rows.design.groups is None
     assert "repeat" not in caplog.text
-    assert parsed(written_out(frame)).rows_to_split.design.groups is not None
+    assert parsed(written_out(frame)).rows.design.groups is not None
 
 
 def test_columns_are_judged_by_the_rows_that_they_stand_for():

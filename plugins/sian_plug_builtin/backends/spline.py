@@ -10,6 +10,7 @@ from sian_plug import Backend, Job, Problem, Shapes, State, Term, bounded, closu
 
 if TYPE_CHECKING:
     from sian_plug import Smoother
+    from sian_plug_builtin.splines.faint import Faint
 
 TOLERANCE = 0.1  # of a full fit, in standard errors
 FIRST_ROWS = 50_000  # a much longer table starts from the fit of so many
@@ -49,11 +50,12 @@ class SplineBackend(Backend):
         from sian_plug_builtin.splines.monotone import monotone_tables
         from sian_plug_builtin.splines.shapes import SplineShapes
 
-        smoother = self._smoothed(problem, closure(terms), job)
+        smoother, faint = self._smoothed(problem, closure(terms), job)
         if self.damp_drift and is_forecast(problem):
             damp_drift(smoother)
         checkpoint = smoother.checkpoint()  # the bands are those of the fit without constraints
-        return SplineShapes.of(terms, monotone_tables(smoother, problem.monotone), checkpoint)
+        tables = [*(each.table for each in faint), *monotone_tables(smoother, problem.monotone)]
+        return SplineShapes.of(terms, tables, checkpoint, [each.variance for each in faint])
 
     def refit(self, shapes: Shapes, problem: Problem, job: Job) -> Shapes:
         """Start afresh, so that the model doesn't depend on which rows were held out."""
@@ -72,8 +74,10 @@ class SplineBackend(Backend):
         if shapes.checkpoint is None:  # restored shapes have none
             return self.errors(self.refit(shapes, problem, job), problem, job)
         smoother = Smoother(problem.train, problem.features, problem.objective, shapes.checkpoint)
-        smoother.lay_out(closure(shapes.terms))
-        return Posterior(smoother, shapes.terms, self.draws, job.seed)
+        smoother.lay_out(
+            list(filter(shapes.checkpoint.functions.__contains__, closure(shapes.terms)))
+        )
+        return Posterior(smoother, shapes.terms, self.draws, job.seed, shapes.unfitted)
 
     @classmethod
     def restore(cls, state: State) -> Shapes:
@@ -81,17 +85,27 @@ class SplineBackend(Backend):
 
         return SplineShapes.restore(state)
 
-    def _smoothed(self, problem: Problem, terms: Sequence[Term], job: Job) -> Smoother:
-        from sian_plug import Smoother
+    def _smoothed(
+        self, problem: Problem, terms: Sequence[Term], job: Job
+    ) -> tuple[Smoother, list[Faint]]:
+        """The fit, and the main effects that a wide table leaves outside it."""
+        from sian_plug import Smoother, relevant
         from sian_plug_builtin.ordering import Ordering
+        from sian_plug_builtin.splines.faint import Faint, faint_effects
 
         rows, tolerance = problem.train, TOLERANCE / min(job.effort, 1) ** 2
         is_long = len(rows) > 2 * FIRST_ROWS
         ordering = Ordering(problem, rows, FIRST_ROWS if is_long else len(rows))
         first = Smoother(ordering.problem.train, ordering.problem.features, problem.objective)
         ordered, progress = sorted(ordering.inward(terms)), job.part(0, 1 + is_long).progress
+        mains = [term[0] for term in ordered if len(term) == 1]
+        bound = ordering.inward((each.feature,) for each in problem.monotone)
+        kept = set(relevant(first, mains)).union(*bound, *(t for t in ordered if len(t) > 1))
+        ordered = [term for term in ordered if term[0] in kept]
         has_settled = first.fit(ordered, self.rounds, tolerance, progress=progress)
+        faint = faint_effects(first, [j for j in mains if j not in kept])
         start = ordering.restored(first.checkpoint())
+        terms = [term for term in terms if term in start.functions]
         smoother = Smoother(rows, problem.features, problem.objective, start)
         if is_long:
             progress = job.part(1, 2).progress
@@ -104,4 +118,4 @@ class SplineBackend(Backend):
                 f"{'s' * (self.rounds > 1)}. Raise spline.rounds to let it."
             )
         job.progress(1)
-        return smoother
+        return smoother, [Faint(*map(ordering.turned, each)) for each in faint]

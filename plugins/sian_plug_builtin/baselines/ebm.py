@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sian_plug import Job, Problem, bounded
-from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, missing_extra
+from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, missing_extra, power_of
 
-DEVIANCES = {"poisson": "poisson_deviance", "gamma": "gamma_deviance"}
+DEVIANCES: dict[float, str] = {1: "poisson_deviance", 2: "gamma_deviance"}  # by their powers
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,9 @@ class EBM(Wrapped):
             n_jobs=1,
             random_state=job.seed,
         )
-        if loss := DEVIANCES.get(problem.objective.name):
-            machine.set_params(objective=loss)
+        if power := power_of(problem.objective):
+            tweedie = f"tweedie_deviance:variance_power={power}"
+            machine.set_params(objective=DEVIANCES.get(power, tweedie))
         if self.pairs is not None:
             machine.set_params(interactions=self.pairs)
         y = rows.y if regression else rows.y.astype(int)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sian_plug import Array, Feature, Job, Problem, bounded
-from sian_plug_builtin.baselines.wrapping import Encode, Wrapped
+from sian_plug_builtin.baselines.wrapping import Encode, Wrapped, power_of
 
 STRONGEST, WEAKEST = 1.0, 1e-6  # penalties, for a mean loss and a target of about unit size
 DEGREE = 3
@@ -55,8 +55,7 @@ class GLM(Wrapped):
             if objective.outputs > 1:
                 model.set_params(solver="newton-cg")  # its Hessian grows with the classes squared
         else:
-            power = {"squared_error": 0, "poisson": 1, "gamma": 2}[objective.name]
-            model = linear_model.TweedieRegressor(power=power, **settings)
+            model = linear_model.TweedieRegressor(power=power_of(objective), **settings)
         for penalty in np.geomspace(STRONGEST, WEAKEST, self.penalties):
             inverse = {"C": 1 / penalty / rows.weight.sum()}
             model.set_params(**inverse if objective.has_classes else {"alpha": penalty})

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from sian_plug import Array, Baseline, BlackBox, Job, Problem, Rows, Units
+from sian_plug import Array, Baseline, BlackBox, Job, Objective, Problem, Rows, Tweedie, Units
 from sian_plug_builtin.inputs import Inputs
 
 Encode = Callable[[Array], Any]  # turns rows of `X` into what an estimator takes
@@ -34,7 +34,7 @@ class Fitted(BlackBox):
 class Wrapped(Baseline):
     """Fits some estimators, and takes the one with the lowest validation loss."""
 
-    has_log_links: ClassVar[bool] = False  # whether it fits the Poisson and gamma objectives
+    has_log_links: ClassVar[bool] = False  # whether it fits the objectives that have a `power`
 
     @abstractmethod
     def estimators(self, problem: Problem, encode: Encode, job: Job) -> Iterable[Any]:
@@ -52,8 +52,10 @@ class Wrapped(Baseline):
         return classifier
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
-        if _has_log_link(problem):
-            return None if self.has_log_links else f"it has no {problem.objective.name} objective"
+        objective = problem.objective
+        if not (is_regression(problem) or objective.has_classes):
+            is_known = self.has_log_links and power_of(objective) is not None
+            return None if is_known else f"it has no {objective.name} objective"
         return "it takes no offset" if problem.train.offset.any() else None
 
     def fit(self, problem: Problem, job: Job) -> BlackBox:
@@ -62,7 +64,7 @@ class Wrapped(Baseline):
             standardized, units = problem.standardized()
             estimators = self.estimators(standardized, encode, job)
             fits = (Fitted(each, encode, _values, units) for each in estimators)
-        elif _has_log_link(problem):
+        elif problem.objective.link == "log":
             units = Units(problem.objective.units(problem.train).constant, 1.0)
             train, validation = (
                 _rates(r, problem, units) for r in (problem.train, problem.validation)
@@ -87,17 +89,20 @@ def is_regression(problem: Problem) -> bool:
     return problem.objective.name == "squared_error"
 
 
-def _has_log_link(problem: Problem) -> bool:
-    return not (is_regression(problem) or problem.objective.has_classes)
+def power_of(objective: Objective) -> float | None:
+    """The power of the mean that the variance grows with, for a standard objective of amounts."""
+    if isinstance(objective, Tweedie):
+        return objective.power
+    return {"squared_error": 0, "poisson": 1, "gamma": 2}.get(objective.name)
 
 
 def _rates(rows: Rows, problem: Problem, units: Units) -> Rows:
     """Rows without an offset that have the same loss, for estimators that take no offset.
 
-    The target is divided by the exposure. Poisson's loss then weighs a row by its exposure.
+    The target is divided by the exposure. A row then weighs as much as its curvature did.
     """
     exposure = np.exp(rows.offset[:, 0] + units.constant)
-    weight = rows.weight * (exposure if problem.objective.name == "poisson" else 1)
+    weight = rows.weight * problem.objective.curvature(np.log(exposure)[:, None])[:, 0]
     return Rows.of(rows.X, rows.y / exposure, weight, outputs=1)
 
 

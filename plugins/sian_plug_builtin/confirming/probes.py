@@ -14,6 +14,7 @@ from sian_plug import Array, Feature, Smoother, Term
 SIZES = (1, 4, 13, 38)
 # Labels have no order to be smooth in, so a pair gets up to this many, three for each label.
 MOST_PROBES = 160
+CUTS = 0.04, 0.08, 0.15, 0.3, 0.5, 0.7, 0.85, 0.92, 0.96  # of corners, as shares of the rows
 
 
 class Probes:
@@ -24,10 +25,16 @@ class Probes:
 
         @cache
         def of_feature(j: int) -> tuple[Array, Array]:
-            is_category = features[j].is_category
-            own = modes((j,)).features[0] if is_category else modes.feature(j)
-            count = MOST_PROBES if is_category else SIZES[-2]
+            own = modes.of_interactions(j)
+            count = MOST_PROBES if features[j].is_category else SIZES[-2]
             return own.at(*own.locate(slice(None)), count), own.variances[:count]
+
+        @cache
+        def steps(j: int) -> Array:
+            """The coefficients of a step at each of the `CUTS`, as (cuts, modes)."""
+            own = modes.of_interactions(j)
+            below = np.cumsum(own.mass[:, None] * own.vectors[:, : len(of_feature(j)[1])], axis=0)
+            return np.asarray(below[np.unique(np.searchsorted(np.cumsum(own.mass), CUTS))])
 
         def labels(term: Term) -> int:
             return math.prod(len(of_feature(j)[1]) for j in term if features[j].is_category)
@@ -45,6 +52,7 @@ class Probes:
             return chosen
 
         self._of_feature, self._labels, self._indices = of_feature, labels, indices
+        self._steps, self._features = steps, features
 
     def count(self, term: Term) -> int:
         return int(self._indices(term).shape[1])
@@ -64,14 +72,16 @@ class Probes:
         ]
         return np.asarray(np.prod(own, axis=0))
 
+    def corners(self, term: Term) -> Array | None:
+        """For a pair of numbers, the modes' coefficients in products of steps: (corners, modes)."""
+        if len(term) != 2 or any(self._features[j].is_category for j in term):
+            return None
+        a, b = (self._steps(j)[:, own] for j, own in zip(term, self._indices(term), strict=True))
+        return np.asarray((a[:, None] * b).reshape(len(a) * len(b), -1))
+
     def columns(self, term: Term, count: int = MOST_PROBES) -> Array:
         """The values of the first `count` modes, as (modes, rows)."""
         return self._product(term, self._indices(term)[:, :count])
-
-    def leading(self, feature: int, count: int) -> Array:
-        """A feature's first modes as (count, rows), with zeros for any that it lacks."""
-        values = self._of_feature(feature)[0][:count]
-        return np.pad(values, ((0, count - len(values)), (0, 0)))
 
     def sums(self, term: Term, values: Array) -> Array:
         """`columns(term) @ values`, at a fraction of its cost."""

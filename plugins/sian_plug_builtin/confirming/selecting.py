@@ -17,6 +17,7 @@ from sian_plug import (
     closure,
     in_threads,
     own_threads,
+    relevant,
     subsets,
 )
 from sian_plug_builtin.confirming.probes import Probes
@@ -33,6 +34,7 @@ MISSES = 5  # the best terms that fail are tested too
 CENTRING_GAIN = 25
 # Against its rivals, a term needs the chance LIKELY to be shown, and SURE to go without a note.
 LIKELY, SURE = 0.6, 0.9
+RIVALS_FROM = 200  # a rival's feature has a main effect, or is in one of so many first candidates
 LEFT_OVER = 10  # a term's gain is never measured against more than this many times the model's loss
 
 
@@ -65,8 +67,7 @@ def outermost(terms: Collection[Term]) -> list[Term]:
 class Trial:
     """Tests terms of up to `K` features on `problem.train`, in a working model that grows.
 
-    The model starts with the main effects of `features`, or else of all. The `forced`
-    interactions are in it throughout.
+    The model starts with the relevant main effects. The `forced` interactions are in it throughout.
     """
 
     @own_threads()
@@ -76,7 +77,6 @@ class Trial:
         K: int,
         fdr: float,
         least_share: float,
-        features: Sequence[int] = (),
         forced: Sequence[Term] = (),
     ) -> None:
         self._problem, self._forced, self._wild = problem, list(forced), 0
@@ -84,7 +84,6 @@ class Trial:
         # fits must settle. On many, they needn't.
         self._tolerance = min(max(len(problem.train) / 1000, 0.1), 1)
         self._fdr, self._least_share, self._K = fdr, least_share, K
-        self._mains = [(j,) for j in sorted(features) or range(len(problem.features))]
         factors = capping(problem.train, problem.objective)
         self._fit_mains(replace(problem.train, weight=problem.train.weight * factors))
         if follow_target(factors < 1, self._smoother):
@@ -95,7 +94,7 @@ class Trial:
     def strengths(self, terms: Sequence[Term]) -> list[float]:
         """Fit the likely ones of `terms`. Each gets −log p, roughly unless it is in the model."""
         if len(terms[0]) == 1:
-            return [self._model.gain(term) / self._model.unit_gain / 2 for term in terms]
+            return [(self._sizes[j] ** 2 - 1) / 2 for (j,) in terms]
         self._K = max(self._K, len(terms[0]))
         usable = [term for term in terms if self._probes.count(term)]
         if new := proposals(self._model, self._probes, usable, self._standard)[0]:
@@ -156,7 +155,9 @@ class Trial:
                 self._model.drop(term)
         log_ps = self._tested(t for t in self._mains if t in shown and self._probes.count(t))
         raw = np.exp(list(log_ps.values()))
-        adjusted = np.maximum(np.ravel(stats.false_discovery_control(raw)), raw)
+        # Those of a wide table that were never fitted count as having a p-value of 1.
+        padded = np.append(raw, np.ones(len(self._sizes) - len(self._mains)))
+        adjusted = np.maximum(np.ravel(stats.false_discovery_control(padded))[: len(raw)], raw)
         return list(map(TermTest, log_ps, adjusted.tolist(), raw.tolist()))
 
     @property
@@ -164,7 +165,7 @@ class Trial:
         # Most of a noisy target's loss can't be saved. There, what the model saves is the measure.
         saved = max(self._model.constant_loss - self._model.loss, 0)
         unit = min(self._main_loss, saved, LEFT_OVER * self._model.loss)
-        return Standard(self._fdr, self._least_share * unit, len(self._mains), self._K, self._sizes)
+        return Standard(self._fdr, self._least_share * unit, len(self._sizes), self._K, self._sizes)
 
     def _test(self, term: Term, stand_in: Term | None = None, by_group: bool = True) -> float:
         """The log p-value of a term, or that of another in its place."""
@@ -202,10 +203,12 @@ class Trial:
     def _fit_mains(self, rows: Rows) -> None:
         self._rows, problem = replace(rows, weight=rows.weight / rows.weight.mean()), self._problem
         self._smoother = Smoother(self._rows, problem.features, problem.objective)
+        every = range(len(problem.features))
+        self._mains = [(j,) for j in relevant(self._smoother, every)]
         self._smoother.fit(self._mains, tolerance=self._tolerance)
         self._model = model = WorkingModel(self._smoother)
         self._probes, self._main_loss = Probes(self._smoother, problem.features), model.loss
-        self._sizes = {
+        self._sizes = dict.fromkeys(every, 1.0) | {
             j: math.sqrt(1 + max(model.gain((j,)), 0) / model.unit_gain) for (j,) in self._mains
         }
 
@@ -285,10 +288,11 @@ class Trial:
         model, standard, allowed = self._model, self._standard, set(closure(offered))
         sources: dict[Term, float] = {}  # with their log p-values
         gains, rivals = {}, {}
+        near = {j for term in (*self._mains, *offered[:RIVALS_FROM]) for j in term}
         for term in sorted(log_ps, key=len, reverse=True):
             best, log_p = term, log_ps[term]
             if term not in closure([*sources, *self._forced]):
-                chance = chances(model, self._probes, term, len(self._mains))
+                chance = chances(model, self._probes, term, near)
                 best = max(filter(allowed.__contains__, chance), key=chance.__getitem__)
                 if best != term:
                     log_p = self._test(term, stand_in=best)

@@ -1,24 +1,28 @@
 """Weighs the evidence of the rows for any term, against a model of the interactions they show."""
 
+import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 
-from sian_plug import Array, Problem, Term, own_threads
+from sian_plug import Array, Problem, Term, leading_modes, own_threads, strongest_pairs
 from sian_plug_builtin.confirming.probes import SIZES
 from sian_plug_builtin.confirming.proposals import proposals
 from sian_plug_builtin.confirming.rivals import Effect, effect_of
-from sian_plug_builtin.confirming.screening import promising
+from sian_plug_builtin.confirming.screening import strongest_triples
 from sian_plug_builtin.confirming.selecting import Trial, outermost
+from sian_plug_builtin.confirming.working import WorkingModel
 
 # Pairs come first, since a triple can stand in for a pair that is missing.
 ORDERS = (2, 3, 3)
 FDR, LEAST_GAIN = 0.05, 0.003  # what a term must seem to reach to join the model, as in `confirm`
-# These bound the time: the features in the model, and those among which triples are screened. On
-# few rows the latter are as many as keep features³ × rows × outputs within the work.
-MOST_FEATURES, TRIPLE_FEATURES, TRIPLE_WORK = 200, 37, 5e8
+# Triples are screened among so many features. On few rows, that is as many as keep features³ ×
+# rows × outputs within the work.
+TRIPLE_FEATURES, TRIPLE_WORK = 37, 5e8
 # Of each order, so many terms pass the screen, and the best have the model projected out of them.
 SCREENED, EXACT = 200, 15
+SCANNED = 2000  # the pairs that a scan keeps, unless more are asked for
 
 
 class Survey(Trial):
@@ -30,11 +34,9 @@ class Survey(Trial):
 
     @own_threads()
     def __init__(self, problem: Problem, features: Sequence[int]) -> None:
-        features = features[:MOST_FEATURES]
-        super().__init__(problem, max(ORDERS), FDR, LEAST_GAIN, features)
-        features = features or sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)
-        most = max(round((TRIPLE_WORK / self._model.score.size) ** (1 / 3)), TRIPLE_FEATURES)
-        self._among = {2: features, 3: features[:most]}
+        super().__init__(problem, max(ORDERS), FDR, LEAST_GAIN)
+        self._ranked = features or sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)
+        self._scanned: tuple[WorkingModel, list[Term]] | None = None
         self._search()
         self._fitted = dict(self._taken_apart())
         # What wild rows hid is added to what they showed.
@@ -43,13 +45,20 @@ class Survey(Trial):
             self._fitted |= dict(self._taken_apart())
         self.leads = self.effects([*self._fitted, *self._screened(max(ORDERS))])
 
+    def best_pairs(self, most: int) -> list[Term]:
+        """The pairs inside the likeliest leads, and then the best of the scan."""
+        if math.comb(len(self._sizes), 2) <= most:
+            return list(combinations(range(len(self._sizes)), 2))
+        likeliest = sorted(self.leads, key=self.leads.__getitem__, reverse=True)[:SCREENED]
+        inside = (pair for term in likeliest for pair in combinations(term, 2))
+        return list(dict.fromkeys([*inside, *self._pairs(most)]))[:most]
+
     @own_threads()
     def effects(self, terms: Sequence[Term]) -> dict[Term, Effect]:
         """Each term's effect net of the model's other terms, as a share of a constant's loss."""
         model, probes = self._model, self._probes
         score = model.standardized(model.score)
         effects = dict.fromkeys(terms, Effect(0.0, 0.0))
-        # A feature that is left out of the model gets nothing, so that any width is affordable.
         absent = [t for t in terms if len(t) > 1 and t not in model and probes.count(t)]
         effects |= {term: self._effect(term, probes.sums(term, score)) for term in absent}
         for order in {len(term) for term in absent}:
@@ -60,7 +69,8 @@ class Survey(Trial):
 
     def link(self, X: Array) -> Array:
         """The model's fit at any rows, without their offset."""
-        return np.asarray(sum(each(X) for each in self._smoother.functions()))
+        zero = np.zeros((len(X), self._smoother.objective.outputs))
+        return sum((each(X) for each in self._smoother.functions()), zero)
 
     def _search(self) -> None:
         for order in ORDERS:
@@ -73,14 +83,24 @@ class Survey(Trial):
                 break
 
     def _screened(self, highest: int) -> list[Term]:
+        model, terms = self._model, self._pairs(SCANNED)[:SCREENED]
+        if highest > 2:
+            most = max(round((TRIPLE_WORK / model.score.size) ** (1 / 3)), TRIPLE_FEATURES)
+            fitted = (j for term in model.interactions for j in term)
+            among = sorted(list(dict.fromkeys([*fitted, *self._ranked]))[:most])
+            modes, score = leading_modes(self._smoother, among), model.standardized(model.score)
+            triples = strongest_triples(modes, score.T, SCREENED)
+            terms += [tuple(among[place] for place in each) for each in triples]
+        return [term for term in terms if term not in model]
+
+    def _pairs(self, most: int) -> list[Term]:
+        """The best of all pairs. A wide table's scan is costly, so each model has one."""
         model = self._model
-        score = model.standardized(model.score)
-        return [
-            term
-            for order in range(2, highest + 1)
-            for term in promising(self._probes, score, self._among[order], order, SCREENED)
-            if term not in model
-        ]
+        if not self._scanned or self._scanned[0] is not model or most > SCANNED:
+            modes = leading_modes(self._smoother, range(len(self._sizes)))
+            score = model.standardized(model.score)
+            self._scanned = model, list(strongest_pairs(modes, score.T, max(most, SCANNED)))
+        return self._scanned[1][:most]
 
     def _taken_apart(self) -> Iterator[tuple[Term, Effect]]:
         """Drop the terms from a copy of the model, the weakest first, and weigh each as it goes.
@@ -100,7 +120,9 @@ class Survey(Trial):
 
     def _effect(self, term: Term, sums: Array, gram: Array | None = None) -> Effect:
         inflation = self._inflation(term)
-        effect = effect_of(sums / inflation**0.5, self._probes.variances(term), gram)
+        effect = effect_of(
+            sums / inflation**0.5, self._probes.variances(term), gram, self._probes.corners(term)
+        )
         return effect._replace(size=self._share(effect.size * inflation * self._model.unit_gain))
 
     def _inflation(self, term: Term) -> float:

@@ -116,7 +116,9 @@ class Overlay(Dataset):
         while target in frame:
             target += "_"
         task = "classification" if self.objective == "classification" else "regression"
-        return Table(frame.assign(**{target: y}), target, task, tuple(terms), signal=link)
+        loss = "poisson" if self.objective == "counts" else None
+        frame = frame.assign(**{target: y})
+        return Table(frame, target, task, tuple(terms), signal=link, objective=loss)
 
     def planted(self) -> tuple[pd.DataFrame, dict[tuple[str, ...], Array]]:
         """Return the features, and what each true term adds to the link at each of their rows."""

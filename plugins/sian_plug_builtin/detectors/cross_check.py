@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 TRUST = 0.5  # the share of the prior that follows the reference; the rest is even
 FEW_CLASSES = 6  # the time grows with rows × classes, so more than these get fewer rows
+MOST_PROBED = 200  # features
 COMPARED_SHARE = 0.05  # of a budget, for comparing the reference with the spline model
 
 
@@ -29,8 +30,9 @@ class CrossCheck(Detector):
     rows give the Bayes factor and the size, net of a spline model of the other terms. If the
     reference beats that model on the tuning rows, A gets its share of that lead too.
 
-    The rows alone can be scanned for every pair of 200 features, and every triple of 37. So with
-    the default reference, such a search gets none: the odds are then even, and there is no lead.
+    It scans every pair on the rows, and every triple of 37 features. With the default reference, a
+    search gets none if that is all its terms, or among over 200 features, where a black box finds
+    no more than the scan. The odds are then even, and there is no lead.
 
     A user's own model has no training rows to check it against, and is described as it is: the
     strengths are then those of `archipelago`.
@@ -56,9 +58,10 @@ class CrossCheck(Detector):
     rows: int = bounded(10_000, ge=100)
 
     def rows_suffice(self, problem: Problem, K: int) -> bool:
-        from sian_plug_builtin.confirming.survey import MOST_FEATURES, TRIPLE_FEATURES
+        from sian_plug_builtin.confirming.survey import TRIPLE_FEATURES
 
-        return K <= 3 and len(problem.features) <= (TRIPLE_FEATURES if K == 3 else MOST_FEATURES)
+        count = len(problem.features)
+        return K <= 2 or (K == 3 and count <= TRIPLE_FEATURES) or count > MOST_PROBED
 
     def prepare(self, evidence: Evidence) -> Strengths:
         from sian_plug import thinned
@@ -102,6 +105,10 @@ class _Check:
                 if term in strengths:
                     strengths[term] += expit(log_odds + favour[term]) * size
         return [strengths[term] for term in terms]
+
+    def best_pairs(self, most: int) -> list[Term]:
+        assert self._survey, "The single features are scored first."
+        return self._survey.best_pairs(most)
 
     def _start(self, terms: Sequence[Term], claims: Array) -> "Survey":
         """Survey the rows. On a wide table, the first claims say which features come first."""

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 class SplineShapes(Shapes):
     # For each term its own table, and then those of any subsets that only it brought in.
     tables: Sequence[Sequence[GridFunction]]
-    checkpoint: Checkpoint | None = None  # for the bands; it is not saved
+    # These two are for the bands, and are not saved.
+    checkpoint: Checkpoint | None = None
+    unfitted: Sequence[GridFunction] = ()
 
     @classmethod
     def of(
@@ -27,14 +29,15 @@ class SplineShapes(Shapes):
         terms: Sequence[Term],
         functions: Sequence[GridFunction],
         checkpoint: Checkpoint | None = None,
+        unfitted: Sequence[GridFunction] = (),
     ) -> SplineShapes:
-        """Share out among `terms` the functions of `closure(terms)`, which are in its order."""
+        """Share out among `terms` the functions of `closure(terms)`, with their own ones first."""
         tables: dict[Term, list[GridFunction]] = {term: [] for term in terms}
         for function in functions:
             own = function.grid.term
             owner = own if own in tables else next(t for t in terms if set(own) < set(t))
             tables[owner].append(function)
-        return cls(list(tables.values()), checkpoint)
+        return cls(list(tables.values()), checkpoint, unfitted)
 
     @property
     def terms(self) -> list[Term]:

@@ -6,7 +6,6 @@ import numpy as np
 from sqlglot import exp
 
 from sian_plug.export.inputs import inputs_of
-from sian_plug.export.links import link_name
 from sian_plug.export.sql.dialects import BY_NAME
 from sian_plug.export.sql.features import Reader
 from sian_plug.export.sql.lookups import Lookups
@@ -48,7 +47,7 @@ def query_of(model: Model, dialect: str, table: str, keep: Sequence[str]) -> str
 
 
 def _outputs(model: Model, sums: list[Node], steps: Steps, reader: Reader) -> dict[str, Node]:
-    link, target, greatest = link_name(model), model.target, steps.dialect.greatest
+    link, target, greatest = model.objective.link, model.target, steps.dialect.greatest
 
     def exponential(value: Node) -> Node:
         return call("EXP", call(greatest, value, LEAST_EXPONENT))

@@ -1,0 +1,68 @@
+"""Marks the interactions that only describe the scale of the target.
+
+A sum that passes through a floor, a ceiling or any other monotone curve has interactions on the
+plain scale. They vanish from the residuals of a model that may learn that curve too.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.terms import Term, closure
+from sian_plug.model.additive import Model
+from sian_plug.smoothing.modes import JAGGED, ModeMaker
+from sian_plug.smoothing.sampling import thinned
+from sian_plug.smoothing.single_index import SingleIndex
+from sian_plug.smoothing.threads import own_threads
+
+MOST_ROWS, MOST_MAINS = 5000, 30  # the other main effects keep their shapes
+MOST_MODES, ROWS_A_MODE = 10, 8  # with which each term can change its shape
+LEFT = 0.25  # of its size; a term that keeps less has vanished
+
+
+@own_threads()
+def with_scale_marked(model: Model, rows: Rows) -> Model:
+    """Only confirmed interactions are judged, and what they imply goes with them."""
+    confirmed = [c.term for c in model.components if len(c.term) > 1 and c.evidence == "confirmed"]
+    if not confirmed or model.objective.outputs > 1:
+        return model
+    real = _real(model, thinned(rows, model.objective, MOST_ROWS), confirmed)
+    marked = {term for term in closure(confirmed) if len(term) > 1}.difference(closure(real))
+    components = [replace(each, of_scale=each.term in marked) for each in model.components]
+    return replace(model, components=components)
+
+
+def _real(model: Model, rows: Rows, terms: list[Term]) -> list[Term]:
+    """Those that a curve leaves. The largest goes into the sum first, and the curve is refitted."""
+    objective, fit = model.objective, model.link(rows.X)
+    weight = rows.weight * objective.row_curvatures(fit, rows)[:, 0] + 1e-300
+    score = -rows.weight * objective.gradient(rows.offset + fit, objective.targets(rows.y))[:, 0]
+    mains = [each.term for each in model.components if len(each.term) == 1][:MOST_MAINS]
+    shown = closure([*mains, *terms])
+    parts = {term: model.component(term, rows.X)[:, 0] for term in shown}
+    modes = ModeMaker(rows, model.schema.features)
+    count = min(MOST_MODES, len(rows) // (ROWS_A_MODE * len(shown)))
+
+    def columns(term: Term) -> Array:
+        own = modes(term)
+        smoothest = np.argsort(-own.spectra[JAGGED] - own.is_plain, kind="stable")[:count]
+        return np.vstack([parts[term], own.at(rows.X, smoothest).T])
+
+    rest = fit[:, 0] - sum(parts.values())
+    index = SingleIndex(fit[:, 0] + score / weight, weight)
+    inside, real = set[Term](term for term in shown if len(term) == 1), list[Term]()
+    index.add(np.vstack([rest, *map(columns, sorted(inside))]))
+    while True:
+        gains = {}
+        for term in (each for each in terms if each not in inside):
+            weighted = weight * parts[term]
+            straight, curved = weighted @ index.straight_residuals, weighted @ index.residuals
+            if not curved < LEFT * straight or straight <= 0:
+                gains[term] = curved**2 / (weighted @ parts[term] or np.inf)
+        if not gains:
+            return real
+        real.append(max(gains, key=gains.__getitem__))
+        new = [term for term in closure(real[-1:]) if term not in inside]
+        inside.update(new)
+        index.add(np.vstack(list(map(columns, new))))

@@ -1,0 +1,137 @@
+"""The objective `auto`: whether an amount's effects add or multiply, and how its noise grows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sian_plug.contract.families import Gamma, Poisson, SquaredError, Tweedie
+from sian_plug.contract.objectives import Objective
+from sian_plug.contract.rows import Array, Feature, Rows
+from sian_plug.fitting.pilot import Pilot
+
+# One link beats the other if it saves this share of the error, and so many standard errors.
+LEAST_GAIN, CLEARLY = 0.02, 2.0
+GROWTHS = {
+    "poisson": ", and the variance grows not much faster than the mean",
+    "tweedie": ", and the variance grows faster than the mean",
+    "gamma": ", and the variance grows about as the square of the mean",
+}
+FEWEST_ROWS = 20  # fewer can't tell
+FLOOR = 0.05  # of the mean target: no row is taken to be less noisy than one with such a mean
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float
+
+    def exceeds(self, bar: float, margin: float = 0) -> bool:
+        return self.value > bar + max(CLEARLY * self.error, margin)
+
+
+def chosen_objective(
+    rows: Rows,
+    features: Sequence[Feature],
+    plain: Objective,
+    accepts: Callable[[Objective], bool] = lambda objective: True,
+) -> tuple[Objective, str]:
+    """The objective, and a sentence that says why. That is empty if there was no choice.
+
+    `plain` is taken unless the rows speak against it. If it has a log link, so has the result.
+    """
+    if rows.y.min() < 0 or rows.total < FEWEST_ROWS or len(np.unique(rows.y)) < 3:
+        return plain, ""
+    offered = [each for each in _families(rows.y) if accepts(each)]
+    if not offered or offered == [plain]:
+        return plain, ""
+    product = Pilot(rows, features, Poisson())
+    if plain.link == "log":
+        why = "an exposure multiplies"
+    else:
+        multiplies, why = _multiplies(product, Pilot(rows, features, SquaredError()))
+        if not multiplies:
+            return plain, f"The objective is {plain.name}, a plain sum: {why}."
+    power = _power(product.rows, product.unseen_means())
+    # The later family is for more uneven noise, and must be clearly the nearer one.
+    midway = 1.5 if isinstance(offered[-1], Gamma) else 1.25
+    chosen = offered[-1] if power.exceeds(midway) else offered[0]
+    growth = GROWTHS[chosen.name] if len(offered) > 1 else ""
+    return chosen, f"The objective is {chosen.name}, with a log link: {why}{growth}."
+
+
+def _families(y: Array) -> list[Objective]:
+    """Those that suit the target's values. Whole numbers with zeros and ones are counts."""
+    if y.min() > 0:
+        return [Poisson(), Gamma()]
+    are_counts = not (y % 1).any() and (y == 1).any()
+    return [Poisson()] if are_counts else [Poisson(), Tweedie()]
+
+
+def _multiplies(product: Pilot, total: Pilot) -> tuple[bool, str]:
+    """Whether the log link is the better one, and why.
+
+    It can mimic a sum's true interactions, and a sum with interactions can mimic it. So it must
+    win with the main effects alone, and then either win with the pairs of both too, or draw
+    and need fewer.
+    """
+    gain = _gains(product, total)[0]
+    if not gain.exceeds(0, LEAST_GAIN):
+        return False, "effects that multiply don't predict clearly better"
+    product.add_pairs()
+    total.add_pairs()
+    own, other = list(product.interactions), list(total.interactions)
+    product.add([pair for pair in other if pair not in own])
+    total.add([pair for pair in own if pair not in other])
+    later, raw_later = _gains(product, total)
+    loses = any(
+        Estimate(-each.value, each.error).exceeds(0, LEAST_GAIN) for each in (later, raw_later)
+    )
+    if loses or not (later.exceeds(0, LEAST_GAIN) or len(own) < len(other)):
+        return False, "with its interactions, it predicts as well as effects that multiply"
+    return True, f"main effects that multiply have {gain.value:.0%} less error than a sum"
+
+
+def _gains(product: Pilot, total: Pilot) -> tuple[Estimate, Estimate]:
+    """The share of the sum's squared error that the log link saves on rows that are left out.
+
+    In the first, each row counts in units of its own noise, or else a few large ones would decide.
+    """
+    rows, means = product.rows, product.unseen_means()
+    own, other = ((rows.y - each) ** 2 for each in (means, total.unseen_means()))
+    noise = _floored(rows, means) ** np.clip(_power(rows, means).value, 0, 2)
+
+    def gain(units: Array | float) -> Estimate:
+        saved = (other - own) / units / (rows.mean(other / units) or np.inf)
+        return _mean(saved, rows)
+
+    return gain(noise), gain(1.0)
+
+
+def _power(rows: Rows, means: Array) -> Estimate:
+    """The power of the mean that the squared residuals follow, by a gamma regression on its log."""
+    logs = np.log(_floored(rows, means))
+    logs -= rows.mean(logs)
+    squares, spread = ((rows.y - means) / rows.mean(rows.y)) ** 2 + 1e-300, rows.variance(logs)
+    if spread < 1e-9:
+        return Estimate(0, np.inf)
+
+    def influences(power: float) -> Array:
+        ratios = squares * np.exp(-power * logs)
+        return np.asarray((ratios / rows.mean(ratios) - 1) * logs / spread)
+
+    power = min(np.linspace(-1, 3, 81), key=lambda each: abs(rows.mean(influences(each))))
+    return Estimate(float(power), _mean(influences(power), rows).error)
+
+
+def _floored(rows: Rows, means: Array) -> Array:
+    return np.asarray(np.maximum(means / rows.mean(rows.y), FLOOR))
+
+
+def _mean(values: Array, rows: Rows) -> Estimate:
+    """With a standard error that allows for any groups."""
+    mean, error = float(rows.mean(values)), rows.standard_error(values)
+    if rows.group is not None:
+        sums = np.bincount(np.unique_inverse(rows.group)[1], rows.weight * (values - mean))
+        error = max(error, float(np.linalg.norm(sums) / rows.weight.sum()))
+    return Estimate(mean, error)

@@ -1,0 +1,150 @@
+"""First looks at very many features or pairs, by their smoothest modes, without fitting them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from sian_plug.contract.rows import Array
+from sian_plug.contract.terms import Term
+from sian_plug.smoothing.modes import FeatureModes
+from sian_plug.smoothing.smoother import Smoother
+from sian_plug.smoothing.threads import in_threads, own_threads
+
+MODES = 3  # of each feature: enough for a step, a kink, or one period of a wave
+BLOCK = 400  # features, whose pairs with as many others are scanned at once
+WIDE = 200  # among more features than this, only those that show an effect are fitted
+FDR, ROUNDS, MOST_RELEVANT = 0.05, 4, 400
+
+
+@own_threads()
+def relevant(smoother: Smoother, features: Sequence[int]) -> list[int]:
+    """Return the features whose main effects are worth fitting.
+
+    That is all of up to 200. Among more, it is those whose effect stands out from chance, given
+    those found before (Fan and Lv, 2008). The smoother is then left with a rough fit of them.
+
+    Parameters
+    ----------
+    smoother : Smoother
+        It has the rows, and has fitted nothing yet.
+    features : sequence of int
+        The positions of the features to choose from.
+
+    Examples
+    --------
+    >>> from sian_plug import Smoother, relevant
+    >>> def main_effects(problem):
+    ...     smoother = Smoother(problem.train, problem.features, problem.objective)
+    ...     smoother.fit([(j,) for j in relevant(smoother, range(len(problem.features)))])
+    """
+    if len(features) <= WIDE:
+        return list(features)
+    chosen: list[int] = []
+    score = smoother.quadratic_at(smoother.constant).score
+    most = min(MOST_RELEVANT, smoother.rows.total // 4)
+    for _ in range(ROUNDS):
+        rest = sorted({*features}.difference(chosen))
+        unit = _unit(score, smoother.rows.counts)
+        p_values = np.array([_p_value(smoother.modes.of_main(j), unit) for j in rest])
+        order = np.argsort(p_values, kind="stable")
+        bars = FDR * (len(chosen) + np.arange(1, len(rest) + 1)) / len(features)
+        count = np.flatnonzero(p_values[order] <= bars).max(initial=-1) + 1
+        # Twins pass together, so some room is left for the effects that they hide.
+        if not (count := min(count, (most - len(chosen) + 1) // 2)):
+            break
+        chosen = sorted([*chosen, *(rest[rank] for rank in order[:count])])
+        smoother.fit([(j,) for j in chosen], rounds=1, tolerance=1, finest=0)
+        score = smoother.quadratic.score
+    return chosen
+
+
+def _unit(score: Array, counts: Array) -> Array:
+    """Scores under which a mode that has no effect has a sum of variance 1."""
+    return np.asarray(score / np.sqrt(np.sum(score.T**2 / counts, axis=1) + 1e-300))
+
+
+def _p_value(modes: FeatureModes, score: Array) -> float:
+    """The better of two tests: of a feature's plain modes, and of those with its smoothest."""
+    squares = np.cumsum(np.sum(modes.sums(score) ** 2, axis=1))
+    if not len(squares):
+        return 1.0
+    sizes = np.unique(np.clip([modes.plain, max(modes.plain, MODES)], 1, len(squares)))
+    return float(len(sizes) * special.chdtrc(sizes * score.shape[1], squares[sizes - 1]).min())
+
+
+def leading_modes(smoother: Smoother, features: Sequence[int]) -> Array:
+    """Return the smoothest modes of some features at a fit's rows, as (features, modes, rows).
+
+    Mode k is divided by √k, since a smooth effect lies mostly in the first. Any that a feature
+    lacks are zero.
+
+    Parameters
+    ----------
+    smoother : Smoother
+        It has the rows.
+    features : sequence of int
+        The features' positions.
+
+    Examples
+    --------
+    >>> from sian_plug import leading_modes, strongest_pairs
+    >>> def ten_pairs(smoother, features):
+    ...     modes = leading_modes(smoother, features)
+    ...     return strongest_pairs(modes, smoother.quadratic.score.T, most=10)
+    """
+    own = [smoother.modes.of_interactions(j) for j in features]
+    count = min(MODES, max((len(each.variances) for each in own), default=1))
+    values = np.zeros((len(own), count, len(smoother.rows)), np.float32)
+    for into, each in zip(values, own, strict=True):
+        into[: len(each.variances)] = each.at(*each.locate(slice(None)), count)
+    values /= np.sqrt(np.arange(1, count + 1, dtype=np.float32))[:, None]
+    return values
+
+
+@own_threads()
+def strongest_pairs(modes: Array, scores: Array, most: int) -> dict[Term, float]:
+    """Scan every pair of features by matrix products, and return those that follow scores best.
+
+    A pair's strength is Σ (Σ_rows u v s)², over its features' modes u and v, and the scores s.
+
+    Parameters
+    ----------
+    modes : ndarray of shape (features, modes, rows)
+        From `leading_modes`. The pairs hold positions along its first axis.
+    scores : ndarray of shape (columns, rows)
+        Such as a fit's residuals.
+    most : int
+        How many pairs to return, the strongest first. None has a strength of zero.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sian_plug import strongest_pairs
+    >>> x = np.random.default_rng(0).normal(size=(5, 1, 200))
+    >>> list(strongest_pairs(x, x[1] * x[3], most=1))
+    [(1, 3)]
+    """
+    count, size, rows = modes.shape
+    scores = scores.astype(np.float32, copy=False)
+
+    def best(places: Array, squares: Array) -> tuple[Array, Array]:
+        top = np.flatnonzero(squares)
+        if len(top) > most:
+            top = top[np.argpartition(-squares[top], most)[:most]]
+        return places[top], squares[top]
+
+    def of_block(starts: tuple[int, int]) -> tuple[Array, Array]:
+        first, second = (np.arange(count)[start : start + BLOCK] for start in starts)
+        left, right = (modes[start : start + BLOCK].reshape(-1, rows) for start in starts)
+        squares = np.asarray(sum(((left * score) @ right.T) ** 2 for score in scores))
+        squares = squares.reshape(len(first), size, -1).sum(axis=1).reshape(len(first), -1, size)
+        squares = squares.sum(axis=2) * (first[:, None] < second)
+        return best(np.add.outer(first * count, second).ravel(), squares.ravel())
+
+    starts = range(0, count, BLOCK)
+    places, squares = np.zeros(0, int), np.zeros(0)
+    for more in in_threads(of_block, [(a, b) for a in starts for b in starts if a <= b]):
+        places, squares = best(np.append(places, more[0]), np.append(squares, more[1]))
+    order = np.lexsort((places, -squares))
+    return {divmod(int(places[i]), count): float(squares[i]) for i in order}
