@@ -86,7 +86,7 @@ def test_public_methods_have_docstrings(subject):
         if not name.startswith("_")
         and (inspect.isfunction(member) or isinstance(member, classmethod | property))
     }
-    assert [name for name, member in members.items() if not member.__doc__] == []
+    assert [name for name, member in members.items() if not inspect.getdoc(member)] == []
 
 
 @over([SIANRegressor, SIANClassifier])

@@ -67,6 +67,9 @@ def _command(context: typer.Context, given: Mapping[str, Any], unshown: tuple[st
             value = given[option.name]
             if isinstance(value, dict):
                 value = [f"{name}={each}" for name, each in value.items()]
+            if isinstance(value, bool):
+                words += [option.opts[0]] * value
+                continue
             for each in value if isinstance(value, list | tuple) else [value]:
                 words += [option.opts[0], str(each)]
     return shlex.join(words)

@@ -110,7 +110,6 @@ def _folded(options: DataOptions, table: Table, count: int, job: Job, accepts: A
         "fixed_test": parsed.has_fixed_test,
         "truth": parsed.truth,
         "objective": folds[0].training.target.objective.name,
-        "dependence": parsed.dependence,
         "leaks": folds[0].training.leaks,
     }
     return Draw(record, folds)

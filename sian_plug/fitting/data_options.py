@@ -14,7 +14,6 @@ from sian_plug.contract.errors import SianError, notes, option, unknown, worded
 from sian_plug.contract.families import Logistic, SquaredError
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Feature
-from sian_plug.fitting.dependence import with_dependence
 from sian_plug.plugging.choices import is_auto, named_objective
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
@@ -107,6 +106,8 @@ class DataOptions:
 
         In a dataset or an array, no column of numbers is taken for an identifier.
         """
+        from sian_plug.fitting.dependence import with_dependence  # which loads SciPy
+
         name = column_of(self.name, self.target or table.target, table.frame.columns)
         if name != table.target:
             table = replace(table, target=name, task=None, truth=(), signal=None, objective=None)

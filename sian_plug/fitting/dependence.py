@@ -19,7 +19,7 @@ from sian_plug.tables.partial_dates import TIME
 from sian_plug.tables.roles import ParsedTable
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
-from sian_plug.tables.sorting import sort_keys
+from sian_plug.tables.sorting import is_written_out, sort_keys
 
 FEWEST_ROWS = 2 * FEWEST
 MOST_KEYS = 6  # of a sorted table, among which every triple is fitted
@@ -134,8 +134,8 @@ class _Checker:
         rows, keys = self._rows, list[int]()
         if not suspects[-1].column:
             targets = rows.y, rows.y / np.exp(rows.offset[:, 0])
-            keys = sort_keys(np.column_stack([rows.X, *targets]))
-            if max(keys, default=0) >= len(self._features):
+            keys = sort_keys(table := np.column_stack([rows.X, *targets]))
+            if max(keys, default=0) >= len(self._features) or is_written_out(table):
                 suspects, keys = suspects[:-1], []
         if not suspects:
             return None

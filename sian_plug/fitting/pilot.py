@@ -65,7 +65,7 @@ class Pilot:
     def unseen_means(self) -> Array:
         """About what each of its rows of amounts would be predicted as, had it been left out."""
         smoother, quadratic = self._smoother, self._smoother.quadratic
-        leverages = (smoother.equations().leverages() / smoother.rows.counts).clip(0, 0.9)[:, None]
+        leverages = (smoother.equations().leverages() / smoother.rows.counts).clip(0, 0.99)[:, None]
         steps = leverages / (1 - leverages) * quadratic.score / (quadratic.curvature + 1e-300)
         if longest := self.objective.longest_step:
             steps = steps.clip(-longest, longest)

@@ -66,7 +66,7 @@ def candidate_records(detection: Detection, names: Names) -> list[Record]:
 
 
 def model_record(model: Model) -> Record:
-    history = model.history
+    history, faint = model.history, negligible(model.components)
     return {
         "backend": model.backend,
         "reference": history.scored_reference,
@@ -77,14 +77,16 @@ def model_record(model: Model) -> Record:
         "main_effect_metrics": history.metrics["mains"],
         "reference_metrics": history.metrics["reference"],
         "constant_metrics": history.metrics["constant"],
-        "terms": term_records(model),
+        "terms": [
+            record | {"of_scale": each.of_scale, "negligible": each.term in faint}
+            for record, each in zip(term_records(model), model.components, strict=True)
+        ],
         "tests": records_of_tests(model),
         "pruning": [asdict(step) for step in history.path],
     }
 
 
 def term_records(model: Model) -> list[Record]:
-    faint = negligible(model.components)
     return [
         {
             "features": list(model.schema.names(each.term)),
@@ -92,8 +94,6 @@ def term_records(model: Model) -> list[Record]:
             "implied": each.implied,
             "evidence": each.evidence,
             "p_value": each.p_value,
-            "of_scale": each.of_scale,
-            "negligible": each.term in faint,
         }
         for each in model.components
     ]

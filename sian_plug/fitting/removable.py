@@ -19,6 +19,9 @@ from sian_plug.smoothing.threads import own_threads
 MOST_ROWS, MOST_MAINS = 5000, 30  # the other main effects keep their shapes
 MOST_MODES, ROWS_A_MODE = 10, 8  # with which each term can change its shape
 LEFT = 0.25  # of its size; a term that keeps less has vanished
+# The curve may save less than the terms do by this share, and by so many squared standard errors
+# of noise that each term's fit may have followed.
+SHORT, CHANCE = 0.1, 15
 
 
 @own_threads()
@@ -53,16 +56,21 @@ def _real(model: Model, rows: Rows, terms: list[Term]) -> list[Term]:
     index = SingleIndex(fit[:, 0] + score / weight, weight)
     inside, real = set[Term](term for term in shown if len(term) == 1), list[Term]()
     index.add(np.vstack([rest, *map(columns, sorted(inside))]))
-    while True:
-        gains = {}
-        for term in (each for each in terms if each not in inside):
-            weighted = weight * parts[term]
-            straight, curved = weighted @ index.straight_residuals, weighted @ index.residuals
-            if not curved < LEFT * straight or straight <= 0:
-                gains[term] = curved**2 / (weighted @ parts[term] or np.inf)
-        if not gains:
-            return real
-        real.append(max(gains, key=gains.__getitem__))
+    while absent := [term for term in terms if term not in inside]:
+        own = np.array([parts[term] for term in absent])
+        straight, curved = (
+            (own * weight) @ index.straight_residuals,
+            (own * weight) @ index.residuals,
+        )
+        sizes = own**2 @ weight + 1e-300
+        if (is_left := (curved >= LEFT * straight) | (straight <= 0)).any():
+            gains = np.where(is_left, curved**2 / sizes, -1)
+        elif index.matches(own, SHORT, CHANCE * len(absent)):
+            break
+        else:  # the curve mimics them, but brings other interactions that the rows don't have
+            gains = straight**2 / sizes
+        real.append(absent[gains.argmax()])
         new = [term for term in closure(real[-1:]) if term not in inside]
         inside.update(new)
         index.add(np.vstack(list(map(columns, new))))
+    return real

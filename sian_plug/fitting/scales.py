@@ -18,7 +18,7 @@ GROWTHS = {
     "gamma": ", and the variance grows about as the square of the mean",
 }
 FEWEST_ROWS = 20  # fewer can't tell
-FLOOR = 0.05  # of the mean target: no row is taken to be less noisy than one with such a mean
+FLOOR = 0.25  # of the mean target: no row is taken to be less noisy than one with such a mean
 
 
 @dataclass(frozen=True)
@@ -75,8 +75,8 @@ def _multiplies(product: Pilot, total: Pilot) -> tuple[bool, str]:
     win with the main effects alone, and then either win with the pairs of both too, or draw
     and need fewer.
     """
-    gain = _gains(product, total)[0]
-    if not gain.exceeds(0, LEAST_GAIN):
+    gain, raw_gain = _gains(product, total)
+    if not (gain.exceeds(0, LEAST_GAIN) and raw_gain > 0):
         return False, "effects that multiply don't predict clearly better"
     product.add_pairs()
     total.add_pairs()
@@ -84,15 +84,13 @@ def _multiplies(product: Pilot, total: Pilot) -> tuple[bool, str]:
     product.add([pair for pair in other if pair not in own])
     total.add([pair for pair in own if pair not in other])
     later, raw_later = _gains(product, total)
-    loses = any(
-        Estimate(-each.value, each.error).exceeds(0, LEAST_GAIN) for each in (later, raw_later)
-    )
-    if loses or not (later.exceeds(0, LEAST_GAIN) or len(own) < len(other)):
+    is_lost = raw_later <= 0 or Estimate(-later.value, later.error).exceeds(0, LEAST_GAIN)
+    if is_lost or not (later.exceeds(0, LEAST_GAIN) or len(own) < len(other)):
         return False, "with its interactions, it predicts as well as effects that multiply"
-    return True, f"main effects that multiply have {gain.value:.0%} less error than a sum"
+    return True, f"main effects that multiply have {raw_gain:.0%} less error than a sum"
 
 
-def _gains(product: Pilot, total: Pilot) -> tuple[Estimate, Estimate]:
+def _gains(product: Pilot, total: Pilot) -> tuple[Estimate, float]:
     """The share of the sum's squared error that the log link saves on rows that are left out.
 
     In the first, each row counts in units of its own noise, or else a few large ones would decide.
@@ -105,7 +103,7 @@ def _gains(product: Pilot, total: Pilot) -> tuple[Estimate, Estimate]:
         saved = (other - own) / units / (rows.mean(other / units) or np.inf)
         return _mean(saved, rows)
 
-    return gain(noise), gain(1.0)
+    return gain(noise), gain(1.0).value
 
 
 def _power(rows: Rows, means: Array) -> Estimate:

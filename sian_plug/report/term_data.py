@@ -67,6 +67,8 @@ def _mesh(view: View, subject: str, extremes: list[list[Extreme]]) -> Chart:
 def _output(view: View, subject: str, extremes: list[Extreme]) -> Chart:
     low, high = view.limits()
     size = math.floor(math.log10(high - low))
+    # One class's effect can be far smaller than the range of all.
+    decimals = STORED_DIGITS[view.is_effect] - size + (view.values.shape[-1] > 1)
     arrays = {
         "values": view.values,
         "low": view.low,
@@ -82,7 +84,7 @@ def _output(view: View, subject: str, extremes: list[Extreme]) -> Chart:
     ]
     return {
         **{
-            name: _listed(values.round(STORED_DIGITS[view.is_effect] - size))
+            name: _listed(values.round(decimals))
             for name, values in arrays.items()
             if values is not None
         },

@@ -17,7 +17,8 @@ from sian_plug.smoothing.smoother import Smoother
 from sian_plug.smoothing.threads import own_threads
 
 # A curve that has shrunk to nothing may still have this variance, in squared standard errors.
-# Where groups raise its noise, that noise can cancel a larger one, up to the second figure.
+# The noise of groups can cancel a larger one: it gets one more for each so many units of its
+# design effect, and at most so many more.
 UNSEEN_CURVE, UNSEEN_IN_GROUPS = 0.08, 5
 # An interaction's shape is less certain: it may hide a part that is about large enough to be shown.
 UNSEEN_SHAPE = 20
@@ -60,7 +61,9 @@ class Posterior(Shapes):
         unfitted: Sequence[GridFunction] = (),
     ) -> None:
         design, quadratic, outputs = smoother.design, smoother.quadratic, smoother.objective.outputs
-        unseen = UNSEEN_CURVE + np.minimum(smoother.design_effects - 1, UNSEEN_IN_GROUPS)
+        unseen = UNSEEN_CURVE + np.minimum(
+            (smoother.design_effects - 1) / UNSEEN_IN_GROUPS, UNSEEN_IN_GROUPS
+        )
         variances, scale = smoother.lenient(unseen, UNSEEN_SHAPE), smoother.units.scale
         modes = smoother.leading(variances, min(1.5, 5 / outputs))
         self._terms, self._count, self._seed = terms, draws, seed

@@ -46,7 +46,15 @@ def relevant(smoother: Smoother, features: Sequence[int]) -> list[int]:
     for _ in range(ROUNDS):
         rest = sorted({*features}.difference(chosen))
         unit = _unit(score, smoother.rows.counts)
-        p_values = np.array([_p_value(smoother.modes.of_main(j), unit) for j in rest])
+        squares = [_squares(smoother.modes.of_main(j), unit) for j in rest]
+        # Where many features have small effects, one must stand out from those too.
+        usual = np.median([each[0] for each, _ in squares]) / special.chdtri(score.shape[1], 0.5)
+        p_values = np.array(
+            [
+                len(each) * special.chdtrc(counts * score.shape[1], each / max(usual, 1)).min()
+                for each, counts in squares
+            ]
+        )
         order = np.argsort(p_values, kind="stable")
         bars = FDR * (len(chosen) + np.arange(1, len(rest) + 1)) / len(features)
         count = np.flatnonzero(p_values[order] <= bars).max(initial=-1) + 1
@@ -64,13 +72,11 @@ def _unit(score: Array, counts: Array) -> Array:
     return np.asarray(score / np.sqrt(np.sum(score.T**2 / counts, axis=1) + 1e-300))
 
 
-def _p_value(modes: FeatureModes, score: Array) -> float:
-    """The better of two tests: of a feature's plain modes, and of those with its smoothest."""
-    squares = np.cumsum(np.sum(modes.sums(score) ** 2, axis=1))
-    if not len(squares):
-        return 1.0
-    sizes = np.unique(np.clip([modes.plain, max(modes.plain, MODES)], 1, len(squares)))
-    return float(len(sizes) * special.chdtrc(sizes * score.shape[1], squares[sizes - 1]).min())
+def _squares(modes: FeatureModes, score: Array) -> tuple[Array, Array]:
+    """The statistics of a feature's first mode, plain ones and smoothest, and those counts."""
+    squares = np.cumsum(np.append(np.sum(modes.sums(score) ** 2, axis=1), 0))
+    counts = np.unique(np.clip([1, modes.plain, MODES], 1, max(len(squares) - 1, 1)))
+    return squares[counts - 1], counts
 
 
 def leading_modes(smoother: Smoother, features: Sequence[int]) -> Array:
@@ -94,7 +100,7 @@ def leading_modes(smoother: Smoother, features: Sequence[int]) -> Array:
     ...     return strongest_pairs(modes, smoother.quadratic.score.T, most=10)
     """
     own = [smoother.modes.of_interactions(j) for j in features]
-    count = min(MODES, max((len(each.variances) for each in own), default=1))
+    count = min(MODES, max([1, *(len(each.variances) for each in own)]))
     values = np.zeros((len(own), count, len(smoother.rows)), np.float32)
     for into, each in zip(values, own, strict=True):
         into[: len(each.variances)] = each.at(*each.locate(slice(None)), count)

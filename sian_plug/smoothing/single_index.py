@@ -5,7 +5,7 @@ from scipy import optimize
 
 from sian_plug.contract.rows import Array
 
-MOST_RAMPS, ROWS_A_RAMP = 16, 12  # g is a sum of ramps between quantiles of the index
+MOST_RAMPS, ROWS_A_RAMP = 16, 12  # g is a sum of ramps along the index
 STEPS, LEAST_GAIN = 25, 1e-3  # a fit ends with a step that saves less than this share of its loss
 RIDGE = 1e-6
 
@@ -41,9 +41,23 @@ class SingleIndex:
             if self._loss(self.residuals) >= (1 - LEAST_GAIN) * loss:
                 break
 
+    def matches(self, columns: Array, share: float, chance: float) -> bool:
+        """Whether g saves nearly as much as some more columns would save without it.
+
+        It may fall short by a `share` of that, and by `chance` times the variance of one row.
+        """
+        every = np.vstack([self._columns, self._centred(columns)])
+        least = self._loss(self._y - self._slopes(every, self._y) @ every)
+        allowed = share * (self._loss(self.straight_residuals) - least) + chance * least / len(
+            self._y
+        )
+        return self._loss(self.residuals) <= least + allowed
+
     def _curve(self, index: Array) -> tuple[Array, Array, Array]:
         """The best g for an index: its residuals, its slope at each row, and the ramps in use."""
-        knots = np.unique(np.quantile(index, self._shares))
+        # A long tail holds few rows, and may yet be where the curve bends most.
+        ends = np.linspace(index.min(), index.max(), len(self._shares))
+        knots = np.unique((np.quantile(index, self._shares) + ends) / 2)
         if len(knots) < 2:
             return self._y, np.ones(len(index)), np.zeros((0, len(index)))
         widths, root = np.diff(knots), np.sqrt(self._weight)

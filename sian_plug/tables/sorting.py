@@ -6,7 +6,15 @@ import pandas as pd
 from sian_plug.contract.rows import Array
 
 NEARLY_ALL = 0.99  # of the steps, since sorted files may have been joined
+MOSTLY = 0.8  # a written-out tally has fewer different rows than this share
 MOST_KEYS = 12
+
+
+def is_written_out(table: Array) -> bool:
+    """Whether identical rows are common and all lie together, as in a tally that was expanded."""
+    codes = pd.util.hash_pandas_object(pd.DataFrame(table), index=False).to_numpy()
+    starts = codes[np.append(True, codes[1:] != codes[:-1])]
+    return len(starts) < MOSTLY * len(codes) and len(np.unique(starts)) == len(starts)
 
 
 def sort_keys(table: Array) -> list[int]:

@@ -58,7 +58,7 @@ def test_it_is_the_search_of_an_estimator():
     fitted = SIANRegressor(**light(), random_state=3, beam=2).fit(X, Y)
     assert list(found.candidates) == ["features", "strength", "kept"]
     assert dict(found.candidates[["features", "strength"]].to_numpy()) == fitted.candidates_
-    assert found.candidates.kept.tolist() == [True, True, False, False, True]
+    assert found.candidates.kept.tolist() == [True, True, False, False] + [True] * 2 + [False] * 4
     assert (found.reference, found.recovery, found.declined) == ("xgboost", None, ())
 
 

@@ -8,13 +8,13 @@ import pytest
 from scipy import special, stats
 
 from helpers import all_terms, numbers, uniform
-from sian_plug import BlackBox, Evidence, Feature, Refusal, Rows, Smoother
+from sian_plug import BlackBox, Evidence, Feature, Refusal, Rows, Smoother, leading_modes
 from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug.fitting.detection import SearchSettings, search_by
 from sian_plug.testing import check_plugin
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.rivals import SIGNALS, effect_of
-from sian_plug_builtin.confirming.screening import MODES, promising
+from sian_plug_builtin.confirming.screening import strongest_triples
 from sian_plug_builtin.detectors.cross_check import CrossCheck
 from sian_plug_builtin.heredity import Fraction
 
@@ -229,21 +229,18 @@ def test_an_effect_is_the_posterior_of_a_mixture_of_normal_priors():
     assert effect_of(sums, variances) == pytest.approx(effect_of(sums, variances, np.eye(3)))
 
 
-@pytest.mark.parametrize("order", [2, 3])
-def test_the_screen_ranks_as_brute_force_does(order):
-    X, score = uniform(200, 7), uniform(200, 2, seed=1).astype(np.float32)
-    probes = Probes(
-        Smoother(Rows.of(X, X[:, 0], np.ones(200), 1), numbers(7), SquaredError()), numbers(7)
-    )
+def test_the_screen_of_triples_ranks_as_brute_force_does():
+    X, score = uniform(200, 5), uniform(200, 2, seed=1)
+    smoother = Smoother(Rows.of(X, X[:, 0], np.ones(200), 1), numbers(5), SquaredError())
+    probes = Probes(smoother, numbers(5))
 
     def squares(term):
         total = 0
-        for modes in product(range(MODES), repeat=order):
-            own = [probes.leading(j, MODES)[k] for j, k in zip(term, modes, strict=True)]
+        for modes in product(range(3), repeat=3):
+            own = [probes.columns((j,))[k] for j, k in zip(term, modes, strict=True)]
             total += np.sum((np.prod(own, axis=0) @ score) ** 2) / np.prod(np.add(modes, 1))
         return total
 
-    features = [5, 0, 6, 2, 3]
-    expected = sorted(combinations(sorted(features), order), key=squares, reverse=True)
-    assert promising(probes, score, features, order, 6) == expected[:6]
-    assert promising(probes, score, features, order, 99) == expected
+    expected = sorted(combinations(range(5), 3), key=squares, reverse=True)
+    assert strongest_triples(leading_modes(smoother, range(5)), score.T, 6) == expected[:6]
+    assert strongest_triples(leading_modes(smoother, range(5)), score.T, 99) == expected

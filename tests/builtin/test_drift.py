@@ -61,7 +61,8 @@ def test_only_a_split_in_time_is_a_forecast():
 def free_fit(seed):
     X, drift, rng = wandering(seed)
     y = X[:, 0] + 2 * drift + rng.normal(0, 0.3, ROWS)
-    problem = posed(X, y, time=np.arange(ROWS), weights=rng.uniform(0.5, 1.5, ROWS))
+    time, weights = np.arange(ROWS), rng.uniform(0.5, 1.5, ROWS)
+    problem = posed(X, y, time=time, weights=weights, stretches=time * 50 // ROWS)
     problem = replace(problem, train=problem.train + problem.validation).standardized()[0]
     smoother = Smoother(problem.train, problem.features, problem.objective)
     smoother.fit(MAINS[:4])

@@ -80,6 +80,7 @@ def test_detect_is_the_search_of_run_on_all_rows(table):
 @pytest.mark.slow
 def test_options_reach_their_plugins():
     search = "detect --data t.csv --target y --reference xgboost --K 2 --beam 2"
+    search += " --detector archipelago"
     search += f" {settings(LIGHT_XGBOOST)}"
     assert record(search)["search"][1]["scored"] == 1
     assert record(f"{search} --tau 0.4")["search"][1]["scored"] == 5

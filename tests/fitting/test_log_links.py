@@ -126,7 +126,7 @@ def test_counts_on_the_command_line(tmp_path, monkeypatch):
     run = record(f"run {data} --test new.csv --save m.sian --report m.html")
     out = predictions("m.sian --data new.csv --contributions")
 
-    assert run["objective"] == load("m.sian").objective == "poisson"
+    assert run["objective"] == load("m.sian").objective_ == "poisson"
     assert run["metrics"]["deviance"] == pytest.approx(
         sk.mean_poisson_deviance(y[800:], out.prediction)
     )
@@ -146,7 +146,8 @@ def test_counts_on_the_command_line(tmp_path, monkeypatch):
         ("gamma", 0, None, "a gamma target must be above zero"),
         ("poisson", 1, 0, "an exposure must be above zero"),
         ("squared_error", 1, 1, "An exposure needs"),
-        ("tweedie", 1, None, "Choose from squared_error, poisson, gamma"),
+        ("tweedie", -1, None, "a tweedie target must be zero or more"),
+        ("cubic", 1, None, "Choose from auto, squared_error, poisson, gamma, tweedie"),
     ],
 )
 def test_values_outside_an_objective_are_refused(objective, y, exposure, message):

@@ -43,7 +43,7 @@ def instant_references(monkeypatch):
         (37, {"K": 3}, False),
         (38, {"K": 3}, True),
         (38, {"K": 2}, False),
-        (201, {"K": 1}, True),
+        (201, {"K": 3}, False),
         (4, {"K": 4}, True),
         (4, {"budget": 5000}, True),
         (4, {"reference": "xgboost"}, True),

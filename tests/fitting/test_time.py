@@ -6,14 +6,23 @@ import pytest
 from scipy.signal import lfilter
 
 from helpers import interactions, light, planted_pair
-from sian_plug import SIANRegressor
-from sian_plug.tables.design import STRETCHES, Design
+from sian_plug import SIANRegressor, Table
+from sian_plug.fitting.data_options import DataOptions
+from sian_plug.tables.design import Design
 
 
-def test_stretches_are_runs_in_time_of_equal_size_that_keep_a_moment_whole():
-    time = np.random.default_rng(0).permutation(np.repeat(np.arange(4 * STRETCHES) ** 2, 3))
-    stretches = Design(time=time).dependent_sets()
-    assert (stretches[np.argsort(time)] == np.repeat(np.arange(STRETCHES), 12)).all()
+def test_stretches_are_runs_in_time_that_keep_a_moment_whole_and_follow_the_dependence():
+    rng = np.random.default_rng(0)
+    time, counts = rng.permutation(np.repeat(np.arange(2000), 2)), []
+    for memory in (0, 0.6, 0.95):
+        noise = lfilter([1], [1, -memory], rng.normal(size=2000))
+        frame = pd.DataFrame({"t": time**2, "x": rng.random(4000), "y": noise[time]})
+        options = DataOptions(frame, time="t", drop=["t"])
+        stretches = options.parse(Table(frame, "y")).rows.design.dependent_sets()
+        moments = pd.Series(stretches).groupby(time)
+        assert (moments.nunique() == 1).all() and moments.first().is_monotonic_increasing
+        counts.append(len(np.unique(stretches)))
+    assert counts[0] > 300 and 100 > counts[1] > counts[2] == 32
 
 
 def test_named_groups_come_before_stretches_and_are_numbered_by_their_last_time():
@@ -28,13 +37,14 @@ def drifting(seed):
 
 
 @pytest.mark.slow
-def test_series_that_only_drift_show_interactions_unless_their_time_is_given():
-    def count(**design):
-        models = (SIANRegressor(**light("spline")).fit(*drifting(s), **design) for s in range(4))
-        return sum(len(interactions(model)) for model in models)
+def test_series_that_only_drift_show_interactions_only_if_taken_as_independent():
+    def count(independent=False, **design):
+        model = SIANRegressor(**light("spline"), independent=independent)
+        return sum(len(interactions(model.fit(*drifting(seed), **design))) for seed in range(4))
 
     assert count(time=np.arange(3000)) <= 1  # the error rate allows one table in twenty
-    assert count() >= 30
+    assert count() <= 1
+    assert count(independent=True) >= 30
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from helpers import BACKENDS, Known, brief, light, mixed_table, planted_pair, read_workbook
-from sian_plug import SIANClassifier, SianError, SIANRegressor, load
+from sian_plug import SIANClassifier, SianError, SIANRegressor, Tweedie, load
 from sian_plug.files.archive import read_archive, write_archive
 from sian_plug_builtin import Archipelago
 from sian_plug_builtin.boosting.shapes import TreeShapes
@@ -128,6 +128,16 @@ def test_a_model_in_format_7_still_opens_whole(tmp_path):
         np.testing.assert_allclose(sheet[name], values, atol=1e-6)
 
 
+def test_a_model_in_format_8_still_opens_whole():
+    model = load(STORED / "format8.sian")
+    expected = json.loads((STORED / "format8.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(model.predict(X), expected["predictions"], rtol=1e-6)
+    assert model.objective == Tweedie(1.3)
+    assert model.of_scale_.tolist() == expected["of_scale"] and model.of_scale_.any()
+    assert model.model_.history.levels[1].is_scanned
+
+
 @pytest.fixture(scope="module")
 def fitted():
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])
@@ -217,7 +227,7 @@ def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 7', b'"version": 8', "version 8, which is newer"),
+        (b'"version": 8', b'"version": 9', "version 9, which is newer"),
         (
             b'"trees", "package": "sian-plug"',
             b'"gp", "package": "sian-gp"',

@@ -411,7 +411,9 @@ def test_an_ordered_category_keeps_its_order_in_every_plot_and_after_saving(tmp_
     codes = rng.choice(3, 1500, p=[0.2, 0.3, 0.5])
     grade = pd.Categorical.from_codes(codes, [*order, "unused"], ordered=True)
     X = pd.DataFrame(rng.uniform(-1, 1, (1500, 2)), columns=["a", "b"]).assign(grade=grade)
-    model = SIANRegressor(**light(K=3)).fit(X, codes * (1 + X.a) * (1 + X.b))
+    model = SIANRegressor(**light(K=3, objective="squared_error")).fit(
+        X, codes * (1 + X.a) * (1 + X.b)
+    )
     model.save(tmp_path / "m.sian")
     for each in (model, load(tmp_path / "m.sian")):
         for term in ("grade", ("a", "grade"), ("a", "b", "grade")):

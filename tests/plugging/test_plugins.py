@@ -44,7 +44,8 @@ def site(tmp_path_factory):
     for name, (source, _) in BROKEN.items():
         install(site, name, source)
     examples = re.findall(r"```python\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL)
-    for name, source in zip(("my_detector", "my_backend", "my_selector"), examples, strict=True):
+    names = "my_detector", "my_backend", "my_selector", "my_objective"
+    for name, source in zip(names, examples, strict=True):
         install(site, name, source)
     X, y = planted_pair()
     X.assign(y=y).to_csv(site / "pair.csv", index=False)
@@ -87,6 +88,16 @@ def test_the_manuals_plugins_run_save_and_load(site):
     without = sian_plug("predict model.sian --data pair.csv", site, with_site=False)
     assert without.returncode == 2
     assert "Install the package my_backend" in without.stderr
+
+
+@pytest.mark.slow
+def test_the_manuals_objective_runs_saves_and_loads(site):
+    given = "--data pair.csv --target y --reference xgboost --objective huber --set huber.delta=0.2"
+    record = json.loads(sian_plug(f"run {given} --save huber.sian --json", site).stdout)
+    assert record["objective"] == "huber" and record["metrics"]["r2"] > 0.97
+    assert sian_plug("predict huber.sian --data pair.csv", site).returncode == 0
+    without = sian_plug("predict huber.sian --data pair.csv", site, with_site=False)
+    assert "Install the package my_objective" in without.stderr
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from scipy import linalg
 from sian_plug import Array, GridFunction, Smoother
 
 MOST_MODES = 3  # of a feature
-MARGIN = 2.0  # standard errors that are taken off the estimate of their variance
+MARGIN = 2.0  # standard errors by which their variance must exceed chance
 LEAST_NOISE = 0.05  # as a share of the residuals' variance
 
 
@@ -55,10 +55,10 @@ def _ridge(columns: Array, y: Array) -> Array:
     gram = columns @ columns.T if is_tall else columns.T @ columns
     sums, total, trace = columns @ y.astype(np.float32), np.mean(y**2), float(gram.trace())
     spread = max(float(np.einsum("ij,ij->", gram, gram, dtype=float)) - trace**2 / len(y), 1e-30)
-    chance = total * (trace + MARGIN * math.sqrt(2 * spread))
-    variance = (np.sum(sums**2, dtype=float) / y.shape[1] - chance) / spread
-    if variance <= 0:
+    excess = np.sum(sums**2, dtype=float) / y.shape[1] - total * trace
+    if excess <= (bar := MARGIN * total * math.sqrt(2 * spread)):
         return np.zeros(sums.shape)
+    variance = (excess - bar**2 / excess) / spread
     noise = max(total - variance * trace / len(y), LEAST_NOISE * total)
     root = linalg.cho_factor(gram + noise / variance * np.eye(len(gram)), overwrite_a=True)
     if is_tall:
