@@ -144,6 +144,7 @@ class _Checker:
         constant = rows.offset + objective.balance(0 * rows.offset, rows)
         whole = rows.weight[:, None] * objective.gradient(constant, objective.targets(rows.y))
         least = MISFIT * np.sum(whole**2) / (np.sum(residuals**2) or 1e-300)
+        least += pilot.error * (len(pilot.rows) < len(rows))  # which neighbours share too
         return next((each for each in suspects if each.excess(residuals) > least), None)
 
     def _fuller(self, keys: list[int]) -> Pilot:

@@ -55,6 +55,11 @@ class Pilot:
                 return
             self.add(new)
 
+    @property
+    def error(self) -> float:
+        """The variance of its fit's error at new rows, as a share of the noise's."""
+        return self._smoother.checkpoint().freedom / len(self.rows)
+
     def residuals(self, rows: Rows) -> Array:
         """The weighted scores of any rows, as (rows, outputs)."""
         fit = sum(GridFunction.evaluate(self._smoother.functions(), rows.X))

@@ -21,7 +21,7 @@ MOST_MODES, ROWS_A_MODE = 10, 8  # with which each term can change its shape
 LEFT = 0.25  # of its size; a term that keeps less has vanished
 # The curve may save less than the terms do by this share, and by so many squared standard errors
 # of noise that each term's fit may have followed.
-SHORT, CHANCE = 0.1, 15
+SHORT, CHANCE = 0.1, 25
 
 
 @own_threads()

@@ -9,15 +9,16 @@ from sian_plug.contract.families import Gamma, Poisson, SquaredError, Tweedie
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.fitting.pilot import Pilot
+from sian_plug.smoothing.sampling import thinned
 
 # One link beats the other if it saves this share of the error, and so many standard errors.
 LEAST_GAIN, CLEARLY = 0.02, 2.0
 GROWTHS = {
-    "poisson": ", and the variance grows not much faster than the mean",
-    "tweedie": ", and the variance grows faster than the mean",
+    "poisson": ", and the noise suits that of counts",
+    "tweedie": ", and the target has exact zeros but is no count",
     "gamma": ", and the variance grows about as the square of the mean",
 }
-FEWEST_ROWS = 20  # fewer can't tell
+FEWEST_ROWS, MOST_ROWS = 20, 5000  # fewer can't tell, and more only cost time
 FLOOR = 0.25  # of the mean target: no row is taken to be less noisy than one with such a mean
 
 
@@ -28,6 +29,9 @@ class Estimate:
 
     def exceeds(self, bar: float, margin: float = 0) -> bool:
         return self.value > bar + max(CLEARLY * self.error, margin)
+
+    def is_under(self, bar: float, margin: float = 0) -> bool:
+        return self.value < bar - max(CLEARLY * self.error, margin)
 
 
 def chosen_objective(
@@ -45,6 +49,7 @@ def chosen_objective(
     offered = [each for each in _families(rows.y) if accepts(each)]
     if not offered or offered == [plain]:
         return plain, ""
+    rows = thinned(rows, plain, MOST_ROWS)
     product = Pilot(rows, features, Poisson())
     if plain.link == "log":
         why = "an exposure multiplies"
@@ -52,10 +57,7 @@ def chosen_objective(
         multiplies, why = _multiplies(product, Pilot(rows, features, SquaredError()))
         if not multiplies:
             return plain, f"The objective is {plain.name}, a plain sum: {why}."
-    power = _power(product.rows, product.unseen_means())
-    # The later family is for more uneven noise, and must be clearly the nearer one.
-    midway = 1.5 if isinstance(offered[-1], Gamma) else 1.25
-    chosen = offered[-1] if power.exceeds(midway) else offered[0]
+    chosen = offered[-1] if _is_steeper(offered[-1], product, features) else offered[0]
     growth = GROWTHS[chosen.name] if len(offered) > 1 else ""
     return chosen, f"The objective is {chosen.name}, with a log link: {why}{growth}."
 
@@ -76,7 +78,7 @@ def _multiplies(product: Pilot, total: Pilot) -> tuple[bool, str]:
     and need fewer.
     """
     gain, raw_gain = _gains(product, total)
-    if not (gain.exceeds(0, LEAST_GAIN) and raw_gain > 0):
+    if not (gain.exceeds(0, LEAST_GAIN) and raw_gain.value > 0):
         return False, "effects that multiply don't predict clearly better"
     product.add_pairs()
     total.add_pairs()
@@ -84,26 +86,41 @@ def _multiplies(product: Pilot, total: Pilot) -> tuple[bool, str]:
     product.add([pair for pair in other if pair not in own])
     total.add([pair for pair in own if pair not in other])
     later, raw_later = _gains(product, total)
-    is_lost = raw_later <= 0 or Estimate(-later.value, later.error).exceeds(0, LEAST_GAIN)
+    is_lost = raw_later.value <= 0 or later.is_under(0, LEAST_GAIN)
     if is_lost or not (later.exceeds(0, LEAST_GAIN) or len(own) < len(other)):
         return False, "with its interactions, it predicts as well as effects that multiply"
-    return True, f"main effects that multiply have {raw_gain:.0%} less error than a sum"
+    return True, f"main effects that multiply have {raw_gain.value:.0%} less error than a sum"
 
 
-def _gains(product: Pilot, total: Pilot) -> tuple[Estimate, float]:
-    """The share of the sum's squared error that the log link saves on rows that are left out.
+def _is_steeper(family: Objective, poisson: Pilot, features: Sequence[Feature]) -> bool:
+    """Whether `family` suits the noise better than Poisson's does.
+
+    For gamma that must be clear, and for costs with zeros only the opposite would. What a model
+    misses looks like such noise too, so the family must not predict clearly worse.
+    """
+    power = _power(poisson.rows, poisson.unseen_means())
+    suits = {"gamma": power.exceeds(1.5), "tweedie": not power.is_under(1.25)}
+    if not suits.get(family.name):
+        return False
+    own = Pilot(poisson.rows, features, family)
+    own.add(poisson.interactions)
+    return not _gains(poisson, own)[1].exceeds(0, LEAST_GAIN)
+
+
+def _gains(product: Pilot, rival: Pilot) -> tuple[Estimate, Estimate]:
+    """The share of a rival's squared error that a log link saves on rows that are left out.
 
     In the first, each row counts in units of its own noise, or else a few large ones would decide.
     """
     rows, means = product.rows, product.unseen_means()
-    own, other = ((rows.y - each) ** 2 for each in (means, total.unseen_means()))
+    own, other = ((rows.y - each) ** 2 for each in (means, rival.unseen_means()))
     noise = _floored(rows, means) ** np.clip(_power(rows, means).value, 0, 2)
 
     def gain(units: Array | float) -> Estimate:
         saved = (other - own) / units / (rows.mean(other / units) or np.inf)
         return _mean(saved, rows)
 
-    return gain(noise), gain(1.0).value
+    return gain(noise), gain(1.0)
 
 
 def _power(rows: Rows, means: Array) -> Estimate:

@@ -67,8 +67,8 @@ def _mesh(view: View, subject: str, extremes: list[list[Extreme]]) -> Chart:
 def _output(view: View, subject: str, extremes: list[Extreme]) -> Chart:
     low, high = view.limits()
     size = math.floor(math.log10(high - low))
-    # One class's effect can be far smaller than the range of all.
-    decimals = STORED_DIGITS[view.is_effect] - size + (view.values.shape[-1] > 1)
+    # An effect that has shrunk can be far smaller than its band.
+    decimals = STORED_DIGITS[view.is_effect] - size + (view.band is not None)
     arrays = {
         "values": view.values,
         "low": view.low,

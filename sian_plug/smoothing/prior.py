@@ -19,10 +19,9 @@ from sian_plug.smoothing.modes import JAGGED, PLAIN, TermModes
 FIRST_VARIANCES = np.array([0.03, 0.03, 0.01, 0.001])
 FLAT = 1e4  # the variance of the constant, and the most of any scale; the link's is about 1
 LONGEST_STEP = 30.0  # as a factor on a scale
-# A term's own scale must stand out from chance by so many standard errors, or else it shrinks to
-# nothing. A main effect can fall back on the shared scales, and an interaction was selected.
-MAIN_MARGIN, INTERACTION_MARGIN = 2.0, 0.5
-SHARED_MARGINS = np.array([0.0, 1.0])  # of the lines' scale, and of the curves'
+# A scale must stand out from chance by so many standard errors, or else it shrinks to nothing. A
+# main effect can fall back on the shared scales, and an interaction was selected.
+MAIN_MARGIN, CURVES_MARGIN, INTERACTION_MARGIN = 2.0, 1.0, 0.5
 
 
 class Prior:
@@ -37,10 +36,14 @@ class Prior:
         terms: Sequence[TermModes],
         scales: Mapping[Term, Array],
         margins: Sequence[float] | None,
+        rows: int,
     ) -> None:
-        self._terms, shared, needed, first = terms, [np.zeros((2, 1))], [SHARED_MARGINS], []
-        # Among few features, chance has few tries.
-        main_margin = min(MAIN_MARGIN, np.log(sum(len(each.term) == 1 for each in terms) or 1))
+        # Chance has a try with each feature, and what it costs grows with their share of the rows.
+        count = sum(len(each.term) == 1 for each in terms)
+        crowding = 2 * count / rows
+        main_margin = min(np.log(count or 1), MAIN_MARGIN + crowding)
+        needed = [np.array([min(crowding, MAIN_MARGIN), CURVES_MARGIN])]
+        self._terms, shared, first = terms, [np.zeros((2, 1))], []
         for each in terms:
             is_shared = margins is None and len(each.term) == 1
             # A category's share falls with its labels, so that many of them can't swamp the lines.

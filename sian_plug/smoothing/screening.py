@@ -42,16 +42,17 @@ def relevant(smoother: Smoother, features: Sequence[int]) -> list[int]:
         return list(features)
     chosen: list[int] = []
     score = smoother.quadratic_at(smoother.constant).score
+    outputs = max(score.shape[1] - 1, 1)  # the scores of several classes sum to zero
     most = min(MOST_RELEVANT, smoother.rows.total // 4)
     for _ in range(ROUNDS):
         rest = sorted({*features}.difference(chosen))
-        unit = _unit(score, smoother.rows.counts)
+        unit = _unit(score, smoother.rows.counts) * np.sqrt(outputs / score.shape[1])
         squares = [_squares(smoother.modes.of_main(j), unit) for j in rest]
         # Where many features have small effects, one must stand out from those too.
-        usual = np.median([each[0] for each, _ in squares]) / special.chdtri(score.shape[1], 0.5)
+        usual = np.median([each[0] for each, _ in squares]) / special.chdtri(outputs, 0.5)
         p_values = np.array(
             [
-                len(each) * special.chdtrc(counts * score.shape[1], each / max(usual, 1)).min()
+                len(each) * special.chdtrc(counts * outputs, each / max(usual, 1)).min()
                 for each, counts in squares
             ]
         )

@@ -151,7 +151,7 @@ class Smoother:
         vars(self).pop("design", None)  # frees its memory for the next one
         vars(self).pop("_prior", None)
         self.design = design = Design([self.modes(()), *modes], len(self.rows))
-        self._prior = Prior(modes, start.scales, self.margins)
+        self._prior = Prior(modes, start.scales, self.margins, self.rows.total)
         self._information: Information | None = None
         effects = [start.design_effects.get(each.term, 1.0) for each in design.terms]
         self.design_effects = np.repeat(effects, [each.size for each in design.terms])

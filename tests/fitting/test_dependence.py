@@ -114,6 +114,12 @@ def test_a_sorted_table_gives_the_model_of_the_shuffled_one():
     np.testing.assert_allclose(first.predict(tables[0]), second.predict(tables[0]), atol=0.01)
 
 
+def test_the_error_of_a_fit_on_a_sample_is_not_taken_for_dependence():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 300_000), "z": rng.random(300_000)})
+    assert not parsed(frame.assign(y=np.sin(30 * frame.x) + rng.normal(size=300_000))).dependence
+
+
 def test_a_grid_without_noise_is_independent():
     frame = pd.DataFrame(product(np.linspace(0, 1, 12), repeat=3), columns=list("abc"))
     assert not parsed(frame.assign(y=np.sin(3 * frame.a * frame.b) + frame.c * frame.a)).dependence

@@ -40,6 +40,12 @@ def test_the_scale_on_which_effects_add_is_chosen(case, seed, caplog):
     assert ("with a log link" in caplog.text) == (expected != "squared_error")
 
 
+def test_bike_rentals_multiply_as_counts_do(public_tables):
+    frame = pd.read_csv(public_tables / "hour.csv").sample(frac=1, random_state=0)
+    X = frame.drop(columns=["instant", "dteday", "casual", "registered", "cnt"])
+    assert detect(X, frame.cnt, detector="fast", K=2).record["objective"] == "poisson"
+
+
 def test_a_true_pair_in_a_sum_is_not_taken_for_a_log_link():
     X, total, rng = table()
     model = SIANRegressor().fit(X, 5 + total + X.a * np.sin(2 * X.b) + rng.normal(0, 0.1, len(X)))
