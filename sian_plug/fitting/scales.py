@@ -13,6 +13,7 @@ from sian_plug.smoothing.sampling import thinned
 
 # One link beats the other if it saves this share of the error, and so many standard errors.
 LEAST_GAIN, CLEARLY = 0.02, 2.0
+LEVEL = 0.1  # however uncertain, a loss of more than this share is no draw
 GROWTHS = {
     "poisson": ", and the noise suits that of counts",
     "tweedie": ", and the target has exact zeros but is no count",
@@ -86,8 +87,11 @@ def _multiplies(product: Pilot, total: Pilot) -> tuple[bool, str]:
     product.add([pair for pair in other if pair not in own])
     total.add([pair for pair in own if pair not in other])
     later, raw_later = _gains(product, total)
-    is_lost = raw_later.value <= 0 or later.is_under(0, LEAST_GAIN)
-    if is_lost or not (later.exceeds(0, LEAST_GAIN) or len(own) < len(other)):
+    wins = later.exceeds(0, LEAST_GAIN) and raw_later.value > 0
+    is_lost = any(
+        each.is_under(0, LEAST_GAIN) or each.value < -LEVEL for each in (later, raw_later)
+    )
+    if not wins and (is_lost or len(own) >= len(other)):
         return False, "with its interactions, it predicts as well as effects that multiply"
     return True, f"main effects that multiply have {raw_gain.value:.0%} less error than a sum"
 
@@ -117,8 +121,9 @@ def _gains(product: Pilot, rival: Pilot) -> tuple[Estimate, Estimate]:
     noise = _floored(rows, means) ** np.clip(_power(rows, means).value, 0, 2)
 
     def gain(units: Array | float) -> Estimate:
-        saved = (other - own) / units / (rows.mean(other / units) or np.inf)
-        return _mean(saved, rows)
+        total = float(rows.mean(other / units)) or np.inf
+        share = float(rows.mean((other - own) / units)) / total
+        return Estimate(share, _error(((1 - share) * other - own) / units / total, rows))
 
     return gain(noise), gain(1.0)
 
@@ -136,17 +141,17 @@ def _power(rows: Rows, means: Array) -> Estimate:
         return np.asarray((ratios / rows.mean(ratios) - 1) * logs / spread)
 
     power = min(np.linspace(-1, 3, 81), key=lambda each: abs(rows.mean(influences(each))))
-    return Estimate(float(power), _mean(influences(power), rows).error)
+    return Estimate(float(power), _error(influences(power), rows))
 
 
 def _floored(rows: Rows, means: Array) -> Array:
     return np.asarray(np.maximum(means / rows.mean(rows.y), FLOOR))
 
 
-def _mean(values: Array, rows: Rows) -> Estimate:
-    """With a standard error that allows for any groups."""
-    mean, error = float(rows.mean(values)), rows.standard_error(values)
-    if rows.group is not None:
-        sums = np.bincount(np.unique_inverse(rows.group)[1], rows.weight * (values - mean))
-        error = max(error, float(np.linalg.norm(sums) / rows.weight.sum()))
-    return Estimate(mean, error)
+def _error(values: Array, rows: Rows) -> float:
+    """The standard error of their mean, which allows for any groups."""
+    error = rows.standard_error(values)
+    if rows.group is None:
+        return error
+    sums = np.bincount(np.unique_inverse(rows.group)[1], rows.weight * (values - rows.mean(values)))
+    return max(error, float(np.linalg.norm(sums) / rows.weight.sum()))
