@@ -31,7 +31,7 @@ class Known:
     def fit(self, **parameters: object) -> Model:
         if self.objective == "classification":
             return SIANClassifier(**parameters).fit(self.X, self.y, **self.per_row)
-        loss = {"counts": "poisson", "gamma": "gamma"}.get(self.objective)
+        loss = {"counts": "poisson", "gamma": "gamma"}.get(self.objective, "auto")
         return SIANRegressor(objective=loss, **parameters).fit(self.X, self.y, **self.per_row)
 
     def false(self, model: Model) -> set[frozenset[str]]:

@@ -39,6 +39,7 @@ def test_a_section_on_generated_tables(script, section, line, tmp_path):
     [
         ("paper.py", "node", "housing, node, K = 2"),
         ("peers.py", "prediction", "MB of arrays"),
+        ("defaults.py", "sorted_rows", "no alarm if sorted by the target"),
         ("truth.py", "overlay", "of 6 found"),
     ],
 )

@@ -11,7 +11,7 @@ from sian_plug.contract.errors import notes, option, without_notes, worded
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.fitting.pilot import Pilot
 from sian_plug.fitting.scales import chosen_objective
-from sian_plug.fitting.stretches import FEWEST, excess, serial_excess, stretches
+from sian_plug.fitting.stretches import FEWEST, FEWEST_STRETCHES, excess, serial_excess, stretches
 from sian_plug.tables.cells import labels
 from sian_plug.tables.columns import Column
 from sian_plug.tables.copies import with_copies_together
@@ -55,7 +55,7 @@ def with_dependence(table: ParsedTable, is_independent: bool = False) -> ParsedT
         steps = np.unique_inverse(given.time).inverse_indices
         if not (checker := _Checker.of(table, rows, ())):
             return table
-        return _with(table, stretches=stretches(checker.residuals, steps))
+        return _with(table, stretches=checker.stretches(steps))
     if table.is_counted:  # the counts say that its rows are separate cases
         return table
     # A copy is like its original, so only the first of each set is looked at.
@@ -66,7 +66,7 @@ def with_dependence(table: ParsedTable, is_independent: bool = False) -> ParsedT
     if not (checker and (found := checker.first_of([*identifiers, *_orders(table.schema, rows)]))):
         return table
 
-    groups = stretches(checker.residuals, found.codes) if found.is_ordered else found.codes
+    groups = checker.stretches(found.codes) if found.is_ordered else found.codes
     count = groups.max() + 1
     units = f"{count:,} stretches" if found.is_ordered else f"its {count:,} values"
     said = (
@@ -116,8 +116,6 @@ class _Checker:
 
     def __init__(self, table: ParsedTable, rows: Rows, features: tuple[Feature, ...]) -> None:
         self._target, self._rows, self._features = table.target, rows, features
-        self._pilot = Pilot(rows, features, table.target.objective)
-        self.residuals = self._pilot.residuals(rows)
 
     @classmethod
     def of(cls, table: ParsedTable, rows: ParsedRows, unused: tuple[str, ...]) -> "_Checker | None":
@@ -129,7 +127,9 @@ class _Checker:
 
     def first_of(self, relations: list[Relation]) -> Relation | None:
         """The first whose rows are alike, unless sorting or a wrong model explains that."""
-        if not (suspects := [each for each in relations if each.excess(self.residuals)]):
+        pilot = Pilot(self._rows, self._features, self._target.objective)
+        residuals = pilot.residuals(self._rows)
+        if not (suspects := [each for each in relations if each.excess(residuals)]):
             return None
         rows, keys = self._rows, list[int]()
         if not suspects[-1].column:
@@ -139,7 +139,7 @@ class _Checker:
                 suspects, keys = suspects[:-1], []
         if not suspects:
             return None
-        pilot = self._fuller(keys)
+        pilot = self._fuller(pilot, keys)
         residuals, objective = pilot.residuals(rows), pilot.objective
         constant = rows.offset + objective.balance(0 * rows.offset, rows)
         whole = rows.weight[:, None] * objective.gradient(constant, objective.targets(rows.y))
@@ -147,9 +147,13 @@ class _Checker:
         least += pilot.error * (len(pilot.rows) < len(rows))  # which neighbours share too
         return next((each for each in suspects if each.excess(residuals) > least), None)
 
-    def _fuller(self, keys: list[int]) -> Pilot:
+    def stretches(self, steps: Array) -> Array:
+        """Slow features can follow slow noise, so its reach is measured by a fit that expects it."""
+        rows = replace(self._rows, group=steps * FEWEST_STRETCHES // (steps.max() + 1))
+        return stretches(Pilot(rows, self._features, self._target.objective).residuals(rows), steps)
+
+    def _fuller(self, pilot: Pilot, keys: list[int]) -> Pilot:
         """What a fit leaves of the effects of a table's sort keys would pass for dependence."""
-        pilot = self._pilot
         if self._target.is_auto:
             objective = chosen_objective(self._rows, self._features, pilot.objective)[0]
             if objective != pilot.objective:

@@ -9,23 +9,31 @@ from sian_plug.smoothing.design import Design
 
 
 def group_scores(
-    design: Design, rows: Rows, weights: Array, modes: Array, score: Array, inverses: Array
+    design: Design,
+    rows: Rows,
+    weights: Array,
+    modes: Array,
+    score: Array,
+    inverses: Array,
+    is_shared: bool = False,
 ) -> Iterator[tuple[Array, Array]]:
     """Yield batches of sums (outputs, modes, groups), with the leverages (outputs, groups).
 
     A group's mean residual is raised by what the fit has taken of it (Bell and McCaffrey, 2002).
-    `inverses` holds those of the modes' penalized Gram matrices under `weights`.
+    `inverses` holds those of the modes' penalized Gram matrices under `weights`. If `is_shared`,
+    that is done only for what rows can share, and so not for a group of one.
     """
     outputs, inverses = score.shape[1], inverses.astype(np.float32)
     copies = rows.counts if rows.group is None else np.ones(len(rows))
     group = np.arange(len(rows)) if rows.group is None else np.unique_inverse(rows.group)[1]
     both = np.hstack([score, weights]) / np.sqrt(copies)[:, None]
     totals = np.array([np.bincount(group, each) for each in both.T])
+    sizes = np.bincount(group)
     for ranks, sums in design.group_sums(modes, both, rows.group):
         scores, masses = np.split(sums, [outputs])
         residual, mass = np.split(totals[:, ranks], [outputs])
         mass = mass + np.finfo(np.float32).tiny
         leverage = np.einsum("omg,omg->og", inverses @ masses, masses) / mass
         leverage = (leverage / np.sqrt(copies[ranks] if rows.group is None else 1)).clip(0, 0.99)
-        raised = residual / mass * ((1 - leverage) ** -0.5 - 1)
+        raised = residual / mass * ((1 - leverage) ** -0.5 - 1) * (1 - is_shared / sizes[ranks])
         yield scores + masses * raised[:, None].astype(np.float32), leverage

@@ -290,7 +290,9 @@ class Smoother:
             scores = (each for _, each in sums)
         else:  # a fit that follows the groups' noise would otherwise hide it
             inverses = self.equations().inverse_grams()
-            raised = group_scores(design, self.rows, quadratic.weights, modes, score, inverses)
+            raised = group_scores(
+                design, self.rows, quadratic.weights, modes, score, inverses, is_shared=True
+            )
             scores = (each for each, _ in raised)
         squares = (np.einsum("omg,omg->m", each, each) for each in scores)
         seen = sum(squares, np.zeros(len(information.modes))) / self.dispersion
