@@ -148,7 +148,7 @@ class _Checker:
         return next((each for each in suspects if each.excess(residuals) > least), None)
 
     def stretches(self, steps: Array) -> Array:
-        """Slow features can follow slow noise, so its reach is measured by a fit that expects it."""
+        """Slow features can follow slow noise, so a fit that expects it measures its reach."""
         rows = replace(self._rows, group=steps * FEWEST_STRETCHES // (steps.max() + 1))
         return stretches(Pilot(rows, self._features, self._target.objective).residuals(rows), steps)
 

@@ -21,7 +21,7 @@ FLAT = 1e4  # the variance of the constant, and the most of any scale; the link'
 LONGEST_STEP = 30.0  # as a factor on a scale
 # A scale must stand out from chance by so many standard errors, or else it shrinks to nothing. A
 # main effect can fall back on the shared scales, and an interaction was selected.
-MAIN_MARGIN, CURVES_MARGIN, INTERACTION_MARGIN = 2.0, 1.0, 0.5
+MAIN_MARGIN, INTERACTION_MARGIN = 2.0, 0.5
 
 
 class Prior:
@@ -42,7 +42,7 @@ class Prior:
         count = sum(len(each.term) == 1 for each in terms)
         crowding = 2 * count / rows
         main_margin = min(np.log(count or 1), MAIN_MARGIN + crowding)
-        needed = [np.array([min(crowding, MAIN_MARGIN), CURVES_MARGIN])]
+        needed = [np.full(2, min(crowding, MAIN_MARGIN))]  # of the shared scales
         self._terms, shared, first = terms, [np.zeros((2, 1))], []
         for each in terms:
             is_shared = margins is None and len(each.term) == 1
