@@ -20,7 +20,8 @@ from sian_plug.smoothing.threads import own_threads
 # The noise of groups can cancel a larger one: it gets one more for each so many units of its
 # design effect, and at most so many more.
 UNSEEN_CURVE, UNSEEN_IN_GROUPS = 0.08, 5
-# An interaction's shape is less certain: it may hide a part that is about large enough to be shown.
+# Where a class is all but certain, rows say little of an interaction's shape. So with classes, it
+# may hide a part that is about large enough to be shown.
 UNSEEN_SHAPE = 20
 MOST_UNSHRINKING = 100  # as a factor; beyond it, the rows say nothing of an effect
 
@@ -64,7 +65,8 @@ class Posterior(Shapes):
         unseen = UNSEEN_CURVE + np.minimum(
             (smoother.design_effects - 1) / UNSEEN_IN_GROUPS, UNSEEN_IN_GROUPS
         )
-        variances, scale = smoother.lenient(unseen, UNSEEN_SHAPE), smoother.units.scale
+        variances = smoother.lenient(unseen, UNSEEN_SHAPE * smoother.objective.has_classes)
+        scale = smoother.units.scale
         modes = smoother.leading(variances, min(1.5, 5 / outputs))
         self._terms, self._count, self._seed = terms, draws, seed
         self._modes = {

@@ -89,6 +89,8 @@ def test_a_single_fold_is_what_run_does_and_the_recorded_command_repeats_it(rig)
     run = json.loads(rig.run(f"run {options} --json", OMP_NUM_THREADS="1"))
     record = rig.compare(f"{options} --folds 1")
     (cell,) = record["cells"]
+    for term in run["terms"]:
+        del term["of_scale"], term["negligible"]  # only `run` works these out
     assert (cell["metrics"], cell["terms"]) == (run["metrics"], run["terms"])
     again = rig.compare(record["command"].removeprefix("sian-plug compare"))
     assert results(again) == results(record)

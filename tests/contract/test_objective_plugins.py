@@ -34,7 +34,7 @@ class Expectile(Objective):
     level: float = 0.9
 
     def loss(self, link, targets, xp=np):
-        return (self.gradient(link, targets, xp) * (link - targets) / 2)[:, 0]
+        return (xp.where(targets > link, self.level, 1 - self.level) * (link - targets) ** 2)[:, 0]
 
     def gradient(self, link, targets, xp=np):
         return 2 * xp.where(targets > link, self.level, 1 - self.level) * (link - targets)
@@ -158,6 +158,6 @@ def test_the_commands_take_its_power(tmp_path):
     assert load(tmp_path / "m").objective == Tweedie(1.2)
     swept = record(f"compare {given} --baseline glm,lasso --folds 1 --sweep tweedie.power=1.2,1.8")
     statuses = [(cell["baseline"], cell["status"]) for cell in swept["cells"] if cell["baseline"]]
-    assert statuses == [("glm", "ok")] * 2 + [("lasso", "skipped")] * 2
+    assert sorted(statuses) == [("glm", "ok")] * 2 + [("lasso", "skipped")] * 2
     assert "less than 2" in refusal(f"run {given} --set tweedie.power=2")
     assert "Did you mean 'tweedie'" in refusal(f"run {given[:-2]}y")

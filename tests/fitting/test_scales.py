@@ -66,7 +66,7 @@ def test_rows_that_are_left_out_are_predicted_as_by_a_fit_without_them():
 
 @pytest.fixture
 def prices(tmp_path):
-    X, total, rng = table(600)
+    X, total, rng = table(1500)
     frame = X.assign(y=TARGETS["prices"][1](total, rng))
     frame.to_csv(tmp_path / "t.csv", index=False)
     return X, frame.y, f"--data {tmp_path}/t.csv --target y"

@@ -13,6 +13,7 @@ from sian_plug_builtin.confirming.statistic import ROUNDING, Noise
 # A term may have taken over what belongs to a curve, which the fit then shrank. So each curve gets
 # this share of the noise's variance on top of its own, up to so many squared standard errors.
 HIDDEN_CURVE, CURVE_SIGNAL = 0.007, 5
+REACH = 10  # of a standardized link, beyond that of the fit
 
 
 class WorkingModel:
@@ -84,7 +85,7 @@ class WorkingModel:
             return 0.0
         is_in = term in self._own
         # Under a log link, the term's own fit would distort the noise that it is judged by.
-        null = self._around(self._values - self._part(term)) if is_in else self._quadratic
+        null = self._around(self._without(term)) if is_in else self._quadratic
         score = null.score if is_in else self.score
         probes = probes[: sizes[-1]]
         slopes = self._slopes(self._products(self._columns, probes), term if is_in else None)
@@ -111,6 +112,11 @@ class WorkingModel:
     def score_without(self, term: Term) -> Array:
         """The rows' scores, as (rows, outputs), once the other terms have made up for `term`."""
         return np.asarray(self.score + self._quadratic.times(self._part(term)))
+
+    def _without(self, term: Term) -> Array:
+        """The fit without a term. Rows that weigh next to nothing could otherwise overflow."""
+        ends = self._values.min() - REACH, self._values.max() + REACH
+        return np.asarray(np.clip(self._values - self._part(term), *ends))
 
     def _part(self, term: Term) -> Array:
         """What only this term adds to the fit, as (rows, outputs)."""
