@@ -15,6 +15,8 @@ from sian_plug.tables.columns import Column
 from sian_plug.tables.levels import codes_of
 from sian_plug.tables.schema import Schema
 
+MOST_NOTES = 12  # a wide table could give thousands
+
 
 class _Finding(NamedTuple):
     rows: Array  # a mask
@@ -42,7 +44,8 @@ class Unfamiliar:
 
     def report(self, strict: bool) -> None:
         """Give the counts in notes or, if `strict`, refuse the first cell."""
-        for (name, what, stand_in), total in (+self._counts).items():
+        found = list((+self._counts).items())
+        for (name, what, stand_in), total in found[:MOST_NOTES]:
             count, first = (
                 f"in {total:,} of {self._rows:,} rows",
                 self._firsts[name, what, stand_in],
@@ -54,6 +57,11 @@ class Unfamiliar:
             notes.warning(
                 f"Column {name!r} has {what}{example}, {count}, starting with row "
                 f"{first.index[0]}. It counts as {stand_in}."
+            )
+        if others := [name for (name, _, _), _ in found[MOST_NOTES:]]:
+            notes.warning(
+                f"More columns with cells that are unlike any in training: {len({*others}):,}, "
+                f"starting with {others[0]!r}."
             )
 
 

@@ -68,6 +68,12 @@ def test_noise_costs_nothing(seed):
     assert np.var(model.predict(X[100:])) < 0.02
 
 
+def test_new_rows_get_a_few_notes_and_not_one_for_each_column(caplog):
+    X, noise = normal(60, 250)
+    SIANRegressor(K=1).fit(X, noise).predict(X + 100)
+    assert len(caplog.messages) == 13 and "training: 238, starting with 'x12'" in caplog.text
+
+
 def test_several_classes_keep_their_shares_among_useless_features():
     X, _ = normal(300)
     model = SIANClassifier(K=1).fit(X, np.arange(300) % 4 % 3)

@@ -25,6 +25,7 @@ class WorkingModel:
         variances = smoother.lenient(min(HIDDEN_CURVE * rows.total, CURVE_SIGNAL))
         smoother.newton_step(0.1, variances)
         self._rows, self._values = rows, smoother.values
+        self._ends = smoother.values.min() - REACH, smoother.values.max() + REACH
         self._around = smoother.quadratic_at
         self._quadratic = quadratic = smoother.quadratic
         self.dispersion, self.score = smoother.dispersion, quadratic.score
@@ -115,8 +116,7 @@ class WorkingModel:
 
     def _without(self, term: Term) -> Array:
         """The fit without a term. Rows that weigh next to nothing could otherwise overflow."""
-        ends = self._values.min() - REACH, self._values.max() + REACH
-        return np.asarray(np.clip(self._values - self._part(term), *ends))
+        return np.asarray(np.clip(self._values - self._part(term), *self._ends))
 
     def _part(self, term: Term) -> Array:
         """What only this term adds to the fit, as (rows, outputs)."""
