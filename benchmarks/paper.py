@@ -42,6 +42,7 @@ QUICK = [
 def compared(setting: Setting, *options: object) -> list[dict]:
     os.environ["SIAN_PLUG_DATA"] = str(setting.folder)
     shared = "--folds", 1, "--selector", "loss", "--json"  # the paper's figures put accuracy first
+    shared += "--independent", *("--objective", "squared_error") * ("higgs" not in options)
     output, _ = command("compare", *shared, *options, *QUICK * setting.quick)
     return json.loads(output)["cells"]
 

@@ -54,13 +54,6 @@ COLUMNS: Group = {
     "trials": _data("The trials, of which the target counts the events.", "COLUMN"),
     "groups": _data("Keep the rows of a group on one side of every split.", "COLUMN"),
     "time": _data("Test and validate on the latest rows.", "COLUMN"),
-    "independent": _data(
-        "Don't check whether rows depend on each other.",
-        "",
-        "--independent",
-        kind=bool,
-        default=False,
-    ),
     "exposure": _data("What a count is proportional to. Implies a log link.", "COLUMN"),
     "kinds": _reading("number, category, date or ignored.", "A,B=KIND", "--kind", kind=Many),
 }
@@ -68,6 +61,13 @@ STUDY: Group = {
     "test": _data("Test rows. Default: a fifth of the data.", "FILE", kind=Path | None),
     "task": _data(
         "regression or classification. Default: by the target.", "NAME", kind=TaskName | None
+    ),
+    "independent": _data(
+        "Don't check whether rows depend on each other.",
+        "",
+        "--independent",
+        kind=bool,
+        default=False,
     ),
     "objective": _data(
         "auto, squared_error, poisson, gamma, tweedie, …", "NAME", default=OBJECTIVE

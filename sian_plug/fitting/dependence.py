@@ -1,5 +1,6 @@
 """Finds rows that depend on each other, and makes them the groups of the table's design."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -11,7 +12,7 @@ from sian_plug.contract.errors import notes, option, without_notes, worded
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.fitting.pilot import Pilot
 from sian_plug.fitting.scales import chosen_objective
-from sian_plug.fitting.stretches import FEWEST, FEWEST_STRETCHES, excess, serial_excess, stretches
+from sian_plug.fitting.stretches import FEWEST, excess, serial_excess, stretch_length, stretches
 from sian_plug.tables.cells import labels
 from sian_plug.tables.columns import Column
 from sian_plug.tables.copies import with_copies_together
@@ -22,6 +23,7 @@ from sian_plug.tables.schema import Schema
 from sian_plug.tables.sorting import is_written_out, sort_keys
 
 FEWEST_ROWS = 2 * FEWEST
+EARLY = 0.75  # of the rows in time, which leaves out any that will be test rows
 MOST_KEYS = 6  # of a sorted table, among which every triple is fitted
 MISFIT = 0.001  # splines may miss this share of a smooth function, which is no noise
 
@@ -53,9 +55,10 @@ def with_dependence(table: ParsedTable, is_independent: bool = False) -> ParsedT
         return table
     if given.time is not None:
         steps = np.unique_inverse(given.time).inverse_indices
-        if not (checker := _Checker.of(table, rows, ())):
-            return table
-        return _with(table, stretches=checker.stretches(steps))
+        is_early = steps < np.quantile(steps, EARLY)
+        checker = _Checker.of(table, rows[is_early], ()) if is_early.sum() >= FEWEST else None
+        length = checker.stretch_length(steps[is_early]) if checker else math.inf
+        return _with(table, stretches=stretches(steps, length))
     if table.is_counted:  # the counts say that its rows are separate cases
         return table
     # A copy is like its original, so only the first of each set is looked at.
@@ -66,7 +69,9 @@ def with_dependence(table: ParsedTable, is_independent: bool = False) -> ParsedT
     if not (checker and (found := checker.first_of([*identifiers, *_orders(table.schema, rows)]))):
         return table
 
-    groups = checker.stretches(found.codes) if found.is_ordered else found.codes
+    groups = found.codes
+    if found.is_ordered:
+        groups = stretches(groups, checker.stretch_length(groups))
     count = groups.max() + 1
     units = f"{count:,} stretches" if found.is_ordered else f"its {count:,} values"
     said = (
@@ -147,10 +152,11 @@ class _Checker:
         least += pilot.error * (len(pilot.rows) < len(rows))  # which neighbours share too
         return next((each for each in suspects if each.excess(residuals) > least), None)
 
-    def stretches(self, steps: Array) -> Array:
+    def stretch_length(self, steps: Array) -> float:
         """Slow features can follow slow noise, so a fit that expects it measures its reach."""
-        rows = replace(self._rows, group=steps * FEWEST_STRETCHES // (steps.max() + 1))
-        return stretches(Pilot(rows, self._features, self._target.objective).residuals(rows), steps)
+        rows = replace(self._rows, group=stretches(steps))
+        pilot = Pilot(rows, self._features, self._target.objective)
+        return stretch_length(pilot.residuals(rows), steps)
 
     def _fuller(self, pilot: Pilot, keys: list[int]) -> Pilot:
         """What a fit leaves of the effects of a table's sort keys would pass for dependence."""

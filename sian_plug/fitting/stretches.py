@@ -37,8 +37,8 @@ def serial_excess(residuals: Array, steps: Array) -> float:
     return max((excess(residuals, steps // each, len(lengths)) for each in lengths), default=0.0)
 
 
-def stretches(residuals: Array, steps: Array) -> Array:
-    """The stretch of each row. Their length follows the dependence, by Andrews's rule (1991)."""
+def stretch_length(residuals: Array, steps: Array) -> float:
+    """In steps. It follows the dependence, by Andrews's rule (1991)."""
     series = _sums(residuals, steps)
     count, series = len(series), series - series.mean(axis=0)
     spectrum = np.sum(np.abs(fft.rfft(series, 2 * count, axis=0)) ** 2, axis=1)
@@ -47,7 +47,12 @@ def stretches(residuals: Array, steps: Array) -> Array:
     covariances = covariances[: max(np.argmax(covariances <= 0), 1)]
     total = 2 * covariances.sum() - covariances[0]
     reach = 2 * np.arange(len(covariances)) @ covariances / (total or 1)
-    length = LONGER * (1.5 * count * reach**2) ** (1 / 3)
+    return float(LONGER * (1.5 * count * reach**2) ** (1 / 3))
+
+
+def stretches(steps: Array, length: float = math.inf) -> Array:
+    """The stretch of each row. They are shorter than `length` if they would be too few."""
+    count = int(steps.max()) + 1
     return np.asarray(
         steps * min(max(round(count / max(length, 1)), FEWEST_STRETCHES), count) // count
     )

@@ -11,7 +11,7 @@ from commands import record
 from helpers import interactions
 from sian_plug import SIANRegressor, Table
 from sian_plug.fitting.data_options import DataOptions
-from sian_plug.fitting.stretches import excess, serial_excess, stretches
+from sian_plug.fitting.stretches import excess, serial_excess, stretch_length
 from sian_plug.tables.sorting import sort_keys
 
 
@@ -69,7 +69,7 @@ def test_the_scores_of_a_series_are_no_longer_flattered(tmp_path):
 def test_the_length_of_a_stretch_follows_andrewss_rule():
     steps, rng = np.arange(200_000), np.random.default_rng(0)
     for memory in (0.5, 0.9):
-        length = len(steps) / (stretches(wandering(rng, memory, len(steps), 1), steps).max() + 1)
+        length = stretch_length(wandering(rng, memory, len(steps), 1), steps)
         reach = 2 * memory / (1 - memory**2)
         assert length == pytest.approx(2 * (1.5 * len(steps) * reach**2) ** (1 / 3), rel=0.25)
 

@@ -25,6 +25,14 @@ def test_stretches_are_runs_in_time_that_keep_a_moment_whole_and_follow_the_depe
     assert counts[0] > 300 and 100 > counts[1] > counts[2] == 32
 
 
+def test_the_latest_rows_have_no_say_in_the_stretches():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"t": range(2000), "x": rng.random(2000), "y": rng.normal(size=2000)})
+    tables = frame, frame.assign(y=frame.y + 50 * np.sin(frame.t / 30) * (frame.t >= 1600))
+    first, second = (DataOptions(t, time="t").parse(Table(t, "y")).rows.design for t in tables)
+    assert (first.stretches == second.stretches).all()
+
+
 def test_named_groups_come_before_stretches_and_are_numbered_by_their_last_time():
     design = Design(groups=np.array(["b", "a", "b", "c"]), time=np.array([0, 2, 3, 1]))
     assert design.dependent_sets().tolist() == [2, 1, 2, 0]
