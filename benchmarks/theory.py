@@ -49,6 +49,7 @@ def errors(
         reference="xgboost",
         selector="rank",
         backend="mlp",
+        objective="squared_error",
         K=K,
         sweep={"data.rows": rows[:cut], "rank.terms": terms[:cut]},
         options=QUICK if given.quick else None,

@@ -21,6 +21,7 @@ from sian_plug.tables.partial_dates import TIME
 Roles = Mapping[str, tuple[Parser, str]]  # for each role in use, the table and column that has it
 
 ROLES = ("weights", "counts", "trials", "exposure", "groups", "time")
+HARMLESS = 1.02  # the mean size of a row's group, below which only the splits heed the groups
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,8 @@ class Design:
         """
         codes = None if self.groups is None else np.asarray(pd.factorize(self.groups)[0])
         if self.time is None:
-            return codes
+            # Even if a group's rows were all alike, no variance would grow by more than this mean.
+            return None if codes is None or np.bincount(codes)[codes].mean() < HARMLESS else codes
         earlier = np.searchsorted(np.sort(self.time), self.time)
         if codes is None:
             return earlier if self.stretches is None else self.stretches
