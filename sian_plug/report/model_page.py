@@ -33,7 +33,7 @@ DOUBTS = {"confirmed": 0, "forced": 2, "implied": 4, "untested": 6, "main effect
 
 def model_page(model: Model, progress: Callable[[float], None] = lambda done: None) -> str:
     whole, history, quality = Effects.of(model), model.history, Quality.of(model)
-    faint, terms = negligible(model.components), []
+    faint, terms, width = negligible(model.components), [], len(model.schema.features)
     effects = replace(
         whole, components=[each for each in whole.components if each.term not in faint]
     )
@@ -59,7 +59,9 @@ def model_page(model: Model, progress: Callable[[float], None] = lambda done: No
         purpose=purpose(model, effects),
         make_up=f"{make_up(whole)} {shrunk(len(faint))}".strip(),
         of_scale=OF_SCALE,
-        unscored=unscored([(e.order, e.share(len(model.schema.features))) for e in history.levels]),
+        unscored=unscored(
+            [each.share(width) for each in history.levels], min(int(history.choices["K"]), width)
+        ),
         quality=quality,
         totals=quality.totals(effects) if quality else [],
         leaks=[leak_warning(names, model.target.name) for names in history.leaks],

@@ -179,20 +179,26 @@ def _heading(record: Record, rows: int) -> list[Styled]:
         f"K = {record['K']}",
     ]
     lines[1:1] = filter(None, [record["objective_reason"]])
-    lines += filter(None, [unscored([(each["order"], each["share"]) for each in record["search"]])])
+    shares = [each["share"] for each in record["search"]]
+    lines += filter(None, [unscored(shares, min(record["K"], record["search"][0]["scored"]))])
     if true := [term_label(term) for term in record["truth"] if len(term) > 1]:
         lines.append(f"True interactions: {', '.join(true)}")
     leaks = [Styled(f"Possible leak: {' and '.join(names)}", "red") for names in record["leaks"]]
     return [*map(Styled, lines), *leaks]
 
 
-def unscored(shares: Sequence[tuple[int, float]]) -> str:
-    """The share of each order of interactions that a search scored, if it left any out."""
-    if all(share == 1 for _, share in shares):
+def unscored(shares: Sequence[float], highest: int) -> str:
+    """The share of each order of interactions that a search scored, if it left any out.
+
+    `shares` starts with that of the features, and may end before the `highest` order.
+    """
+    shares = [*shares, *[0] * (highest - len(shares))]
+    if all(share == 1 for share in shares):
         return ""
+    words: dict[float, str] = {0: "none of the", 1: "all"}
     parts = [
-        f"{'all' if share == 1 else f'{_rough(share)} of the'} {order_label(order)}"
-        for order, share in shares[1:]
+        f"{words.get(share) or f'{_rough(share)} of the'} {order_label(order)}"
+        for order, share in enumerate(shares[1:], start=2)
     ]
     return f"The search scored {' and '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."
 

@@ -54,6 +54,8 @@ def test_other_detectors_keep_the_papers_search_and_say_what_they_scored(tmp_pat
     command += " --detector random"
     assert record(command)["search"][1]["share"] == 1225 / 4950
     assert "The search scored 25% of the pairs." in sian_plug(command).stdout
+    printed = sian_plug(f"{command} --K 3 --beam 2").stdout
+    assert "The search scored 0.02% of the pairs and none of the triples." in printed
 
 
 def normal(rows, features=400, seed=0):
