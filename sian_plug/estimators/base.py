@@ -24,7 +24,6 @@ from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
 from sian_plug.estimators.own_reference import probing
-from sian_plug.estimators.scoring import require_scorable, trials_to_score
 from sian_plug.files.outputs import write_text
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.dependence import with_dependence
@@ -42,7 +41,7 @@ from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import checked
 from sian_plug.plugging.registry import installed
 from sian_plug.tables.arguments import frame_of, has_names, located, target_of
-from sian_plug.tables.design import Design, Roles
+from sian_plug.tables.design import Design, Roles, sizes_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
 from sian_plug.tables.roles import ParsedTable
@@ -254,8 +253,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
             How many rows each row stands for. The result is that of the expanded table.
         trials : array-like or str, optional
             The number of trials in each row, of which `y` counts the events. The model is logistic.
-            A regressor then predicts the probability of an event, and a classifier has the classes
-            0 and 1.
+            `predict` then gives numbers of events too, and a classifier has the classes 0 and 1.
 
         Returns
         -------
@@ -267,7 +265,6 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         SianError
             If the data or a parameter can't be used. This is a `ValueError`.
         """
-        require_scorable(sample_weight, exposure, trials)
         choices = self._choices()
         plugins = PluginMaker(
             installed(), choices.options, [*vars(choices).values(), self.objective]
@@ -505,6 +502,27 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         parser = self._parser(X)
         return self.model_.encode(parser, strict)
 
+    def _trials(self, X: Parser, given: Any) -> Any:
+        """The trials of new rows: those given, or else the column that `fit` was given by name.
+
+        They are never assumed, since a scorer would then compare probabilities with events.
+        """
+        column = self.model_.target.trials
+        if column is None and given is not None:
+            raise SianError("This model was fitted without trials, so it takes none.")
+        if column is None or given is not None:
+            return given
+        if not (column and column in X.frame):
+            raise SianError(
+                "This model was fitted on events out of trials, so new rows need `trials` too. "
+                "For a single trial in each row, give trials=1."
+            )
+        return column
+
+    def _sizes(self, X: Parser, role: str, given: Any) -> Array | None:
+        """The exposures or the trials of new rows."""
+        return None if given is None else sizes_of(*located(X, role, given))
+
     def _to_score(
         self, X: Any, y: Any, sample_weight: Any, counts: Any, trials: Any
     ) -> tuple[TargetCells, Array, Array]:
@@ -513,7 +531,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         Events become shares of their trials, and the weights include the counts and the trials.
         """
         parser = self._parser(X)
-        trials = trials_to_score(self.model_.target, parser, trials)
+        trials = self._trials(parser, trials)
         given = {"weights": sample_weight, "counts": counts, "trials": trials}
         roles = {
             role: located(parser, role, each) for role, each in given.items() if each is not None

@@ -57,13 +57,16 @@ class SIANClassifier(ClassifierMixin, SIANEstimator):  # type: ignore[misc]
         encoded = self._encode(X, strict)
         return self.model_.probabilities(encoded)
 
-    def predict(self, X: Any, *, strict: bool = False) -> Array:
+    def predict(self, X: Any, *, trials: Any = None, strict: bool = False) -> Array:
         """Predict the most probable class of each row.
 
         Parameters
         ----------
         X : DataFrame or array of shape (rows, features)
             Named columns are matched by name, and those of an array by position.
+        trials : array-like, number or str, optional
+            For a model that was fitted with trials: a value for each row, one for all, or the name
+            of a column of `X`. The default is the column that `fit` was given by name.
         strict : bool, default=False
             Whether missing values, labels and numbers unlike any in training raise `SianError`,
             instead of being logged.
@@ -71,10 +74,13 @@ class SIANClassifier(ClassifierMixin, SIANEstimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows,)
-            Labels of the type that `fit` was given.
+            Labels of the type that `fit` was given. With trials, the likeliest numbers of events.
         """
-        codes = self.predict_proba(X, strict=strict).argmax(axis=1)
-        return np.asarray(self.classes_[codes])
+        parser = self._parser(X)
+        chances = self.model_.probabilities(self.model_.encode(parser, strict))
+        if (sizes := self._sizes(parser, "trials", self._trials(parser, trials))) is None:
+            return np.asarray(self.classes_[chances.argmax(axis=1)])
+        return np.asarray(np.ceil((sizes + 1) * chances[:, 1]) - 1).clip(0).astype(int)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, counts: Any = None, trials: Any = None
@@ -85,7 +91,7 @@ class SIANClassifier(ClassifierMixin, SIANEstimator):  # type: ignore[misc]
         unless `X` has the column that `fit` was given by name.
         """
         cells, rows, weights = self._to_score(X, y, sample_weight, counts, trials)
-        predicted = self.predict(X)[rows]
+        predicted = self.predict(X, trials=None if cells.numbers is None else 1)[rows]
         if (shares := cells.numbers) is not None:
             return float(np.average(np.where(predicted, shares, 1 - shares), weights=weights))
         return float(accuracy_score(labels_of(cells.texts), predicted, sample_weight=weights))

@@ -11,11 +11,15 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator
-from sian_plug.tables.arguments import located
-from sian_plug.tables.design import Roles, exposure_of
+from sian_plug.tables.design import Roles
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.roles import ParsedTable, parse_table
 from sian_plug.tables.target import TargetCells, require_log_link
+
+NEEDS_EXPOSURE = (
+    "This model was fitted with an exposure for each row, so new rows need `exposure` too. For "
+    "rates, give exposure=1. To cross-validate, make it a column of X and give `fit` its name."
+)
 
 
 class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
@@ -38,16 +42,21 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
     True
     """
 
-    def predict(self, X: Any, exposure: Any = None, *, strict: bool = False) -> Array:
+    def predict(
+        self, X: Any, exposure: Any = None, *, trials: Any = None, strict: bool = False
+    ) -> Array:
         """Predict the expected target of each row.
 
         Parameters
         ----------
         X : DataFrame or array of shape (rows, features)
             Named columns are matched by name, and those of an array by position.
-        exposure : array-like or str, optional
-            For a model with a log link, a value for each row or the name of a column of `X`. The
-            default is the column that `fit` was given by name, or else one unit of exposure.
+        exposure : array-like, number or str, optional
+            For a model with a log link: a value for each row, one for all, or the name of a column
+            of `X`. The default is the column that `fit` was given by name. If `fit` was given
+            values, it is required, and 1 gives the rates.
+        trials : array-like, number or str, optional
+            The same for a model that was fitted with trials. 1 gives the probabilities.
         strict : bool, default=False
             Whether missing values, labels and numbers unlike any in training raise `SianError`,
             instead of being logged.
@@ -55,15 +64,18 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (rows,)
-            The predictions, in the target's own units. After a fit with `trials`, they are the
-            probabilities of an event in one trial.
+            The predictions, in the target's own units.
         """
-        parser = self._parser(X)
-        encoded = self.model_.encode(parser, strict)
-        if exposure is None:
-            return self.model_.amounts(encoded, self.model_.exposure(parser))
-        require_log_link(self.model_.target.loss)
-        return self.model_.amounts(encoded, exposure_of(*located(parser, "exposure", exposure)))
+        parser, model = self._parser(X), self.model_
+        encoded = model.encode(parser, strict)
+        if exposure is not None:
+            require_log_link(model.target.loss)
+        elif model.target.needs_exposure:
+            raise SianError(NEEDS_EXPOSURE)
+        sizes = self._sizes(parser, "exposure", exposure)
+        amounts = model.amounts(encoded, model.exposure(parser) if sizes is None else sizes)
+        sizes = self._sizes(parser, "trials", self._trials(parser, trials))
+        return amounts if sizes is None else amounts * sizes
 
     def score(
         self,
@@ -77,18 +89,14 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
     ) -> float:
         """Return the R² of the predictions. The arguments are read as in `fit`.
 
-        A model that was fitted with an array of exposures needs `exposure` here too. One that was
-        fitted with trials needs `trials`, unless `X` has the column that `fit` was given by name.
-        Its R² is that of the rows' shares of events, weighted by their trials.
+        `exposure` and `trials` are needed where `predict` needs them. With trials, the R² is that
+        of the rows' shares of events, weighted by their trials.
         """
         cells, rows, weights = self._to_score(X, y, sample_weight, counts, trials)
         target = self.model_.target
         if exposure is None and target.exposure_spelling and not target.exposure:
-            raise SianError(
-                "This model was fitted with an exposure for each row, so score needs `exposure` "
-                "too. Without it, rates would be compared with amounts."
-            )
-        predicted = self.predict(X, exposure)[rows]
+            raise SianError(NEEDS_EXPOSURE)  # even of an older model, which predicts without
+        predicted = self.predict(X, exposure, trials=1 if target.is_share else None)[rows]
         return float(r2_score(cells.numbers, predicted, sample_weight=weights))
 
     def _parse(

@@ -12,6 +12,7 @@ from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.plugging.registry import DISTRIBUTION
+from sian_plug.tables.levels import spellings_of
 
 FORMAT, FORMAT_VERSION = "sian-plug tables", 1
 
@@ -47,7 +48,7 @@ def _feature(feature: Input) -> dict[str, Any]:
     }
     if not column.levels:
         return content
-    spellings = {key: column.levels[code] for key, code in feature.spellings().items()}
+    spellings = {key: column.levels[code] for key, code in spellings_of(column.levels).items()}
     return content | {"labels": column.levels, "spellings": spellings}
 
 

@@ -5,12 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from math import isfinite
 
-import pandas as pd
-
 from sian_plug.model.additive import Model
 from sian_plug.tables.cells import label
 from sian_plug.tables.columns import Column
-from sian_plug.tables.levels import TRUTHS, codes_of, loose
 from sian_plug.tables.partial_dates import TIME
 
 
@@ -25,14 +22,6 @@ class Input:
     def shown(self, value: float) -> str | float:
         """An encoded value as the user knows it."""
         return self.column.levels[int(value)] if self.column.levels else float(value)
-
-    def spellings(self) -> dict[str, int]:
-        """The code that a new label gets by its `loose` form, where only one level has that."""
-        levels = self.column.levels
-        keys = sorted({*map(loose, levels)}.union(*TRUTHS))
-        # The reader of new rows is asked, with a space in front so that no key is a level itself.
-        codes = codes_of(pd.Series([f" {key}." for key in keys], dtype=object), levels)
-        return {key: int(code) for key, code in zip(keys, codes, strict=True) if code >= 0}
 
 
 def inputs_of(model: Model) -> dict[int, Input]:

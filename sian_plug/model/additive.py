@@ -22,7 +22,7 @@ from sian_plug.model.history import History
 from sian_plug.model.means import Means
 from sian_plug.model.purification import Purification
 from sian_plug.plugging.guards import contributions_of, total_of
-from sian_plug.tables.design import exposure_of
+from sian_plug.tables.design import sizes_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
 from sian_plug.tables.reasons import reasons_of
@@ -78,7 +78,7 @@ class Model:
     def exposure(self, parser: Parser) -> Array | None:
         """The exposure of a table's rows, if the model was fitted with a column for it."""
         name = self.target.exposure
-        return exposure_of(parser, needed(parser, name)) if name else None
+        return sizes_of(parser, needed(parser, name)) if name else None
 
     def link(self, X: Array) -> Array:
         """The link, as (rows, outputs). Purification doesn't change the sum, so it is skipped."""

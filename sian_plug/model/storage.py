@@ -40,7 +40,7 @@ from sian_plug.tables.target import Target
 Stored = TypeVar("Stored")
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 8  # earlier ones lack fields, which get their defaults or come from migrations.py
+FORMAT_VERSION = 9  # earlier ones lack fields, which get their defaults or come from migrations.py
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:

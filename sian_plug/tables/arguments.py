@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+from pandas.api.types import infer_dtype, is_number
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.limits import require_shape
@@ -50,10 +50,15 @@ def frame_of(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
 
 
 def located(table: Parser, role: str, given: Any) -> tuple[Parser, str]:
-    """Where to read a role that is given as a column's name, or as a value for each row."""
+    """Where to read a role that is given as a column's name, or as a value for each row.
+
+    An exposure or a number of trials may also be one value for all rows.
+    """
     if isinstance(given, str):
         return table, column_of("X", given, table.frame.columns)
     name = "sample_weight" if role == "weights" else role
+    if role in ("exposure", "trials") and is_number(given):
+        given = np.full(len(table.frame), given)
     cells = _series(given)
     if cells is None:
         if (values := np.asarray(given)).ndim != 1:

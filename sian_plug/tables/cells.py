@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,13 @@ TEXT = pd.StringDtype("pyarrow")
 LONGEST_SHOWN = 80  # characters of a cell, in a message
 PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 NO_LABEL = ("?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
-# These mark a missing value among numbers and dates. Among labels, NA may be a region.
+# These mark a missing value among numbers and dates, as does punctuation alone, such as `..`.
+# Among labels, NA may be a region.
 GAP_MARKS = (
     *(mark.lower() for mark in NO_LABEL),
-    *("", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>"),
-    *("na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing", "unknown"),
+    *("", "\\n", "<na>", "na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing", "unknown"),
 )
+PUNCTUATION = " .,:;!?*/_-…·\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}"
 # The marks that programs write for a missing value, in every column alike.
 EXPORTED_GAPS = ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>", "\\n", ".")
 
@@ -67,7 +69,7 @@ def combinations_of(columns: Iterable[pd.Series], rows: int) -> Array:
 
 def _coded(cells: pd.Series) -> tuple[Array, Array]:
     codes, values = _factorized(cells)
-    return codes, np.array([*map(label, values), None], dtype=object)  # a gap's code is −1
+    return codes, np.array([*_labels_of(values), None], dtype=object)  # a gap's code is −1
 
 
 def _factorized(cells: pd.Series) -> tuple[Array, pd.Index]:
@@ -91,12 +93,19 @@ def content_of(texts: pa.ChunkedArray) -> bytes:
 def own_order(cells: pd.Series) -> tuple[str, ...]:
     """The labels of an ordered categorical, from first to last. Other cells have no order."""
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
-        return tuple(dict.fromkeys(filter(None, map(label, cells.cat.categories))))
+        return tuple(dict.fromkeys(filter(None, _labels_of(cells.cat.categories))))
     return ()
 
 
+def _labels_of(values: pd.Index) -> Iterable[str | None]:
+    # An index would hand out a float32 as a float, which makes 0.10000000149011612 of 0.1.
+    return map(label, array if (array := np.asarray(values)).dtype.kind == "f" else values)
+
+
 def label(value: Any) -> str | None:
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, Decimal) and value.is_finite():
+        value = int(value) if value == int(value) else f"{value:f}".rstrip("0")
+    elif isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     text = unicodedata.normalize("NFC", str(value)).strip().strip(PADDING)
     if text.casefold() in ("true", "false"):
@@ -113,7 +122,11 @@ def unmarked(cells: pd.Series) -> pd.Series:
     """The cells as text, with marks such as `?` and `n/a` as gaps."""
     is_text = isinstance(cells.dtype, pd.StringDtype)
     texts = (cells if is_text else labels(cells)).astype(TEXT).str.strip(PADDING)
-    return texts.mask(texts.str.lower().isin(GAP_MARKS))
+    return texts.mask(texts.str.lower().isin(GAP_MARKS) | (texts.str.strip(PUNCTUATION) == ""))
+
+
+def marks_gap(text: str) -> bool:
+    return text.lower() in GAP_MARKS or not text.strip(PUNCTUATION)
 
 
 def without(marks: Sequence[str], cells: pd.Series) -> pd.Series:
@@ -133,6 +146,10 @@ def without(marks: Sequence[str], cells: pd.Series) -> pd.Series:
 def refusal(cells: pd.Series, bad: Any, complaint: str) -> SianError:
     """The error for the first of some bad cells. A file's frame is indexed by its row numbers."""
     first = cells[np.asarray(bad, dtype=bool)].iloc[:1]
-    value = "a gap" if first.isna().all() or not label(first.item()) else repr(first.tolist()[0])
-    value = value if len(value) <= LONGEST_SHOWN else f"{value[:LONGEST_SHOWN]}…"
+    is_gap = first.isna().all() or not label(first.item())
+    value = "a gap" if is_gap else shown(first.tolist()[0])
     return SianError(f"Column {cells.name!r} holds {value} in row {first.index[0]}, {complaint}")
+
+
+def shown(cell: Any) -> str:
+    return text if len(text := repr(cell)) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…"

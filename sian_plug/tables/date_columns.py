@@ -140,7 +140,7 @@ def _from_numbers(
     if trained.unit not in (TIME, MOMENT):
         times = times.fillna(dates.from_compact(values))
     if (bad := texts.notna() & times.isna()).any():
-        advice = f"{_serial_advice()} {advice_for_strays()}"
+        advice = f"{_serial_advice()} {advice_for_strays(texts[bad])}"
         raise refusal(texts, bad, f"which can't be read as a date. {advice}")
     return times
 
@@ -155,7 +155,7 @@ def _coarsest(texts: pd.Series, units: pd.Series) -> str:
     if is_time.nunique() > 1:
         odd = ((units == TIME) != is_time.mode()[0]).fillna(False)
         complaint = "but a column holds either dates or times of day."
-        raise refusal(texts, odd, f"{complaint} {advice_for_strays()}")
+        raise refusal(texts, odd, f"{complaint} {advice_for_strays(texts[odd])}")
     stated = set(units.dropna().unique())
     return TIME if is_time.any() else max(stated, key=COARSENESS.index, default="")
 

@@ -11,7 +11,7 @@ from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import GAP_MARKS, content_of
 
 CHARACTERS = b"0123456789.+-eE"
-GAPS = pa.array(sorted({each for mark in GAP_MARKS for each in (mark, mark.upper())} | {"NaN"}))
+GAPS = pa.array(sorted({*GAP_MARKS, *map(str.upper, GAP_MARKS), "NaN", ".", "-"}))
 THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}(?:\.[0-9]{3})+(?:[eE][-+]?[0-9]+)?$"
 GLANCE = 100  # cells
 

@@ -119,11 +119,11 @@ def are_counts(values: Array) -> Array:
     return np.asarray((values >= 0) & (values <= LARGEST_COUNT) & (values == np.floor(values)))
 
 
-def exposure_of(parser: Parser, name: str) -> Array:
-    """The exposure of rows to predict. Unlike in training, it may be zero."""
-    cells = _parsed("exposure", parser, name)
+def sizes_of(parser: Parser, name: str) -> Array:
+    """The exposures or the trials of rows to predict. Unlike in training, they may be zero."""
+    cells = parser.read(name, "number")
     if (bad := ~(cells >= 0)).any():
-        raise refusal(cells, bad, "but an exposure must be a number, and not negative.")
+        raise refusal(cells, bad, "but an exposure or a number of trials is zero or more.")
     return np.asarray(cells)
 
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import pairwise, zip_longest
 from typing import Any
 
-from sian_plug.tables.cells import GAP_MARKS, folded, label
+from sian_plug.tables.cells import folded, label, marks_gap
 from sian_plug.tables.dates import DATE_LIKE
 from sian_plug.tables.numbers import dressed
 from sian_plug.tables.reading import Expected
@@ -18,6 +18,7 @@ MOST_SUBHEADINGS = 3  # rows
 NUMBER_LIKE = re.compile(r"\d(?!\d*[.)] \w)")  # as 3+ is, and a numbered question is not
 SURVEY_CAPTION = re.compile(r'(Open-Ended )?Response|\{"ImportId".*')
 PLAIN_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?")
+SIGN = re.compile(r"[%$€£¥₹₩₽]?|°.?|\w+/\w+")  # which may follow a value; 65+ and 2nd are names
 LONGEST_VALUE = 100  # characters
 
 
@@ -28,11 +29,12 @@ def is_value(cell: str) -> bool:
     if PLAIN_NUMBER.fullmatch(cell):  # most are, and this is far quicker
         return True
     number = dressed(cell)
-    return bool((number and not (number["after"] or "").isalpha()) or re.fullmatch(DATE_LIKE, cell))
+    is_plain = number and not number["flag"] and SIGN.fullmatch(number["after"] or "")
+    return bool(is_plain or re.fullmatch(DATE_LIKE, cell))
 
 
 def is_word(cell: str) -> bool:
-    return cell.lower() not in GAP_MARKS and not is_value(cell)
+    return not (marks_gap(cell) or is_value(cell))
 
 
 def texts_of(row: Iterable[Any]) -> list[str]:

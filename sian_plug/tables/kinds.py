@@ -7,17 +7,17 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
 
 from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import TEXT, label_counts, labels, unmarked
+from sian_plug.tables.cells import PUNCTUATION, label_counts, labels, unmarked
 from sian_plug.tables.dates import DATE_LIKE, from_compact, from_serials
 from sian_plug.tables.decimals import Decimals
-from sian_plug.tables.numbers import Undressed, has_number_dtype, is_currency
+from sian_plug.tables.numbers import Undressed, has_number_dtype
 from sian_plug.tables.partial_dates import DOTTED_MONTH, PARTIAL_LIKE
 from sian_plug.tables.reading import Kind
+from sian_plug.tables.units import CURRENCY
 
 FEW_LEVELS = 20
 NEARLY_ALL = 0.9
-FEW_STRAYS = 3  # different words among numbers
-MANY_CODES = 200  # more different numbers than this are no codes, however many gaps they have
+CODE = r"[A-Za-z].*\d.*|\d+(?:st|nd|rd|th)\b.*"  # E11, store 12, 1st
 SAMPLE = 5000  # cells
 FEWEST_NUMBERED = 5  # rows, for counting up to mean a row number
 NUMBERS_ROWS = "it only numbers the rows"
@@ -31,7 +31,11 @@ LIKELY_YEARS = 1970, 2100  # a count of days since 1970 or 1960 would come out e
 
 
 def kind_of(cells: pd.Series, plain: Decimals | None = None) -> Kind:
-    """Number, date or category, by how the cells are written. `plain` saves finding it again."""
+    """Number, date or category, by how the cells are written. `plain` saves finding it again.
+
+    Many different cells are numbers if most of them are, and reading them then refuses the rest.
+    A few are numbers only if all are, since 3+ beside 1 and 2 is a label. Dates are judged alike.
+    """
     if is_datetime64_any_dtype(cells):
         return "date"
     if is_bool_dtype(cells) or isinstance(cells.dtype, pd.CategoricalDtype):
@@ -41,32 +45,36 @@ def kind_of(cells: pd.Series, plain: Decimals | None = None) -> Kind:
     step = len(cells) // SAMPLE + 1
     if (plain := plain or Decimals.of(cells)) and _are_surely_numbers(plain, step):
         return "number"
-    counts = unmarked(cells.iloc[::step]).value_counts()
-    if len(counts) <= FEW_LEVELS:
-        counts = unmarked(cells).value_counts()
-    if counts.empty:
+    texts = unmarked(cells.iloc[::step]).dropna().drop_duplicates()
+    if len(texts) <= FEW_LEVELS:
+        texts = unmarked(cells).dropna().drop_duplicates()
+    if texts.empty:
         return "category"
-    texts, are_many = pd.Series(counts.index, dtype=TEXT), len(counts) > FEW_LEVELS
+    are_many = len(texts) > FEW_LEVELS
 
-    def nearly_all(fits: Array) -> bool:
-        # A word among many different numbers is a typing error, but 3+ beside 1 and 2 is a label.
-        share = np.average(fits, weights=counts.to_numpy(float))
-        has_few_strays = sum(~fits) <= FEW_STRAYS and (share >= 0.5 or len(counts) > MANY_CODES)
-        return bool(fits.all() or (are_many and (share >= NEARLY_ALL or has_few_strays)))
+    def are(pattern: str, among: pd.Series = texts) -> Array:
+        return np.array(among.str.fullmatch(f"(?:{pattern})").fillna(False), bool)
 
-    is_date = (texts.str.fullmatch(DATE_LIKE) | texts.str.fullmatch(PARTIAL_LIKE)).to_numpy(bool)
+    def prevail(fits: Array, is_code: Array) -> bool:
+        """Beside many codes, the cells that fit are codes too, as 3101 is beside PC 17599."""
+        return bool(
+            fits.mean() > 0.5 and (~is_code).mean() >= NEARLY_ALL if are_many else all(fits)
+        )
+
+    is_date = are(DATE_LIKE) | are(PARTIAL_LIKE)
     # One 45:30 among them shows that the likes of 12:10 are no times of day.
-    if nearly_all(is_date) and not texts[~is_date].str.fullmatch(r"\d+(?::\d\d)+").any():
+    if prevail(is_date, ~is_date & are(r".*\d.*")) and not any(~is_date & are(r"\d+(?::\d\d)+")):
         return "date"
     numbers = Undressed.of(texts)
-    units = set(numbers.units.dropna().unique())
-    signs = {unit for unit in units if unit in ("", "%") or is_currency(unit)}
-    # Among few values, 9th, 2- and (3) are labels. So are 1A and 1B among any number.
-    taken = units if are_many and len(units) == 1 else signs
-    fits = numbers.is_number() & numbers.units.isin(taken).to_numpy(bool)
-    if not are_many:
-        fits &= ~texts.str.fullmatch(r"[0-9]+-|\([0-9]+\)").to_numpy(bool)
-    return "number" if nearly_all(fits) else "category"
+    units, fits = numbers.units.dropna().unique(), numbers.is_number()
+    is_code = are(CODE) & ~are(f"{CURRENCY}.*")
+    if are_many:  # 12A beside 12B is a seat, and too many different endings are no units
+        is_code |= (are(r"\d+[Aa]") & (len(units) > 1)) | (len(units) > FEW_LEVELS)
+    else:  # 9 kg, 2- and (3) are labels, and so is a lone 0 beside * and **
+        marks = sum(not each.strip(PUNCTUATION) for each in label_counts(cells))
+        fits = fits & are(f"%?|{CURRENCY}", numbers.units) & ~are(r"[0-9]+-|\([0-9]+\)")
+        fits &= marks <= len(texts)
+    return "number" if prevail(fits, is_code) else "category"
 
 
 def _are_surely_numbers(plain: Decimals, step: int) -> bool:

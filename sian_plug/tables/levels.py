@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from sian_plug.tables.cells import NO_LABEL, folded, label_counts, labels
 TRUTHS = ({"true", "yes", "y", "t", "1"}, {"false", "no", "n", "f", "0"})
 ANSWERS = ({"true", "false"}, {"yes", "no"})
 NO_ANSWER = {"na", "n/a", "nan", "null", "<na>"}
+NUMBER = r"[-+]?([0-9]{1,40}([.][0-9]{0,99})?|[.][0-9]{1,99})(e[-+]?[0-9][0-9]?)?"
+THOUSANDS = r"[1-9].*,[0-9]{3}$"
 GENOTYPE = r"(?:(\w)\1)+"  # AABB and aabb are not one label
 
 
@@ -53,25 +55,41 @@ def _are_one_word(spellings: Sequence[str]) -> bool:
 
 def codes_of(texts: pd.Series, levels: Sequence[str]) -> Array:
     """Each label's position among the levels, or NaN. A new label may be a level misspelt."""
-    alike = defaultdict(list)
-    for code, level in enumerate(levels):
-        for key in _spellings(level, is_answer=len(levels) == 2 and _are_answers(levels)):
-            alike[key].append(code)
     known = {level: code for code, level in enumerate(levels)}
-    for text in texts.dropna().unique():
-        if text not in known and len(codes := alike[loose(text)]) == 1:
-            known[text] = codes[0]
+    if new := set(texts.dropna().unique()) - known.keys():
+        spellings = spellings_of(levels)
+        known |= {text: spellings[key] for text in new if (key := loose(text)) in spellings}
     return np.asarray(texts.map(known), dtype=float)
 
 
+def spellings_of(levels: Sequence[str]) -> dict[str, int]:
+    """The code for each `loose` form that only one level has."""
+    keys = [loose(level) for level in levels]
+    if len(keys) == 2 and all(truth.intersection(keys) for truth in TRUTHS):
+        return {each: int(keys[1] in truth) for truth in TRUTHS for each in sorted(truth)}
+    alike = defaultdict(set)
+    for code, key in enumerate(keys):
+        for each in (key, *_in_single_precision(key)):
+            alike[each].add(code)
+    return {key: min(codes) for key, codes in alike.items() if len(codes) == 1}
+
+
 def loose(text: str) -> str:
-    """A label without its case, a final full stop, or the .0 of a code saved as a float."""
-    return re.sub(r"(?<=\d)[.,]0+$|\.$", "", folded(text))
+    """A label without its case or a final full stop. A number is in its shortest form."""
+    text = folded(text).removesuffix(".")
+    return text if (value := value_of(text)) is None else repr(value + 0).removesuffix(".0")
 
 
-def _are_answers(levels: Sequence[str]) -> bool:
-    return all(any(loose(level) in truth for level in levels) for truth in TRUTHS)
+def value_of(text: str) -> float | None:
+    """The number that a label is, unless it is ambiguous as 1,000 is, or too long for a float."""
+    if not re.fullmatch(NUMBER, dotted := text.replace(",", ".")) or re.search(THOUSANDS, text):
+        return None
+    return value if abs(value := float(dotted)) < 1e15 else None
 
 
-def _spellings(level: str, is_answer: bool) -> Iterable[str]:
-    return next(t for t in TRUTHS if loose(level) in t) if is_answer else [loose(level)]
+def _in_single_precision(key: str) -> list[str]:
+    """How a fraction is written after it was a float32: as 0.1, or as 0.10000000149011612."""
+    if (value := value_of(key)) is None or value.is_integer():
+        return []
+    single = np.float32(value)
+    return [loose(str(single)), loose(str(float(single)))]

@@ -7,15 +7,31 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from sian_plug.contract.errors import SianError, option
+from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.limits import REACH
-from sian_plug.tables.cells import TEXT, Percentage, refusal, unmarked
+from sian_plug.tables.cells import TEXT, Percentage, refusal, shown, unmarked
 from sian_plug.tables.decimals import Decimals
-from sian_plug.tables.numbers import CURRENCY, MARKS, Undressed, floats, has_number_dtype
+from sian_plug.tables.numbers import MARKS, Undressed, floats, has_number_dtype
 from sian_plug.tables.reading import Origin, ReadOptions
-from sian_plug.tables.spelling import UNKNOWN, Readings, Spelling, settled, whole
+from sian_plug.tables.spelling import (
+    UNKNOWN,
+    Readings,
+    Spelling,
+    advice_for_strays,
+    kind_option,
+    settled,
+    whole,
+)
+from sian_plug.tables.units import (
+    are_akin,
+    are_multiplied,
+    leave_no_doubt,
+    scales,
+    size_of,
+    without_size,
+)
 
-SCALING = re.compile(rf"%|{CURRENCY}?(?i:k|m|b|mn|bn|mio)")  # units that change a number's size
+FLAG = re.compile(r"[<>≤≥~≈*†‡+]")
 
 
 def read_numbers(
@@ -25,36 +41,39 @@ def read_numbers(
     learnt: Spelling | None,
     hints: Iterable[str],
     plain: Decimals | None = None,
+    is_trusted: bool = False,
 ) -> tuple[pd.Series, Spelling]:
     """The cells as floats. `learnt` is the column's spelling in training, if these are new rows.
 
-    `plain` saves finding it again.
+    `plain` saves finding it again. A column `is_trusted` if the user says that it holds numbers.
     """
+    spelling, notation, marks = learnt or UNKNOWN, "", ""
     if has_number_dtype(cells):
-        values, notation, marks, unit = pd.Series(floats(cells), cells.index), "", "", ""
-        if learnt and SCALING.fullmatch(learnt.unit):
+        values = pd.Series(floats(cells), cells.index)
+        if scales(spelling.unit):
             units = pd.Series(None, cells.index, TEXT)
-            values = _in_trained_unit(cells, values, units, learnt, reading.percent)
-    elif plain := _beyond_doubt(plain or Decimals.of(cells), reading, learnt or UNKNOWN):
+            values = _in_trained_unit(cells, values, units, spelling, reading.percent)
+    elif plain := _beyond_doubt(plain or Decimals.of(cells), reading, spelling):
         values, marks = pd.Series(plain.values, cells.index), "." * plain.has_point
-        notation, unit = reading.decimal or "point" * plain.has_point, (learnt or UNKNOWN).unit
+        notation = reading.decimal or "point" * plain.has_point
     else:
         texts, natives = _apart(cells)
         numbers = Undressed.of(texts)
-        marks, readings = _marks(numbers.digits), _readings(numbers)
-        trained = _trained_notation(texts, numbers, readings, learnt or UNKNOWN)
-        hints = _decimal_hints(hints, marks, numbers.unit(), origin, learnt or UNKNOWN)
+        marks, readings, units = _marks(numbers.digits), _readings(numbers), numbers.units
+        trained = _trained_notation(texts, numbers, readings, spelling)
+        hints = _decimal_hints(hints, marks, units, origin, spelling)
         values, notation = settled(texts, "number", readings, reading.decimal, trained, hints)
         values = values.fillna(natives)
         if cells.dtype == object:
-            is_percentage = np.array([isinstance(cell, Percentage) for cell in cells], bool)
-            numbers = replace(numbers, units=numbers.units.mask(is_percentage, "%"))
+            units = units.mask([isinstance(cell, Percentage) for cell in cells], "%")
+        units = units.mask((units == "").fillna(False) & (values == 0))  # zero needs no unit
         if learnt:
-            values = _in_trained_unit(cells, values, numbers.units, learnt, reading.percent)
-        unit = learnt.unit if learnt and learnt.unit else _one_unit(texts, numbers)
+            values = _in_trained_unit(cells, values, units, learnt, reading.percent)
+        else:
+            values, spelling = _in_one_unit(cells, values, units, is_trusted)
     values = values.rename(cells.name)
     largest = np.nanmax(np.abs(floats(values)), initial=0)  # `floats` refuses what is infinite
-    return values, Spelling(notation, marks, unit, float(largest))
+    return values, replace(spelling, notation=notation, marks=marks, largest=float(largest))
 
 
 def notations_of(cells: pd.Series) -> list[str]:
@@ -76,16 +95,16 @@ def number_traits(cells: pd.Series) -> tuple[pd.DataFrame, list[pd.Series]]:
     numbers = Undressed.of(texts := _apart(cells)[0].drop_duplicates())
     point, comma = _readings(numbers).values()
     marks = (numbers.digits.str.contains(mark, regex=False) for mark in ".,")
-    sorts = texts.isna(), point.isna(), comma.isna(), point == comma, numbers.units, *marks
-    is_percent = (numbers.units == "%").fillna(False)
-    return pd.DataFrame(dict(enumerate(sorts))), [point[is_percent], comma[is_percent]]
+    sorts = texts.isna(), point.isna(), comma.isna(), point == comma, point == 0, numbers.units
+    is_percent = numbers.is_percent()
+    return pd.DataFrame(dict(enumerate((*sorts, *marks)))), [point[is_percent], comma[is_percent]]
 
 
 def _beyond_doubt(
     plain: Decimals | None, reading: ReadOptions, learnt: Spelling
 ) -> Decimals | None:
     """Plain numbers, unless a rule about notations or units could change or refuse them."""
-    if not plain or SCALING.fullmatch(learnt.unit):
+    if not plain or scales(learnt.unit):
         return None
     may_be_comma = "comma" in (reading.decimal, learnt.notation)
     return None if plain.has_point and (may_be_comma or plain.proof_of_point() is None) else plain
@@ -118,21 +137,42 @@ def _trained_notation(
 
 
 def _decimal_hints(
-    hints: Iterable[str], marks: str, unit: str | None, origin: Origin, learnt: Spelling
+    hints: Iterable[str], marks: str, units: pd.Series, origin: Origin, learnt: Spelling
 ) -> Iterator[str]:
     yield from hints
     # 1.234 is a plain number, except where decimal commas are at home.
-    at_home = origin.delimiter == ";" or learnt.notation == "comma" or unit == "€"
+    at_home = origin.delimiter == ";" or learnt.notation == "comma" or (units == "€").any()
     if marks == "." and not at_home:
         yield "point"
 
 
-def _one_unit(texts: pd.Series, numbers: Undressed) -> str:
-    if (unit := numbers.unit()) is None:
-        usual = numbers.units.mode()[0]
-        odd = (numbers.units != usual).fillna(False)
-        raise refusal(texts, odd, f"unlike its other numbers, which have {_named(usual)}.")
-    return unit
+def _in_one_unit(
+    cells: pd.Series, values: pd.Series, units: pd.Series, is_trusted: bool
+) -> tuple[pd.Series, Spelling]:
+    """A training column's values. `units` has gaps for cells that were numbers already."""
+    is_percent = units.str.contains("%", regex=False).dropna()
+    if not is_percent.any():  # a spreadsheet stores 12% as 0.12, but 12k as 12000
+        units = units.mask(units.isna() & values.notna() & (values != 0), "")
+    every = units.value_counts().index.tolist()
+    usual = next(filter(None, every), "")
+    if are_multiplied(every):
+        values, usual = _multiplied(values, units), without_size(usual)
+    if not leave_no_doubt(every):
+        odd = (units != every[0]).fillna(False).to_numpy(bool)
+        reads = f"{shown(cells[odd].tolist()[0])} as {values[odd].iloc[0]:.15g}"
+        if is_percent.nunique() > 1 or not is_trusted:
+            unlike = f"unlike its other numbers, which have {_named(every[0])}."
+            trust = f" To read {reads}, give {kind_option(cells, 'number')}."
+            advice = f"{advice_for_strays(cells[odd])}{trust * (is_percent.nunique() < 2)}"
+            raise refusal(cells, odd, f"{unlike} {advice}")
+        notes.warning(f"Column {cells.name!r} has several units or flags. It reads {reads}.")
+        usual = usual if are_multiplied(every) else every[0]
+    return values, Spelling(unit=usual, units=tuple(sorted(every)) * (len(every) > 1))
+
+
+def _multiplied(values: pd.Series, units: pd.Series) -> pd.Series:
+    sizes = {unit: size_of(unit) for unit in units.dropna().unique()}
+    return values * units.map(sizes).to_numpy(float, na_value=1)
 
 
 def _in_trained_unit(
@@ -142,22 +182,32 @@ def _in_trained_unit(
 
     A unit such as kg may be left off or added. One that scales, such as % or k, may not.
     """
-    is_bare, is_percent = ((units == each).to_numpy(bool, na_value=False) for each in ("", "%"))
+    is_bare = (units == "").to_numpy(bool, na_value=False)
+    is_percent = units.str.contains("%", regex=False).to_numpy(bool, na_value=False)
     is_native = (units.isna() & values.notna()).to_numpy()
-    if percent and learnt.unit == "%":
+    if percent and "%" in learnt.unit:
         values = values.mask(is_bare | is_native, values / (100 if percent == "points" else 1))
-    elif SCALING.fullmatch(learnt.unit):
+    elif scales(learnt.unit):
         # A spreadsheet stores 12% as 0.12, so a number that is no text counts as it stands.
         is_vast = is_native & (values.abs() > (1 + REACH) * learnt.largest)
-        _refuse_unit(cells, (is_bare & (values != 0)) | is_vast, learnt, learnt.unit == "%")
-    if not learnt.unit and is_percent.any():
+        _refuse_unit(cells, is_bare | is_vast, learnt, "%" in learnt.unit)
+    trained = {*learnt.units} or {learnt.unit}
+    new, is_multiplied = {*units.dropna().unique()}, are_multiplied(trained)
+
+    def fits(unit: str) -> bool:
+        if trained == {""}:
+            return leave_no_doubt(new) and size_of(unit) == 1 and not FLAG.search(unit)
+        return are_akin({unit, *trained}) and (
+            is_multiplied or size_of(unit) == size_of(learnt.unit)
+        )
+
+    clashing = [unit for unit in new - {"", *trained} if not fits(unit)]
+    _refuse_unit(cells, units.isin(clashing), learnt, False)
+    if trained == {""} and is_percent.any():
         were_fractions = learnt.largest <= 1 < 100 * values[is_percent].abs().max()
         _refuse_unit(cells, is_percent & (not percent and not were_fractions), learnt, True)
         return values.mask(is_percent, values * 100) if percent == "points" else values
-    others = set(units.dropna().unique()) - {"", learnt.unit}
-    clashing = [each for each in others if learnt.unit or SCALING.fullmatch(each)]
-    _refuse_unit(cells, units.isin(clashing), learnt, False)
-    return values
+    return _multiplied(values, units) if is_multiplied else values
 
 
 def _refuse_unit(cells: pd.Series, bad: pd.Series, learnt: Spelling, is_percent: bool) -> None:

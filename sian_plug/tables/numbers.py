@@ -1,4 +1,4 @@
-"""Numbers as people write them: `1.234,5`, `$1,234.50`, `(12)`, `7 %`, `3 kg`."""
+"""Numbers as people write them: `1.234,5`, `$1,234.50`, `(12)`, `7 %`, `3 kg`, `<5`."""
 
 import re
 import unicodedata
@@ -11,15 +11,17 @@ from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_timedelta64_
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import TEXT, refusal, unmarked
+from sian_plug.tables.units import CURRENCY
 
 MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and that of thousands
 BARE = r"[-+]?[.,0-9]+(?:[eE][-+]?[0-9]+)?"
-CURRENCY = r"(?:R\$|US\$|[$€£¥₹₩₽]|CHF|EUR|USD|GBP)"
 DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
-    r"(?P<digits>(?:\d+(?:[.,' ]\d{2,3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))"
-    rf"(?P<last>-)? ?(?P<after>{CURRENCY}|%|°?[^\W\d_]{{1,5}}[23]?(?:/[^\W\d_]{{1,3}}[23]?)?|°)?"
-    r"(?(open)\))"
+    rf"(?P<flag>[<>≤≥~≈]=?)? ?(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
+    r"(?P<digits>(?:\d+(?:[.,' ]\d{2,3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
+    r"|(?i:inf(?:inity)?\b))"
+    # Words or signs follow, but no second number and no name such as Main Street.
+    rf"(?P<last>-)? ?(?![A-Z]\w\w+ [A-Z])(?P<after>(?:{CURRENCY}|[^\W\d_]|[%‰°*†‡+/(\[\"'])"
+    r"(?:\D|(?<=/)100){0,24}[23]?)?(?(open)\))"
 )
 TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 
@@ -52,18 +54,13 @@ class Undressed:
         for old, new in ((thousands, ""), ("'", ""), (" ", ""), (",", ".")):
             digits = digits.str.replace(old, new, regex=False)
         values = digits.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-        shares = (self.units == "%").to_numpy(bool, na_value=False)
-        return pd.Series(np.where(shares, values / 100, values), digits.index)
+        return pd.Series(np.where(self.is_percent(), values / 100, values), digits.index)
+
+    def is_percent(self) -> Array:
+        return self.units.str.contains("%", regex=False).to_numpy(bool, na_value=False)
 
     def is_number(self) -> Array:
         return np.asarray(self.values("point").notna() | self.values("comma").notna())
-
-    def unit(self) -> str | None:
-        """The one unit of all the numbers. Only a currency may be left off some: 5k is not 5."""
-        units = set(self.units.dropna().unique())
-        if len(units) == 2 and "" in units and is_currency(max(units)):
-            return str(max(units))
-        return None if len(units) > 1 else str(min(units, default=""))
 
 
 def dressed(text: str) -> re.Match[str] | None:
@@ -75,13 +72,8 @@ def _parts(text: str) -> tuple[str | None, str | None]:
     if not (found := dressed(text)):
         return None, None
     is_negative = found["open"] or found["sign"] == "-" or found["inner"] or found["last"]
-    return "-" * bool(is_negative) + found["digits"], (found["before"] or "") + (
-        found["after"] or ""
-    )
-
-
-def is_currency(unit: str) -> bool:
-    return bool(re.fullmatch(CURRENCY, unit))
+    unit = "".join(found[part] or "" for part in ("flag", "before", "after"))
+    return "-" * bool(is_negative) + found["digits"], unit
 
 
 def has_number_dtype(cells: pd.Series) -> bool:

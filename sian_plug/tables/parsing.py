@@ -64,7 +64,8 @@ class Parser:
     ) -> pd.Series:
         learnt = None if self._learnt is None else self._learnt.get(name, UNKNOWN)
         if kind in ("number", "date"):
-            read = partial(read_numbers, plain=decimals) if kind == "number" else read_dates
+            numbers = partial(read_numbers, plain=decimals, is_trusted=name in self.kinds)
+            read = numbers if kind == "number" else read_dates
             hints = () if learnt else self._notation_of_others(kind)
             cells, self.spellings[name] = read(cells, self.reading, self.origin, learnt, hints)
             return cells

@@ -100,7 +100,8 @@ def parse_table(
     if "exposure" in roles:
         owner, name = roles["exposure"]
         column = name if owner is parser else None
-        target = replace(target, exposure=column, exposure_spelling=owner.spellings[name])
+        target = replace(target, exposure=column, needs_exposure=column is None)
+        target = replace(target, exposure_spelling=owner.spellings[name])
     every = labelled(parsed, schema, cells, target, design, rows)
     is_test = every.positions >= len(parsed) - test_rows
     train, test = (every[~is_test], every[is_test]) if is_test.any() else (every, None)

@@ -7,15 +7,17 @@ columns come last. If nothing settles it, that is an error.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from shlex import quote
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import option, worded
-from sian_plug.tables.cells import refusal
+from sian_plug.tables.cells import refusal, shown
 
 Readings = Mapping[str, pd.Series]  # a column's values under each notation
 
+MOST_NAMED = 4  # odd cells in a message, after the first
 OPTIONS = {"number": "decimal", "date": "dates"}
 NOTATIONS = {
     "point": "decimal point",
@@ -35,6 +37,7 @@ class Spelling:
     unit: str = ""  # of its numbers; for dates, the least that one states, such as "month"
     largest: float = 0.0  # the size of its largest number, which tells 0.12 from 12 beside 12%
     gaps: tuple[str, ...] = ()  # marks such as NA that were gaps among its labels
+    units: tuple[str, ...] = ()  # all those of its numbers, if they had several
 
 
 UNKNOWN = Spelling()
@@ -57,7 +60,8 @@ def settled(
     if not (fitting := whole(texts, tried)):
         bad = texts.notna() & max(tried.values(), key=pd.Series.count).isna()
         if (unread := bad & np.all([each.isna() for each in readings.values()], axis=0)).any():
-            raise refusal(texts, unread, f"which can't be read as a {kind}. {advice_for_strays()}")
+            advice = advice_for_strays(texts[unread])
+            raise refusal(texts, unread, f"which can't be read as a {kind}. {advice}")
         if given:
             raise refusal(texts, bad, f"which doesn't fit {option(parameter, given)}.")
         why = f"training ({NOTATIONS[trained]})" if trained else "how the rest of it is written"
@@ -79,11 +83,19 @@ def settled(
     raise refusal(texts, doubt, f"which is ambiguous. Settle it with {choices}.")
 
 
-def advice_for_strays() -> str:
+def advice_for_strays(strays: pd.Series) -> str:
+    first, *others = map(shown, strays.unique())
+    more = f", and {len(others) - MOST_NAMED:,} more" * (len(others) > MOST_NAMED)
     return (
-        f"If it means a gap, name it in {option('missing')}; if the column holds labels, say so "
-        f"in {worded('--kind', 'kinds')}."
+        f"Other such cells are {', '.join(others[:MOST_NAMED])}{more}. "
+        * bool(others)
+        + f"If {first} means a gap, name it in {option('missing')}; if the column holds labels, "
+        f"give {kind_option(strays, 'category')}."
     )
+
+
+def kind_option(cells: pd.Series, kind: str) -> str:
+    return worded(f"--kind {quote(f'{cells.name}={kind}')}", f"kinds={ ({cells.name: kind})!r}")
 
 
 def whole(texts: pd.Series, readings: Readings) -> Readings:

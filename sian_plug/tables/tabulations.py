@@ -22,6 +22,7 @@ from sian_plug.tables.schema import Schema
 FILLED = 0.75  # of a plain tabulation's cells; the others may be left out for being empty
 MISSED_TWINS = 7  # ordinary rows that should have so many have none once in a thousand tables
 COUNT = {"count", "counts", "freq", "frequency", "n"}  # words in a column's name
+MOST_DOSES = 200  # more numbers that count up are those of the rows
 ROW_NUMBER = {"row", "rownames", "names", "index", "number", *kinds.IDENTIFIER}
 
 
@@ -140,7 +141,7 @@ class Tabulation:
                 return False
             if (words := kinds.words_of(cells)) and words <= ROW_NUMBER:
                 return True
-            if len(values) > kinds.MANY_CODES and kinds.counts_up(values, words):
+            if len(values) > MOST_DOSES and kinds.counts_up(values, words):
                 return True
             is_rising = (np.diff(values) > 0).all() and "trials" not in self._roles
             return bool(is_rising and self._crossing([name]).is_plain)

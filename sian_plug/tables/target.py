@@ -33,6 +33,7 @@ class Target:
     exposure: str | None = None  # the column that a prediction is proportional to
     dtype: str | None = None  # of the labels, if they came as an array
     exposure_spelling: Spelling | None = None  # set if there was an exposure, as a column or not
+    needs_exposure: bool = False  # whether it came as values, which `predict` must then get too
     trials: str | None = None  # the column of trials, or "" if they came as values
     is_share: bool = False  # whether the events' probability is asked for as a regression
     is_auto: bool = False  # whether the rows may choose another `loss`
@@ -69,11 +70,9 @@ class Target:
         """Numbers, or the codes of classes."""
         if not self.classes:
             return self._amounts(cells.numbers)
-        if cells.numbers is not None and all(type(c) in (int, float) for c in self.classes):
-            codes = pd.Index(self.classes, dtype=float).get_indexer(cells.numbers)
-            codes = np.where(codes < 0, np.nan, codes)
-        else:
-            codes = codes_of(cells.texts, [label(each) or "" for each in self.classes])
+        by_value = cells.numbers is not None and all(type(c) in (int, float) for c in self.classes)
+        texts = labels(cells.numbers) if by_value else cells.texts
+        codes = codes_of(texts, [label(each) or "" for each in self.classes])
         if np.isnan(codes).any():
             raise refusal(cells.texts, np.isnan(codes), "a class that no training row has.")
         return np.asarray(codes, dtype=float)

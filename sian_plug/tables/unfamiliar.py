@@ -10,7 +10,7 @@ import pandas as pd
 from sian_plug.contract.errors import notes
 from sian_plug.contract.limits import MOST_LEVELS, REACH
 from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import GAP_MARKS, labels, refusal
+from sian_plug.tables.cells import labels, refusal, unmarked
 from sian_plug.tables.columns import Column
 from sian_plug.tables.levels import codes_of
 from sian_plug.tables.schema import Schema
@@ -78,7 +78,7 @@ def _findings(column: Column, cells: pd.Series) -> Iterator[_Finding]:
     if column.kind == "category":
         texts = labels(cells)
         is_unknown = np.isnan(codes_of(texts, column.levels))
-        is_gap = is_unknown & texts.fillna("").str.lower().isin(GAP_MARKS).to_numpy()
+        is_gap = is_unknown & unmarked(cells).isna().to_numpy()
         stand_in = f"its most common label, {column.levels[0]!r}" if column.fills else "a gap"
         if len(column.levels) < MOST_LEVELS:  # or training may have seen it, and let it go
             yield _Finding(is_unknown & ~is_gap, "a label that training never saw", stand_in)

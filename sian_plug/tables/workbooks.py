@@ -50,7 +50,8 @@ def workbook_rows(path: Path, wanted: str | None) -> tuple[Iterator[list[Any]], 
         for name in visible if wanted is None else [wanted]:
             with archive.open(members[name]) as xml:
                 special = _special_cells(xml, path, is_stale, percent_styles)
-            if rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False):
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            if rows := sheet.to_python(skip_empty_area=False):
                 for (i, j), cell in special.items():
                     rows[i][j] = cell
                 if wanted is None and len(names) > 1:

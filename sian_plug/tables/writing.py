@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -17,7 +18,7 @@ import pyarrow as pa
 
 from sian_plug.contract.errors import SianError
 from sian_plug.files.outputs import writing
-from sian_plug.tables.cells import Percentage
+from sian_plug.tables.cells import Percentage, labels
 from sian_plug.tables.files import OTHER_FORMATS, PARQUET
 
 Parts = Iterable[pd.DataFrame]  # of one table; there is at least one
@@ -135,6 +136,8 @@ def _workbook(parts: Parts, file: IO[bytes]) -> None:
         styles = {kind: book.add_format({"num_format": each}) for kind, each in _STYLES.items()}
         for j, (name, cells) in enumerate(frame.items()):
             sheet.write_string(0, j, name)
+            if getattr(cells.dtype, "numpy_dtype", None) == "float32":  # 0.1, not 0.10000000149
+                cells = labels(cells).astype(float)
             for i, cell in cells.set_axis(range(1, len(cells) + 1)).dropna().items():
                 if isinstance(value := _for_sheet(cell), str):
                     if len(value) > SHEET_CELL:
@@ -158,6 +161,8 @@ _STYLES = {
 
 def _for_sheet(value: Any) -> Any:
     """The value, or its text where a spreadsheet would change it."""
+    if isinstance(value, Decimal) and Decimal(f"{value:.{SHEET_DIGITS}g}") == value:
+        return float(value)
     if isinstance(value, int):
         return value if abs(value) < 10**SHEET_DIGITS else str(value)
     is_held = isinstance(value, (float, *_STYLES)) and not getattr(value, "tzinfo", None)

@@ -61,8 +61,10 @@ def test_a_search_scores_weights_by_name_as_it_does_by_value(kind):
     by_name = search.fit(X.assign(w=weights), y, sample_weight="w").cv_results_["mean_test_score"]
     np.testing.assert_allclose(by_name, by_value)
     assert search.best_params_ == {"K": 2}
-    with pytest.raises(ValueError, match="can't look up the column 'w'"):
-        search.set_params(scoring="r2").fit(X.assign(w=weights), y, sample_weight="w")
+    with pytest.raises(ValueError, match="sample_weight"):
+        search.set_params(scoring="r2", error_score="raise").fit(
+            X.assign(w=weights), y, sample_weight="w"
+        )
 
 
 def test_a_score_leaves_out_rows_without_a_target_as_a_fit_does(model):
@@ -79,20 +81,25 @@ def test_an_exposure_is_scored_rightly_or_refused():
     model = SIANRegressor(**light(K=1))
 
     def score(X, exposure, **options):
-        return cross_val_score(model, X, y, cv=2, params={"exposure": exposure}, **options).min()
+        options |= {"params": {"exposure": exposure}, "error_score": "raise"}
+        return cross_val_score(model, X, y, cv=2, **options).min()
 
     for scoring in (None, "r2"):
         assert score(X.assign(years=years), "years", scoring=scoring) > 0.95
-        with pytest.raises(ValueError, match="would compare rates with amounts"):
+        with pytest.raises(SianError, match="need `exposure`"):
             score(X, years, scoring=scoring)
     assert score(X, years, scoring=lambda m, X, y: m.score(X, y, exposure=years[X.index])) > 0.95
-    with pytest.raises(SianError, match="would compare rates with amounts"):
+    with pytest.raises(SianError, match="need `exposure`"):
         permutation_test_score(model, X, y, scoring="r2", params={"exposure": years})
     with config_context(enable_metadata_routing=True):
         model.set_fit_request(exposure=True).set_score_request(exposure=True)
         assert score(X, years) > 0.95
-    with pytest.raises(SianError, match="score needs `exposure`"):
+        model.set_score_request(exposure="yrs")
+        given = {"params": {"exposure": years, "yrs": years}, "error_score": "raise"}
+        assert cross_val_score(model, X, y, cv=2, **given).min() > 0.95
+    with pytest.raises(SianError, match="need `exposure`"):
         model.fit(X, y, exposure=years).score(X, y)
+    np.testing.assert_allclose(model.predict(X, exposure=1) * years, model.predict(X, years))
 
 
 @pytest.mark.slow

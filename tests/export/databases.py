@@ -42,7 +42,7 @@ def postgres_folder():
 
 
 @contextmanager
-def postgres(programs):
+def postgres(programs, encoding="UTF8"):
     """A server of its own, which listens only on a socket in a temporary folder."""
     user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
     with tempfile.TemporaryDirectory() as folder:
@@ -74,7 +74,7 @@ def postgres(programs):
             return pd.read_csv(io.StringIO(output), true_values=["t"], false_values=["f"])
 
         data = "-D", f"{folder}/data"
-        call("initdb", *data, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "-N")
+        call("initdb", *data, "-U", "test", "-A", "trust", "-E", encoding, "--no-locale", "-N")
         call("pg_ctl", *data, "-l", f"{folder}/log", "-o", f"-k {folder} -h ''", "-w", "start")
         try:
             yield run

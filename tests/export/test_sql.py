@@ -1,5 +1,6 @@
 """The exported query gives `predict`'s columns on real databases."""
 
+import re
 import sqlite3
 from functools import cache
 
@@ -170,3 +171,96 @@ def test_text_with_thousands_points_is_not_taken_for_a_decimal(scored):
     assert scored(model, pd.DataFrame({"sum": [7804.5]})).prediction[0] == pytest.approx(
         7804, rel=0.01
     )
+
+
+DOSES = [0.1, 0.25, 2.3, 2.5, 10, 1e-5, 1 / 3]
+
+
+@cache
+def dosed(dtype):
+    X = pd.DataFrame({"dose": pd.Categorical(np.array(DOSES * 20, dtype))})
+    y = 10 * np.array(DOSES * 20) + np.random.default_rng(0).normal(0, 1e-3, len(X))
+    return spline(SIANRegressor, [(0,)], objective="squared_error").fit(X, y)
+
+
+@pytest.mark.parametrize("trained", ["float32", "float64"])
+@pytest.mark.parametrize("kind", ["REAL", "DOUBLE PRECISION", "NUMERIC(8,5)", "TEXT", "widened"])
+def test_labels_that_are_numbers_match_by_value(database, tmp_path, trained, kind):
+    dialect, run = database
+    doses = np.array(DOSES[:-1] if "NUMERIC" in kind else DOSES)  # no decimal is a third
+    X = pd.DataFrame({"dose": np.float32(doses).astype(float) if kind == "widened" else doses})
+    if trained == "float32" and kind != "widened":  # a float32 has only so many digits
+        X.iloc[6:] = 0.33333334
+    export_model(dosed(trained).model_, tmp_path / "m.sql", dialect, "typed")
+    kind = kind.replace("widened", "DOUBLE PRECISION")
+    typed = f"WITH typed AS (SELECT CAST(dose AS {kind}) AS dose FROM t),"
+    query = (tmp_path / "m.sql").read_text().replace("WITH", typed, 1)
+    np.testing.assert_allclose(run(query, X, "t").prediction, 10 * doses, atol=0.01)
+
+
+def test_a_label_with_a_comma_is_a_number_unless_it_may_be_thousands(scored):
+    X = pd.DataFrame({"dose": ["2,50", "0,100", "+10.", "010", "1E-5", "10,000", "2.5x", "1e999"]})
+    found = scored(dosed("float64"), X)
+    assert_same(found, predicted(dosed("float64"), X))
+    np.testing.assert_allclose(found.prediction, [25, 1, 100, 100, 0, 1, 1, 1], atol=0.01)
+
+
+def test_punctuation_among_numbers_and_dates_is_a_gap(scored):
+    X = new_rows()[20:26].astype({"start": str})
+    marks = [":", "..", "…", " \N{EM DASH}\N{NO-BREAK SPACE}", "***", "-"]
+    expected = predicted(fitted("identity"), X.assign(age=np.nan, start=None))
+    assert_same(scored(fitted("identity"), X.assign(age=marks, start=marks)), expected)
+
+
+def test_a_feature_of_zeros_and_ones_may_be_stored_as_booleans(scored):
+    X = pd.DataFrame({"smokes": [0, 1] * 30})
+    model = spline(SIANRegressor, [(0,)]).fit(X, X.smokes + np.arange(60) % 7 / 99)
+    assert_same(scored(model, X[:2].astype(bool)), predicted(model, X[:2]))
+
+
+def test_long_class_names_stay_apart_in_a_view(database, tmp_path, caplog):
+    (dialect, run), X = database, pd.DataFrame({"x": np.linspace(0, 1, 90)})
+    y = [f"{'Prämie ' * 9}{size}" for size in ("high", "low") for _ in range(45)]
+    model = spline(SIANClassifier, [(0,)]).fit(X, y)
+    export_model(model.model_, tmp_path / "m.sql", dialect)
+    query = (tmp_path / "m.sql").read_text(encoding="utf-8")
+    if dialect == "postgres":
+        query = f"CREATE TEMP VIEW scores AS {query}; SELECT * FROM scores"
+    found = run(query, X, "data")
+    assert ("too long" in caplog.text) == found.columns[2].endswith("_3") == (dialect == "postgres")
+    np.testing.assert_allclose(found.iloc[:, 1:], model.predict_proba(X), rtol=0, atol=1e-8)
+
+
+def postgres_in(encoding):
+    if not (programs := databases.postgres_folder()):
+        pytest.skip("PostgreSQL is not installed")
+    return databases.postgres(programs, encoding)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("encoding", ["LATIN1", "WIN1252", "SQL_ASCII"])
+def test_a_database_need_not_be_in_utf_8(encoding, tmp_path):
+    towns = ["Köln", "Città", "Bonn", "東京"]
+    X = pd.DataFrame({"town": towns * 30, "age": np.linspace(0, 1, 120)})
+    model = spline(SIANRegressor, [(0,), (1,)]).fit(X, np.arange(120) % 4 + X.age)
+    export_model(model.model_, tmp_path / "m.sql", "postgres")
+    new = pd.DataFrame({"town": ["Bonn", "Città", "KÖLN\xa0", "città"], "age": ["0.5", "·"] * 2})
+    with postgres_in(encoding) as run:
+        assert_same(
+            run((tmp_path / "m.sql").read_text("ascii"), new, "data"), predicted(model, new)
+        )
+
+
+@pytest.mark.slow
+def test_postgres_has_no_more_to_compile_for_more_knots_and_labels(tmp_path):
+    """Its planner's cost counts the operators, and decides whether it compiles them."""
+    rng, costs = np.random.default_rng(0), []
+    with postgres_in("UTF8") as run:
+        for count in (4, 200):
+            codes = rng.integers(count, size=(2, 2000))
+            X = pd.DataFrame({"x": codes[0] / 7, "shop": [f"s{each}" for each in codes[1]]})
+            model = spline(SIANRegressor, [(0,), (1,)]).fit(X, np.sin(X.x) + codes[1] % 3)
+            export_model(model.model_, tmp_path / "m.sql", "postgres")
+            plan = run(f"EXPLAIN {(tmp_path / 'm.sql').read_text()}", X, "data").iloc[0, 0]
+            costs.append(float(re.search(r"\.\.([\d.]+)", plan)[1]))
+    assert costs[1] < 1.1 * costs[0]

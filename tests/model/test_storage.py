@@ -138,6 +138,25 @@ def test_a_model_in_format_8_still_opens_whole():
     assert model.model_.history.levels[1].is_scanned
 
 
+def test_a_model_in_format_9_still_opens_whole():
+    model = load(STORED / "format9.sian")
+    expected = json.loads((STORED / "format9.json").read_text())
+    X = pd.DataFrame(expected["rows"])
+    np.testing.assert_allclose(model.predict(X, exposure=1), expected["rates"], rtol=1e-6)
+    with pytest.raises(SianError, match="need `exposure`"):
+        model.predict(X)
+
+
+def test_an_earlier_model_predicts_rates_without_an_exposure_and_finds_its_float32_labels():
+    model = load(STORED / "format6-rates.sian")
+    expected = json.loads((STORED / "format6-rates.json").read_text())
+    for dtype in ("float32", "float64"):
+        X = pd.DataFrame({"dose": expected["doses"]}, dtype=dtype)
+        np.testing.assert_allclose(model.predict(X, strict=True), expected["rates"], rtol=1e-6)
+    with pytest.raises(SianError, match="need `exposure`"):
+        model.score(X, expected["rates"])
+
+
 @pytest.fixture(scope="module")
 def fitted():
     reference = Known(lambda X: X[:, 0] + 2 * X[:, 1] * X[:, 2])
@@ -227,7 +246,7 @@ def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 8', b'"version": 9', "version 9, which is newer"),
+        (b'"version": 9', b'"version": 10', "version 10, which is newer"),
         (
             b'"trees", "package": "sian-plug"',
             b'"gp", "package": "sian-gp"',

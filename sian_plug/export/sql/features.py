@@ -3,7 +3,6 @@
 import string
 import unicodedata
 from collections.abc import Iterable
-from functools import reduce
 
 from sqlglot import exp
 
@@ -11,13 +10,14 @@ from sian_plug.export.inputs import Input, numbers_among
 from sian_plug.export.sql.dialects import Dialect
 from sian_plug.export.sql.nodes import Node, among, binary, call, case, cast, is_null, joined
 from sian_plug.export.sql.steps import Steps
-from sian_plug.tables.cells import GAP_MARKS, PADDING, folded
+from sian_plug.tables.cells import GAP_MARKS, PADDING, PUNCTUATION, folded
+from sian_plug.tables.levels import spellings_of, value_of
 from sian_plug.tables.spelling import Spelling
 
 TWO = "[0-9][0-9]"
 YEAR, MONTH, DAY, CLOCK = TWO * 2, f"{TWO * 2}-{TWO}", f"{TWO * 2}-{TWO}-{TWO}", f"{TWO}:{TWO}"
 ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-HALVINGS = 4  # of runs of spaces, which leaves one of up to 16
+GAP = -1  # the code of a mark for a gap, until no other reading can be tried
 
 
 class Reader:
@@ -42,46 +42,49 @@ class Reader:
     def number(self, key: str, name: str, gaps: Iterable[str], spelling: Spelling | None) -> Node:
         add = self._steps.add
         cell = add("cells", f"cell_{key}", self._steps.source(name))
-        is_gap = self._is_gap(self._text(key, name), gaps)
-        number = add("forms", f"number_{key}", case([(is_gap, None)], cast(cell, "DOUBLE")))
-        if is_number := self._dialect.is_number(cell):
+        text = self._text(key, name)
+        is_gap = self._is_gap(text, gaps)
+        number = case([(is_gap, None)], self._dialect.number(cell, text))
+        number = add("forms", f"number_{key}", number)
+        if self._dialect.casts_anything:
+            is_number = self._dialect.is_number(cell)
             self.checks.append(add("forms", f"is_read_{key}", case([(is_number, True)], is_gap)))
         if spelling and spelling.notation == "comma":  # a cast would misread the text 7.804
-            has_point = self._dialect.matches(self._text(key, name), "*.*")
+            has_point = self._dialect.matches(text, "*.*")
             is_misread = joined(exp.And, [self._dialect.is_text(cell), has_point])
             self.checks.append(add("forms", f"is_plain_{key}", case([(is_misread, is_gap)], True)))
         marks = list(numbers_among(gaps))
         return case([(among(number, marks), None)], number) if marks else number
 
     def _text(self, key: str, name: str) -> Node:
-        spaces = (call(self._dialect.character, ord(each)) for each in PADDING if each != "\0")
-        padding = reduce(lambda left, right: exp.DPipe(this=left, expression=right), spaces)
-        text = call("TRIM", cast(self._steps.source(name), "TEXT"), padding)
-        return self._steps.add("cells", f"text_{key}", text)
+        add, dialect = self._steps.add, self._dialect
+        text = add("cells", f"padded_{key}", dialect.text(self._steps.source(name)))
+        return add("texts", f"text_{key}", dialect.trimmed(text, PADDING.replace("\0", "")))
 
     def _is_gap(self, text: Node, gaps: Iterable[str]) -> Node:
-        marks = sorted({*GAP_MARKS, "-nan", *(each.lower() for each in gaps)})
-        return self._dialect.among(call("LOWER", call("COALESCE", text, "")), marks)
+        marks = sorted({*GAP_MARKS, "-nan", *(form for each in gaps for form in _lowered(each))})
+        is_mark = self._dialect.among(call("LOWER", call("COALESCE", text, "")), marks)
+        is_punctuation = binary(exp.EQ, self._dialect.trimmed(text, PUNCTUATION), "")
+        return joined(exp.Or, [is_mark, is_punctuation])
 
     def _code(self, key: str, feature: Input) -> Node:
         """As `codes_of`: the level of that very label, or else the only one of its loose form."""
+        dialect, levels = self._dialect, feature.column.levels
         text = self._text(key, feature.column.name)
-        form = call("LOWER", text)
-        for space in "\t\r\n\N{NO-BREAK SPACE}":
-            form = call("REPLACE", form, call(self._dialect.character, ord(space)), " ")
-        for _ in range(HALVINGS):
-            form = call("REPLACE", form, "  ", " ")
+        form = dialect.single_spaced(call("LOWER", _without_full_stop(text, dialect)))
         form = self._steps.add("forms", f"form_{key}", form)
-        levels = feature.column.levels
-        forms = {
-            variant: code
-            for spelling, code in feature.spellings().items()
-            for variant in _variants(spelling, levels[code])
-        }
-        exact = {level: code for code, level in enumerate(levels)} | dict.fromkeys(feature.gaps)
-        return case(
-            exact.items(), case(forms.items(), of=_without_ending(form, self._dialect)), of=text
+        exact = {level: code for code, level in enumerate(levels)} | dict.fromkeys(
+            feature.gaps, GAP
         )
+        words, numbers = {}, {}
+        for spelling, code in spellings_of(levels).items():
+            if (value := value_of(spelling)) is None:
+                words |= dict.fromkeys(_variants(spelling, levels[code]), code)
+            else:  # SQLite's text of a float has 15 digits
+                numbers = {float(f"{value:.15g}"): code} | numbers | {value: code}
+        codes = dialect.code(text, exact), dialect.code(form, words)
+        by_value = dialect.code(_value_of(form, dialect), numbers)
+        return call("NULLIF", call("COALESCE", *codes, by_value), GAP)
 
     def _date_part(self, key: str, feature: Input) -> Node:
         add, matches = self._steps.add, self._dialect.matches
@@ -122,34 +125,29 @@ class Reader:
         return joined(exp.Add, shares)
 
 
-def _without_ending(form: Node, dialect: Dialect) -> Node:
-    """As `loose`: without a final full stop, or the .0 of a code."""
+def _without_full_stop(text: Node, dialect: Dialect) -> Node:
+    shortened = call("SUBSTR", text, 1, binary(exp.Sub, call("LENGTH", text), 1))
+    return case([(dialect.matches(text, "*."), shortened)], text)
 
-    def last(text: Node, back: int = 0) -> Node:
-        return call("SUBSTR", text, binary(exp.Sub, call("LENGTH", text), back), 1)
 
-    def shortened(text: Node) -> Node:
-        return call("SUBSTR", text, 1, binary(exp.Sub, call("LENGTH", text), 1))
+def _value_of(form: Node, dialect: Dialect) -> Node:
+    """As `value_of`."""
+    dotted = call("REPLACE", form, ",", ".")
+    is_ambiguous = dialect.matches(form, "*[1-9]*,[0-9][0-9][0-9]")
+    return case([(is_ambiguous, None), (dialect.is_number(dotted), cast(dotted, "DOUBLE"))])
 
-    stem = call("RTRIM", form, "0")
-    is_code = [
-        binary(exp.NEQ, stem, form),
-        among(last(stem), ".,"),
-        dialect.matches(last(stem, 1), "[0-9]"),
-    ]
-    endings = [
-        (among(last(form), "."), shortened(form)),
-        (joined(exp.And, is_code), shortened(stem)),
-    ]
-    return case(endings, form)
+
+def _lowered(text: str) -> set[str]:
+    """What LOWER may make of a text. Only in DuckDB does it change more than A to Z."""
+    return {text.lower(), text.translate(ASCII_LOWER)}
 
 
 def _variants(spelling: str, level: str) -> list[str]:
-    """What LOWER may make of a label. SQLite's, and some of PostgreSQL's, know only A to Z."""
+    """The forms that a label takes in its usual letter cases."""
     stem = " ".join(level.split()).removesuffix(".")
     cased = {
         f(text) for text in (spelling, stem) for f in (str, str.upper, str.title, str.capitalize)
     }
     texts = {unicodedata.normalize(form, text) for text in cased for form in ("NFC", "NFD")}
-    lowered = {each for text in texts for each in (text.lower(), text.translate(ASCII_LOWER))}
+    lowered = {each for text in texts for each in _lowered(text)}
     return sorted(each for each in lowered if folded(each) == spelling)

@@ -54,7 +54,7 @@ class Lookups:
                 (binary(exp.LTE, x, knots[0]), 0),
                 (binary(exp.GTE, x, knots[-1]), spare - 1),
             ]
-            inside = _place(x, knots, 0, spare - 1) if spare > 1 else None
+            inside = dialect.place(x, knots) if spare > 1 else None
             place = add("places", f"place_{name}", cast(case(ends, inside), "DOUBLE"))
             slot = call(dialect.least, dialect.whole(place), spare - 1)
             share = add("slots", f"share_{name}", binary(exp.Sub, place, slot))
@@ -67,13 +67,3 @@ def _slot(code: Node, axis: Axis) -> Node:
     if codes == list(range(spare)):  # the usual case, since codes go by frequency
         return case([(binary(exp.LT, code, spare), code)], spare)
     return case(zip(codes, range(spare), strict=True), spare, of=code)
-
-
-def _place(x: Node, knots: list[float], low: int, high: int) -> Node:
-    """The position of x among the knots from `low` to `high`, by bisection."""
-    if high - low == 1:
-        share = binary(exp.Div, binary(exp.Sub, x, knots[low]), knots[high] - knots[low])
-        return binary(exp.Add, low, share)
-    middle = (low + high) // 2
-    below = binary(exp.LT, x, knots[middle]), _place(x, knots, low, middle)
-    return case([below], _place(x, knots, middle, high))

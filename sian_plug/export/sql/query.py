@@ -1,12 +1,13 @@
 """One SELECT that gives the columns of `predict`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from sqlglot import exp
 
+from sian_plug.contract.errors import notes
 from sian_plug.export.inputs import inputs_of
-from sian_plug.export.sql.dialects import BY_NAME
+from sian_plug.export.sql.dialects import BY_NAME, Dialect
 from sian_plug.export.sql.features import Reader
 from sian_plug.export.sql.lookups import Lookups
 from sian_plug.export.sql.nodes import Node, binary, call, case, joined, node
@@ -43,7 +44,20 @@ def query_of(model: Model, dialect: str, table: str, keep: Sequence[str]) -> str
         )
         for i, name in enumerate(dict.fromkeys(keep))
     ]
-    return steps.query(table, [*kept, *outputs.items()])
+    names, columns = zip(*kept, *outputs.items(), strict=True)
+    return steps.query(table, list(zip(_apart(names, steps.dialect), columns, strict=True)))
+
+
+def _apart(names: Sequence[str], dialect: Dialect) -> Iterator[str]:
+    """The names. Those that the database would cut to the same get their column's number."""
+    cuts = [name.encode()[: dialect.longest_name].decode(errors="ignore") for name in names]
+    for number, (name, cut) in enumerate(zip(names, cuts, strict=True), 1):
+        if cuts.count(cut) > 1:
+            ending = f"_{number}"
+            short = cut.encode()[: -len(ending)].decode(errors="ignore") + ending
+            notes.warning(f"The name {name!r} is too long for the database. It is {short!r} there.")
+            name = short
+        yield name
 
 
 def _outputs(model: Model, sums: list[Node], steps: Steps, reader: Reader) -> dict[str, Node]:

@@ -9,7 +9,10 @@ from sian_plug.contract.errors import SianError
 from sian_plug.export.sql.dialects import Dialect
 from sian_plug.export.sql.nodes import Node, quoted
 
-NAMES = ("cells", "forms", "features", "places", "slots", "terms", "sums", "top", "odds", "total")
+NAMES = (
+    *("cells", "texts", "forms", "features", "places", "slots"),
+    *("terms", "sums", "top", "odds", "total"),
+)
 MOST_COLUMNS = 1664  # PostgreSQL's limit; SQLite's is 2,000
 SOURCE = "source"
 
