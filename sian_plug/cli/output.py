@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from typing import IO, Any, NoReturn
 
 import typer
@@ -41,15 +41,10 @@ def working() -> Iterator[None]:
         notes.removeHandler(handler)
 
 
-def _progress_bars() -> Progress:
+def _progress_bars() -> AbstractContextManager[Progress]:
     columns = "{task.description:<10}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    return Progress(
-        *columns,
-        console=stderr,
-        transient=True,
-        refresh_per_second=4,
-        disable=not stderr.is_terminal,
-    )
+    progress = Progress(*columns, console=stderr, transient=True, refresh_per_second=4)
+    return progress if stderr.is_terminal else nullcontext(progress)  # unstarted, it shows nothing
 
 
 @contextmanager

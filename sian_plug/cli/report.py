@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sian_plug.cli.output import watched_timer, working
-from sian_plug.files.outputs import require_writable, write_text
+from sian_plug.files.outputs import require_page_name, require_writable, write_text
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.registry import installed
 
@@ -22,6 +22,7 @@ def report(
     from sian_plug.model.storage import load_model
 
     with working(), watched_timer() as timer:
+        require_page_name(out)
         require_writable(out, model_file)
         write_report(load_model(model_file, installed()), out, timer)
 

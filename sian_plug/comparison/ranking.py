@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from sian_plug.comparison.inference import LEVEL
+from sian_plug.comparison.inference import LEVEL, against_best
 from sian_plug.comparison.labels import Labels
 from sian_plug.comparison.methods import PARTS
 from sian_plug.comparison.summary import LOSSES, grouped
@@ -75,8 +75,11 @@ def ranking(rows: Sequence[Record], labels: Labels) -> tuple[list[Record], Recor
     )
     scores = {first["method"]: scores[first["method"]] for first, *_ in copies.values()}
     contenders = dict.fromkeys(row["method"] for row in rows if row["contends"])
+    # The variants of a swept table are much alike, so together they are one unit of the tests.
+    sources = np.array([tables[table][0]["dataset"] for table in measures])
     across: Record = {
         "measures": {table: measure.name for table, measure in measures.items()},
+        "units": len(set(sources)),
         "left_out": [method for method in contenders if method not in whole],
         "copies": [method for method in whole if method not in scores],
     }
@@ -85,7 +88,8 @@ def ranking(rows: Sequence[Record], labels: Labels) -> tuple[list[Record], Recor
 
     merits = np.array([[measures[t].merit(own[t]) for t in measures] for own in scores.values()])
     ranks = stats.rankdata(-merits, axis=0)  # (methods, tables)
-    p_values = against_best(merits, int(ranks.mean(axis=1).argmin()))
+    merits = np.column_stack([merits[:, sources == s].mean(axis=1) for s in np.unique(sources)])
+    p_values = wilcoxon(merits, int(ranks.mean(axis=1).argmin()))
     records = [
         names[method]
         | {"mean_rank": float(own.mean()), "p_value": p_value, "scores": scores[method]}
@@ -105,17 +109,18 @@ def friedman(merits: Array) -> float | None:
 
 
 def tables_needed(methods: int) -> int:
-    """The fewest tables on which `against_best` can reject. On n, Wilcoxon's least p is 2 / 2ⁿ."""
-    return math.floor(math.log2(2 * max(methods - 1, 1) / LEVEL)) + 1
+    """The fewest tables on which `wilcoxon` can reject. On n, one pair's least p is 2 / 2ⁿ."""
+    return math.floor(math.log2(2 * max(math.comb(methods, 2), 1) / LEVEL)) + 1
 
 
-def against_best(merits: Array, best: int) -> list[float | None]:
-    """Two-sided Wilcoxon signed-rank tests of each method against the best, corrected by Holm."""
+def wilcoxon(merits: Array, best: int) -> list[float | None]:
+    """The corrected p-value of each method against the best, by Wilcoxon's signed-rank test."""
     methods, tables = merits.shape
     if methods < 2 or tables < tables_needed(methods):
         return [None] * methods
-    gaps = np.delete(merits - merits[best], best, axis=0)
-    raw = np.array([stats.wilcoxon(gap).pvalue if gap.any() else 1.0 for gap in gaps])
-    order, corrected = np.argsort(raw), np.empty(len(raw))
-    corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
-    return [*corrected[:best].tolist(), None, *corrected[best:].tolist()]
+
+    def test(excess: Array) -> float:
+        return float(stats.wilcoxon(excess, alternative="greater").pvalue) if excess.any() else 1.0
+
+    p_values = against_best(-merits, best, test)
+    return [None if each == best else float(p) for each, p in enumerate(p_values)]

@@ -10,7 +10,7 @@ from sian_plug.comparison.summary import summary
 from sian_plug.contract.errors import SianError
 from sian_plug.fitting.records import Record
 
-FORMAT, FORMAT_VERSION = "sian-plug results", 4
+FORMAT, FORMAT_VERSION = "sian-plug results", 5
 
 
 def summarized(record: Record, oracles: Collection[str]) -> Record:

@@ -14,6 +14,8 @@ from sian_plug.fitting.records import Record
 LOSSES = ("deviance", "mse", "log_loss")  # for all other scores, larger is better
 # What counts as close to the best: a share of its loss, or a step in a score that ends at 1.
 LOSS_MARGIN, SCORE_MARGIN = 0.05, 0.01
+# Recovery counts a few terms, so it moves in steps. This is one swap in a ranking of some 30.
+AUROC_STEP = 0.03
 IDENTITY = ("table", "method", "dataset", *PARTS, "sweep")
 STRONGEST = 3  # pairs that a row names
 
@@ -117,11 +119,13 @@ def _mark_all(rows: Sequence[Record], test_to_train: float) -> None:
             for name, score in scores.items():
                 if score and None not in score["folds"]:
                     contests[order, name].append(score)
-    for (_, name), scores in contests.items():
+    for (order, name), scores in contests.items():
         sign, margin = -1, SCORE_MARGIN
         if name in LOSSES:
             sign, margin = 1, LOSS_MARGIN * min(score["mean"] for score in scores)
         if len(scores) > 1:
             losses = [sign * np.array(score["folds"]) for score in scores]
-            for score, mark in zip(scores, marks(losses, test_to_train, margin), strict=True):
+            coarsest = 0 if not order else AUROC_STEP if name == "auroc" else 1
+            found = marks(losses, test_to_train, margin, coarsest)
+            for score, mark in zip(scores, found, strict=True):
                 score["mark"] = mark

@@ -24,7 +24,7 @@ from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
 from sian_plug.estimators.own_reference import probing
-from sian_plug.files.outputs import write_text
+from sian_plug.files.outputs import require_page_name, write_text
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.dependence import with_dependence
 from sian_plug.fitting.method import Method
@@ -391,6 +391,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         from sian_plug.report.model_page import model_page
 
         check_is_fitted(self)
+        require_page_name(Path(path))
         write_text(Path(path), model_page(self.model_))
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -1,5 +1,6 @@
 """Writing output: a file is replaced only by a complete one, and a stream is written into."""
 
+import mimetypes
 import os
 import re
 import shutil
@@ -31,6 +32,15 @@ def require_writable(path: Path, *inputs: Path | str | None) -> None:
             # Only a trial write can tell, since permissions don't reveal a read-only or full disk.
             with _draft_of(path) as draft:
                 draft.write_bytes(b"\n")
+
+
+def require_page_name(path: Path) -> None:
+    """Refuse a name that promises another format than HTML."""
+    if mimetypes.guess_type(path.name) not in ((None, None), ("text/html", None)):
+        raise SianError(
+            f"Can't write {path}: a report is an HTML page, so end its name in .html. A browser "
+            "can print it as a PDF."
+        )
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 from sian_plug.contract.errors import SianError, notes, unknown
 from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.options import configure, options_of
-from sian_plug.plugging.registry import Registry, ambiguous
+from sian_plug.plugging.registry import KIND_IS_TAKEN, Registry, ambiguous, hides_its_kind
 
 EVERY_DATASET = "data"  # stands for a plugin's name in an option's address
 
@@ -39,9 +39,9 @@ class PluginMaker:
         An optional plugin may never run, so it takes no option that could be meant for another.
         """
         plugin = self.registry.get(kind, choice)() if isinstance(choice, str) else choice
-        if not isinstance(plugin, Plugin) or plugin.kind != kind:
+        if not isinstance(plugin, Plugin) or _named(plugin).kind != kind:
             raise SianError(f"{kind} must be the name or an instance of a {kind}, not {choice!r}.")
-        (self._optional if is_optional else self._made).add((kind, _named(plugin).name))
+        (self._optional if is_optional else self._made).add((kind, plugin.name))
         own: dict[str, _Setting] = {}
         for setting in self._settings:
             is_unsure = is_optional and len(setting.owners) > 1
@@ -112,6 +112,8 @@ class _Setting:
 
 
 def _named(plugin: Plugin) -> Plugin:
+    if hides_its_kind(type(plugin)) or plugin.kind != type(plugin).kind:
+        raise SianError(f"The class {type(plugin).__name__} {KIND_IS_TAKEN}.")
     if not isinstance(getattr(plugin, "name", None), str):
         raise SianError(f'The class {type(plugin).__name__} needs a name, such as name = "mine".')
     return plugin

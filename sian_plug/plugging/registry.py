@@ -14,6 +14,10 @@ from sian_plug.contract.plugin import KINDS, Plugin
 DISTRIBUTION = "sian-plug"
 PROJECT = "sian_plug"  # also the entry-point group
 
+KIND_IS_TAKEN = (
+    "has an option named `kind`, which says what kind of plugin it is; rename the option"
+)
+
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
@@ -157,8 +161,18 @@ def _package(point: EntryPoint) -> str:
     return point.dist.name if point.dist else point.module
 
 
+def hides_its_kind(plugin: object) -> bool:
+    """Whether a class gives `kind` another value than its base class did."""
+    if not (isinstance(plugin, type) and issubclass(plugin, Plugin)):
+        return False
+    kinds = [vars(each)["kind"] for each in plugin.__mro__ if "kind" in vars(each)]
+    return bool(kinds) and kinds[0] != kinds[-1]
+
+
 def fault_of(plugin: object) -> str | None:
     """The reason why `plugin` is not a valid plugin class, or None if it is one."""
+    if hides_its_kind(plugin):
+        return KIND_IS_TAKEN
     if not (
         isinstance(plugin, type)
         and issubclass(plugin, Plugin)

@@ -75,9 +75,10 @@ def legend(record: Record) -> list[str]:
     ]
     units = dict.fromkeys("draws" if each["repeats"] > 1 else "folds" for each in datasets)
     marks = (
-        f"Mean ± standard error over the {' or '.join(units)}. * is the best. A paired t-test at "
-        f"the 5% level shows that ≈ is within {SCORE_MARGIN:g} of its score or {LOSS_MARGIN:.0%} "
-        "of its loss, and that an unmarked method is worse. It shows neither for ?."
+        f"Mean ± standard error over the {' or '.join(units)}. * is the best. Paired t-tests, at "
+        f"the 5% level for all methods together, show that ≈ is within {SCORE_MARGIN:g} of its "
+        f"score or {LOSS_MARGIN:.0%} of its loss, and that an unmarked method is worse. They show "
+        "neither for ?, which more folds or draws may settle."
     )
     is_single = folds == 1 and "draws" not in units
     return [

@@ -15,11 +15,6 @@ from markupsafe import Markup
 from sian_plug.plots.text import visible
 from sian_plug.report.sheets import Styled
 
-NOTICE = (
-    "/* Vega, Vega-Lite and Vega-Embed: Copyright (c) University of Washington Interactive Data "
-    "Lab, under the BSD 3-Clause licence. D3: Copyright Mike Bostock, under the ISC licence. */\n"
-)
-
 _templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -60,7 +55,8 @@ def page(template: str, data: dict[str, Any], scripts: Sequence[str] = (), **val
 def _library() -> str:
     import vl_convert  # here, since few commands need it
 
-    return NOTICE + vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
+    licences = (files(__package__) / "licences.txt").read_text(encoding="utf-8")
+    return f"/*\n{licences}*/\n" + vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
 
 
 def _shown(value: Any) -> Any:

@@ -43,11 +43,17 @@ def unbeaten(record: Record) -> list[str]:
 
 def too_few_tables(record: Record) -> str:
     """Say so if the tests against the best could never reject."""
-    tables, needed = len(record["across"]["measures"]), record["across"]["tables_needed"]
+    units, needed = record["across"]["units"], record["across"]["tables_needed"]
+    tables = "1 table is" if units == 1 else f"{units} tables are"
     return (
-        f"{tables} tables are too few for Wilcoxon's test to tell any of {len(record['ranks'])} "
-        f"methods from the best. That takes {needed}."
-    ) * (tables < needed)
+        f"{_sweeps(record)}{tables} too few for Wilcoxon's test to tell any of "
+        f"{len(record['ranks'])} methods from the best. That takes {needed}."
+    ) * (units < needed)
+
+
+def _sweeps(record: Record) -> str:
+    is_swept = record["across"]["units"] < len(record["across"]["measures"])
+    return "In the tests, all variants of a swept table count as one. " * is_swept
 
 
 def _matrix(record: Record) -> Iterator[Sheet]:
@@ -104,7 +110,7 @@ def _mean_ranks(record: Record) -> Iterator[Sheet]:
         [
             friedman,
             too_few_tables(record)
-            or "The p-values are from Wilcoxon's signed-rank test, with Holm's correction. A large "
-            "one doesn't show that two methods are equal.",
+            or f"{_sweeps(record)}The p-values are from Wilcoxon's signed-rank test, with Holm's "
+            "correction for all pairs of methods. A large one doesn't show that two are equal.",
         ],
     )

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
-from sian_plug.tables.arguments import has_names
+from sian_plug.tables.arguments import from_foreign, has_names
 from sian_plug.tables.cells import labels, plain
 
 
@@ -136,7 +136,7 @@ def as_pandas(X: Any) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
     if _is_foreign(X):
-        return X.to_pandas()
+        return from_foreign(X)
     array = X.toarray() if sparse.issparse(X) else _array(X)
     if array.ndim != 2:
         raise SianError("X must be a DataFrame, or an array with rows and columns.")

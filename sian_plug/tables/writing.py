@@ -56,7 +56,8 @@ PACKINGS: dict[str, Packing] = {
 def as_csv(frame: pd.DataFrame, separator: str = ",", header: bool = True) -> str:
     safe = frame.copy()
     for name in frame.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = frame[name].map(_inert)
+        if frame[name].dtype.kind != "M":  # times keep their dtype, which sets how they are written
+            safe[name] = frame[name].map(_inert)
     safe = safe.rename(columns=_inert)
     return str(safe.to_csv(sep=separator, header=header, index=False, lineterminator="\n"))
 

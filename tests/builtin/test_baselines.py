@@ -26,6 +26,13 @@ def test_the_lasso_is_linear_in_any_units_and_far_out():
     assert fit.predict(10 * X)[:, 0] == pytest.approx(7 + 10 * X @ slopes, abs=0.3)
 
 
+def test_the_logistic_lasso_leaves_useless_features_out():
+    X = uniform(300, 20)
+    y = 1.0 * (3 * X[:, 0] + np.random.default_rng(1).logistic(size=300) > 0)
+    fit = Lasso().fit(problem_of(X, y, Logistic()), Job())
+    assert (fit.predict(np.eye(20)) == fit.predict(np.zeros((1, 20)))).any()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("baseline", QUICK, ids=lambda each: each.name)
 @pytest.mark.parametrize("objective", [Logistic(), Softmax(3)], ids=lambda each: each.name)
@@ -43,7 +50,10 @@ def test_probabilities_come_near_the_true_ones(baseline, objective):
 def test_weights_decide_between_rows_that_disagree(baseline):
     X, heavy = uniform(800, 2), np.arange(800) % 2 == 0
     y = np.where(heavy, X[:, 0], -X[:, 0])
-    fit = baseline.fit(problem_of(X, y, SquaredError(), np.where(heavy, 200.0, 1)), Job())
+    problem = problem_of(X, y, SquaredError(), np.where(heavy, 200.0, 1))
+    if "scikit-learn 1.9" in (reason := baseline.refusal(problem, Job()) or ""):
+        pytest.skip(reason)
+    fit = baseline.fit(problem, Job())
     fresh = uniform(300, 2, seed=1)
     assert np.corrcoef(fit.predict(fresh)[:, 0], fresh[:, 0])[0, 1] > 0.7
 

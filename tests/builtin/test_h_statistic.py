@@ -20,6 +20,7 @@ def test_it_gives_the_variance_shares_of_a_known_function():
 
 @pytest.mark.filterwarnings("ignore:Stochastic Optimizer")
 def test_the_original_form_matches_scikit_learns_partial_dependence():
+    pytest.importorskip("sklearn", "1.7")  # for custom_values
     X = uniform(20, 3)
     net = MLPRegressor(max_iter=100, random_state=0).fit(X, X[:, 0] * X[:, 1] + X[:, 2])
 

@@ -144,6 +144,8 @@ def test_tables_show_names_as_typed(table):
         ("run --data t.csv --target y --test no.csv", "No such file"),
         ("run --data t.csv --target y --save no/m.sian", "there is no folder no"),
         ("run --data t.csv --target y --save ./t.csv", "would overwrite an input"),
+        ("run --data t.csv --target y --report m.pdf", "end its name in .html"),
+        ("report no.sian --out m.html.gz", "end its name in .html"),
         ("predict t.csv --data t.csv", "not a sian-plug model"),
         ("predict no.sian --data t.csv", "No such file"),
         ("predict no.sian --data t.csv --out t.csv", "would overwrite an input"),

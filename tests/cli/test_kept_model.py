@@ -19,7 +19,7 @@ def folder(tmp_path, monkeypatch):
 
 def written(X, y, name="t.csv"):
     X.assign(y=y).to_csv(name, index=False)
-    table = pd.read_csv(name, keep_default_na=False, na_values="")
+    table = pd.read_csv(name, keep_default_na=False, na_values="", float_precision="round_trip")
     return table.drop(columns="y"), table.y
 
 

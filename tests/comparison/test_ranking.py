@@ -1,12 +1,14 @@
 """The tests across tables."""
 
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
-from sian_plug.comparison.ranking import against_best, friedman, tables_needed
+from sian_plug.comparison.inference import marks
+from sian_plug.comparison.ranking import friedman, tables_needed, wilcoxon
 
 
 def exact_wilcoxon(gaps):
@@ -18,20 +20,26 @@ def exact_wilcoxon(gaps):
 @pytest.mark.parametrize("seed", range(5))
 def test_p_values_equal_enumerated_signs_with_holms_steps(seed):
     merits = np.random.default_rng(seed).normal([[0], [2], [1], [1.8]], size=(4, 10))
-    raw = {method: exact_wilcoxon(merits[method] - merits[1]) for method in (0, 2, 3)}
-    expected, floor = [None] * 4, 0
-    for factor, method in zip((3, 2, 1), sorted(raw, key=raw.get), strict=True):
-        expected[method] = floor = min(1, max(floor, factor * raw[method]))
-    assert against_best(merits, 1) == pytest.approx(expected)
+    pairs = list(combinations(range(4), 2))
+    raw = [exact_wilcoxon(merits[i] - merits[j]) for i, j in pairs]
+    corrected = dict(zip(pairs, multipletests(raw, method="holm")[1], strict=True))
+    expected = [corrected[0, 1], None, corrected[1, 2], corrected[1, 3]]
+    gaps = merits[3] - merits[1]
+    expected[3] = 1 if stats.rankdata(abs(gaps)) @ np.sign(gaps) > 0 else expected[3]
+    assert wilcoxon(merits, 1) == pytest.approx(expected)
+
+
+def test_a_method_that_beats_the_one_of_best_rank_is_not_called_worse():
+    assert wilcoxon(np.outer([0, 1], np.arange(1.0, 11)), 0) == [None, 1]
 
 
 @pytest.mark.parametrize("methods", [2, 3, 6, 12])
 def test_a_test_is_made_as_soon_as_the_clearest_result_would_reject(methods):
     needed = tables_needed(methods)
     merits = -np.outer(np.arange(methods), np.arange(1.0, needed + 1))
-    assert max(against_best(merits, 0)[1:]) < 0.05
-    assert (methods - 1) * exact_wilcoxon(merits[1, 1:]) >= 0.05
-    assert against_best(merits[:, 1:], 0) == [None] * methods
+    assert max(wilcoxon(merits, 0)[1:]) < 0.05
+    assert methods * (methods - 1) / 2 * exact_wilcoxon(merits[1, 1:]) >= 0.05
+    assert wilcoxon(merits[:, 1:], 0) == [None] * methods
 
 
 def test_friedmans_test_has_its_closed_form_and_needs_three_methods_and_tables():
@@ -44,4 +52,29 @@ def test_friedmans_test_has_its_closed_form_and_needs_three_methods_and_tables()
 
 def test_equal_methods_are_not_told_apart():
     assert friedman(np.ones((3, 9))) == 1
-    assert against_best(np.ones((3, 9)), 0) == [None, 1, 1]
+    assert wilcoxon(np.ones((3, 9)), 0) == [None, 1, 1]
+
+
+def is_beyond_level(accusations):
+    return stats.binomtest(sum(accusations), len(accusations), 0.05, "greater").pvalue < 0.01
+
+
+@pytest.mark.slow
+def test_of_twelve_equal_methods_on_21_tables_one_is_seldom_called_worse():
+    def accuses(merits):
+        best = int(stats.rankdata(-merits, axis=0).mean(axis=1).argmin())
+        return any(p is not None and p < 0.05 for p in wilcoxon(merits, best))
+
+    draws = np.random.default_rng(0).normal(size=(200, 12, 21))
+    assert not is_beyond_level(list(map(accuses, draws)))
+    assert accuses(draws[0] + 3 * np.eye(12, 1))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("methods", "draws"), [(2, 3), (5, 5), (12, 3), (12, 10)])
+@pytest.mark.parametrize("scores", ["even", "uneven", "steps"])
+def test_of_equal_methods_on_one_table_one_is_seldom_called_worse(methods, draws, scores):
+    rng, shape = np.random.default_rng(0), (400, methods, draws)
+    losses = rng.binomial(5, 0.5, shape) / 5 if scores == "steps" else rng.normal(size=shape)
+    losses *= np.geomspace(0.01, 1, methods)[:, None] if scores == "uneven" else 1
+    assert not is_beyond_level([None in marks(each, 0, 0.01, coarsest=1) for each in losses])

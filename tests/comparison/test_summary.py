@@ -46,11 +46,14 @@ def cells_of(dataset, detector, scores, metric="mse", backend="mlp", auroc=None)
     ]
 
 
-def record_of(cells, folds, repeats=1):
+def record_of(cells, folds, repeats=1, sweeps=None):
     shape = {"task": "regression", "target": "y", "rows": {"train": 400, "test": 100}}
-    shape |= {"sweep": {}, "repeats": repeats}
-    datasets = [{"name": name, **shape} for name in dict.fromkeys(c["dataset"] for c in cells)]
-    record = {"cells": cells, "datasets": datasets, "folds": folds, "sweeps": {}, "budgets": []}
+    tables = {(c["dataset"], str(c["sweep"])): c for c in cells}.values()
+    datasets = [
+        {"name": c["dataset"], "sweep": c["sweep"], "repeats": repeats, **shape} for c in tables
+    ]
+    record = {"cells": cells, "datasets": datasets, "folds": folds, "budgets": []}
+    record["sweeps"] = sweeps or {}
     return summarized(record, oracles={"truth"})
 
 
@@ -62,12 +65,10 @@ def printed(record):
 
 def test_the_corrected_test_is_the_paired_t_test_with_a_wider_variance():
     a, b = np.random.default_rng(0).normal([[1], [0]], size=(2, 10))
-    plain = stats.ttest_rel(a, b)
+    plain = stats.ttest_rel(a, b, alternative="greater")
     assert p_value(a - b, 0) == pytest.approx(plain.pvalue)
     # Ten-fold cross-validation: 1/10 + 1/9 in place of 1/10.
-    assert p_value(a - b, 1 / 9) == pytest.approx(
-        2 * stats.t.sf(plain.statistic * (9 / 19) ** 0.5, 9)
-    )
+    assert p_value(a - b, 1 / 9) == pytest.approx(stats.t.sf(plain.statistic * (9 / 19) ** 0.5, 9))
 
 
 def test_marks_pair_the_folds_and_allow_for_their_overlap():
@@ -84,6 +85,23 @@ def test_a_tie_must_be_shown_and_a_test_without_power_shows_none():
     assert marks([best, np.array([2.0, 4.0])], 1 / 4, margin=0.05) == ["best", "undecided"]
     assert marks([best, np.array([0.999, 1.102])], 1 / 4, margin=0.05) == ["best", "tied"]
     assert marks([best, best + 0.001], 1 / 4, margin=0.05) == ["best", None]  # close, but worse
+
+
+def test_the_variants_of_a_swept_table_are_one_table_to_the_tests():
+    def ranked(tables, sizes):
+        cells = [
+            cell | {"sweep": {"data.rows": rows}}
+            for table in range(tables)
+            for rows in sizes
+            for detector, mse in (("a", 1), ("b", 2 + table + 1 / rows))
+            for cell in cells_of(f"t{table}", detector, [mse])
+        ]
+        record = record_of(cells, folds=1, sweeps={"data.rows": "dataset"})
+        return record["ranks"][1]["p_value"], " ".join(printed(record).split())
+
+    p_value, text = ranked(1, range(100, 900, 100))
+    assert p_value is None and "count as one. 1 table is too few" in text
+    assert ranked(6, [100, 200, 300])[0] == pytest.approx(2 / 2**6)
 
 
 def test_a_method_that_is_worse_by_the_margin_is_seldom_called_tied():

@@ -5,12 +5,13 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from helpers import install, planted_pair
-from sian_plug import SianError
+from sian_plug import Dataset, SianError, compare, detect
 from sian_plug.fitting.method import Method
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import PluginMaker
@@ -34,6 +35,7 @@ BROKEN = {
     "f_abstract": (detector("lazy", "pass"), "prepare"),
     "g_no_plugin": (f"{HEADER}{HOOK} registry.add(int)", "is not a subclass"),
     "h_no_dataclass": (detector("plain", "rows: int = 1"), "needs @dataclass"),
+    "i_kind": (detector("kinded", "kind: str = 'pairs'"), "has an option named `kind`"),
 }
 
 
@@ -167,3 +169,16 @@ def test_the_tutorial_shows_the_example_package_as_it_is():
     )
     files = "pyproject.toml", "sian_plug_nid/__init__.py"
     assert shown == [(package / file).read_text() for file in files]
+
+
+def test_an_option_named_kind_is_refused_by_name():
+    @dataclass(frozen=True)
+    class Shapes(Dataset):
+        name = "shapes"
+        kind: str = "circles"
+
+        def load(self): ...
+
+    for job in (detect, compare):
+        with pytest.raises(SianError, match="Shapes has an option named `kind`"):
+            job(data=Shapes())

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 from commands import QUICK, refusal, sian_plug
 from helpers import AWKWARD, awkward_model, awkward_table, light, mixed_table, planted_pair
-from sian_plug import SIANClassifier, SIANRegressor, load
+from sian_plug import SIANClassifier, SianError, SIANRegressor, load
 
 pytestmark = pytest.mark.slow
 
@@ -449,3 +449,14 @@ def test_a_report_replaces_no_input(tmp_path):
     assert "overwrite an input" in refusal(f"{command} {data}")
     assert "the same file" in refusal(f"{command} {saved} --save {saved}")
     assert "not a sian-plug model" in refusal(f"report {data} --out {tmp_path}/a")
+
+
+def test_a_page_carries_the_licences_of_its_scripts_and_only_the_name_of_a_page(tmp_path):
+    model = load(STORED / "format8.sian")
+    model.report(tmp_path / "m.HTM")
+    text = " ".join((tmp_path / "m.HTM").read_text(encoding="utf-8").split())
+    for words in ("Redistributions in binary form", "Mike Bostock", "free of charge", "Esprima"):
+        assert words in text
+    with pytest.raises(SianError, match="an HTML page"):
+        model.report(tmp_path / "m.pdf")
+    assert not (tmp_path / "m.pdf").exists()

@@ -248,10 +248,12 @@ def test_strict_refuses_only_what_training_never_saw(caplog):
             {"a": None},
             {"colour": "pink"},
             {"colour": "?"},
-            {"day": "9999-12-31"},
+            {"day": "2199-12-31"},
         ):
             with pytest.raises(SianError, match=f"Column '{min(odd)}' .* strict"):
                 method(familiar.assign(**odd), strict=True)
+        with pytest.raises(SianError, match="'day' holds"):  # which pandas 2 can't hold at all
+            method(familiar.assign(day="9999-12-31"), strict=True)
     assert not caplog.text
     model.predict(X[:2].assign(colour=["pink", "blue"]))
     assert "such as 'pink', in 1 of 2 rows" in caplog.text

@@ -51,6 +51,8 @@ class Lasso(Wrapped):
             model = linear_model.LogisticRegression(
                 l1_ratio=1, solver="saga", tol=1e-3, max_iter=1000
             )
+            if model.get_params().get("penalty") == "l2":  # before 1.8, that overrules l1_ratio
+                model.set_params(penalty="elasticnet")
         model.set_params(warm_start=True, random_state=job.seed)
         for penalty in np.geomspace(STRONGEST, WEAKEST, self.penalties):
             model.set_params(**{"alpha": penalty} if regression else {"C": 1 / penalty / len(rows)})

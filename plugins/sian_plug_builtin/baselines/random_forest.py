@@ -1,6 +1,8 @@
 """Bagged deep trees."""
 
+import re
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,12 @@ class RandomForest(Wrapped):
     imports = ("sklearn.ensemble",)
     trees: int = bounded(200, ge=1)
     leaf_rows: int = bounded(1, ge=1)
+
+    def refusal(self, problem: Problem, job: Job) -> str | None:
+        release = tuple(map(int, re.findall(r"\d+", version("scikit-learn"))[:2]))
+        if np.ptp(problem.train.weight) and release < (1, 9):
+            return "it needs scikit-learn 1.9 for weights, which earlier forests all but ignore"
+        return super().refusal(problem, job)
 
     def estimators(self, problem: Problem, encode: Encode, job: Job) -> list[Any]:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor

@@ -76,7 +76,8 @@ class Reader:
         exact = {level: code for code, level in enumerate(levels)} | dict.fromkeys(
             feature.gaps, GAP
         )
-        words, numbers = {}, {}
+        words: dict[str, int] = {}
+        numbers: dict[float, int] = {}
         for spelling, code in spellings_of(levels).items():
             if (value := value_of(spelling)) is None:
                 words |= dict.fromkeys(_variants(spelling, levels[code]), code)
