@@ -102,7 +102,7 @@ def proxy_spex_on(setting: Setting, number: int, seed: int) -> dict[str, float]:
 
 
 def proxy_spex(setting: Setting) -> Iterator[Result]:
-    for number in (2,) if setting.quick else (2, 5, 7):
+    for number in (2,) if setting.quick else (2, 5):
         cases = [(number, seed) for seed in setting.seeds]
         for way, mean in means(partial(proxy_spex_on, setting), cases).items():
             yield Result(f"F{number}, {way}", f"{mean:.3f}")
