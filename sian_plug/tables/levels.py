@@ -1,6 +1,7 @@
 """Which labels are one level, though they are typed differently."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -24,7 +25,7 @@ def tidy_labels(cells: pd.Series) -> pd.Series:
     texts = labels(cells)
     spellings = defaultdict(list)
     for text, _ in label_counts(cells).most_common():
-        spellings[folded(text)].append(text)
+        spellings[folded(_bare(text))].append(text)
     # Beside true and false, NA can only be a gap.
     marks = {*map(folded, NO_LABEL)}
     if spellings.keys() - marks - NO_ANSWER in ANSWERS:
@@ -43,9 +44,15 @@ def tidy_labels(cells: pd.Series) -> pd.Series:
     return texts.mask(texts.isin(usual), texts.map(usual))
 
 
+def _bare(text: str) -> str:
+    """A label without extra spaces, the full stop of a sentence, or full-width letters."""
+    text = re.sub(r"(?<=\w)\.$", "", " ".join(text.split()))
+    return unicodedata.normalize("NFKC", text) if text.isalpha() else text
+
+
 def _are_one_word(spellings: Sequence[str]) -> bool:
     """Whether spellings differ by accident. In a short code, letter case may carry meaning."""
-    texts, key = {" ".join(text.split()) for text in spellings}, folded(spellings[0])
+    texts, key = set(map(_bare, spellings)), folded(_bare(spellings[0]))
     if len(texts) == 1:
         return True
     is_word = (len(key) > 2 or key in ("no", "ok")) and not re.fullmatch(GENOTYPE, key)

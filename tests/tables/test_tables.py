@@ -41,6 +41,7 @@ from tables.columns import NAN, encode, encoded, parsed, schema_of
         (pd.to_timedelta([1, 2], unit="min"), [60, 120]),
         (["Yes", "no", "YES", "No ", "yes", "NA"], [0, 1, 0, 1, 0, NAN]),
         (["New York", "new  york", "Bonn", "?"], [0, 0, 1, NAN]),
+        (["Ulm", "Ulm.", "\uff35\uff4c\uff4d", "Bonn", "."], [0, 0, 0, 1, 2]),
         (["AA", "Aa", "aa", "AA"], [0, 1, 2, 0]),
         (["AABB", "aabb"], [0, 1]),
         (["male", "Male", "M", "m"], [0, 0, 1, 2]),
