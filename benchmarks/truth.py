@@ -1,4 +1,4 @@
-"""Measure how many of the interactions shown are real, and how often the bands hold the truth.
+"""Measure how many of the interactions shown are real, in cases that the suites lack.
 
 The variable DRAWS sets how many tables each figure rests on.
 """
@@ -16,9 +16,7 @@ import known
 import tasks
 from harness import Result, Setting, Value, in_parallel, main
 from known import Known
-from sian_plug import Feature, Rows, installed
-from sian_plug.model.purification import purify
-from sian_plug_builtin import Overlay
+from sian_plug import installed
 
 QUICK_ROWS = 500
 LEAST_CLEAN = 0.92  # of the draws: .95, less what 100 draws may miss it by
@@ -73,15 +71,6 @@ def found_share(what: str, draws: pd.DataFrame, least: float | None = None) -> R
     return Result(what, f"{found / planted:.0%}; {found} of {planted}", *target)
 
 
-def overlay(setting: Setting) -> Iterator[Result]:
-    draws = tallies(sized(setting, known.overlay, folder=setting.folder), 63, setting)
-    yield false_share("false share of the interactions shown", draws)
-    yield found_share("planted interactions found", draws, 0.8)
-    for objective, sums in draws.groupby("objective").sum().iterrows():
-        measured = "{false} of {shown} false; {found} of {planted} found".format(**sums)
-        yield Result(f"  {objective}", measured)
-
-
 def objectives(setting: Setting) -> Iterator[Result]:
     for objective in ("gamma", "four classes"):
         make = sized(setting, known.redrawn, folder=setting.folder, objective=objective)
@@ -129,57 +118,6 @@ def stability(setting: Setting) -> Iterator[Result]:
         yield Result(name, measured, "≥ 90%, ≤ 1%", both >= 0.9 * either and moved <= 0.01)
 
 
-def true_components(table: Known) -> dict[frozenset[str], np.ndarray]:
-    """The true function, purified on the table's rows as a model is."""
-    names, categories = list(table.X), table.X.select_dtypes("category")
-    codes = {name: x.cat.codes.where(x.notna()) for name, x in categories.items()}
-    levels = [len(categories[name].cat.categories) if name in codes else 0 for name in names]
-    X = table.X.assign(**codes).to_numpy(float)
-    terms = [tuple(sorted(map(names.index, term))) for term in table.effects]
-    raw = np.column_stack(list(table.effects.values()))[:, :, None]
-    rows = Rows.of(X, np.zeros(len(X)), np.ones(len(X)), 1)
-    purification = purify(raw, terms, rows, tuple(map(Feature, names, levels)))
-    parts = purification.apply(raw, X)[:, :, 0].T
-    keys = (frozenset(names[j] for j in term) for term in purification.terms)
-    return dict(zip(keys, parts, strict=True))
-
-
-def covered(make: Callable[[int], Known], setting: Setting, seed: int) -> list[tuple[int, float]]:
-    """The order of each main effect and pair shown, and the share of rows its band covers."""
-    table = make(seed)
-    model = table.fit(backend="spline", random_state=seed, options=setting.options)
-    truth = true_components(table)
-
-    def share(term: tuple[str, ...]) -> float:
-        band, true = model.band(term, table.X), truth.get(frozenset(term), 0)
-        return ((band["low"] <= true) & (true <= band["high"])).mean()
-
-    return [(len(term), share(term)) for term in model.terms_ if len(term) <= 2]
-
-
-def coverage(setting: Setting) -> Iterator[Result]:
-    def independent(seed: int, rows: int = 3000) -> Known:
-        return known.planted_by(Overlay("planted", rows=rows, triples=0, seed=seed))
-
-    def real(seed: int, objective: str, rows: int = 3000) -> Known:
-        source, options = list(known.SOURCES)[seed % 3], {"objective": objective, "seed": seed}
-        return known.on_columns(source, setting.folder, rows, triples=0, **options)
-
-    cases = {
-        "independent columns": sized(setting, independent),
-        "real columns": sized(setting, real, objective="regression"),
-        "real columns, classes": sized(setting, real, objective="classification"),
-        "counts in groups": partial(known.people, count=people_in(setting), pair=0.3),
-    }
-    for what, make in cases.items():
-        draws = over_draws(partial(covered, make, setting), 30, setting)
-        for order, terms in [(1, "main effects"), (2, "pairs")]:
-            shares = [share for draw in draws for size, share in draw if size == order]
-            measured = f"{mean(shares):.1%} over {len(shares)} terms" if shares else "none shown"
-            is_met = bool(shares) and mean(shares) >= 0.92
-            yield Result(f"95% bands of {terms}: {what}", measured, "≥ 92%", is_met)
-
-
 def outliers(setting: Setting) -> Iterator[Result]:
     for case in known.OUTLIERS:
         draws = tallies(sized(setting, known.outliers, case=case), 40, setting)
@@ -206,5 +144,5 @@ def labels(setting: Setting) -> Iterator[Result]:
 
 
 if __name__ == "__main__":
-    error_rates = overlay, objectives, additive, people, young_men, outliers
-    main(__doc__, *error_rates, stability, coverage, labels)
+    error_rates = objectives, additive, people, young_men, outliers
+    main(__doc__, *error_rates, stability, labels)

@@ -21,6 +21,7 @@ from sian_plug.contract.families import Gamma, Poisson, SquaredError, Tweedie
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.problem import Job, Monotone, Problem
 from sian_plug.contract.rows import Array, Feature, Rows, Units
+from sian_plug.contract.scoring import Findings, KnownTruth, Measure, Scorer
 from sian_plug.contract.selection import (
     Candidates,
     PruningStep,
@@ -29,7 +30,9 @@ from sian_plug.contract.selection import (
     Selector,
     TermTest,
 )
+from sian_plug.contract.suites import Suite, SuiteTable
 from sian_plug.contract.terms import Term, closure, subsets
+from sian_plug.fitting.scorers import Metrics, Recovery, Stability, TrainMetrics
 from sian_plug.grids.knots import knot_rank, knots_of
 from sian_plug.plugging.options import bounded
 from sian_plug.search.dependence import Dependences, predict_each
@@ -70,11 +73,15 @@ __all__ = [
     "Detector",
     "Evidence",
     "Feature",
+    "Findings",
     "Gamma",
     "GridFunction",
     "Heredity",
     "Job",
     "KnotGrid",
+    "KnownTruth",
+    "Measure",
+    "Metrics",
     "Monotone",
     "NetWeights",
     "Objective",
@@ -83,6 +90,7 @@ __all__ = [
     "Problem",
     "PruningStep",
     "RankedTerms",
+    "Recovery",
     "Reference",
     "Refusal",
     "Registry",
@@ -90,17 +98,22 @@ __all__ = [
     "Rows",
     "SIANClassifier",
     "SIANRegressor",
+    "Scorer",
     "Selection",
     "Selector",
     "Shapes",
     "SianError",
     "Smoother",
     "SquaredError",
+    "Stability",
     "State",
     "Strengths",
+    "Suite",
+    "SuiteTable",
     "Table",
     "Term",
     "TermTest",
+    "TrainMetrics",
     "TreeEnsemble",
     "Tweedie",
     "Units",

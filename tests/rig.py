@@ -111,6 +111,18 @@ def all_ended(pids):
     return not any(map(is_alive, pids))
 
 
+def stored_form(cells, folds=1, repeats=1, sweeps=None):
+    """Results of version 4 with these cells, in which the detector `truth` doesn't contend."""
+    shape = {"task": "regression", "target": "y", "rows": {"train": 400, "test": 100}, "truth": []}
+    shape |= {"sha256": "", "test_sha256": None, "fixed_test": False, "repeats": repeats}
+    tables = {(cell["dataset"], str(cell["sweep"])): cell for cell in cells}.values()
+    return {
+        **{"version": 4, "cells": cells, "folds": folds, "sweeps": sweeps or {}},
+        "datasets": [{"name": each["dataset"], "sweep": each["sweep"], **shape} for each in tables],
+        "summary": [{"detector": "truth", "contends": False}],
+    }
+
+
 def results(record, **where):
     """What must not depend on how a cell was run, by the cell's name."""
     names = ("dataset", "detector", "reference", "selector", "backend", "K", "baseline", "fold")

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from sian_plug import Results
-
 SCRIPTS = Path(__file__).parents[1] / "benchmarks"
 
 
@@ -40,7 +38,7 @@ def test_a_section_on_generated_tables(script, section, line, tmp_path):
         ("paper.py", "node", "housing, node, K = 2"),
         ("peers.py", "prediction", "MB of arrays"),
         ("defaults.py", "sorted_rows", "no alarm if sorted by the target"),
-        ("truth.py", "overlay", "of 6 found"),
+        ("truth.py", "objectives", "false share, gamma"),
     ],
 )
 def test_a_section_on_public_tables(script, section, line, public_tables):
@@ -54,11 +52,3 @@ def test_the_theory_gets_its_figure(public_tables, tmp_path):
     printed = subprocess.run(call, check=True, capture_output=True, text=True).stdout
     assert all(word in printed for word in ("housing", "train", "test", "interactions"))
     assert (tmp_path / "theory.png").read_bytes().startswith(b"\x89PNG")
-
-
-@pytest.mark.slow
-def test_the_leaderboard_has_a_table_of_each_family(public_tables, tmp_path):
-    options = ["--quick", "--data", public_tables, "--only", "fast", "random", "--out", tmp_path]
-    subprocess.run([sys.executable, SCRIPTS / "leaderboard.py", *options], check=True)
-    ranks = Results.load(tmp_path).record["ranks"]
-    assert [(each["method"], len(each["scores"])) for each in ranks] == [("fast", 5), ("random", 5)]

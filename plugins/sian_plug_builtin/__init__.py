@@ -13,7 +13,9 @@ from sian_plug_builtin.baselines.node_gam import NodeGAM
 from sian_plug_builtin.baselines.random_forest import RandomForest
 from sian_plug_builtin.baselines.svm import SVM
 from sian_plug_builtin.baselines.xgboost import XGBoostBaseline
+from sian_plug_builtin.datasets.challenge import Challenge
 from sian_plug_builtin.datasets.fourier import BooleanFourier, Fourier
+from sian_plug_builtin.datasets.learnt import Learnt
 from sian_plug_builtin.datasets.lss import LSS
 from sian_plug_builtin.datasets.overlay import Overlay
 from sian_plug_builtin.datasets.planted import Planted
@@ -36,9 +38,11 @@ from sian_plug_builtin.references.exact import Exact
 from sian_plug_builtin.references.mlp import MLPReference
 from sian_plug_builtin.references.node import NodeReference
 from sian_plug_builtin.references.xgboost import XGBoostReference
+from sian_plug_builtin.scorers import SelectionScorer, ShapesScorer
 from sian_plug_builtin.selectors.confirm import Confirm
 from sian_plug_builtin.selectors.loss import Loss
 from sian_plug_builtin.selectors.rank import Rank
+from sian_plug_builtin.suites.suites import Detect1, Quick1, Select1, Shapes1
 
 __all__ = [
     "DNN",
@@ -63,8 +67,10 @@ __all__ = [
     "Bike",
     "BlendBackend",
     "BooleanFourier",
+    "Challenge",
     "Confirm",
     "CrossCheck",
+    "Detect1",
     "Energy",
     "Exact",
     "Fast",
@@ -76,6 +82,7 @@ __all__ = [
     "Housing",
     "IntegratedHessians",
     "Lasso",
+    "Learnt",
     "Loss",
     "MLPBackend",
     "MLPReference",
@@ -87,11 +94,16 @@ __all__ = [
     "PaperMLPBackend",
     "Planted",
     "ProxySpex",
+    "Quick1",
     "Random",
     "RandomForest",
     "Rank",
     "ScoreTest",
+    "Select1",
+    "SelectionScorer",
     "Shap",
+    "Shapes1",
+    "ShapesScorer",
     "Song",
     "SplineBackend",
     "Strong",

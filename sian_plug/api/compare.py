@@ -13,6 +13,7 @@ from sian_plug.contract.errors import each_note_once, notes
 def compare(
     data: Any = None,
     *,
+    suite: Any = None,
     target: str | None = None,
     truth: Sequence[Sequence[str]] | str | None = None,
     detector: Any = None,
@@ -21,6 +22,8 @@ def compare(
     selector: Any = None,
     backend: Any = None,
     baseline: Any = None,
+    scorer: Any = None,
+    rank_by: str | None = None,
     K: int | Sequence[int] | None = None,
     budget: int | Sequence[int] | None = None,
     options: Mapping[str, Any] | None = None,
@@ -42,6 +45,9 @@ def compare(
     ----------
     data : DataFrame, path, str, Dataset, or a list or dict of them, optional
         The tables. The keys of a dict name them.
+    suite : str or Suite, optional
+        A frozen benchmark, such as "quick-1", in place of `data` and the settings. The methods that
+        you name are run, and its stored methods join them in the results.
     target : str, optional
         The column to predict in a DataFrame or a file.
     truth : sequence of tuple of str, optional
@@ -58,6 +64,10 @@ def compare(
         The backends. "none" asks for the search alone.
     baseline : str, Baseline or a list of them, optional
         Other models to set beside the additive ones.
+    scorer : str, Scorer or a list of them, optional
+        Scorers to run beside the built-in ones. Outside a suite, the first ranks the methods.
+    rank_by : str, optional
+        The measure that ranks the methods, such as "selection.fdr".
     K : int or list of int, optional
         The most features in a term.
     budget : int or list of int, optional
@@ -103,8 +113,8 @@ def compare(
     keywords.require_known(settings, [*given, *keywords.OF_A_TABLE, *keywords.OF_A_METHOD])
     with each_note_once():
         study = Study(given.pop("settings") | given)
-        results = Results(study.run(_call(study.given)))
-        for reason in filter(None, (row["reason"] for row in results.record["summary"])):
+        results = Results(record := study.run(_call(study.given)))
+        for reason in filter(None, (row.reason for row in record.summary if not row.stored)):
             notes.warning(f"Some cells have no result. {reason}")
     if study.out:
         results.save(study.out)
@@ -119,7 +129,8 @@ def _call(given: keywords.Keywords) -> str:
             return "{" + ", ".join(f"{key!r}: {text(each)}" for key, each in value.items()) + "}"
         if isinstance(value, list):
             return f"[{', '.join(map(text, value))}]"
-        return "<DataFrame>" if hasattr(value, "columns") else repr(value)  # never a user's rows
+        is_table = keywords.holds_rows(value) and hasattr(value, "columns")
+        return "<DataFrame>" if is_table else repr(value)  # never a user's rows
 
     shown = (f"{name}={text(given[name])}" for name in given if name not in NO_EFFECT_ON_RESULTS)
     return f"sian_plug.compare({', '.join(shown)})"

@@ -4,7 +4,7 @@ from html import escape
 
 import pandas as pd
 
-from sian_plug.fitting.records import Record
+from sian_plug.fitting.records import DetectRecord
 from sian_plug.report.pages import render
 from sian_plug.report.sheets import printed
 from sian_plug.report.terminal import detection_heading, detection_sheets, show_detection
@@ -42,7 +42,7 @@ class Detected:
     1.0
     """
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: DetectRecord) -> None:
         self.record = record
         candidates = pd.DataFrame(record["candidates"])
         self.candidates = candidates.assign(features=candidates["features"].map(tuple))
@@ -61,6 +61,6 @@ class Detected:
         return f"<p>{lines}</p>" + render("sheets.html", sheets=sheets)
 
 
-def _by_order(recovery: Record) -> pd.DataFrame:
+def _by_order(recovery: dict[str, dict[str, float | None]]) -> pd.DataFrame:
     orders = pd.Index(map(int, recovery), name="order")
     return pd.DataFrame(list(recovery.values()), orders)[list(OF_THE_RANKING)].astype(float)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sian_plug.contract.errors import SianError, option, unknown
+from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.constraints import named_terms
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.plugging.choices import Choices
@@ -41,7 +42,12 @@ def source(data: Any) -> Any:
     """What `DataOptions` takes as its `data`: a name, a DataFrame or a dataset."""
     if isinstance(data, PathLike):
         return fspath(data)
-    return frame_of(data) if hasattr(data, "columns") or hasattr(data, "shape") else data
+    return frame_of(data) if holds_rows(data) else data
+
+
+def holds_rows(value: Any) -> bool:
+    """A dataset may have an option named `columns` or `shape`."""
+    return not isinstance(value, Plugin) and (hasattr(value, "columns") or hasattr(value, "shape"))
 
 
 def data_options(given: Keywords) -> DataOptions:

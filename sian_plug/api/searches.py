@@ -12,7 +12,7 @@ from sian_plug.fitting import pipeline
 from sian_plug.fitting.folds import training_of
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.own_searches import OwnSearch
-from sian_plug.fitting.records import Record, search_record, table_record
+from sian_plug.fitting.records import DetectRecord, search_record, table_record
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker
@@ -23,7 +23,7 @@ from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
 
 
-def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None) -> Record:
+def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None) -> DetectRecord:
     """Search the table `given["data"]`, whose target may come apart from it as `y`."""
     X = given.get("data")
     options, choices = keywords.data_options(_in_one_table(given, y)), keywords.choices(given)
@@ -42,7 +42,7 @@ def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None)
     if model is not None and _is_probed(method, has_target=bool(dataset or options.target)):
         with timer.stage("read"):
             own = OwnSearch(model, options, X if in_memory else dataset and table_of(dataset))
-        return own.record(method, timer) | {"seconds": timer.seconds}
+        return own.record(method, timer)
 
     if in_memory and not options.target:
         raise SianError("Give the target as y or by its column's name, or give a fitted model.")
@@ -51,12 +51,9 @@ def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None)
         table = options.parse(whole, is_array=in_memory and not has_names(X), is_tested=False)
         training = training_of(table, table.rows, method.job, method.for_detection.accepts)
     detection = pipeline.detect(training, method, timer)
-    return {
-        **table_record(table, training, {"train": training.all_rows.total, "test": 0}),
-        **search_record(method, detection, training.schema.names),
-        "recovery": detection.recovery(training.truth),
-        "seconds": timer.seconds,
-    }
+    described = table_record(table, training, {"train": training.all_rows.total, "test": 0})
+    searched = search_record(described, method, detection, training.schema.names, timer.seconds)
+    return {**searched, "recovery": detection.recovery(training.truth)}
 
 
 def _is_probed(method: Method, has_target: bool) -> bool:

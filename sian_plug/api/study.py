@@ -1,6 +1,6 @@
 """A comparison as its keywords describe it, for the function and the command alike."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os.path import isfile
 from pathlib import Path
@@ -10,15 +10,23 @@ import numpy as np
 
 from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords, listed
-from sian_plug.comparison.comparison import Comparison, RunSettings
-from sian_plug.comparison.methods import COMBINED, NO_BACKEND, MethodGrid
-from sian_plug.comparison.tasks import Watch
+from sian_plug.api.suites import suite_of, within
+from sian_plug.comparison.board import Watch
+from sian_plug.comparison.comparison import Comparison, Judging, RunSettings
+from sian_plug.comparison.labels import NO_BACKEND
+from sian_plug.comparison.methods import COMBINED, MethodGrid
+from sian_plug.comparison.records import Record
+from sian_plug.comparison.results import AT_THE_TOP
+from sian_plug.comparison.scoring import DEFAULT_SCORERS, measures_of, require_ranking
+from sian_plug.comparison.stored import stored_results
+from sian_plug.comparison.summary import summarized
 from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.data_options import DataOptions
-from sian_plug.fitting.records import Record
 from sian_plug.plugging.choices import Choices
+from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import checked
+from sian_plug.plugging.registry import installed
 from sian_plug.report.result_files import require_own
 
 DEFAULTS = {part: getattr(Choices, part) for part in (*COMBINED, "K")} | {"folds": 3, "repeats": 1}
@@ -51,7 +59,14 @@ class Study:
     """
 
     def __init__(self, given: Keywords) -> None:
-        self.given = given = _with_defaults(given)
+        named = {name: value for name, value in given.items() if listed(value)}
+        suite, labelling = suite_of(named), dict[str, list[Any]]()
+        if suite:
+            self.given, given, labelling = within(suite, named, DEFAULTS)
+        else:
+            self.given = given = _with_defaults(named)
+        # Given no method, a suite only shows its stored results.
+        self._suite = suite if not self.given.keys() & {*COMBINED, "baseline"} else None
 
         def number(name: str, hint: Any, **bounds: float) -> Any:
             return checked(name, given.get(name), hint, **bounds)
@@ -68,13 +83,17 @@ class Study:
                 f"Baselines and searches are not bound by {' or '.join(map(option, constrained))}."
             )
         swept = checked(option("sweep"), given.get("sweep") or {}, dict[str, Any])
-        tables = _tables(given)
+        tables, asked = _tables(given), _items(given.get("scorer"))
+        names = [getattr(each, "name", each) for each in asked]
+        scorers = [*(name for name in DEFAULT_SCORERS if name not in names), *asked]
+        self._ranked_by = given.get("rank_by") or _first_measure(asked)
         self._comparison = Comparison(
             tables,
             grid,
-            {address: _items(values) for address, values in swept.items()},
+            {address: _items(values) for address, values in swept.items()} | labelling,
             number("folds", int, ge=1),
             number("repeats", int, ge=1),
+            Judging(scorers, self._ranked_by, suite),
         )
         self.out = Path(given["out"]) if given.get("out") else None
         self._running = RunSettings(
@@ -85,14 +104,26 @@ class Study:
         )
         if self.out:
             inputs = [path for _, each in tables for path in (each.name, each.test)]
-            require_own(self.out, self._comparison.sweeps, inputs)
+            require_own(self.out, self._comparison.sweeps, [*DEFAULT_SCORERS, *names], inputs)
 
     def run(self, command: str, watch: Watch = lambda done, total, news: None) -> Record:
-        return self._comparison.run(self._running, watch) | {"command": command}
+        if not self._suite:
+            return replace(self._comparison.run(self._running, watch), command=command)
+        if not (stored := stored_results(self._suite)):
+            raise SianError(f"The suite {self._suite.name} has no stored results. Name a method.")
+        require_ranking(str(self._ranked_by), stored.measures)
+        return summarized(replace(stored, ranked_by=self._ranked_by, command=command))
 
 
-def _with_defaults(given: Keywords) -> dict[str, Any]:
-    named = {name: value for name, value in given.items() if listed(value)}
+def _first_measure(scorers: Sequence[Any]) -> str | None:
+    """Of the first scorer that the user named, the first measure that has a direction."""
+    made = [PluginMaker(installed(), {}).make("scorer", each) for each in scorers[:1]]
+    if made and made[0].name in AT_THE_TOP:
+        return None  # which of its measures suits depends on the table
+    return next((name for name, each in measures_of(made).items() if each.better), None)
+
+
+def _with_defaults(named: dict[str, Any]) -> dict[str, Any]:
     defaults = DEFAULTS
     if not named.keys() & {"detector", "backend", "baseline"}:
         options = ", ".join(map(option, ("detector", "backend"))) + f" or {option('baseline')}"
@@ -107,7 +138,7 @@ def _tables(given: Keywords) -> list[tuple[str, DataOptions]]:
     if isinstance(data, Mapping):
         return [(str(name), replace(shared, data=keywords.source(data[name]))) for name in data]
     tables = [replace(shared, data=keywords.source(e)) for e in _items(data, True) or [None]]
-    if sum(hasattr(each.data, "columns") for each in tables) > 1:
+    if sum(keywords.holds_rows(each.data) for each in tables) > 1:
         raise SianError('Give several DataFrames in a dict, as in data={"first": …, "second": …}.')
     return [(each.name, each) for each in tables]
 

@@ -1,6 +1,5 @@
 """`sian-plug plugins check`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -9,7 +8,7 @@ from sian_plug.cli import parameters as p
 from sian_plug.cli.output import PLUGIN_FAILED, show, watched_timer, working
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
-from sian_plug.report.terminal import show_verdicts
+from sian_plug.report.plugin_sheets import Verdicts, show_verdicts
 
 
 @p.taking(p.PLUGIN_OPTIONS)
@@ -34,7 +33,11 @@ def check(
             for each in checks:
                 verdicts.append(each.verdict())
                 job.progress(len(verdicts) / len(checks))
-    record = {"kind": kind.kind, "name": kind.name, "checks": list(map(asdict, verdicts))}
+    record: Verdicts = {
+        "kind": kind.kind,
+        "name": kind.name,
+        "checks": [{"check": v.check, "status": v.status, "message": v.message} for v in verdicts],
+    }
     show(record, as_json, show_verdicts)
     if any(verdict.status == "failed" for verdict in verdicts):
         raise typer.Exit(PLUGIN_FAILED)

@@ -18,6 +18,11 @@ def _running(help: str, metavar: str) -> Any:
 Sweep = Annotated[
     p.Many, _running("An option's values, as [KIND.]NAME.OPTION=A,B. Repeatable.", "TEXT")
 ]
+SuiteName = Annotated[
+    str | None, _running("Join a frozen benchmark: quick-1, detect-1, select-1, shapes-1.", "NAME")
+]
+Scorers = Annotated[p.Many, _running("More scorers. The first one ranks the methods.", "A,B")]
+RankBy = Annotated[str | None, _running("The measure to rank by, such as selection.fdr.", "NAME")]
 Folds = Annotated[
     int | None, _running("Of cross-validation; 1 is the split of `run`. Default: 3.", "N")
 ]
@@ -31,6 +36,9 @@ Out = Annotated[Path | None, _running("Write tables and figures; keep the stages
 @p.taking(p.TABLES, p.COLUMNS, p.STUDY, p.GRID, p.CONSTRAINTS, p.SETTINGS, p.READING)
 def compare(
     context: typer.Context,
+    suite: SuiteName = None,
+    scorer: Scorers = None,
+    rank_by: RankBy = None,
     sweep: Sweep = None,
     folds: Folds = None,
     repeats: Repeats = None,
@@ -43,6 +51,7 @@ def compare(
     """Benchmark every combination of some plugins on the same folds."""
     from sian_plug.api.results import Results
     from sian_plug.api.study import NO_EFFECT_ON_RESULTS, Study
+    from sian_plug.comparison import results
     from sian_plug.report.comparison import show_comparison
 
     with working():
@@ -51,11 +60,11 @@ def compare(
         command = _command(context, study.given, (*NO_EFFECT_ON_RESULTS, "as_json"))
         with watched_tasks() as watch:
             record = study.run(command, watch)
-    show(record, as_json, show_comparison)
+    show(record, as_json, show_comparison, results.as_json)
     if out:
         with working():
             Results(record).save(out)
-    if any(cell["status"] == "failed" for cell in record["cells"]):
+    if any(cell.status == "failed" and not cell.stored for cell in record.cells):
         raise typer.Exit(PLUGIN_FAILED)
 
 

@@ -4,7 +4,7 @@ from sian_plug.api import keywords
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.folds import folds_of, training_of
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.records import Record, model_record, search_record, table_record
+from sian_plug.fitting.records import RunRecord, run_record, search_record, table_record
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.plugging.guards import table_of
@@ -12,7 +12,7 @@ from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
 
 
-def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, Record]:
+def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, RunRecord]:
     """Fit and test a model. The table and the method are both checked before any fitting starts."""
     options, choices = keywords.data_options(given), keywords.choices(given)
     installed().note_broken()
@@ -36,11 +36,5 @@ def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, Reco
     record = table_record(table, kept, fold.rows)
     for column, scored in zip(record["features"], fold.training.schema.columns, strict=True):
         column["missing"] = scored.missing  # which is a count outside the test rows
-    return model, {
-        **record,
-        **search_record(method, detection, model.schema.names),
-        "seconds": timer.seconds,
-        "selector": method.selector.name,
-        "fitted_rows": len(kept.split.both),
-        **model_record(model),
-    }
+    searched = search_record(record, method, detection, model.schema.names, timer.seconds)
+    return model, run_record(searched, model, method.selector.name, len(kept.split.both))

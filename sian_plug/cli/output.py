@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
-from typing import IO, Any, NoReturn
+from typing import IO, NoReturn, TypeVar
 
 import typer
 from rich.console import Console
@@ -18,6 +18,7 @@ from sian_plug.fitting.timing import StageTimer
 from sian_plug.report.sheets import plain
 
 PLUGIN_FAILED, USER_MISTAKE = 1, 2
+Shown = TypeVar("Shown")
 
 stderr = Console(stderr=True)
 
@@ -76,10 +77,13 @@ def watched_tasks() -> Iterator[Callable[[int, int, str], None]]:
 
 
 def show(
-    record: dict[str, Any], as_json: bool, tables: Callable[[Console, dict[str, Any]], None]
+    record: Shown,
+    as_json: bool,
+    tables: Callable[[Console, Shown], None],
+    plain_data: Callable[[Shown], object] = lambda record: record,
 ) -> None:
     if as_json:
-        print_whole(json.dumps(record, allow_nan=False).encode() + b"\n")
+        print_whole(json.dumps(plain_data(record), allow_nan=False).encode() + b"\n")
         return
     console = Console()
     with console.capture() as captured:

@@ -1,7 +1,5 @@
 """`sian-plug plugins`."""
 
-from dataclasses import asdict
-
 import typer
 
 from sian_plug.cli.check import check
@@ -11,7 +9,7 @@ from sian_plug.cli.parameters import Json
 from sian_plug.contract.plugin import KINDS
 from sian_plug.plugging.options import options_of, storable
 from sian_plug.plugging.registry import installed
-from sian_plug.report.terminal import show_plugins
+from sian_plug.report.plugin_sheets import Listing, show_plugins
 
 plugins = typer.Typer(cls=Group)
 plugins.command(cls=Command)(check)
@@ -24,7 +22,7 @@ def listing(context: typer.Context, as_json: Json = False) -> None:
         return
     with working():
         registry = installed()
-    record = {
+    record: Listing = {
         "plugins": [
             {
                 "name": name,
@@ -37,6 +35,6 @@ def listing(context: typer.Context, as_json: Json = False) -> None:
             for (its_kind, name), entry in registry.entries.items()
             if its_kind == kind
         ],
-        "broken": [asdict(broken) for broken in registry.broken],
+        "broken": [{"entry_point": e.entry_point, "error": e.error} for e in registry.broken],
     }
     show(record, as_json, show_plugins)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sian_plug.comparison.methods import NO_BACKEND, PARTS
-from sian_plug.fitting.records import Record
+from sian_plug.comparison.records import PARTS, Entry
 
+NO_BACKEND = "none"  # asks for the search alone
 FIT = ("selector", "backend")  # the parts that a search doesn't depend on
 
 
@@ -16,21 +16,21 @@ class Labels:
     `without` some parts of a method, or some swept options.
     """
 
-    def __init__(self, rows: Sequence[Record], sweeps: Mapping[str, str]) -> None:
+    def __init__(self, entries: Sequence[Entry], sweeps: Mapping[str, str]) -> None:
         self._sweeps = sweeps
-        self.in_use = {part: {row[part] for row in rows} - {None} for part in PARTS}
+        self.in_use = {part: {getattr(each, part) for each in entries} - {None} for part in PARTS}
 
-    def method(self, row: Record, *without: str) -> str:
+    def method(self, entry: Entry, *without: str) -> str:
         def shown(part: str, form: str) -> str:
-            is_telling = part == "backend" or len(self.in_use[part]) > 1
-            return form.format(row[part]) * bool(is_telling and row[part] and part not in without)
+            name, is_telling = getattr(entry, part), part == "backend" or len(self.in_use[part]) > 1
+            return form.format(name) * bool(is_telling and name and part not in without)
 
-        swept = self._swept(row, ("dataset", *without))
-        if row["baseline"]:
-            return row["baseline"] + swept
-        is_plain = row["backend"] == NO_BACKEND and row["detector"] not in self.in_use["baseline"]
+        swept = self._swept(entry, ("dataset", *without))
+        if entry.baseline:
+            return entry.baseline + swept
+        is_plain = entry.backend == NO_BACKEND and entry.detector not in self.in_use["baseline"]
         return (
-            row["detector"]
+            str(entry.detector)
             + shown("reference", " on {}")
             + shown("backend", " + {}") * (not is_plain)
             + shown("selector", ", {}")
@@ -40,17 +40,17 @@ class Labels:
             + swept
         )
 
-    def search(self, row: Record, *without: str) -> str:
-        return self.method(row, *FIT, *without)
+    def search(self, entry: Entry, *without: str) -> str:
+        return self.method(entry, *FIT, *without)
 
-    def table(self, row: Record, *without: str) -> str:
+    def table(self, entry: Entry, *without: str) -> str:
         others = {kind for kind in self._sweeps.values() if kind != "dataset"}
-        return str(row["dataset"]) + self._swept(row, (*others, *without))
+        return entry.dataset + self._swept(entry, (*others, *without))
 
-    def _swept(self, row: Record, without: Sequence[str]) -> str:
+    def _swept(self, entry: Entry, without: Sequence[str]) -> str:
         return "".join(
             f", {self._short(address)}={as_text(value)}"
-            for address, value in row["sweep"].items()
+            for address, value in entry.sweep.items()
             if address not in without and self._sweeps[address] not in without
         )
 

@@ -2,19 +2,22 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sian_plug.comparison.fingerprints import digest
 from sian_plug.comparison.outcomes import Outcome
-from sian_plug.comparison.sweeps import Point, Swept
+from sian_plug.comparison.records import Contents, DrawRecord, Swept
+from sian_plug.comparison.sweeps import Point
 from sian_plug.comparison.workers import Workers, collect
 from sian_plug.contract.datasets import Dataset, Table
-from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.errors import SianError, notes, option, without_notes
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
 from sian_plug.fitting.data_options import DataOptions
@@ -22,6 +25,8 @@ from sian_plug.fitting.folds import Fold, folds_of
 from sian_plug.fitting.preparation import Accepts
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.options import options_of
+
+FINGERPRINT = 16  # hexadecimal digits
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Draw:
-    record: dict[str, Any]  # what the results say of the table
+    record: DrawRecord
+    contents: Contents | None = None
     folds: list[Fold] = field(default_factory=list)
     trouble: Outcome | None = None  # why it has no folds
 
@@ -65,11 +71,20 @@ def sources(named: Sequence[tuple[str, DataOptions]], point: Point) -> Iterator[
 
 
 def load(
-    tables: Sequence[Source], repeats: int, folds: int, job: Job, accepts: Accepts, workers: Workers
+    tables: Sequence[Source],
+    repeats: int,
+    folds: int,
+    job: Job,
+    accepts: Accepts,
+    workers: Workers,
+    is_frozen: bool,
 ) -> list[list[Draw]]:
-    """Each table's draws. Files go first, so that a mistake in one shows before any download."""
+    """Each table's draws. Files go first, so that a mistake in one shows before any download.
+
+    Nothing can be done about the rows of a suite, which `is_frozen`, so they get no notes.
+    """
     draws = [
-        [] if each.dataset else [_folded(each.options, each.options.read(), folds, job, accepts)]
+        [] if each.dataset else [folded(each.options, each.options.read(), folds, job, accepts)]
         for each in tables
     ]
     # A dataset is a plugin too, and may hang or crash.
@@ -87,12 +102,13 @@ def load(
         fresh = replace(job, seed=job.seed + len(own))  # each draw has its own splits and fits
         if first := next((draw.folds[0].training.target for draw in own if draw.folds), None):
             options = replace(options, objective=first.loss) if first.is_auto else options
-        draw = _folded(options, table, folds, fresh, accepts) if table else None
-        own.append(draw or Draw({}, trouble=outcome))
+        with without_notes() if is_frozen else nullcontext():
+            draw = folded(options, table, folds, fresh, accepts) if table else None
+        own.append(draw or Draw(DrawRecord(None, []), trouble=outcome))
     return draws
 
 
-def _folded(options: DataOptions, table: Table, count: int, job: Job, accepts: Accepts) -> Draw:
+def folded(options: DataOptions, table: Table, count: int, job: Job, accepts: Accepts) -> Draw:
     parsed = options.parse(table)
     parts = [rows.y for rows in (parsed.rows, parsed.test) if rows is not None]
 
@@ -101,18 +117,28 @@ def _folded(options: DataOptions, table: Table, count: int, job: Job, accepts: A
 
     folds = folds_of(parsed, count, job, serves)
     is_file = isinstance(options.data, str) and Path(options.data).is_file()
-    record = {
-        "sha256": _file_digest(Path(options.name)) if is_file else _table_digest(table),
-        "test_sha256": options.test and _file_digest(options.test),
-        "task": parsed.target.task,
-        "target": parsed.target.name,
-        "rows": folds[0].rows,
-        "fixed_test": parsed.has_fixed_test,
-        "truth": parsed.truth,
-        "objective": folds[0].training.target.objective.name,
-        "leaks": folds[0].training.leaks,
-    }
-    return Draw(record, folds)
+    truth, training = list(map(list, parsed.truth)), folds[0].training
+    contents = Contents(
+        sha256=_file_digest(Path(options.name)) if is_file else _table_digest(table),
+        test_sha256=_file_digest(options.test) if options.test else None,
+        task=parsed.target.task,
+        target=parsed.target.name,
+        rows=folds[0].rows,
+        fixed_test=parsed.has_fixed_test,
+        truth=truth,
+        objective=training.target.objective.name,
+        leaks=list(map(list, training.leaks)),
+    )
+    return Draw(DrawRecord(_fingerprint(folds), truth), contents, folds)
+
+
+def _fingerprint(folds: Sequence[Fold]) -> str:
+    """In single precision, since the last digits of a sine or a logarithm depend on the machine."""
+    samples = (rows for fold in folds for rows in (fold.training.all_rows, fold.test))
+    arrays = (each for rows in samples for each in (rows.X, rows.y, rows.weight, rows.offset))
+    with np.errstate(over="ignore"):
+        singles = (np.nan_to_num(each.astype("<f4") + 0, nan=np.pi) for each in arrays)
+        return digest(folds[0].training.truth, *singles)[:FINGERPRINT]
 
 
 def _file_digest(path: Path) -> str:

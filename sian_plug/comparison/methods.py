@@ -1,12 +1,14 @@
 """The methods that a comparison sets against each other."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
+from sian_plug.comparison.labels import NO_BACKEND
 from sian_plug.comparison.outcomes import Outcome
-from sian_plug.comparison.sweeps import Point, Swept
+from sian_plug.comparison.records import MethodNames, Swept
+from sian_plug.comparison.sweeps import Point
 from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import Refusal, SianError, explained
@@ -15,25 +17,7 @@ from sian_plug.fitting.method import Method
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import with_parts
 
-NO_BACKEND = "none"  # asks for the search alone
 COMBINED = ("detector", "heredity", "reference", "selector", "backend")  # into one method
-
-
-@dataclass(frozen=True)
-class MethodNames:
-    """The names that identify a method. A part that the method doesn't have is None."""
-
-    detector: str | None = None
-    heredity: str | None = None
-    reference: str | None = None
-    selector: str | None = None
-    backend: str | None = None
-    K: int | None = None
-    baseline: str | None = None
-    budget: int | None = None
-
-
-PARTS = tuple(part.name for part in fields(MethodNames))
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from logging.handlers import BufferingHandler
-from typing import Any, Literal
+from typing import Any
 
+from sian_plug.comparison.records import Status
 from sian_plug.contract.errors import Refusal, SianError, explained, notes, on_command_line
 
 MOST_NOTES = 1000
@@ -12,7 +13,7 @@ MOST_NOTES = 1000
 
 @dataclass(frozen=True)
 class Outcome:
-    status: Literal["ok", "skipped", "failed"]
+    status: Status
     result: Any = None
     reason: str | None = None
     notes: list[str] = field(default_factory=list)

@@ -2,102 +2,104 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import stats
 
 from sian_plug.comparison.inference import LEVEL, against_best
 from sian_plug.comparison.labels import Labels
-from sian_plug.comparison.methods import PARTS
-from sian_plug.comparison.summary import LOSSES, grouped
+from sian_plug.comparison.records import Across, Rank, Record, Row, TableEntry, grouped
 from sian_plug.contract.rows import Array
-from sian_plug.fitting.records import Record
+from sian_plug.contract.scoring import Measure
 
 RECOVERY = "recovery.2.auroc"
-METRICS = ("deviance", "mse", "auroc", "log_loss")  # a table's error is the first that it has
+ERRORS = ("deviance", "mse", "auroc", "log_loss")  # a table's error is the first that it has
 
 
-@dataclass(frozen=True)
-class Measure:
-    """One score of a summary's row, named as its column is, such as `metrics.mse`."""
-
-    name: str
-
-    @property
-    def score(self) -> str:
-        return self.name.rpartition(".")[2]
-
-    def of(self, row: Record) -> Record | None:
-        found: Record | None = row
-        for key in self.name.split("."):
-            found = found and found.get(key)
-        return found
-
-    def merit(self, mean: float) -> float:
-        """Larger is better. A loss is logged, so that its units drop out of a difference."""
-        return -math.log(max(mean, np.finfo(float).tiny)) if self.score in LOSSES else mean
+def merit(measure: Measure, mean: float) -> float:
+    """Larger is better. A loss is logged, so that its units drop out of a difference."""
+    value = math.log(max(mean, np.finfo(float).tiny)) if measure.is_loss else mean
+    return -value if measure.better == "lower" else value
 
 
-def error_measure(rows: Sequence[Record]) -> Measure | None:
+def search_measure(record: Record) -> Measure:
+    """The score by which searches are judged."""
+    is_chosen = record.ranked_by and record.ranked_by.startswith("recovery.")
+    return record.measure(str(record.ranked_by) if is_chosen else RECOVERY)
+
+
+def error_measure(record: Record, rows: Sequence[Row]) -> Measure | None:
     """The test metric by which the rows of one table are judged."""
-    metrics = [row["metrics"] for row in rows if row["metrics"]]
-    names = (name for name in METRICS if metrics and all(each.get(name) for each in metrics))
-    return next((Measure(f"metrics.{name}") for name in names), None)
+    scored = [row for row in rows if row.is_scored_by("metrics")]
+    measures = (record.measure(f"metrics.{name}") for name in ERRORS)
+    return next((m for m in measures if scored and all(row.has(m) for row in scored)), None)
 
 
-def decisive(rows: Sequence[Record], labels: Labels) -> Measure | None:
-    """Recovery where the truth is known, unless all methods share a search, and else the error."""
-    recovery = Measure(RECOVERY)
-    searches = {labels.search(row) for row in rows if row["contends"] and recovery.of(row)}
-    error = error_measure(rows)
+def decisive(record: Record, table: TableEntry, labels: Labels) -> Measure | None:
+    """The measure that ranks a table: the chosen one, if there is one.
+
+    Otherwise it is recovery where the truth is known, unless all methods share a search, and else
+    the error.
+    """
+    rows = record.rows_of(table.table)
+    if record.ranked_by:
+        chosen = record.measure(record.ranked_by)
+        return chosen if not table.shown_by and any(row.has(chosen) for row in rows) else None
+    recovery, error = search_measure(record), error_measure(record, rows)
+    searches = {labels.search(row) for row in rows if row.contends and row.has(recovery)}
     return recovery if len(searches) > 1 or (searches and not error) else error
 
 
-def ranking(rows: Sequence[Record], labels: Labels) -> tuple[list[Record], Record]:
+def ranking(record: Record, labels: Labels) -> tuple[list[Rank], Across]:
     """Each method's mean rank, best first, and what the tests across the tables found.
 
     Ranks are comparable only among methods with a score on every table, so others are left out.
     """
-    tables = grouped(rows, lambda row: row["table"])
-    measures = {name: m for name, own in tables.items() if (m := decisive(own, labels))}
-    scores: dict[str, dict[str, float]] = {}
-    for row in rows:
-        measure = measures.get(row["table"])
-        if row["contends"] and measure and (score := measure.of(row)):
-            scores.setdefault(row["method"], {})[row["table"]] = score["mean"]
-    names = {row["method"]: {part: row[part] for part in ("method", *PARTS)} for row in rows}
-    whole = [method for method, own in scores.items() if len(own) == len(measures)]
-    # Copies of one search would pass for more evidence than there is.
-    copies = grouped(
-        (names[method] for method in whole),
-        lambda each: (each["detector"] or each["method"], *scores[each["method"]].values()),
-    )
-    scores = {first["method"]: scores[first["method"]] for first, *_ in copies.values()}
-    contenders = dict.fromkeys(row["method"] for row in rows if row["contends"])
-    # The variants of a swept table are much alike, so together they are one unit of the tests.
-    sources = np.array([tables[table][0]["dataset"] for table in measures])
-    across: Record = {
-        "measures": {table: measure.name for table, measure in measures.items()},
-        "units": len(set(sources)),
-        "left_out": [method for method in contenders if method not in whole],
-        "copies": [method for method in whole if method not in scores],
+    tables = {each.table: each for each in record.datasets}
+    measures = {name: m for name, each in tables.items() if (m := decisive(record, each, labels))}
+    contenders = grouped((row for row in record.summary if row.contends), lambda row: row.method)
+    scores = {
+        method: {
+            row.table: row.of(measures[row.table]).mean
+            for row in rows
+            if row.table in measures and row.has(measures[row.table])
+        }
+        for method, rows in contenders.items()
     }
-    if not scores:
-        return [], across | {"friedman_p": None, "tables_needed": None}
+    whole = [method for method, own in scores.items() if own and len(own) == len(measures)]
+    # Copies of one search would pass for more evidence than there is.
+    copies = grouped(whole, lambda m: (contenders[m][0].detector or m, *scores[m].values()))
+    ranked = [first for first, *_ in copies.values()]
+    # The variants of a swept table are much alike, so together they are one unit of the tests.
+    sources = np.array([tables[table].name for table in measures])
+    across = Across(
+        measures={table: measure.name for table, measure in measures.items()},
+        units=len(set(sources)),
+        left_out=[method for method in contenders if method not in whole],
+        copies=[method for method in whole if method not in ranked],
+    )
+    if not ranked:
+        return [], across
 
-    merits = np.array([[measures[t].merit(own[t]) for t in measures] for own in scores.values()])
+    merits = np.array([[merit(measures[t], scores[m][t]) for t in measures] for m in ranked])
     ranks = stats.rankdata(-merits, axis=0)  # (methods, tables)
     merits = np.column_stack([merits[:, sources == s].mean(axis=1) for s in np.unique(sources)])
     p_values = wilcoxon(merits, int(ranks.mean(axis=1).argmin()))
-    records = [
-        names[method]
-        | {"mean_rank": float(own.mean()), "p_value": p_value, "scores": scores[method]}
-        | {"ranks": dict(zip(measures, own.tolist(), strict=True))}
-        for method, own, p_value in zip(scores, ranks, p_values, strict=True)
+    found = [
+        Rank(
+            **contenders[method][0].parts,
+            method=method,
+            mean_rank=float(own.mean()),
+            p_value=p_value,
+            scores=scores[method],
+            ranks=dict(zip(measures, own.tolist(), strict=True)),
+        )
+        for method, own, p_value in zip(ranked, ranks, p_values, strict=True)
     ]
-    across |= {"friedman_p": friedman(merits), "tables_needed": tables_needed(len(merits))}
-    return sorted(records, key=lambda record: record["mean_rank"]), across
+    across = replace(across, friedman_p=friedman(merits), tables_needed=tables_needed(len(merits)))
+    return sorted(found, key=lambda rank: rank.mean_rank), across
 
 
 def friedman(merits: Array) -> float | None:
@@ -119,8 +121,9 @@ def wilcoxon(merits: Array, best: int) -> list[float | None]:
     if methods < 2 or tables < tables_needed(methods):
         return [None] * methods
 
-    def test(excess: Array) -> float:
-        return float(stats.wilcoxon(excess, alternative="greater").pvalue) if excess.any() else 1.0
+    def test(excess: Array) -> Array:
+        above = partial(stats.wilcoxon, alternative="greater")
+        return np.array([above(each).pvalue if each.any() else 1.0 for each in excess])
 
     p_values = against_best(-merits, best, test)
     return [None if each == best else float(p) for each, p in enumerate(p_values)]

@@ -1,57 +1,91 @@
-"""The format of a comparison's results, and how those of earlier versions are read."""
+"""The results as JSON, and how those of earlier versions are read; docs/compare.md has the keys."""
 
+import gzip
 import json
-from collections.abc import Collection
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
 from pathlib import Path
+from typing import Any
 
-from sian_plug.comparison.labels import Labels
-from sian_plug.comparison.ranking import ranking
-from sian_plug.comparison.summary import summary
+from pydantic import TypeAdapter
+
+from sian_plug.comparison.records import Contents, Record
+from sian_plug.comparison.scoring import measures_of, with_joint_scores
+from sian_plug.comparison.summary import summarized
 from sian_plug.contract.errors import SianError
-from sian_plug.fitting.records import Record
+from sian_plug.fitting.scorers import Metrics, Recovery, Stability, TrainMetrics
+
+Json = dict[str, Any]
 
 FORMAT, FORMAT_VERSION = "sian-plug results", 5
+AT_THE_TOP = Metrics.name, TrainMetrics.name, Recovery.name  # other scorers are under `scores`
+DERIVED = "summary", "ranks", "across"
 
 
-def summarized(record: Record, oracles: Collection[str]) -> Record:
-    """Results with their labels, summary and ranks, which all follow from the cells."""
-    labels = Labels(record["cells"], record["sweeps"])
-    cells = [
-        {"table": labels.table(cell), "method": labels.method(cell)} | cell
-        for cell in record["cells"]
-    ]
-    datasets = [
-        {"table": labels.table(each | {"dataset": each["name"]})} | each
-        for each in record["datasets"]
-    ]
-    rows = summary(cells, datasets, oracles)
-    ranks, across = ranking(rows, labels)
-    found = {"cells": cells, "summary": rows, "ranks": ranks, "across": across}
-    return record | found | {"datasets": datasets}
+def as_json(record: Record) -> Json:
+    content = {"format": FORMAT, "version": FORMAT_VERSION, **asdict(record)}
+    for entry in (*content["cells"], *content["summary"]):
+        scores = _nested(entry.pop("scores"))
+        entry |= {name: scores.pop(name, None) for name in AT_THE_TOP} | {"scores": scores}
+    for table in content["datasets"]:
+        table |= table.pop("contents") or {}
+    return content
+
+
+def from_json(content: Mapping[str, Any]) -> Record:
+    """The results of any version. Their summary and ranks are worked out again from the cells."""
+
+    def cell(stored: Json) -> Json:
+        scores = {name: stored.get(name) or {} for name in AT_THE_TOP} | stored.get("scores", {})
+        return stored | {"scores": _flat(scores)}
+
+    def table(stored: Json) -> Json:
+        contents = {
+            each.name: stored[each.name] for each in fields(Contents) if each.name in stored
+        }
+        return stored | {"contents": contents or None}
+
+    given = {key: value for key, value in content.items() if key not in DERIVED}
+    given |= {"cells": [*map(cell, given["cells"])], "datasets": [*map(table, given["datasets"])]}
+    if is_old := content["version"] < 5:  # which had no scorers
+        given["measures"] = measures_of([Metrics(), TrainMetrics(), Recovery(), Stability()])
+        given["oracles"] = [row["detector"] for row in content["summary"] if not row["contends"]]
+    record = TypeAdapter(Record).validate_python(given)
+    if is_old:
+        record = replace(record, cells=with_joint_scores(record, [Stability()]))
+    return summarized(record)
 
 
 def read_results(path: Path) -> Record:
-    """The results in a file, whatever their version, as the present version has them."""
     try:
-        record = json.loads(path.read_bytes())
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            content = json.load(file)
+        if content["format"] != FORMAT:
+            raise ValueError
+        if content["version"] <= FORMAT_VERSION:
+            return from_json(content)
+    except (ValueError, KeyError, TypeError, AttributeError, EOFError, gzip.BadGzipFile):
+        raise SianError(f"{path} does not hold the results of `compare`.") from None
     except OSError as error:
         raise SianError(f"Can't read {path}: {error.strerror}.") from None
-    except ValueError:
-        record = None
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise SianError(f"{path} does not hold the results of `compare`.")
-    if record["version"] > FORMAT_VERSION:
-        raise SianError(f"{path} was written by a later release of sian-plug. Upgrade to read it.")
-    return record if record["version"] == FORMAT_VERSION else _upgraded(record)
+    raise SianError(f"{path} was written by a later release of sian-plug. Upgrade to read it.")
 
 
-def _upgraded(record: Record) -> Record:
-    """Fill in what earlier versions lack; docs/compare.md lists it."""
-    lacking = dict.fromkeys(("selector", "budget", "calls", "candidates", "train_metrics"))
-    oracles = {row["detector"] for row in record["summary"] if not row["contends"]}
-    changes = {
-        "version": FORMAT_VERSION,
-        "cells": [lacking | {"sweep": {}, "repeat": 0} | cell for cell in record["cells"]],
-        "datasets": [{"sweep": {}, "repeats": 1} | each for each in record["datasets"]],
-    }
-    return summarized({"repeats": 1, "sweeps": {}, "budgets": []} | record | changes, oracles)
+def _nested(scores: Json) -> Json:
+    tree: Json = {}
+    for name, value in scores.items():
+        *branches, leaf = name.split(".")
+        node = tree
+        for branch in branches:
+            node = node.setdefault(branch, {})
+        node[leaf] = value
+    return tree
+
+
+def _flat(tree: Json, prefix: str = "") -> Json:
+    scores: Json = {}
+    for name, value in tree.items():
+        scores |= (
+            _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
+        )
+    return scores

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from itertools import chain, product
 from typing import Any
 
+from sian_plug.comparison.records import Swept
 from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.maker import PluginMaker, with_parts
 from sian_plug.plugging.options import options_of, storable
 from sian_plug.plugging.registry import installed
-
-Swept = dict[str, Any]  # an option's value, by its address
 
 
 @dataclass(frozen=True)

@@ -45,5 +45,5 @@ class Plugin:
 
 KINDS = (
     *("detector", "heredity", "reference", "selector", "backend"),
-    *("objective", "baseline", "dataset"),
+    *("objective", "baseline", "dataset", "scorer", "suite"),
 )

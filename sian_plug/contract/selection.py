@@ -205,6 +205,12 @@ class Selector(Plugin, ABC):
 
     kind = "selector"
 
+    @property
+    def nominal_fdr(self) -> float | None:
+        """The false discovery rate that it is set to hold. By default that is its option `fdr`."""
+        rate = getattr(self, "fdr", None)
+        return rate if isinstance(rate, float) else None
+
     @abstractmethod
     def select(
         self, problem: Problem, candidates: Candidates, backend: Backend, job: Job

@@ -10,6 +10,7 @@ from sian_plug.contract.rows import Feature, Rows
 from sian_plug.contract.terms import Term, closure
 from sian_plug.fitting.influence import note_dominant_rows
 from sian_plug.fitting.preparation import Accepts, TrainingSet, anything, prepare
+from sian_plug.fitting.records import RowCounts
 from sian_plug.fitting.signals import Signal
 from sian_plug.tables.roles import ParsedTable
 from sian_plug.tables.rows import ParsedRows
@@ -23,7 +24,7 @@ class Fold:
     job: Job  # with the fold's own seed
 
     @property
-    def rows(self) -> dict[str, int]:
+    def rows(self) -> RowCounts:
         return {"train": self.training.split.both.total, "test": self.test.total}
 
 

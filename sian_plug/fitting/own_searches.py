@@ -19,7 +19,7 @@ from sian_plug.fitting.detection import search_by
 from sian_plug.fitting.folds import true_positions
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.own_models import OwnModel, Prober, columns_for
-from sian_plug.fitting.records import Record, search_record
+from sian_plug.fitting.records import DetectRecord, TableRecord, search_record
 from sian_plug.fitting.stage import require_truth
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.guards import NoReference
@@ -56,7 +56,7 @@ class OwnSearch:
         self._target, self._rows = self._labelled()
         self._black_box = OwnModel(self._prober, self._target)
 
-    def record(self, method: Method, timer: StageTimer) -> Record:
+    def record(self, method: Method, timer: StageTimer) -> DetectRecord:
         detector, features, target = method.detector, self._frames.features, self._target
         is_probing, truth = detector.rests_on == "reference", true_positions(self._truth, features)
         require_truth(detector, truth)
@@ -77,7 +77,7 @@ class OwnSearch:
         def names(term: Term) -> list[str]:
             return [features[j].name for j in term]
 
-        return {
+        table: TableRecord = {
             "data": self._options.name,
             "rows": {"train": self._rows.total, "test": 0},
             "truth": self._truth,
@@ -91,9 +91,9 @@ class OwnSearch:
                 {"name": each.feature.name, "kind": each.kind, "missing": int(np.isnan(x).sum())}
                 for each, x in zip(self._frames.readers, self._rows.X.T, strict=True)
             ],
-            **search_record(method, found, names),
-            "recovery": found.recovery(truth),
         }
+        searched = search_record(table, method, found, names, timer.seconds)
+        return {**searched, "recovery": found.recovery(truth)}
 
     def _parsed_file(self) -> Any:
         """A file has no dtypes of its own, so the model gets floats, dates and labels."""

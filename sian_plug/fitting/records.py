@@ -1,9 +1,12 @@
-"""Results as plain data. `--json` prints these, and the terminal's tables are made from them."""
+"""What `run` and `detect` found, as plain data. `--json` prints it, and the tables show it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NotRequired
 
+from typing_extensions import TypedDict  # the only one that pydantic reads under Python 3.11
+
+from sian_plug.contract.scoring import Scores
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.method import Method
@@ -12,11 +15,98 @@ from sian_plug.model.additive import Model
 from sian_plug.model.components import negligible
 from sian_plug.tables.roles import ParsedTable
 
-Record = dict[str, Any]
 Names = Callable[[Term], Sequence[str]]
 
 
-def table_record(table: ParsedTable, training: TrainingSet, rows: dict[str, int]) -> Record:
+class RowCounts(TypedDict):
+    train: int
+    test: int
+
+
+class ColumnRecord(TypedDict):
+    name: str
+    kind: str
+    missing: int
+
+
+class TableRecord(TypedDict):
+    data: str
+    rows: RowCounts
+    truth: Sequence[Sequence[str]]
+    task: str
+    target: str | None
+    objective: str
+    objective_reason: str
+    dependence: str
+    leaks: Sequence[Sequence[str]]
+    features: list[ColumnRecord]
+
+
+class OrderRecord(TypedDict):
+    order: int
+    scored: int
+    share: float
+    kept: int
+    capped: bool
+
+
+class Candidate(TypedDict):
+    features: list[str]
+    strength: float
+    kept: bool
+
+
+class SearchRecord(TableRecord):
+    detector: str
+    heredity: str
+    K: int
+    reference: str
+    probed: str | None
+    search: list[OrderRecord]
+    declined: list[int]
+    calls: int
+    candidates: list[Candidate]
+    seconds: dict[str, float]
+
+
+class DetectRecord(SearchRecord):
+    recovery: dict[str, dict[str, float | None]] | None  # by order
+
+
+class TermRecord(TypedDict):
+    features: list[str]
+    importance: float
+    implied: bool
+    # The results of earlier versions lack these.
+    evidence: NotRequired[str]
+    p_value: NotRequired[float | None]
+    of_scale: NotRequired[bool]
+    negligible: NotRequired[bool]
+
+
+class TestRecord(TypedDict):
+    features: Sequence[str]
+    p_value: float
+    raw_p_value: float
+    shown: bool
+
+
+class RunRecord(SearchRecord):
+    selector: str
+    fitted_rows: int
+    backend: str
+    refitted: bool
+    scored_objective: str
+    metrics: Scores
+    main_effect_metrics: Scores
+    reference_metrics: Scores
+    constant_metrics: Scores
+    terms: list[TermRecord]
+    tests: list[TestRecord]
+    pruning: list[dict[str, Any]]
+
+
+def table_record(table: ParsedTable, training: TrainingSet, rows: RowCounts) -> TableRecord:
     return {
         "data": table.name,
         "rows": rows,
@@ -34,8 +124,15 @@ def table_record(table: ParsedTable, training: TrainingSet, rows: dict[str, int]
     }
 
 
-def search_record(method: Method, detection: Detection, names: Names) -> Record:
+def search_record(
+    table: TableRecord,
+    method: Method,
+    detection: Detection,
+    names: Names,
+    seconds: dict[str, float],
+) -> SearchRecord:
     return {
+        **table,
         "detector": method.detector.name,
         "heredity": method.heredity.name,
         "K": method.search.K,
@@ -54,10 +151,11 @@ def search_record(method: Method, detection: Detection, names: Names) -> Record:
         "declined": list(detection.declined),
         "calls": detection.calls,
         "candidates": candidate_records(detection, names),
+        "seconds": seconds,
     }
 
 
-def candidate_records(detection: Detection, names: Names) -> list[Record]:
+def candidate_records(detection: Detection, names: Names) -> list[Candidate]:
     return [
         {"features": list(names(term)), "strength": strength, "kept": rank < ranked.kept}
         for ranked in detection.levels
@@ -65,9 +163,14 @@ def candidate_records(detection: Detection, names: Names) -> list[Record]:
     ]
 
 
-def model_record(model: Model) -> Record:
-    history, faint = model.history, negligible(model.components)
+def run_record(search: SearchRecord, model: Model, selector: str, fitted_rows: int) -> RunRecord:
+    history, faint, terms = model.history, negligible(model.components), term_records(model)
+    for record, each in zip(terms, model.components, strict=True):
+        record["of_scale"], record["negligible"] = each.of_scale, each.term in faint
     return {
+        **search,
+        "selector": selector,
+        "fitted_rows": fitted_rows,
         "backend": model.backend,
         "reference": history.scored_reference,
         "refitted": history.scored_fit is not None,
@@ -77,16 +180,13 @@ def model_record(model: Model) -> Record:
         "main_effect_metrics": history.metrics["mains"],
         "reference_metrics": history.metrics["reference"],
         "constant_metrics": history.metrics["constant"],
-        "terms": [
-            record | {"of_scale": each.of_scale, "negligible": each.term in faint}
-            for record, each in zip(term_records(model), model.components, strict=True)
-        ],
+        "terms": terms,
         "tests": records_of_tests(model),
         "pruning": [asdict(step) for step in history.path],
     }
 
 
-def term_records(model: Model) -> list[Record]:
+def term_records(model: Model) -> list[TermRecord]:
     return [
         {
             "features": list(model.schema.names(each.term)),
@@ -99,7 +199,7 @@ def term_records(model: Model) -> list[Record]:
     ]
 
 
-def records_of_tests(model: Model) -> list[Record]:
+def records_of_tests(model: Model) -> list[TestRecord]:
     return [
         {
             "features": model.schema.names(each.term),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from sian_plug.contract.black_boxes import Reference
@@ -33,7 +34,8 @@ class Stage:
 
     @property
     def plugins(self) -> list[Plugin]:
-        return [each for each in self.inputs.values() if isinstance(each, Plugin)]
+        given = (each if isinstance(each, tuple) else [each] for each in self.inputs.values())
+        return [each for each in chain(*given) if isinstance(each, Plugin)]
 
     def lineage(self) -> list[Stage]:
         """All the stages that lead to this one, each after those that it needs, and then itself."""

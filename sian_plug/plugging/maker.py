@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from sian_plug.contract.errors import SianError, notes, unknown
-from sian_plug.contract.plugin import Plugin
+from sian_plug.contract.plugin import KINDS, Plugin
 from sian_plug.plugging.options import configure, options_of
 from sian_plug.plugging.registry import KIND_IS_TAKEN, Registry, ambiguous, hides_its_kind
 
@@ -17,6 +17,8 @@ EVERY_DATASET = "data"  # stands for a plugin's name in an option's address
 
 class PluginMaker:
     """Makes plugins by name, with options addressed as `[KIND.]NAME.OPTION` or `data.OPTION`.
+
+    `KIND.OPTION`, as in `selector.fdr`, addresses every plugin of a kind that has the option.
 
     A bare name is ambiguous only among the plugins in use, so that installing a package can't
     break a script. The options may also address `instances`, whose classes needn't be installed.
@@ -44,7 +46,7 @@ class PluginMaker:
         (self._optional if is_optional else self._made).add((kind, plugin.name))
         own: dict[str, _Setting] = {}
         for setting in self._settings:
-            is_unsure = is_optional and len(setting.owners) > 1
+            is_unsure = is_optional and len(setting.owners) > 1 and not setting.every
             if self._is_for(setting, plugin, is_part) and not is_unsure:
                 if first := own.get(setting.option):
                     raise SianError(
@@ -80,6 +82,15 @@ class PluginMaker:
             raise SianError(f"The option {address!r} needs its plugin: [KIND.]NAME.OPTION.")
         if owner == EVERY_DATASET:
             return _Setting(address, [], option, value)
+        if owner in KINDS and not any(name == owner for _, name in self.registry.entries):
+            every = [self.registry.get(owner, name)() for name in self.registry.names(owner)]
+            every += [each for each in self._instances if each.kind == owner]
+            if option not in (
+                known := dict.fromkeys(n for each in every for n in options_of(each))
+            ):
+                raise unknown(f"option of any {owner}", option, known)
+            owners = [each for each in every if option in options_of(each)]
+            return _Setting(address, owners, option, value, every=owner)
         given = {p.kind: p for p in self._instances if owner in (p.name, f"{p.kind}.{p.name}")}
         named = [*given.values()] or [plugin() for plugin in self.registry.matches(owner)]
         owners = [plugin for plugin in named if option in options_of(plugin)]
@@ -94,12 +105,16 @@ class PluginMaker:
     def _is_for(self, setting: _Setting, plugin: Plugin, is_part: bool) -> bool:
         if not setting.owners:
             return plugin.kind == "dataset" and not is_part
+        if setting.every:
+            return plugin.kind == setting.every and setting.option in options_of(plugin)
         if len(takers := self._takers(setting)) > 1:
             raise ambiguous(takers)
         return any((each.kind, each.name) == (plugin.kind, plugin.name) for each in takers)
 
     def _takers(self, setting: _Setting) -> list[Plugin]:
-        in_use = self._made | self._optional if len(setting.owners) == 1 else self._made
+        in_use = (
+            self._made | self._optional if len(setting.owners) == 1 or setting.every else self._made
+        )
         return [each for each in setting.owners if (each.kind, each.name) in in_use]
 
 
@@ -109,6 +124,7 @@ class _Setting:
     owners: list[Plugin]  # those that it may be meant for; none if it is for every dataset
     option: str
     value: Any
+    every: str = ""  # the kind, if it is meant for all of its owners
 
 
 def _named(plugin: Plugin) -> Plugin:

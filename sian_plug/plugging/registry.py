@@ -54,7 +54,7 @@ class Registry:
     """Plugin classes by kind and name. `installed()` returns the one that the core uses.
 
     The kinds are "detector", "heredity", "reference", "selector", "backend", "objective",
-    "baseline" and "dataset".
+    "baseline", "dataset", "scorer" and "suite".
 
     Parameters
     ----------

@@ -2,16 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from sian_plug.comparison.summary import LOSSES
-from sian_plug.fitting.records import Record
+from sian_plug.comparison.records import Record, Row
 from sian_plug.plots.curves import WIDE, Panel
 from sian_plug.report import charts
 from sian_plug.report.charts import Chart, Mark
 from sian_plug.report.conclusions import Contest
 from sian_plug.report.ranking_sheets import rank_title, too_few_tables, unbeaten
-from sian_plug.report.scores import measure_name
 from sian_plug.report.wording import amount
 
 STANDINGS = {  # with the look of each
@@ -28,13 +26,13 @@ ABREAST = 0.06  # the most of an axis that the methods at one value take up
 def score_chart(contest: Contest) -> Chart:
     standings = {name: key for key, names in contest.standings.items() for name in names}
     standings[contest.contenders[0]] = "best"
-    title, points, kinds = measure_name(contest.measure), [], {}
+    title, points, kinds = contest.measure.label, [], {}
     for index, name in enumerate(contest.rows):
         words, look = STANDINGS[standings.get(name, "oracle")]
         score, kinds[words] = contest.score(name), look
-        point = _with_error(index, score["mean"], score["error"], name, title)
+        point = _with_error(index, score.mean, score.error, name, title)
         points.append(point | {"look": look, "text": [*point["text"], words]})
-    better = "lower" if contest.measure.score in LOSSES else "higher"
+    better = contest.measure.better
     return _in_rows(list(contest.rows), points, f"{title}; {better} is better") | {
         "title": contest.aim.capitalize(),
         "key": charts.key(*((words, "dots", look) for words, look in kinds.items())),
@@ -42,9 +40,9 @@ def score_chart(contest: Contest) -> Chart:
     }
 
 
-def cost_chart(contest: Contest, cost: str, title: str) -> Chart | None:
+def cost_chart(contest: Contest, cost: Callable[[Row], float | None], title: str) -> Chart | None:
     """The methods in the order of their scores, with what each costs."""
-    costs = {name: row[cost] for name, row in contest.rows.items() if row[cost] is not None}
+    costs = {name: own for name, row in contest.rows.items() if (own := cost(row)) is not None}
     texts = {name: f"{title}: {amount(value, digits=3)}" for name, value in costs.items()}
     points = [
         {"x": index, "y": value, "half": 0.35, "text": [name, texts[name]]}
@@ -61,20 +59,20 @@ def cost_chart(contest: Contest, cost: str, title: str) -> Chart | None:
 
 
 def rank_chart(record: Record) -> Chart:
-    ranks, joined = record["ranks"], unbeaten(record)
+    ranks, joined = record.ranks, unbeaten(record)
     points = [
         {
             "x": index,
-            "y": each["mean_rank"],
-            "look": int(bool(joined) and each["method"] not in joined),
+            "y": each.mean_rank,
+            "look": int(bool(joined) and each.method not in joined),
         }
-        | {"text": [each["method"], f"mean rank: {each['mean_rank']:.2f}"]}
+        | {"text": [each.method, f"mean rank: {each.mean_rank:.2f}"]}
         for index, each in enumerate(ranks)
     ]
-    chart = _in_rows([each["method"] for each in ranks], points, "mean rank") | {
+    chart = _in_rows([each.method for each in ranks], points, "mean rank") | {
         "y": charts.scale("mean rank; lower is better", [1, len(ranks)]),
         "title": rank_title(record),
-        "summary": f"{rank_title(record)}. The best is {ranks[0]['method']}.",
+        "summary": f"{rank_title(record)}. The best is {ranks[0].method}.",
     }
     kinds = charts.key(("the best, or not shown to be worse", "dots", 0), ("worse", "dots", 1))
     return chart | ({"key": kinds} if joined else {"caption": too_few_tables(record)})

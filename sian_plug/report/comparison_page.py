@@ -1,8 +1,9 @@
 """The report of a comparison: its conclusion, the tables side by side, and then each table."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from sian_plug.fitting.records import Record
+from sian_plug.comparison.records import Record, TableEntry
 from sian_plug.report import comparison_charts, conclusions
 from sian_plug.report.charts import Chart
 from sian_plug.report.comparison import legend, overall_sheets, setup_sheet
@@ -22,12 +23,12 @@ def comparison_page(record: Record) -> str:
 
     tables = [
         {
-            "name": dataset["table"],
+            "name": dataset.table,
             "conclusions": conclusions.table_conclusions(record, dataset),
             "charts": registered(_of_table(record, dataset)),
             "sheets": table_sheets(record, dataset),
         }
-        for dataset in record["datasets"]
+        for dataset in record.datasets
     ]
     figures = registered(_overall(record))
     return page(
@@ -43,15 +44,19 @@ def comparison_page(record: Record) -> str:
     )
 
 
-def _of_table(record: Record, dataset: Record) -> Iterator[Chart | None]:
+def _of_table(record: Record, dataset: TableEntry) -> Iterator[Chart | None]:
     contests = conclusions.contests(record, dataset)
     yield from map(comparison_charts.score_chart, contests)
     for last in contests[-1:]:
+        cost_chart = partial(comparison_charts.cost_chart, last)
         if last.aim == "predicting":
-            yield comparison_charts.cost_chart(last, "terms", "terms")
-            yield comparison_charts.cost_chart(last, "seconds", "seconds for a fold")
+            yield cost_chart(lambda row: row.terms, "terms")
+        if len({row.stored for row in last.rows.values()}) > 1:
+            continue  # the times of two machines
+        if last.aim == "predicting":
+            yield cost_chart(lambda row: row.seconds, "seconds for a fold")
         else:
-            yield comparison_charts.cost_chart(last, "search_seconds", "seconds for a search")
+            yield cost_chart(lambda row: row.search_seconds, "seconds for a search")
 
 
 def _overall(record: Record) -> Iterator[Chart]:

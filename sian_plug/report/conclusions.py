@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sian_plug.comparison.labels import Labels
-from sian_plug.comparison.ranking import RECOVERY, Measure, error_measure
-from sian_plug.comparison.summary import LOSS_MARGIN, LOSSES, SCORE_MARGIN, grouped
-from sian_plug.fitting.records import Record
-from sian_plug.report import scores
+from sian_plug.comparison.ranking import error_measure, merit, search_measure
+from sian_plug.comparison.records import Estimate, Record, Row, TableEntry, grouped
+from sian_plug.comparison.summary import LOSS_MARGIN, SCORE_MARGIN
+from sian_plug.contract.scoring import Measure
 from sian_plug.report.ranking_sheets import has_ranks, judged_by, too_few_tables, unbeaten
 from sian_plug.report.sheets import Sheet
 from sian_plug.report.wording import amount, counted, listed
@@ -21,35 +21,34 @@ class Contest:
 
     table: str
     measure: Measure
-    rows: dict[str, Record]  # by name; it includes detectors that know the truth
+    rows: dict[str, Row]  # by name; it includes detectors that know the truth
     units: str  # "folds" or "draws"
 
-    def score(self, name: str) -> Record:
-        return self.measure.of(self.rows[name]) or {}
+    def score(self, name: str) -> Estimate:
+        return self.rows[name].of(self.measure)
 
     @property
     def contenders(self) -> list[str]:
-        return [name for name, row in self.rows.items() if row["contends"]]
+        return [name for name, row in self.rows.items() if row.contends]
 
     @property
     def aim(self) -> str:
-        return "ranking the true pairs" if self.measure.name == RECOVERY else "predicting"
+        if self.measure.name.startswith("recovery.2."):
+            return "ranking the true pairs"
+        scorer = self.measure.name.partition(".")[0]
+        return "predicting" if scorer == "metrics" else scorer
 
     @property
     def standings(self) -> dict[str, list[str]]:
         """The contenders after the first, as "equal", "worse", "tied" or "undecided"."""
         first, *others = self.contenders
-        is_tested = self.score(first)["mark"] == "best" and self.score(first)["error"] is not None
+        is_tested = self.score(first).mark == "best" and self.score(first).error is not None
 
         def standing(name: str) -> str:
             score = self.score(name)
-            if score["mark"] == "best":
+            if score.mark == "best":
                 return "equal"
-            return (
-                (score["mark"] or "worse")
-                if is_tested and None not in score["folds"]
-                else "undecided"
-            )
+            return (score.mark or "worse") if is_tested and None not in score.folds else "undecided"
 
         found: dict[str, list[str]] = {"equal": [], "worse": [], "tied": [], "undecided": []}
         for name in others:
@@ -58,17 +57,17 @@ class Contest:
 
     def lead(self, name: str) -> str:
         """How far a method is behind the best."""
-        best, own = self.score(self.contenders[0])["mean"], self.score(name)["mean"]
-        if self.measure.score in LOSSES and best > 0:
+        best, own = self.score(self.contenders[0]).mean, self.score(name).mean
+        if self.measure.is_loss and best > 0:
             return f"{amount(own / best - 1, 'share', digits=2)} higher"
         return f"{amount(abs(own - best), digits=2)} {'higher' if own > best else 'lower'}"
 
     def figure(self, name: str) -> str:
-        return amount(self.score(name)["mean"], digits=4 if self.measure.score in LOSSES else 3)
+        return amount(self.score(name).mean, digits=4 if self.measure.is_loss else 3)
 
     def sentences(self) -> Iterator[str]:
         (first, *others), standings = self.contenders, self.standings
-        score = f"{scores.measure_name(self.measure)} is {self.figure(first)}"
+        score = f"{self.measure.label} is {self.figure(first)}"
         if not others:
             yield f"At {self.aim}, {first} has no rival. Its {score}."
             return
@@ -82,90 +81,87 @@ class Contest:
             second = behind[0]
             yield f"Next is {second}, with {self.figure(second)}, which is {self.lead(second)}."
         if tied := standings["tied"]:
-            margin = f"{LOSS_MARGIN:.0%}" if self.measure.score in LOSSES else SCORE_MARGIN
+            margin = f"{LOSS_MARGIN:.0%}" if self.measure.is_loss else SCORE_MARGIN
             yield f"A test shows {listed(tied)} to be within {margin} of the best."
         if worse := standings["worse"]:
             yield f"A test shows {first} to be better than {listed(worse)}."
         if undecided := standings["undecided"]:
-            is_single = len(self.score(first)["folds"]) == 1
+            is_single = len(self.score(first).folds) == 1
             these = "One fold" if is_single else f"These {self.units}"
             yield f"{these} can't settle whether {first} is better than {listed(undecided)}."
 
 
-def contests(record: Record, dataset: Record) -> list[Contest]:
-    labels, units = (
-        Labels(record["summary"], record["sweeps"]),
-        "draws" if dataset["repeats"] > 1 else "folds",
-    )
-    rows = [r for r in record["summary"] if r["table"] == dataset["table"] and r["status"] == "ok"]
+def contests(record: Record, table: TableEntry) -> list[Contest]:
+    labels, units = Labels(record.summary, record.sweeps), "draws" if table.repeats > 1 else "folds"
+    rows = [row for row in record.rows_of(table.table) if row.status == "ok"]
+    search = search_measure(record)
+    chosen = record.measure(record.ranked_by) if record.ranked_by else None
     found = []
-    for measure, name in ((Measure(RECOVERY), labels.search), (error_measure(rows), labels.method)):
-        if measure and any(row["contends"] and measure.of(row) for row in rows):
-            named = {key: own[0] for key, own in grouped(filter(measure.of, rows), name).items()}
-            merits = {
-                key: measure.merit((measure.of(row) or {})["mean"]) for key, row in named.items()
-            }
+    for measure in dict.fromkeys(filter(None, (search, chosen, error_measure(record, rows)))):
+        name, scored = labels.search if measure == search else labels.method, _with(rows, measure)
+        if any(row.contends for row in scored):
+            named = {key: own[0] for key, own in grouped(scored, name).items()}
+            merits = {key: merit(measure, row.of(measure).mean) for key, row in named.items()}
             best_first = sorted(named, key=lambda key: -merits[key])
-            found.append(
-                Contest(dataset["table"], measure, {k: named[k] for k in best_first}, units)
-            )
+            found.append(Contest(table.table, measure, {k: named[k] for k in best_first}, units))
     return found
 
 
-def table_conclusions(record: Record, dataset: Record) -> list[str]:
+def _with(rows: Sequence[Row], measure: Measure) -> list[Row]:
+    return [row for row in rows if row.has(measure)]
+
+
+def table_conclusions(record: Record, table: TableEntry) -> list[str]:
     """A paragraph for each contest on a table, and one for the costs and the missing results."""
-    rows = [row for row in record["summary"] if row["table"] == dataset["table"]]
-    paragraphs = [" ".join(each.sentences()) for each in contests(record, dataset)]
-    if not paragraphs and any(row["status"] == "ok" for row in rows):
+    rows = record.rows_of(table.table)
+    paragraphs = [" ".join(each.sentences()) for each in contests(record, table)]
+    if not paragraphs and any(row.status == "ok" for row in rows):
         paragraphs.append(
             "No method can be called best: the true pairs are not known, and no model was scored."
         )
-    missing = [row["method"] for row in rows if row["status"] != "ok"]
+    missing = [row.method for row in rows if row.status != "ok"]
     rest = [*_costs(rows), *([f"There is no result for {listed(missing)}."] if missing else [])]
     return paragraphs + [" ".join(rest)] * bool(rest)
 
 
-def _costs(rows: Sequence[Record]) -> Iterator[str]:
-    done = [row for row in rows if row["status"] == "ok" and row["contends"]]
-    sizes = {row["method"]: row["terms"] for row in done if row["terms"] is not None}
+def _costs(rows: Sequence[Row]) -> Iterator[str]:
+    done = [row for row in rows if row.status == "ok" and row.contends]
+    sizes = {row.method: row.terms for row in done if row.terms is not None}
     if len(set(sizes.values())) > 1:
         shortest = [name for name, size in sizes.items() if size == min(sizes.values())]
         fewest, most = (amount(pick(sizes.values()), digits=3) for pick in (min, max))
         yield f"The fewest terms, {fewest} against up to {most}, are those of {listed(shortest)}."
-    if len(done) > 1:
-        quickest, *_, slowest = sorted(done, key=lambda row: row["seconds"])
-        times = (amount(row["seconds"], digits=2) for row in (quickest, slowest))
-        yield "The quickest is {}, with {} s a fold against up to {} s.".format(
-            quickest["method"], *times
-        )
+    seconds = {row.method: row.seconds for row in done if row.seconds is not None}
+    if len(seconds) > 1 and len({row.stored for row in done}) == 1:  # timed on one machine
+        least, most = (amount(pick(seconds.values()), digits=2) for pick in (min, max))
+        quickest = min(seconds, key=seconds.__getitem__)
+        yield f"The quickest is {quickest}, with {least} s a fold against up to {most} s."
 
 
 def overall_conclusion(record: Record) -> str:
     """What the ranks across several tables show."""
-    ranks, tables = record["ranks"], record["across"]["measures"]
+    ranks, tables = record.ranks, record.across.measures
     if not has_ranks(record):
         return "The methods can't be ranked across the tables, so each table stands for itself."
-    best = [each for each in ranks if each["mean_rank"] == ranks[0]["mean_rank"]]
-    names, behind = listed([each["method"] for each in best]), ranks[len(best) :]
+    best = [each for each in ranks if each.mean_rank == ranks[0].mean_rank]
+    names, behind = listed([each.method for each in best]), ranks[len(best) :]
     sentences = [
         f"Across {len(tables)} tables, by {judged_by(record)}, the best mean rank is that of "
-        f"{names}: {ranks[0]['mean_rank']:.2f} among {counted(len(ranks), 'method')}."
+        f"{names}: {ranks[0].mean_rank:.2f} among {counted(len(ranks), 'method')}."
     ]
     if behind:
-        sentences.append(f"Next is {behind[0]['method']}, with {behind[0]['mean_rank']:.2f}.")
+        sentences.append(f"Next is {behind[0].method}, with {behind[0].mean_rank:.2f}.")
     if too_few := too_few_tables(record):
         sentences.append(f"That settles nothing: {too_few}")
     else:
-        worse = [each["method"] for each in behind if each["method"] not in unbeaten(record)]
+        worse = [each.method for each in behind if each.method not in unbeaten(record)]
         if worse:
-            sentences.append(
-                f"A test shows {ranks[0]['method']} to be better than {listed(worse)}."
-            )
-        if undecided := [each["method"] for each in behind if each["method"] not in worse]:
+            sentences.append(f"A test shows {ranks[0].method} to be better than {listed(worse)}.")
+        if undecided := [each.method for each in behind if each.method not in worse]:
             sentences.append(
                 f"These tables can't settle whether it is better than {listed(undecided)}."
             )
-    if left_out := record["across"]["left_out"]:
+    if left_out := record.across.left_out:
         sentences.append(f"For lack of a score on some table, this leaves out {listed(left_out)}.")
     return " ".join(sentences)
 
@@ -176,11 +172,11 @@ def winners_sheet(record: Record) -> Sheet:
         behind = [name for name in others if name not in standings["equal"]]
         return [
             *(contest.table, contest.aim, "; ".join([first, *standings["equal"]])),
-            f"{scores.measure_name(contest.measure)} {contest.figure(first)}",
+            f"{contest.measure.label} {contest.figure(first)}",
             f"{behind[0]}, {contest.lead(behind[0])}" if behind else "",
             *("; ".join(standings[kind]) for kind in ("tied", "undecided")),
         ]
 
-    rows = [row(each) for dataset in record["datasets"] for each in contests(record, dataset)]
+    rows = [row(each) for dataset in record.datasets for each in contests(record, dataset)]
     columns = ["table", "at", "best score", "", "next", "shown to be close", "not settled"]
     return Sheet("The best score on each table", columns, rows)

@@ -1,6 +1,6 @@
 """What `inspect` finds and prints."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ from rich.console import Console
 
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.records import ColumnRecord
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
@@ -22,13 +23,27 @@ from sian_plug.tables.schema import Schema
 from sian_plug.tables.spelling import NOTATIONS
 from sian_plug.tables.tabulations import Tabulation
 
-Record = dict[str, Any]
-
 MOST_LEVELS_SHOWN, LONGEST_LABEL = 4, 20
 UNITS = {"%": "written in percent", MOMENT: "", **PLURALS}
 
 
-def inspection(data_options: DataOptions) -> Record:
+class Inspected(ColumnRecord):
+    role: str | None
+    reason: str | None
+    range: list[str | float] | None
+    levels: list[str] | None
+    parts: list[str] | None
+    notation: str | None
+    unit: str | None
+
+
+class Inspection(TypedDict):
+    data: str
+    rows: int
+    features: list[Inspected]
+
+
+def inspection(data_options: DataOptions) -> Inspection:
     """Every column as `run` would read it if all rows were training rows."""
     target = data_options.target
     if dataset := data_options.dataset(PluginMaker(installed(), {})):
@@ -69,7 +84,7 @@ def _draft(
     return tabulation.draft(names, tabulation.counted(design), counted)
 
 
-def _record(column: Column, cells: pd.Series, role: str | None) -> Record:
+def _record(column: Column, cells: pd.Series, role: str | None) -> Inspected:
     ends = [cells.min(), cells.max()] if column.kind in ("number", "date") else []
     if ends and column.spelling.unit == TIME:
         ends = [end.time() for end in ends]
@@ -87,7 +102,7 @@ def _record(column: Column, cells: pd.Series, role: str | None) -> Record:
     }
 
 
-def show_inspection(console: Console, record: Record) -> None:
+def show_inspection(console: Console, record: Inspection) -> None:
     columns = record["features"]
     rows: list[list[str | Styled]] = [
         [
@@ -103,9 +118,9 @@ def show_inspection(console: Console, record: Record) -> None:
     show_sheet(console, Sheet(title, ["column", "kind", "gaps>", ""], rows, [advice]))
 
 
-def _summary(column: Record) -> str:
+def _summary(column: Inspected) -> str:
     if column["reason"]:
-        return str(column["reason"])
+        return column["reason"]
     if levels := column["levels"]:
         shown = [
             each if len(each) <= LONGEST_LABEL else f"{each[:LONGEST_LABEL]}…" for each in levels
@@ -114,10 +129,10 @@ def _summary(column: Record) -> str:
         return ", ".join([*shown[:MOST_LEVELS_SHOWN], *more])
     ends = (
         end.removesuffix(" 00:00:00") if isinstance(end, str) else f"{end:.8g}"
-        for end in column["range"]
+        for end in column["range"] or ()
     )
-    unit = UNITS.get(column["unit"], column["unit"])
-    parts = column["parts"] and f"gives {', '.join(column['parts'])}"
+    unit = UNITS.get(column["unit"] or "", column["unit"])
+    parts = f"gives {', '.join(column['parts'])}" if column["parts"] else ""
     return "; ".join(
-        filter(None, [" to ".join(ends), unit, NOTATIONS.get(column["notation"]), parts])
+        filter(None, [" to ".join(ends), unit, NOTATIONS.get(column["notation"] or ""), parts])
     )

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from sian_plug.comparison.summary import LOSSES
-from sian_plug.fitting.records import Record
+from sian_plug.contract.scoring import Scores
+from sian_plug.fitting.scorers import Metrics
 from sian_plug.model.additive import Model
 from sian_plug.model.history import Check
 from sian_plug.plots.effects import Effects
@@ -51,7 +51,7 @@ class Quality:
 
     model: Model
     held_out: str
-    scores: dict[str, Record]  # of the "model", and of any RIVALS
+    scores: Mapping[str, Scores]  # of the "model", and of any RIVALS
     check: Check | None
 
     @classmethod
@@ -102,8 +102,8 @@ class Quality:
         names = {"model": "the first model" if history.scored_fit else "this model", **RIVALS}
         names["reference"] += f" ({history.scored_reference or history.reference})"
 
-        def figures(own: Record) -> dict[str, str]:
-            error = {"RMSE>": number(own["mse"] ** 0.5)} if "mse" in own else {}
+        def figures(own: Scores) -> dict[str, str]:
+            error = {} if (mse := own.get("mse")) is None else {"RMSE>": number(mse**0.5)}
             return error | {f"{METRICS[name]}>": _score(name, value) for name, value in own.items()}
 
         rows = [[names[name], *figures(own).values()] for name, own in self.scores.items()]
@@ -167,13 +167,14 @@ class Quality:
             return ""
         has_interactions = self.scores.get("mains") != self.scores["model"]
         rivals = [
-            f"{text(self.scores[name][metric])} for {RIVALS[name]}"
+            f"{text(value)} for {RIVALS[name]}"
             for name in ("mains",) * has_interactions + ("reference",)
-            if self.scores.get(name, {}).get(metric) is not None
+            if (value := self.scores.get(name, {}).get(metric)) is not None
         ]
         return text(own) + f", against {' and '.join(rivals)}" * bool(rivals)
 
 
 def _score(name: str, value: float | None) -> str:
     """A score that ends at 1 has fixed places, so that a constant's reads as zero."""
-    return number(value) if value is None or name in LOSSES else f"{value:z.4f}"
+    is_loss = any(each.is_loss for each in Metrics.measures if each.name == name)
+    return number(value) if value is None or is_loss else f"{value:z.4f}"

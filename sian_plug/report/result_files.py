@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,11 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from sian_plug.comparison.results import FORMAT
+from sian_plug.comparison.records import Cell, Entry, Record, Row
+from sian_plug.comparison.results import FORMAT, as_json, from_json
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.terms import term_label
 from sian_plug.files.outputs import require_writable, write_text, writing
-from sian_plug.fitting.records import Record
 from sian_plug.report.comparison import result_sheets, setup_sheet
 from sian_plug.report.comparison_page import comparison_page
 from sian_plug.report.figures import drawings, figure_names, figures
@@ -33,12 +34,14 @@ FIRST_WITH_FIGURES = 3  # version of the results
 UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}  # so that a rerun changes no file
 
 
-def require_own(folder: Path, sweeps: Iterable[str] = (), inputs: Sequence[Any] = ()) -> None:
+def require_own(
+    folder: Path, sweeps: Iterable[str], scorers: Iterable[str], inputs: Sequence[Any] = ()
+) -> None:
     """Refuse an output folder if files that `compare` didn't write would be replaced in it."""
     if folder.exists() and not folder.is_dir():
         raise SianError(f"Can't write to {folder}: it is not a folder.")
     own = _written_before(folder)
-    for name in (*FILES, *_figure_files(figure_names(sweeps))) if folder.exists() else ():
+    for name in (*FILES, *_figure_files(figure_names(sweeps, scorers))) if folder.exists() else ():
         if name not in own and (folder / name).exists():
             raise SianError(
                 f"{folder / name} was not written by `compare`, and would be overwritten. "
@@ -51,7 +54,7 @@ def export(record: Record, folder: Path) -> None:
     setup, drawn, before = setup_sheet(record), figures(record), _written_before(folder)
     sheets, files = [*result_sheets(record), setup], _figure_files(drawn)
     # The results go first, so that they are kept even if a figure can't be drawn.
-    write_text(folder / RESULTS, json.dumps(record, allow_nan=False))
+    write_text(folder / RESULTS, json.dumps(as_json(record), allow_nan=False))
     for name in before - {*FILES, *files}:
         (folder / name).unlink(missing_ok=True)  # it would pass for a figure of these results
     texts = (
@@ -70,33 +73,37 @@ def export(record: Record, folder: Path) -> None:
 
 
 def cell_frame(record: Record) -> pd.DataFrame:
-    def flat(cell: Record) -> Record:
-        terms = cell["terms"]
+    def flat(cell: Cell) -> dict[str, Any]:
+        terms = cell.terms
         names = terms and "; ".join(term_label(term["features"]) for term in terms)
-        return cell | {"terms": terms and len(terms), "term_names": names}
+        return _flat(cell, cell.scores) | {"terms": terms and len(terms), "term_names": names}
 
-    return _frame(map(flat, record["cells"])).drop(columns="candidates")
+    return _frame(map(flat, record.cells)).drop(columns="candidates")
 
 
 def summary_frame(record: Record) -> pd.DataFrame:
-    def flat(row: Record) -> Record:
-        pairs = row["strongest"]
-        return row | {"strongest": pairs and "; ".join(map(term_label, pairs))}
+    def flat(row: Row) -> dict[str, Any]:
+        scores = {
+            f"{name}.{part}": getattr(estimate, part, None)
+            for name, estimate in row.scores.items()
+            for part in ("mean", "error", "mark")
+        }
+        pairs = row.strongest
+        return _flat(row, scores) | {"strongest": pairs and "; ".join(map(term_label, pairs))}
 
-    return _frame(map(flat, record["summary"]))
+    return _frame(map(flat, record.summary))
 
 
-def _frame(records: Iterable[Record]) -> pd.DataFrame:
-    """Nested keys become columns such as `metrics.mse`."""
-    frame = pd.json_normalize(list(records))
-    # A nested value that is null leaves a column with its parent key, which is dropped.
-    groups = {column.rpartition(".")[0] for column in frame} | {
-        "metrics",
-        "train_metrics",
-        "recovery",
-    }
-    scores = frame.filter(regex=r"^(metrics|train_metrics|recovery)\..*\.folds$")
-    return frame.drop(columns=[c for c in frame if c in groups or c in scores])
+def _flat(entry: Entry, scores: dict[str, Any]) -> dict[str, Any]:
+    own = {each.name: getattr(entry, each.name) for each in fields(entry) if each.name != "scores"}
+    return own | scores
+
+
+def _frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """Nested keys become columns such as `seconds.total`."""
+    frame = pd.json_normalize(list(rows))
+    # A cell without times leaves a column with their parent key.
+    return frame.drop(columns="seconds", errors="ignore") if "seconds.total" in frame else frame
 
 
 def _figure_files(names: Iterable[str]) -> list[str]:
@@ -106,9 +113,9 @@ def _figure_files(names: Iterable[str]) -> list[str]:
 def _written_before(folder: Path) -> set[str]:
     """The files of an earlier `compare` in the folder."""
     try:
-        record = json.loads((folder / RESULTS).read_bytes())
-        drawn = _figure_files(drawings(record) if record["version"] >= FIRST_WITH_FIGURES else ())
-        return {*FILES, *drawn} if record["format"] == FORMAT else set()
+        content = json.loads((folder / RESULTS).read_bytes())
+        drawn = drawings(from_json(content)) if content["version"] >= FIRST_WITH_FIGURES else ()
+        return {*FILES, *_figure_files(drawn)} if content["format"] == FORMAT else set()
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return set()
 

@@ -1,28 +1,29 @@
-"""What `run`, `detect` and `plugins` print."""
+"""What `run` and `detect` print."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import groupby
-from typing import Any
 
 from rich.console import Console
 
+from sian_plug.contract.scoring import Scores
 from sian_plug.contract.terms import order_label, term_label
-from sian_plug.plugging.registry import DISTRIBUTION
+from sian_plug.fitting.records import (
+    Candidate,
+    DetectRecord,
+    RunRecord,
+    SearchRecord,
+    TermRecord,
+    TestRecord,
+)
+from sian_plug.fitting.scorers import Metrics
 from sian_plug.report.sheets import Sheet, Styled, plain, show_sheet
-
-Record = dict[str, Any]
 
 MOST_TERMS = 25
 MOST_CANDIDATES = 8  # of each order
 BAR_WIDTH = 20
 SMALLEST_P = 0.0001  # so far out in the tail, a test's approximations don't hold
 ROUNDING = 1e-12  # of the strongest feature's strength
-METRICS = {
-    **{"deviance": "deviance", "d2": "D²", "mse": "MSE", "r2": "R²"},
-    **{"auroc": "AUROC", "auprc": "AUPRC", "log_loss": "log loss"},
-}
+METRICS = {each.name: each.label for each in Metrics.measures}
 RECOVERY = {
     **{"auroc": "AUROC", "average_precision": "average precision"},
     **{"precision_at_k": "precision at k", "scored": "scored"},
@@ -35,7 +36,7 @@ OF_SCALE = (
 UNSAID_OBJECTIVES = ("squared_error", "logistic", "softmax")
 
 
-def show_run(console: Console, record: Record) -> None:
+def show_run(console: Console, record: RunRecord) -> None:
     if warning := constant_warning(record["metrics"], record["constant_metrics"], "test"):
         console.print(plain(warning, "red"))
     _show_lines(console, _heading(record, record["fitted_rows"]))
@@ -65,23 +66,24 @@ def other_objective(scored: str, kept: str) -> str:
     return f"The rows of the first fit chose the objective {scored}, not {kept}." * (scored != kept)
 
 
-def constant_warning(own: Record, constant: Record, held_out: str) -> str:
+def constant_warning(own: Scores, constant: Scores, held_out: str) -> str:
     """Say so if the model does no better than predicting the same for every row."""
     name = next(name for name in ("deviance", "mse", "log_loss") if own.get(name) is not None)
+    loss, plain_loss = own[name] or 0, constant[name] or 0
     return (
         f"On the {held_out} rows, this model does no better than a constant: its {METRICS[name]} "
-        f"is {number(own[name])}, against {number(constant[name])}. Don't rely on it."
-    ) * bool(own[name] >= constant[name])
+        f"is {number(loss)}, against {number(plain_loss)}. Don't rely on it."
+    ) * (loss >= plain_loss)
 
 
-def show_detection(console: Console, record: Record, every_term: str = JSON) -> None:
+def show_detection(console: Console, record: DetectRecord, every_term: str = JSON) -> None:
     _show_lines(console, detection_heading(record))
     for sheet in detection_sheets(record, every_term):
         show_sheet(console, sheet)
     _show_seconds(console, record["seconds"])
 
 
-def detection_heading(record: Record) -> list[Styled]:
+def detection_heading(record: DetectRecord) -> list[Styled]:
     lines = [f"Calls: {record['calls']:,} rows predicted"] if record["reference"] else []
     if declined := record["declined"]:
         orders = f"order{'s' * (len(declined) > 1)} {', '.join(map(str, declined))}"
@@ -89,7 +91,7 @@ def detection_heading(record: Record) -> list[Styled]:
     return [*_heading(record, record["rows"]["train"]), *map(Styled, lines)]
 
 
-def detection_sheets(record: Record, every_term: str) -> Iterator[Sheet]:
+def detection_sheets(record: DetectRecord, every_term: str) -> Iterator[Sheet]:
     """The strongest terms of each order, and any recovery. `every_term` says where the rest are."""
     for ranked in record["search"]:
         order = ranked["order"]
@@ -117,7 +119,7 @@ def detection_sheets(record: Record, every_term: str) -> Iterator[Sheet]:
         yield _recovery_sheet(record["recovery"])
 
 
-def _recovery_sheet(recovery: Record) -> Sheet:
+def _recovery_sheet(recovery: dict[str, dict[str, float | None]]) -> Sheet:
     rows = [
         [order, *("" if scores[name] is None else f"{scores[name]:.3f}" for name in RECOVERY)]
         for order, scores in recovery.items()
@@ -133,41 +135,12 @@ def _recovery_sheet(recovery: Record) -> Sheet:
     return Sheet("Recovery of the true terms", columns, rows, remarks)
 
 
-def show_plugins(console: Console, record: Record) -> None:
-    for kind, plugins in groupby(record["plugins"], key=lambda plugin: plugin["kind"]):
-        rows = [
-            [each["name"], each["summary"] + f" From {each['package']}." * _is_foreign(each)]
-            for each in plugins
-        ]
-        _show(console, "", [kind, ""], rows)
-    if record["broken"]:
-        rows = [[broken["entry_point"], broken["error"]] for broken in record["broken"]]
-        _show(console, "Broken", ["entry point", "error"], rows)
-
-
-def show_verdicts(console: Console, record: Record) -> None:
-    rows, said = [], dict[str, str]()
-    for verdict in record["checks"]:
-        check, status, message = verdict["check"], verdict["status"], verdict["message"] or ""
-        # One fault often fails several checks.
-        first = said.setdefault(message, check) if message else check
-        style: Any = {"failed": "red", "skipped": "dim"}.get(status, "")
-        rows.append([check, Styled(status, style), message if first == check else "As above."])
-    counts = Counter(verdict["status"] for verdict in record["checks"])
-    tally = ", ".join(f"{count} {status}" for status, count in counts.items())
-    _show(console, f"{record['kind']} {record['name']}: {tally}", ["check", "result", ""], rows)
-
-
-def _is_foreign(plugin: Record) -> bool:
-    return bool(plugin["package"] != DISTRIBUTION)
-
-
 def _show_lines(console: Console, lines: Sequence[Styled]) -> None:
     for line in lines:
         console.print(plain(line.text, line.style))
 
 
-def _heading(record: Record, rows: int) -> list[Styled]:
+def _heading(record: SearchRecord, rows: int) -> list[Styled]:
     used = sum(column["kind"] != "ignored" for column in record["features"])
     family = f"{record['objective']} " * (record["objective"] not in UNSAID_OBJECTIVES)
     of_target = f" of {record['target']}" if record["target"] else ""
@@ -203,7 +176,7 @@ def unscored(shares: Sequence[float], highest: int) -> str:
     return f"The search scored {' and '.join(filter(None, [', '.join(parts[:-1]), parts[-1]]))}."
 
 
-def _show_terms(console: Console, terms: Sequence[Record], selector: str, miss: str) -> None:
+def _show_terms(console: Console, terms: Sequence[TermRecord], selector: str, miss: str) -> None:
     # Selected interactions are shown even past the cut-off, since they are the point of the run.
     chosen = [term for term in terms if len(term["features"]) > 1 and not term["implied"]]
     listed = [term for term in terms if not term["negligible"]]
@@ -237,7 +210,7 @@ def _show_terms(console: Console, terms: Sequence[Record], selector: str, miss: 
     _show(console, title, ["term", "importance>", "", "evidence"], rows, *remarks)
 
 
-def nearest_miss(tests: Sequence[Record]) -> str:
+def nearest_miss(tests: Sequence[TestRecord]) -> str:
     """It gives no reason, since a term that passes may yet be too small, or have a rival."""
     missed = (each for each in tests if len(each["features"]) > 1 and not each["shown"])
     if not (nearest := next(missed, None)):
@@ -263,7 +236,7 @@ def _show(
     show_sheet(console, Sheet(title, columns, rows, remarks))
 
 
-def _term(record: Record) -> str:
+def _term(record: Candidate | TermRecord | TestRecord) -> str:
     return term_label(record["features"])
 
 

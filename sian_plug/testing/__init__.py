@@ -11,6 +11,7 @@ from sian_plug.testing.black_boxes import BaselineSuite, reference_suite
 from sian_plug.testing.datasets import DatasetSuite
 from sian_plug.testing.detectors import DetectorSuite
 from sian_plug.testing.heredity import HereditySuite
+from sian_plug.testing.judging import ScorerSuite, SuiteSuite
 from sian_plug.testing.objectives import ObjectiveSuite
 from sian_plug.testing.selectors import SelectorSuite
 from sian_plug.testing.suite import Check, Verdict
@@ -27,6 +28,8 @@ SUITES: dict[str, Any] = {
     "objective": ObjectiveSuite,
     "baseline": BaselineSuite,
     "dataset": DatasetSuite,
+    "scorer": ScorerSuite,
+    "suite": SuiteSuite,
 }
 
 

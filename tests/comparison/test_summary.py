@@ -14,10 +14,10 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 from scipy import stats
 
-from rig import TABLE
-from sian_plug.comparison.inference import marks, p_value, stability
-from sian_plug.comparison.methods import MethodNames
-from sian_plug.comparison.results import summarized
+from rig import TABLE, stored_form
+from sian_plug import Stability
+from sian_plug.comparison.inference import marks, p_value
+from sian_plug.comparison.results import as_json, from_json
 from sian_plug.report.comparison import result_sheets, show_comparison
 from sian_plug.report.markup import as_latex, as_markdown
 from sian_plug.report.sheets import Sheet
@@ -33,12 +33,15 @@ def cells_of(dataset, detector, scores, metric="mse", backend="mlp", auroc=None)
     return [
         {
             "dataset": dataset,
-            **vars(MethodNames(detector, "fraction", "auto", "confirm", backend, 2)),
+            **{"detector": detector, "heredity": "fraction", "reference": "auto"},
+            **{"selector": "confirm", "backend": backend, "K": 2},
             **{"sweep": {}, "repeat": 0, "calls": 0, "candidates": [], "train_metrics": None},
             "status": "failed" if score is None else "ok",
             "reason": "It broke." if score is None else None,
             "metrics": {metric: score, second: 0.5},
-            "terms": [{"features": ["a"]}, {"features": ["a", "b"]}],
+            "terms": [
+                {"features": list(f), "importance": 0.5, "implied": False} for f in ("a", "ab")
+            ],
             "recovery": auroc and {"1": ranking, "2": ranking},
             "seconds": {"search": 1.0, "total": 123.0},
         }
@@ -47,19 +50,12 @@ def cells_of(dataset, detector, scores, metric="mse", backend="mlp", auroc=None)
 
 
 def record_of(cells, folds, repeats=1, sweeps=None):
-    shape = {"task": "regression", "target": "y", "rows": {"train": 400, "test": 100}}
-    tables = {(c["dataset"], str(c["sweep"])): c for c in cells}.values()
-    datasets = [
-        {"name": c["dataset"], "sweep": c["sweep"], "repeats": repeats, **shape} for c in tables
-    ]
-    record = {"cells": cells, "datasets": datasets, "folds": folds, "budgets": []}
-    record["sweeps"] = sweeps or {}
-    return summarized(record, oracles={"truth"})
+    return as_json(from_json(stored_form(cells, folds, repeats, sweeps)))
 
 
 def printed(record):
     console = Console(file=io.StringIO(), width=80)
-    show_comparison(console, record)
+    show_comparison(console, from_json(record))
     return console.file.getvalue()
 
 
@@ -137,9 +133,13 @@ def test_known_terms_rank_the_detectors_but_not_the_backends_of_one_search():
 
 
 def test_stability_is_the_mean_jaccard_index():
-    assert stability([{1, 2}, {2, 3}, {1, 2}]) == pytest.approx((1 / 3 + 1 + 1 / 3) / 3)
-    assert stability([set(), {1}]) == 0
-    assert stability([set(), set()]) is stability([{1}]) is None
+    def stability(*models):
+        named = [{("a",), *(("a", str(each)) for each in model)} for model in models]
+        return Stability().score_beside(named[0], named[1:]).get("jaccard")
+
+    assert stability({1, 2}, {2, 3}, {1, 2}) == pytest.approx((1 / 3 + 1) / 2)
+    assert stability(set(), {1}) == 0
+    assert stability(set(), set()) is stability({1}) is None
 
 
 def test_rows_marks_and_ranks():
@@ -196,7 +196,7 @@ def test_a_row_takes_one_line_at_80_columns_whatever_the_targets_units(size, hea
 
 def test_users_text_stays_text_in_the_terminal_and_in_markdown():
     record = record_of(cells_of(f"{HOSTILE}\x1b[31m\n", "a", [1, None]), folds=2)
-    (sheet,) = result_sheets(record)
+    (sheet,) = result_sheets(from_json(record))
     assert "[/bold]" in printed(record)
     assert "\x1b" not in printed(record)
 

@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from reader import LAPTOP, PHONE, numbers, tops
 
-from rig import TABLE
+from rig import TABLE, stored_form
 from sian_plug import Results
-from sian_plug.comparison.methods import PARTS
-from sian_plug.comparison.results import summarized
+from sian_plug.comparison.results import from_json
 from sian_plug.report.conclusions import overall_conclusion, table_conclusions, winners_sheet
 
 STORED = Path(__file__).parents[1] / "comparison" / "results"
@@ -20,22 +19,19 @@ WOBBLE = np.array([1, -1, 1, -1, 0.2])
 def results(errors):
     """A record from {table: {baseline: the MSE of each fold, or None if it failed}}."""
     cells = [
-        dict.fromkeys((*PARTS, "train_metrics", "recovery", "terms", "candidates", "calls"))
-        | {"dataset": table, "baseline": name, "sweep": {}, "repeat": 0, "fold": fold}
+        {"dataset": table, "baseline": name, "sweep": {}, "repeat": 0, "fold": fold}
         | {"status": "ok" if mse else "failed", "reason": "", "metrics": mse and {"mse": mse}}
         | {"seconds": {"total": len(name)}}
         for table, methods in errors.items()
         for name, folds in methods.items()
         for fold, mse in enumerate(folds)
     ]
-    sizes = {"sweep": {}, "repeats": 1, "rows": {"train": 400, "test": 100}}
-    datasets = [{"name": table} | sizes for table in errors]
-    return summarized({"cells": cells, "datasets": datasets, "sweeps": {}}, ())
+    return from_json(stored_form(cells))
 
 
 def conclusion(**methods):
     record = results({"t": methods})
-    return " ".join(table_conclusions(record, record["datasets"][0]))
+    return " ".join(table_conclusions(record, record.datasets[0]))
 
 
 def test_a_clear_winner_is_named_with_its_lead():

@@ -1,6 +1,7 @@
 """Random effects on given columns, each of which is a real one on those columns."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +15,12 @@ MOST_KURTOSIS = 20  # an own part with this much lies on about a twentieth of th
 MEASURED_ROWS = 5000
 ROWS_A_CELL, MOST_CELLS = 20, 144  # of the grid that stands for any function of a subset
 TRIES_A_TERM = 100
+
+Form = Callable[[Array], Array]  # from (features, rows) to (rows,)
+
+
+def product(factors: Array) -> Array:
+    return np.prod(factors, axis=0)
 
 
 @dataclass(frozen=True)
@@ -35,16 +42,17 @@ class Curve:
 
 @dataclass(frozen=True)
 class Effect:
-    """A product of curves, less `centre`, divided by `spread`, times each of `sizes`."""
+    """A `form` of curves, less `centre`, divided by `spread`, times each of `sizes`."""
 
     curves: dict[int, Curve]  # by the position of the feature
     centre: float = 0.0
     spread: float = 1.0
     sizes: tuple[float, ...] = ()
+    form: Form = product
 
     def __call__(self, X: Array) -> Array:
-        product = np.prod([curve(X[:, j]) for j, curve in self.curves.items()], axis=0)
-        values = (product - self.centre) / self.spread
+        factors = np.array([curve(X[:, j]) for j, curve in self.curves.items()])
+        values = (self.form(factors) - self.centre) / self.spread
         for size in self.sizes:
             values *= size
         return values
@@ -66,7 +74,7 @@ class Columns:
         found: dict[Term, Effect] = {}
         for _ in range(TRIES_A_TERM * count if count <= math.comb(features, order) else 0):
             term = tuple(sorted(rng.choice(features, order, replace=False).tolist()))
-            if term not in found and (effect := self._effect(term, rng)) is not None:
+            if term not in found and (effect := self.effect(term, rng)) is not None:
                 found[term] = effect
             if len(found) == count:
                 break
@@ -78,7 +86,7 @@ class Columns:
             )
         return dict(sorted(found.items()))
 
-    def _effect(self, term: Term, rng: np.random.Generator) -> Effect | None:
+    def effect(self, term: Term, rng: np.random.Generator) -> Effect | None:
         """A product of one random curve for each feature, or None if it is degenerate."""
         curves = {j: _curve(self.X[:, j], self.is_category[j], rng) for j in term}
         if any(np.ptp(curve(self.X[:, j])) == 0 for j, curve in curves.items()):
@@ -96,6 +104,17 @@ class Columns:
             return None
         return Effect(curves, values.mean(), np.sqrt(variance))
 
+    def effect_of_ranks(self, term: Term, form: Form, rng: np.random.Generator) -> Effect:
+        """A form of the features' ranks, each of which runs up or down. A gap's rank is NaN."""
+        curves = {}
+        for j in term:
+            knots, ranks = _mid_ranks(self.X[:, j])
+            curves[j] = Curve(knots, rng.choice([ranks, 1 - ranks]), np.nan)
+        values = Effect(curves, form=form)(self.X)
+        factors = {j: np.nan_to_num(curve(self.X[:, j])) for j, curve in curves.items()}
+        own = self._own_part(factors, values[:MEASURED_ROWS])
+        return Effect(curves, values.mean(), np.sqrt(np.mean(own**2)), form=form)
+
     def _own_part(self, factors: dict[int, Array], values: Array) -> Array:
         """What least squares on functions of the term's subsets leaves of its `values`."""
         X = self.X[: len(values)]
@@ -105,8 +124,8 @@ class Columns:
             most = max(2, int(cells ** (1 / len(subset))))
             axes = tuple(Axis.over(X[:, j], self.is_category[j], most) for j in subset)
             # No grid follows a step exactly, so the factors themselves join it.
-            product = np.prod([factors[j][: len(X)] for j in subset], axis=0)
-            blocks += [KnotGrid(subset, axes).design(X), sparse.csr_array(product[:, None])]
+            joint = product(np.array([factors[j][: len(X)] for j in subset]))
+            blocks += [KnotGrid(subset, axes).design(X), sparse.csr_array(joint[:, None])]
         design = sparse.hstack(blocks, format="csr")
         solution, _, rank, _ = linalg.lstsq(
             (design.T @ design).toarray(), design.T @ values, cond=1e-10, lapack_driver="gelsy"
@@ -117,13 +136,18 @@ class Columns:
 
 def _curve(x: Array, is_category: bool, rng: np.random.Generator) -> Curve:
     """A random function of one column. Its gaps get a value of their own, within its range."""
-    knots, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+    knots, ranks = _mid_ranks(x)
     if is_category:
         codes = knots.astype(int)
         values = rng.uniform(size=codes.max() + 1)[codes]
     else:
-        values = _shape((counts.cumsum() - counts / 2) / counts.sum(), rng)  # of the mid-ranks
+        values = _shape(ranks, rng)
     return Curve(knots, values, rng.uniform(values.min(), values.max()))
+
+
+def _mid_ranks(x: Array) -> tuple[Array, Array]:
+    knots, counts = np.unique(x[~np.isnan(x)], return_counts=True)
+    return knots, (counts.cumsum() - counts / 2) / counts.sum()
 
 
 def _shape(rank: Array, rng: np.random.Generator) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -28,7 +28,7 @@ class Link:
     """The planted terms and their sum, at the rows of any DataFrame with the table's columns."""
 
     labels: dict[str, tuple[Any, ...]]  # of each feature, in order; a number has none
-    effects: dict[Term, Effect]
+    effects: Mapping[Term, Callable[[Array], Array]]
     intercept: float = 0.0
 
     def __call__(self, frame: pd.DataFrame) -> Array:
@@ -130,12 +130,8 @@ class Overlay(Dataset):
 
         rng = np.random.default_rng(self.seed)
         frame = self._sample(rng)
-        is_category = (frame.dtypes == "category").to_numpy()
-        labels = dict.fromkeys(frame, ()) | {
-            name: tuple(frame[name].cat.categories) for name in frame.columns[is_category]
-        }
-        X = np.column_stack([_numbers(frame[name], labels[name]) for name in frame])
-        columns = Columns(X, is_category)
+        labels, X = encoded(frame)
+        columns = Columns(X, (frame.dtypes == "category").to_numpy())
         count = math.ceil(frame.shape[1] / 2) if self.mains is None else self.mains
         mains = columns.effects(1, count, rng)
         interactions = columns.effects(2, self.pairs, rng) | columns.effects(3, self.triples, rng)
@@ -181,6 +177,12 @@ class _Diabetes(Dataset):
         from sklearn.datasets import load_diabetes
 
         return Table(load_diabetes(as_frame=True, scaled=False).frame, "target")
+
+
+def encoded(frame: pd.DataFrame) -> tuple[dict[str, tuple[Any, ...]], Array]:
+    """Each column's labels, if it has any, and the rows as numbers."""
+    labels = {n: tuple(c.cat.categories) if c.dtype == "category" else () for n, c in frame.items()}
+    return labels, np.column_stack([_numbers(frame[name], labels[name]) for name in frame])
 
 
 def _numbers(column: pd.Series, labels: tuple[Any, ...]) -> Array:

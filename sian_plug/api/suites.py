@@ -1,0 +1,80 @@
+"""A suite's frozen keywords, and those that a user may add to them."""
+
+from dataclasses import asdict
+from typing import Any
+
+from sian_plug.api.keywords import Keywords, listed
+from sian_plug.comparison.methods import COMBINED
+from sian_plug.contract.datasets import Dataset
+from sian_plug.contract.errors import SianError, option
+from sian_plug.contract.suites import Suite, SuiteTable
+from sian_plug.plugging.choices import OBJECTIVE, Choices
+from sian_plug.plugging.maker import PluginMaker
+from sian_plug.plugging.options import checked
+from sian_plug.plugging.registry import installed
+
+# Each of these shows in a method's label, or changes no score.
+FREE = (
+    *(*COMBINED, "baseline", "budget", "options", "sweep", "suite", "scorer", "rank_by"),
+    *("device", "jobs", "scheduler", "timeout", "out", "as_json"),
+)
+
+
+def suite_of(given: Keywords) -> Suite | None:
+    if "suite" not in given:
+        return None
+    suite: Suite = _plugins(given).make("suite", given["suite"])
+    return suite
+
+
+def tables_of(suite: Suite) -> list[SuiteTable]:
+    tables = list(suite.tables())
+    are_tables = all(isinstance(t, SuiteTable) and isinstance(t.dataset, Dataset) for t in tables)
+    if not (tables and are_tables and len({table.name for table in tables}) == len(tables)):
+        raise SianError(
+            f"The suite {suite.name} must return a SuiteTable for each of its tables, with a name "
+            "of its own and an instance of a dataset."
+        )
+    return tables
+
+
+def within(
+    suite: Suite, given: Keywords, defaults: Keywords
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, list[Any]]]:
+    """The user's own keywords, all keywords, and the options that tell their methods apart.
+
+    Those options become sweeps of one value, which puts them in the labels. So a method with other
+    options never takes the place of a stored one.
+    """
+    unset = asdict(Choices()) | {"objective": OBJECTIVE, "independent": False}
+    own = {name: value for name, value in given.items() if name in FREE and value != {}}
+    for name, value in given.items():
+        fixed = {**defaults, **suite.settings}.get(name, unset.get(name))
+        is_free = name in FREE and (name == "options" or name not in suite.settings)
+        is_same = list(map(str, listed(value))) == list(map(str, listed(fixed)))
+        is_unset = name not in (*defaults, "data") and (value == {} or value == unset.get(name))
+        if not (is_free or is_same or is_unset):
+            raise SianError(f"The suite {suite.name} is frozen, so it takes no {option(name)}.")
+    plugins, options = _plugins(given), given.get("options") or {}
+    scorers = [*installed().names("scorer"), *filter(_is_instance, listed(given.get("scorer")))]
+    judges = [suite, *(plugins.make("scorer", each) for each in scorers)]
+    plain = {address: options[address] for address in plugins.taken_by(judges)}
+    every = {
+        **defaults,
+        "rank_by": suite.ranked_by,
+        **own,
+        **suite.settings,
+        "options": {**suite.settings.get("options", {}), **plain},
+        "data": {table.name: table.dataset for table in tables_of(suite)},
+    }
+    return own, every, {name: [value] for name, value in options.items() if name not in plain}
+
+
+def _is_instance(choice: object) -> bool:
+    return not isinstance(choice, str)
+
+
+def _plugins(given: Keywords) -> PluginMaker:
+    options = checked(option("options"), given.get("options") or {}, dict[str, Any])
+    instances = [each for name in FREE for each in listed(given.get(name))]
+    return PluginMaker(installed(), options, instances)

@@ -1,0 +1,107 @@
+"""Calls the scorers, and checks what they give."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+
+from sian_plug.comparison.records import Cell, Record, grouped
+from sian_plug.contract.errors import SianError, explained, unknown
+from sian_plug.contract.scoring import Findings, KnownTruth, Measure, NamedTerms, Scorer, Scores
+
+# Those that run unasked, wherever they apply.
+DEFAULT_SCORERS = "metrics", "train_metrics", "recovery", "selection", "shapes", "stability"
+
+
+def measures_of(scorers: Iterable[Scorer]) -> dict[str, Measure]:
+    measures: dict[str, Measure] = {}
+    for scorer in scorers:
+        own = scorer.measures
+        if not (own and isinstance(own, list | tuple) and all(map(_is_measure, own))):
+            raise SianError(
+                f"The scorer {scorer.name} must list its `measures`, each with a word as its name "
+                'and a direction, as in measures = (Measure("size", "lower"),).'
+            )
+        measures |= {f"{scorer.name}.{each.name}": each for each in own}
+    return measures
+
+
+def require_ranking(name: str, measures: Mapping[str, Measure]) -> None:
+    """Refuse a name such as `recovery.2.auroc` unless it is a measure with a direction."""
+    directed = [key for key, each in measures.items() if each.better]
+    if not isinstance(name, str) or re.sub(r"\..*\.", ".", name) not in directed:
+        raise unknown("measure to rank by", str(name), directed)
+
+
+def scores_of(
+    scorers: Sequence[Scorer], findings: Findings, truth: KnownTruth | None
+) -> dict[str, float | None]:
+    return _joined(scorers, lambda scorer: scorer.score(findings, truth))
+
+
+def with_joint_scores(record: Record, scorers: Sequence[Scorer]) -> list[Cell]:
+    """The cells, with the scores that set each model beside the others of its method."""
+
+    def peers(index: int) -> str:
+        cell = record.cells[index]
+        table = next(
+            each
+            for each in record.datasets
+            if each.name == cell.dataset and each.sweep.items() <= cell.sweep.items()
+        )
+        # Earlier versions don't say whether two draws have the same true terms.
+        truth = table.draws[cell.repeat].truth if table.draws else cell.repeat
+        return repr((cell.dataset, cell.parts, cell.sweep, truth))
+
+    cells = list(record.cells)
+    fitted = (index for index, cell in enumerate(cells) if cell.terms is not None)
+    for own in grouped(fitted, peers).values():
+        terms = {i: {tuple(term["features"]) for term in cells[i].terms or ()} for i in own}
+        for i in own:
+            joint = joint_scores_of(scorers, terms[i], [terms[j] for j in own if j != i])
+            cells[i] = replace(cells[i], scores=cells[i].scores | joint)
+    return cells
+
+
+def joint_scores_of(
+    scorers: Sequence[Scorer], terms: NamedTerms, others: Sequence[NamedTerms]
+) -> dict[str, float | None]:
+    return _joined(scorers, lambda scorer: scorer.score_beside(terms, others))
+
+
+def _joined(scorers: Sequence[Scorer], ask: Callable[[Scorer], Scores]) -> dict[str, float | None]:
+    scores = {}
+    for scorer in scorers:
+        try:
+            given = ask(scorer)
+        except SianError:
+            raise
+        except Exception as error:
+            raise SianError(f"The scorer {scorer.name} failed: {explained(error)}") from error
+        if not isinstance(given, Mapping):
+            raise SianError(f"The scorer {scorer.name} must return a dict of numbers by name.")
+        names = [each.name for each in scorer.measures]
+        for name, value in given.items():
+            if (last := str(name).rpartition(".")[2]) not in names:
+                raise unknown(f"measure of the scorer {scorer.name}:", last, names)
+            scores[f"{scorer.name}.{name}"] = _number(value, f"The scorer {scorer.name}'s {name}")
+    return scores
+
+
+def _number(value: object, what: str) -> float | None:
+    """NaN counts as undefined, as None does."""
+    value = value.item() if getattr(value, "shape", None) == () else value  # type: ignore[attr-defined]
+    if value is not None and not (isinstance(value, Real) and not math.isinf(value)):
+        raise SianError(f"{what} must be one finite number or None, not {value!r}.")
+    return None if value is None or math.isnan(value) else float(value)
+
+
+def _is_measure(measure: object) -> bool:
+    if not isinstance(measure, Measure):
+        return False
+    return bool(re.fullmatch(r"[\w-]+", measure.name)) and measure.better in (
+        "higher",
+        "lower",
+        None,
+    )
