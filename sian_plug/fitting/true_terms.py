@@ -10,15 +10,15 @@ from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.model.purification import MOST_PURIFIED_ROWS, Purification, purify
 from sian_plug.smoothing.sampling import thinned
 
-ANCHORS = 8
+ANCHORS = 16
 ROUNDING = 1e-6  # of the function's range
 
 
 class TrueTerms:
     """Inclusion and exclusion around any row split a sum of terms exactly.
 
-    The mean over several such anchors is nearly pure already, which matters since purification
-    moves only what its grids can follow.
+    The mean over anchors that spread evenly through each column is nearly pure already. That
+    matters, since purification moves only what its grids can follow.
     """
 
     def __init__(self, training: TrainingSet) -> None:
@@ -41,15 +41,20 @@ class TrueTerms:
         return thinned(training.split.both, training.target.objective, MOST_PURIFIED_ROWS)
 
     @cached_property
+    def _anchors(self) -> Array:
+        """A Latin hypercube of the columns' own values."""
+        ranks = ((np.arange(ANCHORS) + 0.5) / ANCHORS * len(self._rows)).astype(int)
+        return np.random.default_rng(0).permuted(np.sort(self._rows.X, axis=0)[ranks], axis=0)
+
+    @cached_property
     def _purification(self) -> Purification:
         features = self._training.schema.features
         return purify(self._raw(self._rows.X), self._terms, self._rows, features)
 
     def _raw(self, X: Array) -> Array:
         """The terms as (rows, terms, 1), without the constant."""
-        signal, every = self._training.signal, self._rows.X
+        signal, anchors = self._training.signal, self._anchors
         assert signal
-        anchors = every[np.linspace(0, len(every) - 1, ANCHORS).astype(int)]
         parts: dict[Term, Array] = {(): signal.predict(anchors).mean(axis=0)}
         for term in self._terms:
             values, rows = np.unique(X[:, term], axis=0, return_inverse=True)

@@ -102,7 +102,7 @@ def test_the_page_of_several_tables_opens_with_the_conclusion(rig, opened):
             assert error == pytest.approx(score["error"], rel=0.05)  # it has two digits
         assert np.diff(tops(plot.locator(".mark-symbol.role-mark path"))).min() > 12  # none hides
 
-    sweep = reader.walk(reader.plot(page.locator("#overall"), "against f1.rows"))
+    sweep = reader.walk(reader.plot(page.locator("#overall"), "pair AUROC against f1.rows"))
     shown = {point.lines[0]: numbers(point.lines[1])[0] for point in sweep}
     expected = {
         f"sizes, f1.rows = {row['sweep']['f1.rows']}": row["recovery"]["2"]["auroc"]["mean"]
