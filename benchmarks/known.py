@@ -159,6 +159,12 @@ def people(seed: int, count: int = PEOPLE, pair: float = 0) -> Known:
             "year": year,
         }
     )
+    effects = _of_people(X, pair)
+    y = rng.poisson(2 * np.exp(_sum(effects)) * rng.gamma(1, 1, count)[person])
+    return Known(X, y, effects, "counts", {"groups": person})
+
+
+def _of_people(X: pd.DataFrame, pair: float) -> dict[Names, np.ndarray]:
     effects = {
         ("age",): 0.015 * (X.age - 40),
         ("woman",): 0.3 * X.woman,
@@ -168,8 +174,25 @@ def people(seed: int, count: int = PEOPLE, pair: float = 0) -> Known:
     }
     if pair:
         effects["woman", "schooling"] = pair * (2 * X.woman - 1) * (X.schooling - 13) / 5
-    y = rng.poisson(2 * np.exp(_sum(effects)) * rng.gamma(1, 1, count)[person])
-    return Known(X, y, effects, "counts", {"groups": person})
+    return effects
+
+
+@dataclass(frozen=True)
+class People(Dataset):
+    """`people` with a pair, for `compare`. Its groups are in the column `person`."""
+
+    name = "people"
+    count: int = PEOPLE
+    seed: int = 0
+
+    def load(self) -> Table:
+        drawn = people(self.seed, self.count, pair=0.3)
+        frame = drawn.X.assign(person=drawn.per_row["groups"], y=drawn.y)
+        truth = tuple(drawn.effects)
+        return Table(frame, "y", "regression", truth, signal=self.signal, objective="poisson")
+
+    def signal(self, X: pd.DataFrame) -> np.ndarray:
+        return np.log(2) + _sum(_of_people(X, 0.3))
 
 
 def young_men(seed: int, rows: int = 15_000) -> Known:

@@ -16,7 +16,7 @@ import known
 import tasks
 from harness import Result, Setting, Value, in_parallel, main
 from known import Known
-from sian_plug import installed
+from sian_plug import compare, installed
 
 QUICK_ROWS = 500
 LEAST_CLEAN = 0.92  # of the draws: .95, less what 100 draws may miss it by
@@ -118,6 +118,14 @@ def stability(setting: Setting) -> Iterator[Result]:
         yield Result(name, measured, "≥ 90%, ≤ 1%", both >= 0.9 * either and moved <= 0.01)
 
 
+def grouped_bands(setting: Setting) -> Iterator[Result]:
+    repeats = int(os.environ.get("DRAWS", 1 if setting.quick else 30))
+    table = known.People(people_in(setting))
+    results = compare(table, groups="person", backend="spline", K=2, folds=1, repeats=repeats)
+    covered = results.summary["shapes.coverage.mean"].item()
+    yield Result("95% bands, for counts in groups", f"{covered:.1%}", "≥ 92%", covered >= 0.92)
+
+
 def outliers(setting: Setting) -> Iterator[Result]:
     for case in known.OUTLIERS:
         draws = tallies(sized(setting, known.outliers, case=case), 40, setting)
@@ -145,4 +153,4 @@ def labels(setting: Setting) -> Iterator[Result]:
 
 if __name__ == "__main__":
     error_rates = objectives, additive, people, young_men, outliers
-    main(__doc__, *error_rates, stability, labels)
+    main(__doc__, *error_rates, stability, grouped_bands, labels)

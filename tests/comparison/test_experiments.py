@@ -94,9 +94,7 @@ def test_figures_replace_only_those_of_an_earlier_run(rig):
     written = [f"figure-{name}.{form}" for name in names for form in ("pdf", "svg")]
     assert {path.name for path in out.glob("figure-*")} == set(written)
     assert (out / written[0]).read_bytes().startswith(b"%PDF")
-    assert "1 table is too few" in "".join(
-        ElementTree.parse(out / written[3]).getroot().itertext()
-    )
+    assert "1 table is too few" in "".join(ElementTree.parse(out / written[3]).getroot().itertext())
 
     rig.compare(f"--data f5 {grid} --set data.rows=100")
     assert not list(out.glob("figure-*"))

@@ -46,7 +46,7 @@ def site(tmp_path_factory):
     for name, (source, _) in BROKEN.items():
         install(site, name, source)
     examples = re.findall(r"```python\n(.*?)```", (DOCS / "plugins.md").read_text(), re.DOTALL)
-    names = "my_detector", "my_backend", "my_selector", "my_objective"
+    names = "my_detector", "my_backend", "my_selector", "my_objective", "my_scorer", "my_suite"
     for name, source in zip(names, examples, strict=True):
         install(site, name, source)
     X, y = planted_pair()
@@ -182,3 +182,13 @@ def test_an_option_named_kind_is_refused_by_name():
     for job in (detect, compare):
         with pytest.raises(SianError, match="Shapes has an option named `kind`"):
             job(data=Shapes())
+
+
+@pytest.mark.slow
+def test_the_manuals_scorer_and_suite_pass_their_checks_and_run(site):
+    for name in ("worst-row", "rings-1"):
+        assert sian_plug(f"plugins check {name}", site).returncode == 0
+    given = "--data pair.csv --target y --backend spline --baseline lasso --K 2 --scorer worst-row"
+    ranks = json.loads(sian_plug(f"compare {given} --json", site).stdout)["ranks"]
+    assert [each["method"] for each in ranks] == ["cross-check + spline", "lasso"]
+    assert "rings-1: 2 tables" in sian_plug("compare --suite rings-1 --detector fast", site).stdout

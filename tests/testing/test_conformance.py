@@ -13,7 +13,7 @@ from scipy.special import expit
 from typer.testing import CliRunner
 
 from helpers import Function
-from sian_plug import Dataset, Detector, Refusal, Selection, Selector, Shapes, Table
+from sian_plug import Dataset, Detector, Refusal, Selection, Selector, Shapes, Suite, Table
 from sian_plug.cli import app
 from sian_plug.plugging.registry import installed
 from sian_plug.testing import check_plugin, checks_of, parametrize_with_checks
@@ -26,6 +26,7 @@ from sian_plug_builtin import (
     BlendBackend,
     Fraction,
     Lasso,
+    Learnt,
     MLPBackend,
     NodeGAM,
     Shap,
@@ -39,10 +40,12 @@ from sian_plug_nid import NID
 SHORTENED = {EBM: EBM(bags=1, rounds=100), NodeGAM: NodeGAM(steps=200, trees=20, batch=128)}
 # The members of a blend are checked with their defaults on their own.
 SHORTENED[BlendBackend] = BlendBackend((TreesBackend(rounds=100), MLPBackend(steps=200)))
+SHORTENED[Learnt] = Learnt("f1", rows=500)
+# The suites are checked with their stored results, and some need the public tables.
 BUILT_INS = [
     SHORTENED.get(entry.plugin) or entry.plugin()
     for entry in installed().entries.values()
-    if entry.package == "sian-plug" and not issubclass(entry.plugin, Archived)
+    if entry.package == "sian-plug" and not issubclass(entry.plugin, Archived | Suite)
 ]
 CALLS = count()
 
