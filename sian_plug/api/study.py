@@ -20,7 +20,7 @@ from sian_plug.comparison.results import AT_THE_TOP
 from sian_plug.comparison.scoring import DEFAULT_SCORERS, measures_of, require_ranking
 from sian_plug.comparison.stored import stored_results
 from sian_plug.comparison.summary import summarized
-from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.errors import SianError, notes, option, unknown
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.plugging.choices import Choices
@@ -67,6 +67,8 @@ class Study:
             self.given = given = _with_defaults(named)
         # Given no method, a suite only shows its stored results.
         self._suite = suite if not self.given.keys() & {*COMBINED, "baseline"} else None
+        if self._suite and (idle := self.given.keys() & {"budget", "scorer", "options", "sweep"}):
+            raise SianError(f"Stored results take no {option(min(idle))}. Name a method to run.")
 
         def number(name: str, hint: Any, **bounds: float) -> Any:
             return checked(name, given.get(name), hint, **bounds)
@@ -84,8 +86,7 @@ class Study:
             )
         swept = checked(option("sweep"), given.get("sweep") or {}, dict[str, Any])
         tables, asked = _tables(given), _items(given.get("scorer"))
-        names = [getattr(each, "name", each) for each in asked]
-        scorers = [*(name for name in DEFAULT_SCORERS if name not in names), *asked]
+        scorers = {getattr(each, "name", each): each for each in (*DEFAULT_SCORERS, *asked)}
         self._ranked_by = given.get("rank_by") or _first_measure(asked)
         self._comparison = Comparison(
             tables,
@@ -93,7 +94,7 @@ class Study:
             {address: _items(values) for address, values in swept.items()} | labelling,
             number("folds", int, ge=1),
             number("repeats", int, ge=1),
-            Judging(scorers, self._ranked_by, suite),
+            Judging([*scorers.values()], self._ranked_by, suite),
         )
         self.out = Path(given["out"]) if given.get("out") else None
         self._running = RunSettings(
@@ -104,15 +105,20 @@ class Study:
         )
         if self.out:
             inputs = [path for _, each in tables for path in (each.name, each.test)]
-            require_own(self.out, self._comparison.sweeps, [*DEFAULT_SCORERS, *names], inputs)
+            require_own(self.out, self._comparison.sweeps, [*scorers], inputs)
 
     def run(self, command: str, watch: Watch = lambda done, total, news: None) -> Record:
         if not self._suite:
-            return replace(self._comparison.run(self._running, watch), command=command)
-        if not (stored := stored_results(self._suite)):
+            record = self._comparison.run(self._running, watch)
+        elif stored := stored_results(self._suite):
+            require_ranking(str(self._ranked_by), stored.measures)
+            record = summarized(replace(stored, ranked_by=self._ranked_by))
+        else:
             raise SianError(f"The suite {self._suite.name} has no stored results. Name a method.")
-        require_ranking(str(self._ranked_by), stored.measures)
-        return summarized(replace(stored, ranked_by=self._ranked_by, command=command))
+        scored = {name for row in record.summary for name, each in row.scores.items() if each}
+        if self._ranked_by and scored and self._ranked_by not in scored:
+            notes.warning(f"No method is ranked. {unknown('score', self._ranked_by, scored)}")
+        return replace(record, command=command)
 
 
 def _first_measure(scorers: Sequence[Any]) -> str | None:

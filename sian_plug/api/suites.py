@@ -3,10 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
+from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords, listed
 from sian_plug.comparison.methods import COMBINED
+from sian_plug.comparison.scoring import measures_of, require_measure, require_ranking
 from sian_plug.contract.datasets import Dataset
-from sian_plug.contract.errors import SianError, option
+from sian_plug.contract.errors import SianError, option, unknown
 from sian_plug.contract.suites import Suite, SuiteTable
 from sian_plug.plugging.choices import OBJECTIVE, Choices
 from sian_plug.plugging.maker import PluginMaker
@@ -38,6 +40,22 @@ def tables_of(suite: Suite) -> list[SuiteTable]:
     return tables
 
 
+def scorers_of(suite: Suite) -> list[Any]:
+    """The scorers that a suite needs, once its settings and its measures are checked."""
+    known = [*FREE, "K", "folds", "repeats", *keywords.OF_A_TABLE, *keywords.OF_A_METHOD]
+    if wrong := [name for name in suite.settings if name not in known]:
+        raise unknown(f"setting of the suite {suite.name}:", wrong[0], known)
+    shown = [*suite.shown, *filter(None, (table.shown_by for table in tables_of(suite)))]
+    own = {getattr(each, "name", each): each for each in listed(suite.settings.get("scorer"))}
+    named = (str(each).partition(".")[0] for each in (suite.ranked_by, *shown))
+    scorers = [*({name: name for name in named} | own).values()]
+    measures = measures_of(PluginMaker(installed(), {}).make("scorer", each) for each in scorers)
+    require_ranking(suite.ranked_by, measures)
+    for name in shown:
+        require_measure(name, measures)
+    return scorers
+
+
 def within(
     suite: Suite, given: Keywords, defaults: Keywords
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, list[Any]]]:
@@ -50,13 +68,14 @@ def within(
     own = {name: value for name, value in given.items() if name in FREE and value != {}}
     for name, value in given.items():
         fixed = {**defaults, **suite.settings}.get(name, unset.get(name))
-        is_free = name in FREE and (name == "options" or name not in suite.settings)
+        is_free = name in FREE and (name in ("options", "scorer") or name not in suite.settings)
         is_same = list(map(str, listed(value))) == list(map(str, listed(fixed)))
         is_unset = name not in (*defaults, "data") and (value == {} or value == unset.get(name))
         if not (is_free or is_same or is_unset):
             raise SianError(f"The suite {suite.name} is frozen, so it takes no {option(name)}.")
     plugins, options = _plugins(given), given.get("options") or {}
-    scorers = [*installed().names("scorer"), *filter(_is_instance, listed(given.get("scorer")))]
+    asked = [*scorers_of(suite), *listed(given.get("scorer"))]
+    scorers = [*installed().names("scorer"), *filter(_is_instance, asked)]
     judges = [suite, *(plugins.make("scorer", each) for each in scorers)]
     plain = {address: options[address] for address in plugins.taken_by(judges)}
     every = {
@@ -64,6 +83,7 @@ def within(
         "rank_by": suite.ranked_by,
         **own,
         **suite.settings,
+        "scorer": asked,
         "options": {**suite.settings.get("options", {}), **plain},
         "data": {table.name: table.dataset for table in tables_of(suite)},
     }

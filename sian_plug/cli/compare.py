@@ -21,7 +21,7 @@ Sweep = Annotated[
 SuiteName = Annotated[
     str | None, _running("Join a frozen benchmark: quick-1, detect-1, select-1, shapes-1.", "NAME")
 ]
-Scorers = Annotated[p.Many, _running("More scorers. The first one ranks the methods.", "A,B")]
+Scorers = Annotated[p.Many, _running("More scorers. Outside a suite, the first ranks.", "A,B")]
 RankBy = Annotated[str | None, _running("The measure to rank by, such as selection.fdr.", "NAME")]
 Folds = Annotated[
     int | None, _running("Of cross-validation; 1 is the split of `run`. Default: 3.", "N")

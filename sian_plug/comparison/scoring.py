@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 
@@ -29,9 +29,12 @@ def measures_of(scorers: Iterable[Scorer]) -> dict[str, Measure]:
 
 def require_ranking(name: str, measures: Mapping[str, Measure]) -> None:
     """Refuse a name such as `recovery.2.auroc` unless it is a measure with a direction."""
-    directed = [key for key, each in measures.items() if each.better]
-    if not isinstance(name, str) or re.sub(r"\..*\.", ".", name) not in directed:
-        raise unknown("measure to rank by", str(name), directed)
+    require_measure(name, [key for key, each in measures.items() if each.better], " to rank by")
+
+
+def require_measure(name: str, known: Collection[str], purpose: str = "") -> None:
+    if not isinstance(name, str) or re.sub(r"\..*\.", ".", name) not in known:
+        raise unknown(f"measure{purpose}", str(name), known)
 
 
 def scores_of(

@@ -29,7 +29,7 @@ def summarized(record: Record) -> Record:
         for each in record.datasets
     ]
     # A detector that knows the truth is no rival to others, but backends behind it are rivals.
-    is_fair = all(cell.detector in record.oracles for cell in cells)
+    is_fair = all(cell.detector in record.oracles for cell in cells if cell.detector)
     rows, by_table = [], grouped(cells, lambda cell: cell.table)
     for table in tables:
         own = [

@@ -6,7 +6,7 @@ from itertools import chain, product
 from typing import Any
 
 from sian_plug.comparison.records import Swept
-from sian_plug.contract.errors import SianError, option
+from sian_plug.contract.errors import SianError
 from sian_plug.contract.plugin import Plugin
 from sian_plug.plugging.maker import PluginMaker, with_parts
 from sian_plug.plugging.options import options_of, storable
@@ -66,7 +66,7 @@ class Sweeps:
         for address in self.values:
             if address not in self.kinds:
                 raise SianError(
-                    f"{option('sweep')} {address} would change nothing: no table or method of this "
+                    f"The option {address} would change nothing: no table or method of this "
                     "comparison uses that plugin."
                 )
 

@@ -25,7 +25,7 @@ GAP_MARKS = (
     *(mark.lower() for mark in NO_LABEL),
     *("", "\\n", "<na>", "na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing", "unknown"),
 )
-PUNCTUATION = " .,:;!?*/_-…·\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}"
+PUNCTUATION = " .,:;!?*/_-…·†‡\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}"
 # The marks that programs write for a missing value, in every column alike.
 EXPORTED_GAPS = ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>", "\\n", ".")
 

@@ -1,6 +1,8 @@
 """What kind of thing a column holds, judged by its cells and its name."""
 
 import re
+from collections.abc import Collection
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,8 @@ from sian_plug.tables.units import CURRENCY
 
 FEW_LEVELS = 20
 NEARLY_ALL = 0.9
-CODE = r"[A-Za-z].*\d.*|\d+(?:st|nd|rd|th)\b.*"  # E11, store 12, 1st
+CODE = r"[A-Za-z].*\d.*"  # E11, store 12
+ORDINAL = r"\d+(?:(?i:st|nd|rd|th)\b|\. [A-Z]).*"  # 1st, 1. Bezirk
 SAMPLE = 5000  # cells
 FEWEST_NUMBERED = 5  # rows, for counting up to mean a row number
 NUMBERS_ROWS = "it only numbers the rows"
@@ -66,15 +69,26 @@ def kind_of(cells: pd.Series, plain: Decimals | None = None) -> Kind:
     if prevail(is_date, ~is_date & are(r".*\d.*")) and not any(~is_date & are(r"\d+(?::\d\d)+")):
         return "date"
     numbers = Undressed.of(texts)
-    units, fits = numbers.units.dropna().unique(), numbers.is_number()
-    is_code = are(CODE) & ~are(f"{CURRENCY}.*")
-    if are_many:  # 12A beside 12B is a seat, and too many different endings are no units
-        is_code |= (are(r"\d+[Aa]") & (len(units) > 1)) | (len(units) > FEW_LEVELS)
+    fits = numbers.is_number()
+    is_code = (are(CODE) & ~fits) | are(ORDINAL)
+    if are_many:
+        # Codes have no fractions, and one small word after a space is a unit or a flag.
+        is_whole = pd.Series(are(r"\d+ ?[A-Za-z].*") & ~are(r"\d+ [a-z]+"), texts.index)
+        endings = is_whole.groupby(numbers.units).all().loc[lambda each: each].index
+        is_code |= numbers.units.isin(endings).to_numpy(bool) & _are_no_units(endings)
     else:  # 9 kg, 2- and (3) are labels, and so is a lone 0 beside * and **
         marks = sum(not each.strip(PUNCTUATION) for each in label_counts(cells))
         fits = fits & are(f"%?|{CURRENCY}", numbers.units) & ~are(r"[0-9]+-|\([0-9]+\)")
         fits &= marks <= len(texts)
     return "number" if prevail(fits, is_code) else "category"
+
+
+def _are_no_units(endings: Collection[str]) -> bool:
+    """Whether they are too many, the names of several streets, or letters that count seats."""
+    names = {each.split()[0] for each in endings if " " in each and not each.islower()}
+    letters = "".join(sorted({each.lower() for each in endings if len(each) == 1}))
+    runs = "ab", *(ascii_lowercase[start : start + 3] for start in range(24))
+    return len(endings) > FEW_LEVELS or len(names) > 1 or any(run in letters for run in runs)
 
 
 def _are_surely_numbers(plain: Decimals, step: int) -> bool:

@@ -1,6 +1,5 @@
 """A column of numbers: its decimal mark, and its unit beside that of training."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -23,6 +22,8 @@ from sian_plug.tables.spelling import (
     whole,
 )
 from sian_plug.tables.units import (
+    FLAG,
+    VAGUE,
     are_akin,
     are_multiplied,
     leave_no_doubt,
@@ -30,8 +31,6 @@ from sian_plug.tables.units import (
     size_of,
     without_size,
 )
-
-FLAG = re.compile(r"[<>≤≥~≈*†‡+]")
 
 
 def read_numbers(
@@ -155,11 +154,14 @@ def _in_one_unit(
         units = units.mask(units.isna() & values.notna() & (values != 0), "")
     every = units.value_counts().index.tolist()
     usual = next(filter(None, every), "")
+    is_clear = leave_no_doubt(every, {*units[values % 1 > 0].dropna().unique()})
     if are_multiplied(every):
         values, usual = _multiplied(values, units), without_size(usual)
-    if not leave_no_doubt(every):
+    if not is_clear:
         odd = (units != every[0]).fillna(False).to_numpy(bool)
-        reads = f"{shown(cells[odd].tolist()[0])} as {values[odd].iloc[0]:.15g}"
+        vague = units.isin(VAGUE).to_numpy(bool) & are_multiplied(every)
+        telling = vague if vague.any() else odd
+        reads = f"{shown(cells[telling].tolist()[0])} as {values[telling].iloc[0]:.15g}"
         if is_percent.nunique() > 1 or not is_trusted:
             unlike = f"unlike its other numbers, which have {_named(every[0])}."
             trust = f" To read {reads}, give {kind_option(cells, 'number')}."

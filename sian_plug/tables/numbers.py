@@ -11,17 +11,17 @@ from pandas.api.types import is_complex_dtype, is_numeric_dtype, is_timedelta64_
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import TEXT, refusal, unmarked
-from sian_plug.tables.units import CURRENCY
+from sian_plug.tables.units import BOUND, CURRENCY
 
 MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and that of thousands
 BARE = r"[-+]?[.,0-9]+(?:[eE][-+]?[0-9]+)?"
 DRESSED = re.compile(
-    rf"(?P<flag>[<>≤≥~≈]=?)? ?(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
+    rf"(?P<flag>{BOUND})? ?(?P<open>\()?(?P<sign>[-+])? ?(?P<before>{CURRENCY})? ?(?P<inner>-)?"
     r"(?P<digits>(?:\d+(?:[.,' ]\d{2,3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
     r"|(?i:inf(?:inity)?\b))"
-    # Words or signs follow, but no second number and no name such as Main Street.
-    rf"(?P<last>-)? ?(?![A-Z]\w\w+ [A-Z])(?P<after>(?:{CURRENCY}|[^\W\d_]|[%‰°*†‡+/(\[\"'])"
-    r"(?:\D|(?<=/)100){0,24}[23]?)?(?(open)\))"
+    # Words or signs follow, but no second number, except as in m2 or L/100km. 5-star is a label.
+    rf"(?P<last>-(?![^\W\d_]))? ?(?P<after>(?:{CURRENCY}|[^\W\d_]|[%‰°*†‡+/(\[\"'])"
+    r"(?:\D|(?<=/)100|(?<=[^\W\d_])[23]){0,24})?(?(open)\))"
 )
 TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
 

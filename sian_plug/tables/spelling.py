@@ -90,7 +90,7 @@ def advice_for_strays(strays: pd.Series) -> str:
         f"Other such cells are {', '.join(others[:MOST_NAMED])}{more}. "
         * bool(others)
         + f"If {first} means a gap, name it in {option('missing')}; if the column holds labels, "
-        f"give {kind_option(strays, 'category')}."
+        f"give {kind_option(strays, 'category')}; if identifiers, the kind ignored."
     )
 
 

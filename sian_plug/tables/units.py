@@ -6,13 +6,24 @@ All of it counts as the cell's unit. A number with nothing beside it has the uni
 import re
 from collections.abc import Collection
 
-CURRENCY = r"(?:R\$|US\$|[$€£¥₹₩₽]|CHF|EUR|USD|GBP)"
+# Only the usual codes are listed, since any three letters may begin an identifier.
+CURRENCY = (
+    r"(?:[A-Z]{0,2}[$£¥€₩₹₱₦₪₫₴₺₽฿]|(?i:usd|eur|gbp|chf|inr)|(?:R[sp]|[Kk]r)\.?"
+    r"|AED|AUD|BRL|CAD|CNY|CZK|DKK|HKD|IDR|JPY|KRW|MXN|NGN|NOK|NZD|PKR|PLN|RUB|SEK|SGD|ZAR)"
+)
+BOUND = r"(?:[<>≤≥~≈]=?|(?i:(?:less|more) than|under|over|up to|at least|about|approx\.?|ca\.) )"
+FLAG = re.compile(rf"{BOUND}|[*†‡+]")
 SIZES = {
-    **{"k": 1e3, "thousand": 1e3, "lakh": 1e5, "crore": 1e7, "trillion": 1e12},
+    **{"k": 1e3, "thousand": 1e3, "lakh": 1e5, "crore": 1e7},
     **dict.fromkeys(("m", "mn", "mio", "million"), 1e6),
     **dict.fromkeys(("b", "bn", "billion"), 1e9),
+    **dict.fromkeys(("t", "tn", "trillion"), 1e12),
 }
-MULTIPLIER = re.compile(rf"^(\W*{CURRENCY}?)((?i:{'|'.join(SIZES)}))(?:(?<=\w\w)s)?(?![\w/])\.? ?")
+MULTIPLIER = re.compile(
+    rf"^({BOUND}?{CURRENCY}?)((?i:{'|'.join(SIZES)}))(?:(?<=\w\w)s)?(?![\w/])\.? ?"
+)
+# These may as well be metres, bytes, tonnes or a statistical office's flag.
+VAGUE = frozenset("mbBtT")
 
 
 def is_currency(unit: str) -> bool:
@@ -38,11 +49,17 @@ def are_akin(units: Collection[str]) -> bool:
 
 
 def are_multiplied(units: Collection[str]) -> bool:
-    """Whether the numbers need multiplying out. A lone m may be metres, and a lone b a flag."""
-    return len({*map(size_of, units)}) > 1 and are_akin(units) and not {*units} <= {"", "m", "b"}
+    """Whether the numbers need multiplying out: they differ in size, and not only vaguely."""
+    is_sure = any(size_of(unit) > 1 and FLAG.sub("", unit) not in VAGUE for unit in units)
+    return is_sure and len({*map(size_of, units)}) > 1
 
 
-def leave_no_doubt(units: Collection[str]) -> bool:
-    """Beside 5M, 7k is 7,000. Beside nothing but a bare 5, it may be that 5 means 5k too."""
-    sizes = {*map(size_of, units)}
-    return are_akin(units) if len(sizes) < 2 else are_multiplied(units) and len(sizes - {1}) > 1
+def leave_no_doubt(units: Collection[str], fractional: Collection[str] = ()) -> bool:
+    """Beside 5M, 7k is 7,000. Beside nothing but a bare 5, it may be that 5 means 5k too.
+
+    A vague letter multiplies only if it is among the units of `fractional` numbers, as in 1.2B.
+    """
+    if len(sizes := {*map(size_of, units)}) < 2:
+        return are_akin(units)
+    is_vague = any(unit in VAGUE and unit not in fractional for unit in units)
+    return are_akin(units) and are_multiplied(units) and len(sizes - {1}) > 1 and not is_vague

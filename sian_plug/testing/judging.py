@@ -7,9 +7,9 @@ from unittest import SkipTest
 
 import numpy as np
 
-from sian_plug.api.suites import tables_of
+from sian_plug.api.suites import scorers_of, tables_of
 from sian_plug.comparison.loading import folded
-from sian_plug.comparison.scoring import joint_scores_of, measures_of, require_ranking, scores_of
+from sian_plug.comparison.scoring import joint_scores_of, measures_of, scores_of
 from sian_plug.comparison.stored import stored_results
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Array
@@ -20,7 +20,6 @@ from sian_plug.contract.terms import Term, closure
 from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.preparation import anything
 from sian_plug.plugging.guards import table_of
-from sian_plug.plugging.registry import installed
 from sian_plug.testing.cases import CASES, Case
 from sian_plug.testing.suite import Suite, blamed, require
 
@@ -61,12 +60,7 @@ class SuiteSuite(Suite[SuitePlugin]):
         require(re.search(r"-\d+$", self.plugin.name), 'End its name in a version, as in "mine-1".')
 
     def check_tables_and_measures(self) -> None:
-        registry = installed()
-        scorers = [registry.get("scorer", name)() for name in registry.names("scorer")]
-        measures = measures_of(each for each in scorers if isinstance(each, Scorer))
-        apart = (table.shown_by for table in tables_of(self.plugin))
-        for name in (self.plugin.ranked_by, *filter(None, apart)):
-            require_ranking(name, measures)
+        scorers_of(self.plugin)
 
     def check_stored_results(self) -> None:
         """The first draw of each table must still be the one that was stored."""

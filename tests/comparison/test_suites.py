@@ -98,6 +98,34 @@ def test_a_suites_tables_take_no_options_and_a_wrong_name_gets_a_hint():
     assert "Did you mean 'quick-1'" in refusal("compare --suite quick")
 
 
+@pytest.mark.parametrize(
+    ("mistake", "hint"),
+    [
+        ({"shown": ("selection.fdrr",)}, "'selection.fdr'"),
+        ({"ranked_by": "selektion.fdr"}, "'selection'"),
+        ({"settings": {"repeets": 2}}, "'repeats'"),
+    ],
+)
+def test_a_suites_own_mistake_is_named_before_any_work(mistake, hint):
+    suite = type("Tiny", (Tiny,), {"__doc__": Tiny.__doc__, **mistake})()
+    with pytest.raises(SianError, match=f"Did you mean {hint}"):
+        compare(suite=suite, detector="fast")
+    with pytest.raises(AssertionError, match=f"Did you mean {hint}"):
+        check_plugin(suite)
+
+
+def test_stored_results_ignore_no_option_in_silence(caplog):
+    assert "Name a method" in refusal("compare --suite quick-1 --budget 100")
+    assert compare(suite="quick-1", rank_by="recovery.average_precision").ranks.empty
+    assert "No method is ranked" in caplog.text and f"Did you mean '{AP}'" in caplog.text
+
+
+@pytest.mark.slow
+def test_backends_that_are_given_the_true_terms_stay_rivals_beside_a_baseline():
+    results = compare(TINY, detector="truth", backend="spline", baseline="lasso", folds=1)
+    assert results.summary.contends.all() and len(results.ranks) == 2
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SUITES)
 def test_a_built_in_suite_still_draws_its_stored_tables(name, request, monkeypatch):

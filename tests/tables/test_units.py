@@ -36,7 +36,12 @@ def written(form, *others):
         (written("{} L/100km"), RUN),
         (written("{} years old"), RUN),
         (written("{}A"), RUN),
-        (written("CHF {}"), RUN),
+        (written("{}A", "0"), [*RUN, 0]),
+        (written("{} Square Feet"), RUN),
+        (written("{} g CO2/km"), RUN),
+        *((written(money + "{}"), RUN) for money in ("CHF ", "Rs. ", "INR ", "A$", "kr ", "₱")),
+        (written("{}M", "1.2B"), [*(1e6 * n for n in RUN), 1.2e9]),
+        (written("${}B", "$2T"), [*(1e9 * n for n in RUN), 2e12]),
         (written("{}k", "5K"), [*RUN, 5]),
         (written("{}M", "512k", "300"), [*(1e6 * n for n in RUN), 512e3, 300]),
         (written("€{}K", "€1,5M", "€0"), [*(1e3 * n for n in RUN), 1.5e6, 0]),
@@ -49,7 +54,9 @@ def test_what_is_beyond_doubt_is_read(cells, expected):
     assert parsed(cells) == parsed(cells, **NUMBER) == list(expected)
 
 
-@pytest.mark.parametrize("mark", [":", "..", "...", "…", "*", "---", "_", "/", "- -", "\u2212"])
+@pytest.mark.parametrize(
+    "mark", [":", "..", "...", "…", "*", "---", "_", "/", "- -", "\u2212", "†"]
+)
 def test_punctuation_alone_is_a_gap_among_numbers_and_dates(mark):
     for count in (2, 15, 300):
         rates = [n / 8 for n in range(count)]
@@ -67,6 +74,11 @@ def test_punctuation_alone_is_a_gap_among_numbers_and_dates(mark):
         (written("{}", "12.3 b"), "12.3 b", 12.3),
         (written("{}", "<0.5"), "<0.5", 0.5),
         (written("{}", "12*"), "12*", 12),
+        (written("{}", *(f"under {n}" for n in range(1, 9))), "under 1", 1),
+        (written("{}", *(f"7 {a}{b}" for a in "bcdef" for b in "ipruz")), "7 bi", 7),
+        (written("{}k", "5M+"), "5M+", 5e6),
+        (written("{}K", "1.5M", "512B"), "512B", 512e9),
+        (written("{}00m", "5k"), "5000m", 5e9),
         (written("{}", "12 (e)"), "12 (e)", 12),
         (written("{}", "5k"), "5k", 5000),
         (written("{}k", 300), 300, 300),
@@ -78,7 +90,7 @@ def test_punctuation_alone_is_a_gap_among_numbers_and_dates(mark):
 def test_several_units_are_refused_until_the_user_takes_them_on_trust(cells, odd, value, caplog):
     with pytest.raises(SianError, match="unlike its other numbers") as error:
         parsed(cells)
-    assert f"To read {odd!r} as {value:g}, give kinds={{'x': 'number'}}" in str(error.value)
+    assert f"To read {odd!r} as {value:.15g}, give kinds={{'x': 'number'}}" in str(error.value)
     assert parsed(cells, **NUMBER)[cells.index(odd)] == value
     assert "several units or flags" in caplog.text
     np.testing.assert_array_equal(
@@ -119,6 +131,13 @@ def test_words_among_many_numbers_are_named_with_the_options_that_settle_them(st
         [f"{row}{wing}" for row in range(1, 31) for wing in "ab"],
         [f"{1000 + n} {chr(65 + n % 26)}{chr(65 + n // 26)}" for n in range(60)],
         written("{} Main Street", "7 Oak Road"),
+        written("{} E Main St", *written("{} W Oak Ave"), *written("{} rue Hugo")),
+        written("{}TH"),
+        written("{}. Bezirk"),
+        written("{}-star"),
+        [f"{row} {seat}" for row in range(1, 31) for seat in "ABCDEFGHJK"],
+        [f"{band}{cup}" for band in range(30, 44, 2) for cup in ("B", "C", "D", "DD")],
+        [f"{6170600 + n}{'TRWAGMYFPDXBNJZSQVHLCKE'[n % 23]}" for n in range(60)],
         written("3101{}", *(f"PC 175{n}" for n in range(10))),
         [f"{year}-{(year + 1) % 100:02}" for year in range(2000, 2022)],
         ["0", "*", "**", "***"],
