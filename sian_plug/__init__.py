@@ -38,6 +38,7 @@ from sian_plug.plugging.options import bounded
 from sian_plug.search.dependence import Dependences, predict_each
 
 if TYPE_CHECKING:
+    from sian_plug.api.changes import Changes
     from sian_plug.api.compare import compare
     from sian_plug.api.detect import detect
     from sian_plug.api.detected import Detected
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from sian_plug.estimators.classifier import SIANClassifier
     from sian_plug.estimators.loading import load
     from sian_plug.estimators.regressor import SIANRegressor
+    from sian_plug.estimators.survival import SIANSurvival
     from sian_plug.fitting.sources import read_features
     from sian_plug.grids.bases import Axis, KnotGrid
     from sian_plug.grids.functions import GridFunction
@@ -65,6 +67,7 @@ __all__ = [
     "BlackBox",
     "Budget",
     "Candidates",
+    "Changes",
     "Checkpoint",
     "Dataset",
     "Decomposition",
@@ -98,6 +101,7 @@ __all__ = [
     "Rows",
     "SIANClassifier",
     "SIANRegressor",
+    "SIANSurvival",
     "Scorer",
     "Selection",
     "Selector",
@@ -149,6 +153,8 @@ _LAZY = {
     # These import pandas and scikit-learn, which would add a second to every command.
     "SIANClassifier": "estimators.classifier",
     "SIANRegressor": "estimators.regressor",
+    "SIANSurvival": "estimators.survival",
+    "Changes": "api.changes",
     "compare": "api.compare",
     "detect": "api.detect",
     "Detected": "api.detected",

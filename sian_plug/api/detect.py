@@ -53,6 +53,7 @@ def detect(
     groups: Any = None,
     time: Any = None,
     exposure: Any = None,
+    event: Any = None,
     independent: bool = False,
     seed: int = Choices.seed,
     device: str = Choices.device,
@@ -124,6 +125,8 @@ def detect(
         Dates or numbers. The latest rows are then those that a reference is probed around.
     exposure : array-like or str, optional
         A positive amount that the target is proportional to.
+    event : array-like or str, optional
+        1 where the target is the time of an event, and 0 where it is censored.
     independent : bool, default=False
         Whether to take the rows as independent, without checking whether neighbours are alike.
     seed : int, default=0

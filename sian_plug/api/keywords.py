@@ -16,6 +16,7 @@ from sian_plug.plugging.options import checked
 from sian_plug.tables.arguments import frame_of
 from sian_plug.tables.design import ROLES
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
+from sian_plug.tables.regrouping import caps_of, merges_of
 
 Keywords = Mapping[str, Any]
 Fields = TypeVar("Fields", DataOptions, Choices, ReadOptions)
@@ -96,6 +97,8 @@ def reading(given: Keywords) -> ReadOptions:
         dates=setting("dates", DateOrder),
         percent=setting("percent", Percent),
         missing=tuple(map(str, listed(given.get("missing")))),
+        cap=caps_of(given.get("cap")),
+        merge=merges_of(given.get("merge")),
         header=setting("header", int, ge=0),
         delimiter=delimiter,
     )

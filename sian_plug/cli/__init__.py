@@ -3,12 +3,14 @@
 import typer
 
 from sian_plug.cli.compare import compare
+from sian_plug.cli.contrast import contrast
 from sian_plug.cli.detect import detect
 from sian_plug.cli.export import export
 from sian_plug.cli.help import Command, Group
 from sian_plug.cli.inspect import inspect
 from sian_plug.cli.plugins import plugins
 from sian_plug.cli.predict import predict
+from sian_plug.cli.refit import refit
 from sian_plug.cli.report import report
 from sian_plug.cli.run import run
 
@@ -20,6 +22,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode="markdown",
 )
-for command in (run, detect, compare, predict, report, export, inspect):
+for command in (run, detect, compare, predict, contrast, refit, report, export, inspect):
     app.command(cls=Command)(command)
 app.add_typer(plugins, name="plugins")

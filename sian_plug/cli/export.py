@@ -28,6 +28,9 @@ def export(
     keep: Annotated[
         p.Many, typer.Option(help="Columns for the SQL to copy, such as an id.", metavar="A,B")
     ] = None,
+    base: Annotated[
+        p.Many, typer.Option(help="A feature's base level. Repeatable.", metavar="A=VALUE")
+    ] = None,
 ) -> None:
     """Write a saved model as rating tables, as a SQL query or as JSON."""
     from sian_plug.model.storage import load_model
@@ -36,4 +39,5 @@ def export(
     with working():
         require_exportable(out, dialect, table, kept)
         require_writable(out, model_file)
-        export_model(load_model(model_file, installed()), out, dialect, table, kept)
+        bases = p.assignments(base, "--base", "FEATURE=VALUE")
+        export_model(load_model(model_file, installed()), out, dialect, table, kept, bases)

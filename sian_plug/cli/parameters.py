@@ -52,10 +52,13 @@ COLUMNS: Group = {
     "weights": _data("A column of sample weights.", "COLUMN"),
     "counts": _data("How many rows each row stands for.", "COLUMN"),
     "trials": _data("The trials, of which the target counts the events.", "COLUMN"),
+    "event": _data("1 if the target is the time of an event, 0 if censored.", "COLUMN"),
     "groups": _data("Keep the rows of a group on one side of every split.", "COLUMN"),
     "time": _data("Test and validate on the latest rows.", "COLUMN"),
     "exposure": _data("What a count is proportional to. Implies a log link.", "COLUMN"),
     "kinds": _reading("number, category, date or ignored.", "A,B=KIND", "--kind", kind=Many),
+    "cap": _reading("Count numbers beyond these as the nearer one.", "A=LOW:HIGH", kind=Many),
+    "merge": _reading("Count some labels as one. Repeatable.", "A=LABEL+LABEL", kind=Many),
 }
 STUDY: Group = {
     "test": _data("Test rows. Default: a fifth of the data.", "FILE", kind=Path | None),
@@ -171,6 +174,13 @@ def keywords(context: typer.Context) -> dict[str, Any]:
         given["options"] = assignments(given["options"], "--set", "[KIND.]NAME.OPTION=VALUE")
     if "kinds" in given:
         given["kinds"] = assignments(given["kinds"], "--kind", "COLUMN=KIND", last=True)
+    if "cap" in given:
+        given["cap"] = assignments(given["cap"], "--cap", "COLUMN=LOW:HIGH", last=True)
+        merges: dict[str, list[list[str]]] = {}
+        for text in given["merge"] or ():
+            ((name, labels),) = assignments([text], "--merge", "COLUMN=LABEL+LABEL").items()
+            merges.setdefault(name, []).append([labels])
+        given["merge"] = merges
     # A list of bare names is refused, since in Python it looks like one term.
     given |= {name: ",".join(given[name]) for name in CONSTRAINTS if given.get(name)}
     return given

@@ -43,6 +43,13 @@ def predict(
             metavar="P",
         ),
     ] = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(help="Add limits that hold this share of new targets.", metavar="LEVEL"),
+    ] = None,
+    times: Annotated[
+        str | None, typer.Option(help="Add a survival model's curve at these times.", metavar="X,Y")
+    ] = None,
     strict: Annotated[
         bool,
         typer.Option("--strict", help="Refuse gaps, labels and numbers unlike any in training."),
@@ -64,7 +71,9 @@ def predict(
             writer_for(out)
         model, reading = load_model(model_file, installed()), keywords.reading(p.keywords(context))
         model.require_threshold(threshold)
-        scoring = Scoring(model, data, reading, keep or (), contributions, reasons, threshold)
+        moments = [] if times is None else [each.strip() for each in times.split(",")]
+        extras = contributions, reasons, threshold, interval, moments
+        scoring = Scoring(model, data, reading, keep or (), *extras)
         if out:
             write_table(scoring.parts(strict), out)
     if not out:

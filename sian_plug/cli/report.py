@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sian_plug.cli.output import watched_timer, working
+from sian_plug.contract.errors import SianError
 from sian_plug.files.outputs import require_page_name, require_writable, write_text
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.registry import installed
@@ -25,6 +26,15 @@ def report(
         require_page_name(out)
         require_writable(out, model_file)
         write_report(load_model(model_file, installed()), out, timer)
+
+
+def require_model_files(save: Path | None, report: Path | None, *inputs: Path | str | None) -> None:
+    if report:
+        require_page_name(report)
+    for path in filter(None, (save, report)):
+        require_writable(path, *inputs)
+    if save and report and save.resolve() == report.resolve():
+        raise SianError("--save and --report name the same file.")
 
 
 def write_report(model: "Model", path: Path, timer: StageTimer) -> None:

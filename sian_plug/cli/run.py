@@ -7,9 +7,7 @@ import typer
 
 from sian_plug.cli import parameters as p
 from sian_plug.cli.output import show, watched_timer, working
-from sian_plug.cli.report import write_report
-from sian_plug.contract.errors import SianError
-from sian_plug.files.outputs import require_page_name, require_writable
+from sian_plug.cli.report import require_model_files, write_report
 from sian_plug.plugging.registry import installed
 from sian_plug.report.terminal import show_run
 
@@ -28,12 +26,7 @@ def run(
     from sian_plug.model.storage import save_model
 
     with working(), watched_timer() as timer:
-        if report:
-            require_page_name(report)
-        for path in filter(None, (save, report)):
-            require_writable(path, context.params["data"], context.params["test"])
-        if save and report and save.resolve() == report.resolve():
-            raise SianError("--save and --report name the same file.")
+        require_model_files(save, report, context.params["data"], context.params["test"])
         model, record = experiment(p.keywords(context), timer)
     try:
         with working(), watched_timer() as timer:

@@ -25,6 +25,8 @@ class Scoring:
     contributions: bool = False
     reasons: int | None = None
     threshold: float | None = None
+    interval: float | None = None
+    times: Sequence[str] = ()
 
     def parts(self, strict: bool = False) -> Iterator[pd.DataFrame]:
         """The output. Its notes, and any refusal under `strict`, follow the last part."""
@@ -39,10 +41,16 @@ class Scoring:
             X, exposure = model.schema.encode(parsed), model.exposure(parser)
             predict = model.explained_predictions if self.contributions else model.predictions
             output = predict(X, None if exposure is None else exposure[is_own], self.threshold)
+            if self.interval is not None:
+                output = _inserted(
+                    output, model.interval(output.prediction.to_numpy(), self.interval), 1
+                )
+            if self.times:
+                names = [f"survival_{each}" for each in self.times]
+                curves = pd.DataFrame(model.survival(X, self.times), columns=names)
+                output = _inserted(output, curves.loc[:, ~curves.columns.duplicated()], 1)
             if self.reasons:
-                largest = model.reasons(parsed, X, self.reasons)
-                output = output.rename(columns={name: f"{name} (term)" for name in largest})
-                output = pd.concat([output, largest], axis=1)
+                output = _inserted(output, model.reasons(parsed, X, self.reasons), output.shape[1])
             yield lined_up(output, rows.index, frame[kept])
         unfamiliar.report(strict)
 
@@ -70,3 +78,8 @@ class Scoring:
         kinds |= {each.name: each.kind for each in self.model.schema.columns_for(self.model.used)}
         present = [(name, kind) for name, kind in kinds.items() if name in parser.frame]
         return rows.iloc[precedents(parser, present)]
+
+
+def _inserted(output: pd.DataFrame, more: pd.DataFrame, place: int) -> pd.DataFrame:
+    output = output.rename(columns={name: f"{name} (term)" for name in more})
+    return pd.concat([output.iloc[:, :place], more, output.iloc[:, place:]], axis=1)

@@ -15,7 +15,8 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.scoring import Measure
 
 RECOVERY = "recovery.2.auroc"
-ERRORS = ("deviance", "mse", "auroc", "log_loss")  # a table's error is the first that it has
+# A table's error is the first of these that it has.
+ERRORS = ("deviance", "mse", "auroc", "log_loss", "partial_log_loss")
 
 
 def merit(measure: Measure, mean: float) -> float:

@@ -19,7 +19,7 @@ class Family(Objective):
         return self
 
     def row_curvatures(self, fit: Array, rows: Rows) -> Array:
-        return self.curvature(rows.offset + fit)
+        return self.curvature(self.link_at(fit, rows))
 
 
 class SquaredError(Family):

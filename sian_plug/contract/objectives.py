@@ -82,6 +82,15 @@ class Objective(Plugin, ABC):
         """The longest Newton step on the link that is safe, or None if there is no limit."""
         return 1.0 if self.link == "log" else None
 
+    @property
+    def has_known_variance(self) -> bool:
+        """Whether the target's variance follows from its mean, so that no fit estimates it."""
+        return self.has_classes
+
+    def link_at(self, fit: Array, rows: Rows) -> Array:
+        """Return `fit` plus the rows' offset. A survival model first estimates that anew."""
+        return np.asarray(rows.offset + fit)
+
     def targets(self, y: Array) -> Array:
         """Return `y` (rows,) in the form that `loss` and `gradient` take, (rows, outputs)."""
         return y[:, None].astype(float)

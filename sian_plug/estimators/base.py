@@ -1,4 +1,4 @@
-"""What the regressor and the classifier share."""
+"""What the estimators share."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -23,6 +23,7 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
+from sian_plug.estimators.contrasting import Contrasting
 from sian_plug.estimators.own_reference import probing
 from sian_plug.files.outputs import require_page_name, write_text
 from sian_plug.fitting import pipeline
@@ -31,8 +32,10 @@ from sian_plug.fitting.method import Method
 from sian_plug.fitting.own_models import is_model
 from sian_plug.fitting.preparation import prepare
 from sian_plug.fitting.records import records_of_tests
+from sian_plug.fitting.refitting import like, read_as_before, refitted, roles_again
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
+from sian_plug.model.changes import Difference
 from sian_plug.model.storage import save_model
 from sian_plug.plots.effects import Effects
 from sian_plug.plots.plottable import Plottable
@@ -44,15 +47,19 @@ from sian_plug.tables.arguments import frame_of, has_names, located, target_of
 from sian_plug.tables.design import Design, Roles, sizes_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
+from sian_plug.tables.regrouping import caps_of, merges_of
 from sian_plug.tables.roles import ParsedTable
 from sian_plug.tables.target import TargetCells
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# A refit looks for further interactions with the default plugins, which test what they find.
+KEPT_IN_A_REFIT = "backend", "K", "monotone", "exclude", "options", "device", "random_state"
+OF_READING = "kinds", "decimal", "dates", "percent", "missing", "cap", "merge"
 TESTS = {"features": object, "p_value": float, "raw_p_value": float, "shown": bool}  # of `tests_`
 
-# The part of the docstring that both estimators share. A subclass may append attributes.
+# The part of the docstring that the estimators share. A subclass may append attributes.
 SHARED_DOC = """\
     `fit` searches the rows or a black box (the reference) for interactions with a detector, lets
     a selector choose among them, and fits a shape function for each chosen term with a backend. The
@@ -120,6 +127,12 @@ SHARED_DOC = """\
         table writes a column with percent signs.
     missing : list of str or float, optional
         Further values that mark a missing value in any column, such as ``[-999]``.
+    cap : dict, optional
+        For some numbers, the ends beyond which a value counts as the nearer one, such as
+        ``{"age": (18, 70)}``. One end may be None. The model keeps them.
+    merge : dict, optional
+        For some categories, a list of labels that count as one, or several such lists, as in
+        ``{"health": ["fair", "poor"]}``. The model keeps them, and calls that level "fair+poor".
     device : {"auto", "cpu", "cuda", "mps"}, default="auto"
         Where the torch plugins train. "auto" takes CUDA if there is any.
     random_state : int, RandomState or None, default=0
@@ -156,12 +169,14 @@ SHARED_DOC = """\
         The number of columns of `X`, without any that `fit` took as weights, groups or exposure.
     feature_names_in_ : ndarray of str
         The names of those columns. It is set only if `X` had column names.
+    changes_ : Changes
+        What differs from the earlier model. Only an estimator that `refit` has returned has it.
     model_ : object
         The fitted model in its internal form."""
 
 
-class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
-    """The base class of both estimators, whose own docstrings list the parameters."""
+class SIANEstimator(Plottable, Contrasting, BaseEstimator):  # type: ignore[misc]
+    """The base class of the estimators, whose own docstrings list the parameters."""
 
     def __init__(
         self,
@@ -188,6 +203,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         dates: DateOrder | None = None,
         percent: Percent | None = None,
         missing: Sequence[str | float] | None = None,
+        cap: Mapping[str, tuple[float | None, float | None]] | None = None,
+        merge: Mapping[str, Sequence[Any]] | None = None,
         device: str = Choices.device,
         random_state: int | np.random.RandomState | None = Choices.seed,
     ) -> None:
@@ -213,6 +230,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         self.dates = dates
         self.percent = percent
         self.missing = missing
+        self.cap = cap
+        self.merge = merge
         self.device = device
         self.random_state = random_state
 
@@ -265,37 +284,49 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         SianError
             If the data or a parameter can't be used. This is a `ValueError`.
         """
-        choices = self._choices()
-        plugins = PluginMaker(
-            installed(), choices.options, [*vars(choices).values(), self.objective]
-        )
-        has_model = is_model(self.reference)
-        method = Method.of(choices, plugins, fits_reference=not has_model)
-        objective = named_objective(self.objective, plugins)
-        plugins.note_unused()
-
-        parser = Parser(frame_of(X), self._reading())
-        if y is None:
-            raise SianError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
         given = {"weights": sample_weight, "exposure": exposure, "groups": groups, "time": time}
-        given |= {"counts": counts, "trials": trials}
-        roles = {
-            role: located(parser, role, each) for role, each in given.items() if each is not None
-        }
-        named = [role for role, (owner, _) in roles.items() if owner is parser]
-        if named and not has_names(X):
-            raise SianError(f"An array's columns have no names, so give {min(named)} as values.")
-        table = self._parse(parser, target_of(y, parser), roles, objective, has_names(X))
-        table = with_dependence(table, checked("independent", self.independent, bool))
-        # A user's own model is probed on the scale that it predicts on.
-        target = replace(table.target, is_auto=table.target.is_auto and not has_model)
-        schema = replace(table.schema, is_named=has_names(X))
-        training = prepare(table.rows, schema, target, method.job, method.accepts)
-        if has_model:
-            method = probing(self.reference, method, X, table.rows, training)
-        return self._adopt(pipeline.fit(training, method, StageTimer())[0])
+        return self._fit(X, y, given | {"counts": counts, "trials": trials})
+
+    def refit(self, X: Any, y: Any, sample_weight: Any = None, **roles: Any) -> Self:
+        """Return a new estimator that has this one's terms, fitted to new rows alone.
+
+        It keeps the backend, the objective, the constraints and the base levels. Its `changes_`
+        says what has changed, and which interactions the new rows would add.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The new rows. They may have new labels.
+        y : array-like of shape (rows,)
+            Their target.
+        sample_weight : array-like or str, optional
+            As for `fit`.
+        **roles : dict
+            The other arguments of `fit`, such as `exposure`. Each is by default the column that
+            `fit` was given by name. If `fit` was given values, it is required.
+
+        Returns
+        -------
+        estimator
+            A fitted one of the same class. This one is unchanged.
+        """
+        from sian_plug.api.changes import Changes
+
+        parser, old, later = self._parser(X), self.model_, clone(self)
+        given = roles_again(old.target, parser, {"weights": sample_weight, **roles})
+        named = [each for each in given.values() if isinstance(each, str)]
+        loss = old.target.loss if old.target.task == "regression" else None
+        table = self._table(read_as_before(old, parser, named), y, given, loss, has_names(X))
+        table = self._with_dependence(like(old, table))
+        kept = {name: getattr(self, name) for name in KEPT_IN_A_REFIT}
+        choices = type(self)(**kept)._choices()
+        method = Method.of(choices, PluginMaker(installed(), choices.options, [self.backend]))
+        training = prepare(table.rows, table.schema, table.target, method.job)
+        new = refitted(old, training, method, StageTimer())
+        rows = table.rows.encoded(new.schema, new.objective.outputs)
+        difference = Difference.of(old, new, old.schema.encode(table.rows.frame), rows)
+        later._adopt(new).changes_ = Changes(difference)
+        return later
 
     def contributions(self, X: Any, *, strict: bool = False) -> pd.DataFrame:
         """Return each term's contribution to the link. With `intercept_`, they sum to the link.
@@ -406,6 +437,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         dialect: str | None = None,
         table: str | None = None,
         keep: str | Sequence[str] = (),
+        base: Mapping[str, Any] | None = None,
     ) -> None:
         """Write a `spline` model as rating tables, as a SQL query or as JSON.
 
@@ -419,11 +451,55 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
             For SQL, the table that holds the rows. None means "data".
         keep : str or list of str, default=()
             For SQL, columns to copy into the result, such as a key.
+        base : dict, optional
+            The base levels of some features, such as ``{"region": "North"}``. The workbook's ratios
+            and differences are taken against them.
         """
         from sian_plug.export.writing import export_model
 
         check_is_fitted(self)
-        export_model(self.model_, path, dialect, table, keep)
+        export_model(self.model_, path, dialect, table, keep, base)
+
+    def _fit(self, X: Any, y: Any, given: Mapping[str, Any]) -> Self:
+        choices = self._choices()
+        plugins = PluginMaker(
+            installed(), choices.options, [*vars(choices).values(), self.objective]
+        )
+        has_model = is_model(self.reference)
+        method = Method.of(choices, plugins, fits_reference=not has_model)
+        objective = named_objective(self.objective, plugins)
+        plugins.note_unused()
+        parser = Parser(frame_of(X), self._reading())
+        table = self._with_dependence(self._table(parser, y, given, objective, has_names(X)))
+        # A user's own model is probed on the scale that it predicts on.
+        target = replace(table.target, is_auto=table.target.is_auto and not has_model)
+        schema = replace(table.schema, is_named=has_names(X))
+        training = prepare(table.rows, schema, target, method.job, method.accepts)
+        if has_model:
+            method = probing(self.reference, method, X, table.rows, training)
+        self.__dict__.pop("changes_", None)
+        return self._adopt(pipeline.fit(training, method, StageTimer())[0])
+
+    def _table(
+        self,
+        parser: Parser,
+        y: Any,
+        given: Mapping[str, Any],
+        objective: Objective | None,
+        is_named: bool,
+    ) -> ParsedTable:
+        if y is None:
+            raise SianError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        roles = given_roles(parser, given)
+        named = [role for role, (owner, _) in roles.items() if owner is parser]
+        if named and not is_named:
+            raise SianError(f"An array's columns have no names, so give {min(named)} as values.")
+        return self._parse(parser, target_of(y, parser), roles, objective, is_named)
+
+    def _with_dependence(self, table: ParsedTable) -> ParsedTable:
+        return with_dependence(table, checked("independent", self.independent, bool))
 
     def _effects(self) -> Effects:
         check_is_fitted(self)
@@ -446,6 +522,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
             checked("dates", self.dates, DateOrder | None),
             checked("percent", self.percent, Percent | None),
             [str(mark) for mark in marks if mark is not None],
+            caps_of(self.cap),
+            merges_of(self.merge),
         )
 
     def _choices(self) -> Choices:
@@ -455,7 +533,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
                 "To fit again, set `reference`."
             )
         parameters = self.get_params(deep=False)
-        for name in ("objective", "independent", "kinds", "decimal", "dates", "percent", "missing"):
+        for name in ("objective", "independent", *OF_READING):
             del parameters[name]
         seed = parameters.pop("random_state")
         if not isinstance(seed, int | np.integer):
@@ -534,9 +612,7 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         parser = self._parser(X)
         trials = self._trials(parser, trials)
         given = {"weights": sample_weight, "counts": counts, "trials": trials}
-        roles = {
-            role: located(parser, role, each) for role, each in given.items() if each is not None
-        }
+        roles = given_roles(parser, given)
         cells = self._target_cells(target_of(y, parser), roles)
         design, rows = Design.read(roles, cells.present("The table"))
         weights = design.stands_for(len(rows)) * (1 if design.weights is None else design.weights)
@@ -552,8 +628,8 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         without, model = copy(self), self.reference
         if is_model(model):
             without.reference = Choices.reference
-        clone: Self = BaseEstimator.__sklearn_clone__(without)
-        return clone.set_params(reference=model) if is_model(model) else clone
+        twin: Self = BaseEstimator.__sklearn_clone__(without)
+        return twin.set_params(reference=model) if is_model(model) else twin
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -561,6 +637,10 @@ class SIANEstimator(Plottable, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.string = True
         tags.input_tags.sparse = True
         return tags
+
+
+def given_roles(parser: Parser, given: Mapping[str, Any]) -> Roles:
+    return {role: located(parser, role, each) for role, each in given.items() if each is not None}
 
 
 def squeezed(values: Array) -> Array:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.plugin import KINDS
 from sian_plug.estimators.classifier import SIANClassifier
 from sian_plug.estimators.regressor import SIANRegressor
+from sian_plug.estimators.survival import SIANSurvival
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.model.storage import load_model
 from sian_plug.plugging.choices import Choices
@@ -19,7 +22,7 @@ from sian_plug.plugging.registry import installed
 FORMER_SELECTOR = "loss"  # the nearest to how the terms of a model without a selector were chosen
 
 
-def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
+def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier | SIANSurvival:
     """Read a model that `save` or `sian-plug run --save` wrote. No pickle is involved.
 
     Parameters
@@ -29,7 +32,7 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
 
     Returns
     -------
-    SIANRegressor or SIANClassifier
+    SIANRegressor, SIANClassifier or SIANSurvival
         The fitted estimator.
 
     Raises
@@ -57,12 +60,23 @@ def load(path: str | PathLike[str]) -> SIANRegressor | SIANClassifier:
     parameters |= Constraints.of(Choices(**choices)).parameters  # JSON has no tuples
     parameters["random_state"] = parameters.pop("seed")
     parameters["options"] = parameters["options"] or None
-    if not (model.target.is_auto or model.target.classes):
+    if model.target.task == "regression" and not model.target.is_auto:
         loss = model.target.loss
         parameters["objective"] = loss if options_of(loss) else loss.name
     parameters["missing"] = list(model.schema.missing) or None
+    columns = model.schema.columns
+    parameters["cap"] = {each.name: each.cap for each in columns if each.cap} or None
+    parameters["merge"] = {
+        each.name: _merges(each.merged) for each in columns if each.merged
+    } or None
+    if model.target.event:
+        return SIANSurvival(**parameters)._adopt(model)
     is_classifier = model.target.classes and not model.target.is_share
     return (SIANClassifier if is_classifier else SIANRegressor)(**parameters)._adopt(model)
+
+
+def _merges(merged: Sequence[tuple[str, str]]) -> list[list[str]]:
+    return [[label for label, _ in own] for _, own in groupby(merged, lambda pair: pair[1])]
 
 
 def _rebuilt(choice: Any) -> Any:

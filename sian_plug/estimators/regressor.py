@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
@@ -76,6 +79,34 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         amounts = model.amounts(encoded, model.exposure(parser) if sizes is None else sizes)
         sizes = self._sizes(parser, "trials", self._trials(parser, trials))
         return amounts if sizes is None else amounts * sizes
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, exposure: Any = None, *, strict: bool = False
+    ) -> pd.DataFrame:
+        """Return limits for each row's own target, which hold for a share `level` of new rows.
+
+        They are calibrated on rows that the fit didn't see, and their width follows the prediction.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, features)
+            The rows to predict.
+        level : float, default=0.9
+            Between 0 and 1.
+        exposure : array-like, number or str, optional
+            As for `predict`.
+        strict : bool, default=False
+            As for `predict`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns `low` and `high`, in the target's own units.
+        """
+        check_is_fitted(self)
+        self.model_.interval(np.zeros(0), level)  # a model of trials is refused before it needs any
+        limits = self.model_.interval(self.predict(X, exposure, strict=strict), level)
+        return limits.set_axis(X.index) if isinstance(X, pd.DataFrame) else limits
 
     def score(
         self,

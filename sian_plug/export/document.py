@@ -12,7 +12,6 @@ from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.plugging.registry import DISTRIBUTION
-from sian_plug.tables.levels import spellings_of
 
 FORMAT, FORMAT_VERSION = "sian-plug tables", 1
 
@@ -28,13 +27,15 @@ def document_of(model: Model) -> str:
         "classes": model.target.classes,
         "exposure": model.target.exposure,
         "intercept": model.intercept.tolist(),
-        "features": {each.name: _feature(each) for each in inputs.values()},
+        "event": model.target.event,
+        "baseline": model.baseline and {k: v.tolist() for k, v in vars(model.baseline).items()},
+        "features": {each.name: _feature(each, model.bases[j]) for j, each in inputs.items()},
         "terms": [_term(model, term, inputs) for term in terms],
     }
     return json.dumps(content, allow_nan=False) + "\n"
 
 
-def _feature(feature: Input) -> dict[str, Any]:
+def _feature(feature: Input, base: float) -> dict[str, Any]:
     column = feature.column
     # A number is a gap however its mark was written, so each also has its shortest form.
     marks = (repr(mark).removesuffix(".0") for mark in numbers_among(feature.gaps))
@@ -45,16 +46,19 @@ def _feature(feature: Input) -> dict[str, Any]:
         "unit": column.spelling.unit if column.kind == "number" else "",
         "gaps": list(dict.fromkeys([*feature.gaps, *marks])),
         "fill": None if feature.fill is None else feature.shown(feature.fill),
+        "base": feature.shown(base),
     }
     if not column.levels:
-        return content
-    spellings = {key: column.levels[code] for key, code in spellings_of(column.levels).items()}
-    return content | {"labels": column.levels, "spellings": spellings}
+        return content | {"cap": column.cap}
+    spellings = {key: column.levels[code] for key, code in column.spellings.items()}
+    merged = {label: level for label, level in column.merged if label in column.labels}
+    return content | {"labels": column.levels, "spellings": spellings, "merged": merged}
 
 
 def _term(model: Model, term: TermTables, inputs: dict[int, Input]) -> dict[str, Any]:
     component, grid = term.component, term.tables[0].grid
-    shares, band = shares_of(model, grid), dict.fromkeys(("low", "high", "margins"))
+    shares, exposed = (shares_of(each, grid) for each in (model.histograms, model.exposures))
+    band = dict.fromkeys(("low", "high", "margins"))
     if model.has_band(grid.term):
         (low, high), whole = model.band(grid.term, grid.points, LEVEL), term(grid.points)
         ends = low, high, np.maximum(whole - low, high - whole)
@@ -67,6 +71,7 @@ def _term(model: Model, term: TermTables, inputs: dict[int, Input]) -> dict[str,
         "tables": [_table(table, inputs) for table in term.tables],
         **band,
         "shares": None if shares is None else shares.tolist(),
+        "exposure_shares": None if exposed is None else exposed.tolist(),
     }
 
 

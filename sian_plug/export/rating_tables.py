@@ -12,7 +12,6 @@ from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
-from sian_plug.model.components import base_levels
 
 Block = list[list[str | float | None]]  # a header, and the rows under it
 
@@ -25,11 +24,8 @@ class RatingTables:
     def __init__(self, model: Model) -> None:
         self.model, self.terms, self.inputs = model, tables_of(model), inputs_of(model)
         self.link = model.objective.link
-        self.ratio = RATIOS.get(self.link)
-        # The encoded row that ratios and differences are taken against.
-        self.base = np.full((1, len(model.schema.features)), np.nan)
-        bases = base_levels(model.histograms)
-        self.base[0, list(bases)] = list(bases.values())
+        self.ratio = "hazard ratio" if model.baseline else RATIOS.get(self.link)
+        self.base = model.base_row
         self.other = "(other)"  # the name of a category's spare slot, which no label may have
         while any(self.other in each.column.levels for each in self.inputs.values()):
             self.other = f"({self.other})"
@@ -68,8 +64,9 @@ class RatingTables:
             for name, values in parts.items()
             for output, heading in enumerate(self.for_outputs(name))
         }
-        if is_first and (shares := shares_of(self.model, table.grid)) is not None:
-            columns["share of rows"] = shares
+        for name, own in {"rows": self.model.histograms, "exposure": self.model.exposures}.items():
+            if is_first and (shares := shares_of(own, table.grid)) is not None:
+                columns[f"share of {name}"] = shares
         return columns
 
     def _rows(self, grid: KnotGrid) -> Iterator[tuple[int, list[str | float]]]:

@@ -8,6 +8,7 @@ from sian_plug.export.inputs import Input
 from sian_plug.export.rating_tables import GAP, Block, RatingTables
 from sian_plug.export.support import LEVEL
 
+BASELINE = "Baseline"
 PARTS = {
     "year": "its year",
     "month": "its month, from 1 to 12",
@@ -44,6 +45,8 @@ def _constants(rating: RatingTables) -> Block:
     if rating.link == "logit":
         block.append(["Class", str(model.target.classes[1])])
         block.append(["Other class", str(model.target.classes[0])])
+    if model.target.event:
+        block.append(["Event", model.target.event])
     if model.target.exposure:
         block.append(["Exposure", model.target.exposure])
     intercepts = zip(rating.for_outputs("Intercept"), model.intercept.tolist(), strict=True)
@@ -57,7 +60,7 @@ def _steps(rating: RatingTables) -> list[str]:
     steps = [
         "Take each feature from its column, as listed below. A label that the feature's own sheet "
         "doesn't list, in any letter case, counts as a gap. Replace a gap by what it counts as.",
-        "On each sheet after this one, look up the value in every table. A sheet may have several "
+        "On each numbered sheet, look up the value in every table. A sheet may have several "
         f"tables side by side. A label that a table doesn't list takes the row {rating.other}.",
         "A number beyond a table's first or last takes that row. For a number x between two rows a "
         "and b, take (1 − t) × the value at a + t × the value at b, where t = (x − a) / (b − a).",
@@ -75,7 +78,11 @@ def _steps(rating: RatingTables) -> list[str]:
         "softmax": "Do so for each class. Its probability is its exp(sum), divided by the total of "
         "exp(sum) over all classes.",
     }
-    return [*steps, endings[rating.link]]
+    survival = (
+        "That sum is the log hazard ratio. The chance of no event by a time is exp(−exp(sum) × H), "
+        f"where H is the cumulative hazard on the sheet {BASELINE}, straight between its times."
+    )
+    return [*steps, survival if target.event else endings[rating.link]]
 
 
 def _notes(rating: RatingTables) -> list[str]:
@@ -97,8 +104,8 @@ def _notes(rating: RatingTables) -> list[str]:
         ]
     return [
         *notes,
-        "The share of rows is that of training, by weight. It is approximate for a feature with "
-        "many values.",
+        "A share of rows or exposure is that of training, by weight. It is approximate for a "
+        "feature with many values.",
     ]
 
 
@@ -115,8 +122,9 @@ def _features(rating: RatingTables) -> Block:
 
 
 def _noun(feature: Input) -> str:
-    if feature.column.levels:
-        return "label"
-    if (unit := feature.column.spelling.unit) == "%":
-        return "number, with 12% as 0.12"
-    return f"number, in {unit}" if unit else "number"
+    column, unit = feature.column, feature.column.spelling.unit
+    if column.levels:
+        return "; ".join(["label", *(f"{each} counts as {level}" for each, level in column.merged)])
+    noun = "number, with 12% as 0.12" if unit == "%" else "number" + f", in {unit}" * bool(unit)
+    ends = zip(("at least", "at most"), column.cap or (), strict=False)
+    return ", ".join([noun, *(f"{words} {end:.12g}" for words, end in ends if end is not None)])

@@ -19,7 +19,7 @@ from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
-from sian_plug.model.components import Component
+from sian_plug.model.components import Component, histogram_of
 from sian_plug.model.witnesses import Witnesses
 
 MOST_JOINED_CELLS = 20_000  # enough for nearly every pair to be one table
@@ -54,10 +54,6 @@ def tables_of(model: Model, most_joined_cells: int = MOST_JOINED_CELLS) -> list[
     if not miss <= TOLERANCE * max(model.units.scale, np.abs(seen.contributions).max()):
         raise _not_tables(model)
     return terms
-
-
-def histogram_of(model: Model, term: Term) -> GridFunction:
-    return next(each for each in model.histograms if each.grid.term == term)
 
 
 def _backend_tables(model: Model) -> Sequence[Sequence[GridFunction]]:
@@ -101,13 +97,12 @@ def _pieces(
 
 
 def _least_grid(model: Model, term: Term) -> KnotGrid:
-    """A main effect lists every label, or its histogram's knots. Other terms need only one."""
+    """A main effect lists every label, or its histogram's knots and its base. Others need one."""
     axes = []
     for j in term:
-        axis = histogram_of(model, (j,)).grid.axes[0]
-        knots = (
-            np.arange(float(model.schema.features[j].levels)) if axis.is_category else axis.knots
-        )
+        axis = histogram_of(model.histograms, (j,)).grid.axes[0]
+        knots = np.union1d(axis.knots, [model.bases[j]])
+        knots = np.arange(float(model.schema.features[j].levels)) if axis.is_category else knots
         axes.append(Axis(knots if len(term) == 1 else knots[:1], axis.is_category))
     return KnotGrid(term, tuple(axes))
 

@@ -9,7 +9,7 @@ from xlsxwriter import Workbook
 
 from sian_plug.contract.errors import SianError
 from sian_plug.export.rating_tables import Block, RatingTables
-from sian_plug.export.rule import first_sheet
+from sian_plug.export.rule import BASELINE, first_sheet
 from sian_plug.model.additive import Model
 from sian_plug.tables.writing import SHEET_CELL, SHEET_COLUMNS, SHEET_ROWS
 
@@ -41,6 +41,10 @@ def workbook_of(model: Model) -> bytes:
                 sheet.set_column(left, left + len(block[0]) - 1, 15)
                 left += len(block[0]) + 1
             sheet.freeze_panes(HEADER_ROW + 1, 0)
+        if baseline := model.baseline:
+            steps = zip(baseline.times.tolist(), baseline.cumulative.tolist(), strict=True)
+            block = [[model.target.name, "cumulative hazard"], *map(list, steps)]
+            _write(book.add_worksheet(BASELINE), 0, 0, block, bold)
     return content.getvalue()
 
 

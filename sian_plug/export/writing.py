@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sian_plug.contract.errors import SianError, option, unknown
 from sian_plug.files.outputs import require_writable, write_text, writing
+from sian_plug.plugging.options import checked
 
 if TYPE_CHECKING:
     from sian_plug.model.additive import Model
@@ -24,10 +26,12 @@ def export_model(
     dialect: str | None = None,
     table: str | None = None,
     keep: str | Sequence[str] = (),
+    base: Mapping[str, Any] | None = None,
 ) -> None:
     """Write the model's terms as tables. `dialect`, `table` and `keep` are for SQL only."""
     path, keep = Path(path), [keep] if isinstance(keep, str) else list(keep)
     require_exportable(path, dialect, table, keep)
+    model = _with_bases(model, checked(option("base"), base, dict[Any, Any] | None) or {})
     if path.suffix.lower() == ".sql":
         from sian_plug.export.sql.query import query_of
 
@@ -42,6 +46,15 @@ def export_model(
         content = workbook_of(model)
         with writing(path) as file:
             file.write(content)
+
+
+def _with_bases(model: Model, given: Mapping[str, Any]) -> Model:
+    from sian_plug.model.values import encoded_value, position_of  # which loads pandas
+
+    values = {position_of(model, name): value for name, value in given.items()}
+    return replace(
+        model, bases=model.bases | {j: encoded_value(model, j, values[j]) for j in values}
+    )
 
 
 def require_exportable(

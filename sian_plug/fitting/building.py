@@ -22,11 +22,16 @@ from sian_plug.fitting.timing import StageTimer
 from sian_plug.fitting.tracing import traced_path
 from sian_plug.model.additive import BATCH_ROWS, Model
 from sian_plug.model.bands import BandMaker
+from sian_plug.model.baseline import BaselineHazard
 from sian_plug.model.components import base_levels, histograms, ranked_components
 from sian_plug.model.history import Check, History
 from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
+from sian_plug.model.spread import Spread
 from sian_plug.plugging.guards import contributions_of, selection_of, total_of
+from sian_plug.smoothing.cross_fitting import cross_fitted_changes
+from sian_plug.smoothing.posterior import Posterior
 from sian_plug.smoothing.sampling import thinned
+from sian_plug.tables.splits import ENOUGH_TUNING, Split
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class _Fit:
     metrics: dict[str, Scores]
     checks: dict[str, Check]
     errors: Shapes | None
+    tuning_link: Array  # from before any refit on those rows
 
 
 @dataclass(frozen=True)
@@ -79,13 +85,15 @@ def build_model(
     monotone: tuple[Monotone, ...] = (),
     include: Sequence[Term] = (),
     exclude: Sequence[Term] = (),
+    bases: Sequence[tuple[int, float]] = (),
 ) -> Built:
-    """Select, fit, purify and balance."""
+    """Select, fit, purify and balance. `bases` fixes the base levels of some features."""
     candidates = _candidates(detection.levels, detection.K, theta, max_terms)
     candidates = _constrained(candidates, include, exclude)
     fit = _select_and_fit(training, monotone, job, timer, candidates, selector, backend)
     with timer.stage("purify"):
-        return _balanced(_purified(fit, training, detection, backend, include), training.all_rows)
+        model = _purified(fit, training, detection, backend, include, dict(bases))
+        return _calibrated(model, training, fit)
 
 
 def score_main_effects(
@@ -187,7 +195,7 @@ def _select_and_fit(
         forced = candidates.forced
         selection, shapes, posed = _refitted(backend, shapes, posed, selection, forced, unwatched)
         errors = backend.errors(shapes, whole, unwatched.named("errors"))
-    return _Fit(selection, shapes, whole, posed.units, scores, checks, errors)
+    return _Fit(selection, shapes, whole, posed.units, scores, checks, errors, link)
 
 
 def _refitted(
@@ -214,7 +222,12 @@ def _silenced(units: Units, rows: Rows) -> Units:
 
 
 def _purified(
-    fit: _Fit, training: TrainingSet, detection: Detection, backend: Backend, forced: Sequence[Term]
+    fit: _Fit,
+    training: TrainingSet,
+    detection: Detection,
+    backend: Backend,
+    forced: Sequence[Term],
+    bases: dict[int, float],
 ) -> Model:
     objective, features, terms = fit.problem.objective, fit.problem.features, fit.selection.terms
     rows = thinned(fit.problem.train, objective, MOST_PURIFIED_ROWS // objective.outputs)
@@ -223,6 +236,10 @@ def _purified(
     maker = None if fit.errors is None else BandMaker(fit.errors, terms, rows, objective)
     purification = purify(raw, terms, rows, features, maker.follow if maker else None)
     counted = histograms(purification.terms, rows, features)
+    bases, exposed = base_levels(counted) | bases, []
+    if training.target.exposure_spelling:
+        weight = rows.weight * np.exp(rows.offset[:, 0] - rows.offset.max())
+        exposed = histograms(purification.terms, replace(rows, weight=weight), features)
     return Model(
         schema=training.schema,
         target=training.target,
@@ -232,7 +249,10 @@ def _purified(
         purification=purification,
         components=ranked_components(raw, purification, rows, fit.selection, forced),
         histograms=counted,
-        bands=maker.bands(features, base_levels(counted)) if maker else {},
+        exposures=exposed,
+        bases=bases,
+        bands=maker.bands(features, bases) if maker else {},
+        covariance=maker.covariance(features) if maker else None,
         history=History(
             choices={},  # `pipeline.fit` fills in these two, which don't affect the model
             plugins=[],
@@ -247,11 +267,38 @@ def _purified(
     )
 
 
-def _balanced(model: Model, rows: Rows) -> Built:
-    """The model with the intercept at which its predictions sum to the target's sum."""
+def _calibrated(model: Model, training: TrainingSet, fit: _Fit) -> Built:
+    """The model with its intercept, and with what says how a new target may turn out.
+
+    The predictions then sum to the target's sum. A survival model leaves that to its baseline.
+    """
+    rows = training.all_rows
     link = model.link(rows.X)
-    shift = model.objective.balance(link, rows)
-    return Built(replace(model, units=_shifted(model.units, shift)), link + shift)
+    shift = model.objective.balance(link, rows) if training.times is None else -model.intercept
+    model, link = replace(model, units=_shifted(model.units, shift)), link + shift
+    if training.times is not None:
+        model = replace(model, baseline=BaselineHazard.of(rows, link, training.times))
+    elif not model.target.classes:
+        held_out, unseen = _held_out(training.split, fit, link, shift)
+        predicted = model.objective.mean(held_out.offset + unseen)[:, 0]
+        kinds = model.objective.link == "log", bool(rows.y.min() >= 0)
+        model = replace(model, spread=Spread.of(held_out.y, predicted, held_out.weight, *kinds))
+    return Built(model, link)
+
+
+def _held_out(split: Split, fit: _Fit, link: Array, shift: Array) -> tuple[Rows, Array]:
+    """Rows with the link of a fit that didn't see them.
+
+    They are the tuning rows. If those are few, an exact fit can tell that link for every row.
+    """
+    if isinstance(known := fit.errors, Posterior) and len(split.tuning) < ENOUGH_TUNING:
+        is_whole = (
+            known.tails.keys() == known.bases.keys()
+            and known.smoother.rows.X is fit.problem.train.X
+        )
+        if is_whole and not split.in_time:
+            return split.rows, link + fit.units.scale * cross_fitted_changes(known.smoother)
+    return split.tuning, fit.tuning_link + shift
 
 
 def _shifted(units: Units, shift: Array) -> Units:

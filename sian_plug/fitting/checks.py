@@ -21,7 +21,9 @@ def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
     accuracy = dispersion = None
     if objective.has_classes:
         accuracy = float(rows.mean(class_probabilities(link, objective).argmax(axis=1) == rows.y))
-    elif isinstance(objective, Poisson):  # Pearson's statistic, for one row
+    elif (
+        isinstance(objective, Poisson) and not objective.has_known_variance
+    ):  # Pearson's statistic, for one row
         expected = objective.mean(rows.offset + link)[:, 0].clip(1e-100)
         dispersion = float(rows.mean((rows.y - expected) ** 2 / expected))
     return Check(rows.total, *outcomes.overall, deciles, accuracy, dispersion)

@@ -51,6 +51,7 @@ class DataOptions:
     reading: ReadOptions = field(default_factory=ReadOptions)
     counts: str | None = None
     trials: str | None = None
+    event: str | None = None
     independent: bool = False  # whether the rows are taken to be so, unchecked
 
     @property
@@ -114,7 +115,7 @@ class DataOptions:
         parser = Parser(table.frame, self.reading)
         roles, task = self.roles(parser), self.task_of(table.task, parser.kinds.get(name))
         if (parser, name) in roles.values():
-            others = "a weight, exposure, group or time too, nor the counts or the trials"
+            others = "a weight, exposure, group or time too, nor the counts, trials or event"
             raise SianError(f"The target {name!r} can't be {others}.")
         cells = TargetCells.read(parser, name, "regression" if self.trials else task)
         is_frame = isinstance(self.data, pd.DataFrame)
@@ -144,7 +145,7 @@ class DataOptions:
 
     def _planted(self, table: Table, task: str | None) -> Objective | None:
         """The objective on whose scale a table's known terms are the true ones."""
-        if self.trials or task == "classification":
+        if self.trials or self.event or task == "classification":
             return None
         if table.objective:
             return replace(self, objective=table.objective).loss
@@ -178,9 +179,11 @@ class DataOptions:
         """The task that these options give, or the target's `kind`, or else the `implied` one."""
         if self.task is not None and self.task not in TASKS.values():
             raise unknown("task", str(self.task), TASKS.values())
-        if is_auto(self.objective) and not self.exposure:
+        if is_auto(self.objective) and not (self.exposure or self.event):
             return self.task or TASKS.get(kind) or implied
         if self.task == "classification":
+            if self.event:
+                raise SianError(f"With {option('event')} the target is a time, and has no classes.")
             both = f"{option('objective')} and {option('exposure')}"
             raise SianError(f"{both} are for regression, not classification.")
         return "regression"
@@ -194,7 +197,8 @@ class DataOptions:
         )
         name = column_of(path, target.name, parser.frame.columns)
         # Class labels that training read as numbers, such as 0,5 and 1,5, are read so here too.
-        task = "regression" if spellings.get(target.name, UNKNOWN).notation else target.task
+        are_numbers = spellings.get(target.name, UNKNOWN).notation or not target.classes
+        task = "regression" if are_numbers else "classification"
         cells = TargetCells.read(parser, name, "regression" if self.trials else task, learnt)
         design, rows = Design.read(self.roles(parser), cells.present(parser.origin.name))
         if not len(rows):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import notes, option, without_notes, worded
-from sian_plug.contract.rows import Array, Feature, Rows
+from sian_plug.contract.rows import Array
 from sian_plug.fitting.pilot import Pilot
 from sian_plug.fitting.scales import chosen_objective
 from sian_plug.fitting.stretches import FEWEST, excess, serial_excess, stretch_length, stretches
@@ -119,16 +119,20 @@ def _without(schema: Schema, names: tuple[str, ...]) -> Schema:
 class _Checker:
     """The residuals of some rows: first of their main effects, and if need be of a fuller fit."""
 
-    def __init__(self, table: ParsedTable, rows: Rows, features: tuple[Feature, ...]) -> None:
-        self._target, self._rows, self._features = table.target, rows, features
+    def __init__(self, table: ParsedTable, rows: ParsedRows, schema: Schema) -> None:
+        self._target, self._features = table.target, schema.features
+        self._rows = own = rows.encoded(schema, table.target.objective.outputs)
+        # A table may be sorted by its target, by a rate, or by the length of follow-up.
+        self._targets = own.y, rows.y if table.target.event else own.y / np.exp(own.offset[:, 0])
 
     @classmethod
     def of(cls, table: ParsedTable, rows: ParsedRows, unused: tuple[str, ...]) -> "_Checker | None":
         with without_notes():
             schema = _without(table.schema, unused).fitted(rows.frame)
-        if not schema.features or not np.ptp(rows.y):
+        has_no_event = rows.design.event is not None and not rows.design.event.any()
+        if not schema.features or not np.ptp(rows.y) or has_no_event:
             return None
-        return cls(table, rows.encoded(schema, table.target.objective.outputs), schema.features)
+        return cls(table, rows, schema)
 
     def first_of(self, relations: list[Relation]) -> Relation | None:
         """The first whose rows are alike, unless sorting or a wrong model explains that."""
@@ -138,8 +142,7 @@ class _Checker:
             return None
         rows, keys = self._rows, list[int]()
         if not suspects[-1].column:
-            targets = rows.y, rows.y / np.exp(rows.offset[:, 0])
-            keys = sort_keys(table := np.column_stack([rows.X, *targets]))
+            keys = sort_keys(table := np.column_stack([rows.X, *self._targets]))
             if max(keys, default=0) >= len(self._features) or is_written_out(table):
                 suspects, keys = suspects[:-1], []
         if not suspects:

@@ -16,7 +16,7 @@ FEW_EFFECTIVE = 0.2  # as a share of the rows
 def note_dominant_rows(rows: Rows, index: pd.Index, target: Target, swayed: str) -> None:
     """Name the first of the rows, if a few hold most of the loss of the best constant."""
     most = min(MOST_DOMINANT, int(np.count_nonzero(rows.y != np.median(rows.y))) // FEWEST_RIVALS)
-    if target.classes or not most or not target.objective.domain(rows.y)[0].all():
+    if target.task != "regression" or not most or not target.objective.domain(rows.y)[0].all():
         return
     objective = target.objective
     losses = rows.weight * objective.row_losses(objective.units(rows).constant, rows)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.stats import rankdata
 
+from sian_plug.contract.hazards import Cox
 from sian_plug.contract.problem import Problem
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term
@@ -35,8 +36,11 @@ def leaks(problem: Problem) -> list[Term]:
         amounts, most_left = [], CLASS_LEFT
         answers = [np.equal.outer(rows.y, np.unique(rows.y)).astype(float)]
     else:
-        rates = [rows.y / np.exp(rows.offset[:, 0])] if rows.offset.any() else []
-        amounts, most_left = [rows.y, *rates], AMOUNT_LEFT
+        amounts, most_left = [rows.y], AMOUNT_LEFT
+        if isinstance(objective, Cox):  # whose offset stands for the length of follow-up
+            amounts.append(rankdata(rows.offset[:, 0]))
+        elif rows.offset.any():
+            amounts.append(rows.y / np.exp(rows.offset[:, 0]))
         # Both the values and their ranks must be predicted. With values alone a few large targets
         # would decide, and with ranks alone the many small ones.
         answers = [np.column_stack([rankdata(y), y / (np.abs(y).max() or 1)]) for y in amounts]

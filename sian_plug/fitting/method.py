@@ -35,6 +35,7 @@ class Method:
     max_terms: int | None
     job: Job
     constraints: Constraints
+    bases: tuple[tuple[int, float], ...] = ()  # the base levels that a refit keeps
 
     @classmethod
     def of(

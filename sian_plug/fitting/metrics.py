@@ -5,8 +5,10 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.families import SquaredError
+from sian_plug.contract.hazards import Cox, RiskSets
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Rows
+from sian_plug.fitting.survival import concordance
 from sian_plug.model.additive import class_probabilities
 
 Scores = dict[str, float | None]
@@ -14,6 +16,8 @@ Scores = dict[str, float | None]
 
 def metrics(link: Array, rows: Rows, objective: Objective) -> Scores:
     """The metrics by name. One that is undefined on these rows is None."""
+    if isinstance(objective, Cox):
+        return _of_times(link, rows)
     if not objective.has_classes:
         return _of_amounts(link, rows, objective)
 
@@ -40,6 +44,13 @@ def _of_amounts(link: Array, rows: Rows, objective: Objective) -> Scores:
     loss = _finite(rows.mean(objective.row_losses(link, rows)))
     null = float(rows.mean(objective.row_losses(objective.units(rows).constant, rows)))
     return {"deviance": loss, "d2": 1 - loss / null if varies and null > 0 else None, **scores}
+
+
+def _of_times(link: Array, rows: Rows) -> Scores:
+    """The loss is minus the log of the partial likelihood among these rows, for each event."""
+    events = rows.mean(rows.y)
+    loss = _finite(rows.mean(RiskSets(rows, link).losses) / events) if events else None
+    return {"concordance": concordance(link, rows), "partial_log_loss": loss}
 
 
 def _finite(loss: Array) -> float:

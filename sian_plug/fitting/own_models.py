@@ -106,7 +106,8 @@ class OwnModel(BlackBox):
                 f"{task if target.classes else 'a regression'}."
             )
         self._scores, self._columns = scores.at, _columns(target, scores)
-        self._takes_log = target.objective.link == "log" and scores.kind != "link"
+        has_log = target.objective.link == "log" and not target.event  # a risk score is a logarithm
+        self._takes_log = has_log and scores.kind != "link"
         self._link(scores.tried)
 
     def predict(self, X: Array) -> Array:

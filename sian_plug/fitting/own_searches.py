@@ -30,7 +30,7 @@ from sian_plug.tables.design import Design
 from sian_plug.tables.frames import Frames
 from sian_plug.tables.names import column_of
 from sian_plug.tables.parsing import Parser
-from sian_plug.tables.roles import feature_columns
+from sian_plug.tables.roles import feature_columns, named_roles
 from sian_plug.tables.rows import ParsedRows
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import OUTCOMES, Target, TargetCells, loss_for
@@ -133,6 +133,7 @@ class OwnSearch:
                 y = cells[rows].encoded(target)
             else:
                 target, y = Target(self._name, OUTCOMES), cells[rows].events(design.trials)
+        target = replace(target, roles=named_roles(parser, roles))
         every = expanded(ParsedRows(parser.frame.iloc[rows], y, design, rows))
         design, rows, y = every.design, every.positions, every.y
         if len(rows) < 2:

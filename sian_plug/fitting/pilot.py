@@ -60,10 +60,13 @@ class Pilot:
         """The variance of its fit's error at new rows, as a share of the noise's."""
         return self._smoother.checkpoint().freedom / len(self.rows)
 
+    def link(self, X: Array) -> Array:
+        return np.asarray(sum(GridFunction.evaluate(self._smoother.functions(), X)))
+
     def residuals(self, rows: Rows) -> Array:
         """The weighted scores of any rows, as (rows, outputs)."""
-        fit = sum(GridFunction.evaluate(self._smoother.functions(), rows.X))
-        link = rows.offset + fit + self.objective.balance(rows.offset * 0 + fit, rows)
+        fit = rows.offset * 0 + self.link(rows.X)
+        link = self.objective.link_at(fit + self.objective.balance(fit, rows), rows)
         gradient = self.objective.gradient(link, self.objective.targets(rows.y))
         return np.asarray(-rows.weight[:, None] * gradient)
 

@@ -19,6 +19,7 @@ from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.references import best_reference
 from sian_plug.fitting.removable import with_scale_marked
 from sian_plug.fitting.stage import Stage, run_all
+from sian_plug.fitting.survival import note_disproportion
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.plugging.options import storable
@@ -32,7 +33,8 @@ def search_stage(training: TrainingSet, method: Method) -> Stage:
 
 
 def model_stage(training: TrainingSet, method: Method) -> Stage:
-    inputs = _picked(method, "selector", "backend", "max_terms") | {"theta": method.search.theta}
+    inputs = _picked(method, "selector", "backend", "max_terms", "bases")
+    inputs |= {"theta": method.search.theta}
     inputs |= method.constraints.located(training.schema, training.target)
     label = f"backend {method.backend.name} after {method.detector.name} and {method.selector.name}"
     return Stage(
@@ -89,6 +91,8 @@ def _finished(goal: Stage, results: dict[Stage, Any], method: Method, timer: Sta
     with timer.stage("purify"):
         rows = goal.training.all_rows
         model = with_scale_marked(with_means(results[goal], rows), rows)
+        if model.baseline:
+            note_disproportion(model, rows)
     chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
     return replace(model, history=replace(model.history, **chosen))
 

@@ -10,12 +10,14 @@ import numpy as np
 from sian_plug.contract.black_boxes import Reference
 from sian_plug.contract.errors import SianError, notes, option, worded
 from sian_plug.contract.families import SquaredError
+from sian_plug.contract.hazards import with_baseline
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
-from sian_plug.contract.rows import Rows
+from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.influence import note_dominant_rows, note_uneven_weights
 from sian_plug.fitting.leaks import leak_warning, leaks
+from sian_plug.fitting.pilot import Pilot
 from sian_plug.fitting.scales import chosen_objective
 from sian_plug.fitting.signals import Signal
 from sian_plug.tables.rows import ParsedRows
@@ -24,6 +26,8 @@ from sian_plug.tables.splits import Split, require_rows, split_rows
 from sian_plug.tables.target import Target
 
 Accepts = Callable[[Problem], bool]
+
+FEWEST_EVENTS = 2
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class TrainingSet:
     leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
     # The function that generated the rows. It is not compared, since the rows stand for it.
     signal: Signal | None = field(default=None, compare=False)
+    times: Array | None = None  # of a survival model: those of its events, and then the longest
 
     @property
     def problem(self) -> Problem:
@@ -79,8 +84,11 @@ def prepare(
     if not schema.features:
         raise SianError("No column is left to use as a feature.")
     encoded = rows.encoded(schema, target.objective.outputs)
-    design = rows.design.for_splits
-    split = split_rows(encoded, bool(target.classes), job.named("split").seed, design)
+    design, times = rows.design.for_splits, None
+    if target.event:
+        encoded, target = _with_pilot_baseline(encoded, schema, target)
+        times = np.append(np.unique(rows.y[encoded.y > 0]), rows.y.max())
+    split = split_rows(encoded, target.task != "regression", job.named("split").seed, design)
     if target.classes and not np.ptp(split.train.y):
         raise SianError(
             f"The rows to train on hold only one class of {target.name!r}, "
@@ -106,4 +114,17 @@ def prepare(
     for names in found:
         remedy = worded("--drop leaves a column out.", "If it is one, leave it out of X.")
         notes.warning(f"{leak_warning(names, target.name)} {remedy}")
-    return TrainingSet(schema, target, split, leaks=tuple(found))
+    return TrainingSet(schema, target, split, leaks=tuple(found), times=times)
+
+
+def _with_pilot_baseline(rows: Rows, schema: Schema, target: Target) -> tuple[Rows, Target]:
+    """Against the hazard of all rows together, strong effects would look weaker, and interact."""
+    if (events := int(rows.y @ rows.counts)) < FEWEST_EVENTS:
+        raise SianError(
+            f"A survival model needs at least {FEWEST_EVENTS} events to learn from, and has "
+            f"{events}. Check that 1 marks an event, and 0 a censoring."
+        )
+    pilot = Pilot(rows, schema.features, target.objective)
+    pilot.add_pairs()
+    reason = f"The terms are log hazard ratios, from {events:,} events in {rows.total:,} rows."
+    return with_baseline(rows, pilot.link(rows.X)), replace(target, reason=reason)

@@ -40,7 +40,8 @@ def _real(model: Model, rows: Rows, terms: list[Term]) -> list[Term]:
     """Those that a curve leaves. The largest goes into the sum first, and the curve is refitted."""
     objective, fit = model.objective, model.link(rows.X)
     weight = rows.weight * objective.row_curvatures(fit, rows)[:, 0] + 1e-300
-    score = -rows.weight * objective.gradient(rows.offset + fit, objective.targets(rows.y))[:, 0]
+    link, targets = objective.link_at(fit, rows), objective.targets(rows.y)
+    score = -rows.weight * objective.gradient(link, targets)[:, 0]
     mains = [each.term for each in model.components if len(each.term) == 1][:MOST_MAINS]
     shown = closure([*mains, *terms])
     parts = {term: model.component(term, rows.X)[:, 0] for term in shown}

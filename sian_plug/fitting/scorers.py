@@ -20,7 +20,7 @@ class Metrics(Scorer):
     Examples
     --------
     >>> from sian_plug import Metrics
-    >>> [measure.name for measure in Metrics.measures]
+    >>> [measure.name for measure in Metrics.measures[:7]]
     ['deviance', 'd2', 'mse', 'r2', 'auroc', 'auprc', 'log_loss']
     """
 
@@ -33,6 +33,8 @@ class Metrics(Scorer):
         Measure("auroc", "higher", "AUROC"),
         Measure("auprc", "higher", "AUPRC"),
         Measure("log_loss", "lower", "log loss", is_loss=True),
+        Measure("concordance", "higher", "concordance"),
+        Measure("partial_log_loss", "lower", "partial log loss", is_loss=True),
     )
 
     def score(self, findings: Findings, truth: KnownTruth | None) -> Scores:

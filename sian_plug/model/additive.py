@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,14 @@ from sian_plug.contract.rows import Array, Units
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.bands import MOST_BANDED_FEATURES, Band
+from sian_plug.model.baseline import BaselineHazard
 from sian_plug.model.components import Component
 from sian_plug.model.history import History
 from sian_plug.model.means import Means
 from sian_plug.model.purification import Purification
+from sian_plug.model.spread import Spread
 from sian_plug.plugging.guards import contributions_of, total_of
+from sian_plug.smoothing.covariance import Covariance
 from sian_plug.tables.design import sizes_of
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
@@ -46,6 +50,11 @@ class Model:
     history: History
     bands: dict[Term, Band] = field(default_factory=dict)  # of main effects and pairs, if any
     means: dict[Term, Means] = field(default_factory=dict)  # none before format 6
+    bases: dict[int, float] = field(default_factory=dict)  # what ratios are taken against
+    exposures: list[GridFunction] = field(default_factory=list)  # as `histograms`, of any exposure
+    covariance: Covariance | None = None
+    spread: Spread | None = None  # of a regression's targets
+    baseline: BaselineHazard | None = None  # of a survival model
 
     @property
     def objective(self) -> Objective:
@@ -61,6 +70,11 @@ class Model:
     def used(self) -> set[int]:
         """The features that are in some term."""
         return {j for each in self.components for j in each.term}
+
+    @property
+    def base_row(self) -> Array:
+        """The encoded row that has every feature at its base level."""
+        return np.array([[self.bases.get(j, np.nan) for j in range(len(self.schema.features))]])
 
     def parser(self, frame: pd.DataFrame, reading: ReadOptions) -> Parser:
         """A parser that reads new rows in the same way as the training rows were read."""
@@ -88,13 +102,41 @@ class Model:
         return self.units.constant + self.units.scale * fit
 
     def amounts(self, X: Array, exposure: Array | None = None) -> Array:
-        """A regression's expected target; without an exposure, for one unit of it."""
+        """A regression's expected target; without an exposure, for one unit of it.
+
+        A survival model gives its log hazard ratio.
+        """
+        if self.baseline:
+            return self.link(X)[:, 0]
         rates: Array = self.objective.mean(self.link(X))[:, 0]
         with np.errstate(over="ignore"):
             amounts = rates if exposure is None else rates * exposure
         if not np.isfinite(amounts).all():
             raise SianError("An exposure is so large that its prediction is infinite.")
         return amounts
+
+    def interval(self, amounts: Array, level: float) -> pd.DataFrame:
+        """The limits `low` and `high` for new targets that are predicted as these `amounts`."""
+        level = checked_level(level)
+        if self.target.task != "regression":
+            kind = "events out of trials" if self.target.is_share else self.target.task
+            raise SianError(f"Intervals for a row are for amounts, and this is a model of {kind}.")
+        if not self.spread:
+            raise SianError(
+                "This model has no held-out residuals to make intervals from. An earlier release "
+                "saved it, or its rows were too few. Fit it again."
+            )
+        return pd.DataFrame(
+            dict(zip(("low", "high"), self.spread.interval(amounts, level), strict=True))
+        )
+
+    def survival(self, X: Array, times: Any) -> Array:
+        """The chance of no event up to each time, as (rows, times)."""
+        if not self.baseline:
+            raise SianError(
+                f"{option('times')} is for a model that was fitted with an {option('event')}."
+            )
+        return self.baseline.survival(self.link(X), times)
 
     def probabilities(self, X: Array) -> Array:
         """The class probabilities, as (rows, classes)."""
@@ -177,8 +219,7 @@ class Model:
 
     def band(self, term: Term, X: Array, level: float) -> tuple[Array, Array]:
         """The ends of a pointwise interval around a component, each as (rows, outputs)."""
-        if not (isinstance(level, Real) and 0 < float(level) < 1):
-            raise SianError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}.")
+        level = checked_level(level)
         if len(term) > MOST_BANDED_FEATURES:
             raise SianError(
                 f"{term_label(self.schema.names(term))} has {len(term)} features, and only main "
@@ -189,7 +230,7 @@ class Model:
                 f"This model has no bands. To get them, fit with {option('backend', 'spline')}."
             )
         component = self.component(term, X)
-        _, low, high = self.estimate(term, X, float(level))
+        _, low, high = self.estimate(term, X, level)
         return np.minimum(low, component), np.maximum(high, component)
 
     def estimate(
@@ -202,11 +243,16 @@ class Model:
         from scipy.special import stdtrit  # slow to load, and predicting needs none
 
         band, fitted = self.bands[term], self.component(term, X)
-        interval = band.around if base is None else band.against_base
+        if base is None:
+            shift, error = band.around.shift(X), band.around.error(X)
+        elif len(term) == 1 and self.covariance and term[0] in self.covariance.blocks:
+            shift, variance = self.covariance.of_main_effect(term[0], X, base)
+            error = np.sqrt(variance)
+        else:
+            shift, error = band.against(X, base)
         fitted -= 0 if base is None else self.component(term, base)
-        centre = fitted + self.units.scale * interval.shift(X)
-        quantile = -stdtrit(band.freedom or np.inf, (1 - level) / 2)
-        reach = quantile * self.units.scale * interval.error(X)
+        centre = fitted + self.units.scale * shift
+        reach = -stdtrit(band.freedom or np.inf, (1 - level) / 2) * self.units.scale * error
         return centre, centre - reach, centre + reach
 
     @cached_property
@@ -215,6 +261,12 @@ class Model:
 
     def _raw(self, X: Array) -> Array:
         return contributions_of(self.shapes, X, self._selected, self.objective)
+
+
+def checked_level(level: Any) -> float:
+    if not (isinstance(level, Real) and 0 < float(level) < 1):
+        raise SianError(f"level must be a number between 0 and 1, such as 0.95, not {level!r}.")
+    return float(level)
 
 
 def class_probabilities(link: Array, objective: Objective) -> Array:

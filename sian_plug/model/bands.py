@@ -24,6 +24,7 @@ from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.grids.knots import knots_of
 from sian_plug.model.draws import Draws
+from sian_plug.smoothing.covariance import Block, Covariance
 
 if TYPE_CHECKING:
     from sian_plug.model.projection import Projection
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 KNOTS = {1: 256, 2: 64}  # along a numeric feature, by the order of the term
 MOST_BANDED_FEATURES = max(KNOTS)
 BATCH_ROWS = 8192
+MOST_KEPT = 1000  # modes or labels; a saved model grows with their square
 
 Basis = Callable[[Array], Array]  # from encoded rows to (rows, functions)
 
@@ -48,6 +50,12 @@ class Band:
     around: Interval  # of the component
     against_base: Interval  # of its difference from its value at the features' base levels
     freedom: float | None = None  # of Student's t; None for the normal distribution
+
+    def against(self, X: Array, base: Array) -> tuple[Array, Array]:
+        """The shift and the error against any row. By way of its own base, the errors add up."""
+        own, term = self.against_base, self.against_base.error.grid.term
+        is_other = (X[:, term] != base[:, term]).any(axis=1, keepdims=True)
+        return own.shift(X) - own.shift(base), is_other * (own.error(X) + own.error(base))
 
 
 class BandMaker:
@@ -90,6 +98,30 @@ class BandMaker:
             else self._unfitted(term)
             for term in terms
         }
+
+    def covariance(self, features: Sequence[Feature]) -> Covariance | None:
+        """What contrasts need of an exact posterior, for each feature where that is small."""
+        if isinstance(known := self._errors, Draws):
+            return None
+
+        def block(j: int) -> Block | None:
+            terms = [term for term in known.bases if j in term]
+            modes = np.r_[0:0, *(known.columns[term] for term in terms)]
+            slots = (size for term in terms for size in known.bases[term].grid.shape)
+            if not terms or max(len(modes), *slots) > MOST_KEPT:
+                return None
+            axis, (basis, maps) = known.bases[(j,)].grid.axes[0], self._joined((j,))
+            if axis.is_category:
+                axis = Axis(np.arange(features[j].levels, dtype=float), is_category=True)
+            grid = KnotGrid((j,), (axis,))
+            added = sum(each(grid.points) for each in self._variances[(j,)])
+            tables = basis(grid.points) @ maps[:, modes], added
+            functions = (GridFunction.of_cells(grid, np.asarray(t, np.float32)) for t in tables)
+            return Block(known.coefficients[modes].in_32_bits(), *functions)
+
+        blocks = {j: own for j in range(len(features)) if (own := block(j))}
+        bases = {term: basis for term, basis in known.bases.items() if blocks.keys() & term}
+        return Covariance(bases, blocks, known.freedom if np.isfinite(known.freedom) else None)
 
     def _unfitted(self, term: Term) -> Band:
         """That of a term which has only a variance. Its base's error is at most the largest."""

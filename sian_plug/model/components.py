@@ -125,6 +125,10 @@ def histograms(
     ]
 
 
+def histogram_of(histograms: Sequence[GridFunction], term: Term) -> GridFunction:
+    return next(each for each in histograms if each.grid.term == term)
+
+
 def base_levels(histograms: Sequence[GridFunction]) -> dict[int, float]:
     """Each feature's most common label or number. Among many numbers, it is the median."""
 

@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 
+from sian_plug.contract.hazards import Cox, with_baseline
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.contract.terms import Term
@@ -47,6 +48,7 @@ class Outcomes:
 
     @classmethod
     def of(cls, link: Array, rows: Rows, objective: Objective) -> Outcomes:
+        rows = with_baseline(rows, link) if isinstance(objective, Cox) else rows
         weight, predicted = rows.weight[:, None], objective.mean(rows.offset + link)
         volume = rows.weight * np.exp(rows.offset[:, 0])
         return cls(weight * objective.targets(rows.y), weight * predicted, volume, rows.counts)

@@ -25,22 +25,25 @@ from sian_plug.grids.bins import Bins
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.bands import MOST_BANDED_FEATURES, Band, Interval
-from sian_plug.model.components import Component
+from sian_plug.model.baseline import BaselineHazard
+from sian_plug.model.components import Component, base_levels
 from sian_plug.model.history import History
 from sian_plug.model.means import Means
 from sian_plug.model.migrations import band_of_errors, migrated
 from sian_plug.model.purification import Purification
+from sian_plug.model.spread import Spread
 from sian_plug.model.witnesses import Witnesses
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import configure, options_of, storable
 from sian_plug.plugging.registry import DISTRIBUTION, Registry
+from sian_plug.smoothing.covariance import Basis, Block, Coefficients, Covariance
 from sian_plug.tables.schema import Schema
 from sian_plug.tables.target import Target
 
 Stored = TypeVar("Stored")
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 9  # earlier ones lack fields, which get their defaults or come from migrations.py
+FORMAT_VERSION = 10  # earlier ones lack fields, which get their defaults or come from migrations.py
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
@@ -61,15 +64,39 @@ def save_model(model: Model, path: Path, registry: Registry) -> None:
         "units": asdict(model.units),
         "purification": _stored_purification(model.purification),
         "components": [asdict(component) for component in model.components],
-        "histograms": [
-            {"grid": asdict(each.grid), "mass": each.values} for each in model.histograms
-        ],
+        "histograms": _stored_histograms(model.histograms),
+        "exposures": _stored_histograms(model.exposures),
+        "bases": list(model.bases.items()),
+        "covariance": model.covariance and _stored_covariance(model.covariance),
+        "spread": model.spread and asdict(model.spread),
+        "baseline": model.baseline and asdict(model.baseline),
         "bands": [_stored_band(each) for each in model.bands.values()],
         "means": [{"term": term, **asdict(each)} for term, each in model.means.items()],
         "history": asdict(model.history),
         "witnesses": asdict(Witnesses.of(model)),
     }
     write_archive(path, content)
+
+
+def _stored_histograms(histograms: list[GridFunction]) -> list[dict[str, Any]]:
+    return [{"grid": asdict(each.grid), "mass": each.values} for each in histograms]
+
+
+def _stored_covariance(covariance: Covariance) -> dict[str, Any]:
+    """Its matrices are symmetric, and their lower halves pack to nothing as zeros."""
+    blocks = [
+        {
+            "grid": asdict(block.purified.grid),
+            "purified": block.purified.values,
+            "added": block.added.values,
+            **{name: getattr(block.coefficients, name) for name in ("prior", "fitted", "estimate")},
+            "matrices": np.triu(np.array(block.coefficients.matrices)),
+            "is_grouped": block.coefficients.is_grouped,
+        }
+        for block in covariance.blocks.values()
+    ]
+    bases = [asdict(each) for each in covariance.bases.values()]
+    return {"bases": bases, "blocks": blocks, "freedom": covariance.freedom}
 
 
 def _stored_purification(purification: Purification) -> dict[str, Any]:
@@ -156,6 +183,12 @@ def _exercise(model: Model) -> None:
     banded = {term for term in model.purification.terms if len(term) <= MOST_BANDED_FEATURES}
     if model.bands and model.bands.keys() != banded:
         raise ValueError("a band is missing")
+    for j in model.covariance.blocks if model.covariance else ():
+        model.covariance.of_main_effect(j, X, model.base_row)  # type: ignore[union-attr]
+    if model.spread:
+        model.spread.interval(link[:, 0], 0)
+    if model.target.event:
+        model.survival(X, 0)
     Choices(**model.history.choices)
     np.array(model.target.classes, model.target.dtype)
 
@@ -172,7 +205,10 @@ def _installed(kind: str, stored: dict[str, Any], path: Path, registry: Registry
 
 
 def _model(content: dict[str, Any], backend: type[Backend], loss: Objective) -> Model:
-    histograms = [GridFunction(_grid(each["grid"]), each["mass"]) for each in content["histograms"]]
+    histograms = _histograms(content["histograms"])
+    if content["version"] < 10:
+        content = dict.fromkeys(("covariance", "spread", "baseline")) | content
+        content |= {"exposures": [], "bases": base_levels(histograms)}
     bands = (
         [_band(each, histograms) for each in content["bands"]] if content["version"] >= 4 else []
     )
@@ -189,6 +225,11 @@ def _model(content: dict[str, Any], backend: type[Backend], loss: Objective) -> 
         history=_checked(History, content["history"]),
         bands={each.around.error.grid.term: each for each in bands},
         means={tuple(each["term"]): _means(each) for each in means},
+        bases=TypeAdapter(dict[int, float]).validate_python(dict(content["bases"])),
+        exposures=_histograms(content["exposures"]),
+        covariance=content["covariance"] and _covariance(**content["covariance"]),
+        spread=content["spread"] and Spread(**content["spread"]),
+        baseline=content["baseline"] and BaselineHazard(**content["baseline"]),
     )
 
 
@@ -198,6 +239,27 @@ def _checked(kind: type[Stored], stored: dict[str, Any]) -> Stored:
 
 def _units(constant: Array, **sizes: float) -> Units:
     return Units(constant.astype(float), **{name: float(size) for name, size in sizes.items()})
+
+
+def _histograms(stored: list[dict[str, Any]]) -> list[GridFunction]:
+    return [GridFunction(_grid(each["grid"]), each["mass"]) for each in stored]
+
+
+def _covariance(bases: list[Any], blocks: list[Any], freedom: float | None) -> Covariance:
+    def block(grid: Any, purified: Array, added: Array, matrices: Array, **others: Any) -> Block:
+        whole = matrices + np.triu(matrices, 1).swapaxes(-1, -2)
+        named = dict(zip(("covariance", "excess", "expected_excess"), whole, strict=True))
+        functions = (GridFunction(_grid(grid), each) for each in (purified, added))
+        return Block(Coefficients(**others, **named), *functions)
+
+    return Covariance(
+        {
+            tuple(each["grid"]["term"]): Basis(**each | {"grid": _grid(each["grid"])})
+            for each in bases
+        },
+        {each["grid"]["term"][0]: block(**each) for each in blocks},
+        TypeAdapter(PositiveFloat | None).validate_python(freedom),
+    )
 
 
 def _purification(terms: list[Any], transfers: list[dict[str, Any]], means: Array) -> Purification:

@@ -96,6 +96,9 @@ class Effects:
             quantities = (f"the log-odds of {target} = {classes[1]}",)
             subjects = (f"{target} = {classes[1]}",)
             ratio = f"odds ratio of {target} = {classes[1]}"
+        elif event := model.target.event:
+            ratio = f"hazard ratio of {event}"
+            quantities, subjects = (f"the log hazard of {event}",), (ratio,)
         elif model.objective.link == "log":
             rate = target + _per(model)
             quantities, subjects = (f"the logarithm of {rate}",), (rate,)
@@ -119,6 +122,11 @@ class Effects:
         """What each output of the means is."""
         kind = "share of" if self.has_shares else "mean"
         return tuple(f"{kind} {subject}" for subject in self.subjects)
+
+    @property
+    def contrasted(self) -> str:
+        """What a change in the link is."""
+        return self.ratio or f"difference in {'the logit' if self.classes else self.quantities[0]}"
 
     @cached_property
     def spread(self) -> Array:
@@ -161,6 +169,8 @@ def _per(model: Model) -> str:
 
 def _outcome(model: Model, link: Array, output: int) -> tuple[str, str]:
     target, mean = model.target, float(model.objective.mean(link[None])[0, output])
+    if target.event:
+        return f"hazard ratio of {target.event}", Scale(target.name).text(mean, digits=4)
     if not target.classes:
         return f"predicted {target.name}{_per(model)}", Scale(target.name).text(mean, digits=4)
     label = target.classes[output if len(target.classes) > 2 else 1]

@@ -26,6 +26,8 @@ def purpose(model: Model, effects: Effects) -> str:
         what = "how likely it is that {} is {} rather than {}".format(
             target.name, *target.classes[::-1]
         )
+    elif target.event:
+        what = f"the hazard of {target.event} along {target.name}"
     else:
         what = effects.subjects[0]
     fitted = f" It was fitted on {counted(rows, 'row')}." if rows else ""
@@ -91,7 +93,8 @@ class Quality:
         rows = f"the {self.held_out} rows"
         if self.check:
             rows = counted(self.check.rows, f"{self.held_out} row")
-        first, *rest = self._of_classes() if self.model.target.classes else self._of_amounts()
+        said = {"classification": self._of_classes, "survival": self._of_times}
+        first, *rest = said.get(self.model.target.task, self._of_amounts)()
         if self.check and self.check.rows < ENOUGH_ROWS:
             rest.append("with so few rows, these figures are rough")
         return [f"On {rows}, {first}.", *(f"{each[0].upper()}{each[1:]}." for each in rest)]
@@ -111,7 +114,8 @@ class Quality:
 
     def totals(self, effects: Effects) -> list[str]:
         """For each output, its mean in training, and how the held-out rows compare."""
-        if not self.check or not self.check.observed:
+        # A baseline hazard is estimated anew for the held-out rows, so their total is always right.
+        if not self.check or not self.check.observed or self.model.target.event:
             return []
         unit = "share" if effects.has_shares else "mean"
         means = zip(self._fitted_mean, self.check.observed, self.check.predicted, strict=True)
@@ -145,6 +149,12 @@ class Quality:
         metric, what = ("d2", "deviance") if "d2" in self.scores["model"] else ("r2", "variation")
         if explained := self._beside(metric, lambda share: f"{max(share, 0):.1%}"):
             yield f"of the {what} in {name}, it explains {explained}"
+
+    def _of_times(self) -> Iterator[str]:
+        if ranked := self._beside("concordance", "{:.1%}".format):
+            yield f"the chance that it tells which of two rows has the event first is {ranked}"
+        else:
+            yield "there are too few events to score it"
 
     def _of_classes(self) -> Iterator[str]:
         if self.check and (seen := self.check.observed):

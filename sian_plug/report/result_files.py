@@ -1,21 +1,19 @@
 """The files that `--out` gets; docs/compare.md describes them."""
 
 import json
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import pandas as pd
-from matplotlib.figure import Figure
 
 from sian_plug.comparison.records import Cell, Entry, Record, Row
 from sian_plug.comparison.results import FORMAT, as_json, from_json
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.terms import term_label
-from sian_plug.files.outputs import require_writable, write_text, writing
+from sian_plug.files.outputs import require_writable, write_text
+from sian_plug.plots.saving import write_figure
 from sian_plug.report.comparison import result_sheets, setup_sheet
 from sian_plug.report.comparison_page import comparison_page
 from sian_plug.report.figures import drawings, figure_names, figures
@@ -31,7 +29,7 @@ FILES = (
     *(f"results.{form}" for form in ("md", "tex", "html")),
 )
 FIRST_WITH_FIGURES = 3  # version of the results
-UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}  # so that a rerun changes no file
+FORMS = "pdf", "svg"
 
 
 def require_own(
@@ -68,8 +66,8 @@ def export(record: Record, folder: Path) -> None:
     for name, text in zip(FILES[1:], texts, strict=True):
         write_text(folder / name, text)
     for name, figure in drawn.items():
-        for form in UNDATED:
-            _write_figure(figure, folder / f"figure-{name}.{form}")
+        for form in FORMS:
+            write_figure(figure, folder / f"figure-{name}.{form}")
 
 
 def cell_frame(record: Record) -> pd.DataFrame:
@@ -107,7 +105,7 @@ def _frame(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
 
 
 def _figure_files(names: Iterable[str]) -> list[str]:
-    return [f"figure-{name}.{form}" for name in names for form in UNDATED]
+    return [f"figure-{name}.{form}" for name in names for form in FORMS]
 
 
 def _written_before(folder: Path) -> set[str]:
@@ -118,12 +116,3 @@ def _written_before(folder: Path) -> set[str]:
         return {*FILES, *_figure_files(drawn)} if content["format"] == FORMAT else set()
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return set()
-
-
-def _write_figure(figure: Figure, path: Path) -> None:
-    # Many journals refuse matplotlib's default Type 3 fonts. In SVG, text stays text.
-    settings: Any = {"pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "sian-plug"}
-    with mpl.rc_context(settings), warnings.catch_warnings(), writing(path) as file:
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        form = path.suffix.removeprefix(".")
-        figure.savefig(file, format=form, metadata=UNDATED[form])

@@ -33,7 +33,7 @@ OF_SCALE = (
     "vanishes once the sum of the other terms may pass through a monotone curve, as under a floor "
     "or a ceiling. It describes the scale of the target, and not its own features."
 )
-UNSAID_OBJECTIVES = ("squared_error", "logistic", "softmax")
+UNSAID_OBJECTIVES = ("squared_error", "logistic", "softmax", "cox")
 
 
 def show_run(console: Console, record: RunRecord) -> None:
@@ -68,7 +68,9 @@ def other_objective(scored: str, kept: str) -> str:
 
 def constant_warning(own: Scores, constant: Scores, held_out: str) -> str:
     """Say so if the model does no better than predicting the same for every row."""
-    name = next(name for name in ("deviance", "mse", "log_loss") if own.get(name) is not None)
+    losses = (each.name for each in Metrics.measures if each.is_loss)
+    if not (name := next((name for name in losses if own.get(name) is not None), None)):
+        return ""
     loss, plain_loss = own[name] or 0, constant[name] or 0
     return (
         f"On the {held_out} rows, this model does no better than a constant: its {METRICS[name]} "
@@ -217,7 +219,7 @@ def nearest_miss(tests: Sequence[TestRecord]) -> str:
         return ""
     return (
         f"Nearest miss: {_term(nearest)} is not in the model; adjusted "
-        f"{_p_value(nearest['p_value'])}, raw {_p_value(nearest['raw_p_value'])}."
+        f"{p_text(nearest['p_value'])}, raw {p_text(nearest['raw_p_value'])}."
     )
 
 
@@ -247,7 +249,7 @@ def number(value: float | None) -> str:
 
 
 def evidence(kind: str, p_value: float | None, of_scale: bool = False) -> str:
-    said = kind if p_value is None else "forced, " * (kind == "forced") + _p_value(p_value)
+    said = kind if p_value is None else "forced, " * (kind == "forced") + p_text(p_value)
     return said + ", scale" * of_scale
 
 
@@ -256,7 +258,7 @@ def shrunk(count: int) -> str:
     return f"{effects} shrunk to nothing or next to it." * bool(count)
 
 
-def _p_value(value: float) -> str:
+def p_text(value: float) -> str:
     return f"p < {SMALLEST_P:g}" if value < SMALLEST_P else f"p = {value:.2g}"
 
 

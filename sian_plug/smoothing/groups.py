@@ -8,6 +8,14 @@ from sian_plug.contract.rows import Array, Rows
 from sian_plug.smoothing.design import Design
 
 
+def by_group(rows: Rows, values: Array) -> Array:
+    """Independent sums of `values` (rows, columns): of each group, or of a row's copies."""
+    if rows.group is None:
+        return np.asarray(values / np.sqrt(rows.counts)[:, None])
+    group = np.unique_inverse(rows.group)[1]
+    return np.column_stack([np.bincount(group, each) for each in values.T])
+
+
 def group_scores(
     design: Design,
     rows: Rows,

@@ -11,8 +11,9 @@ from sian_plug.contract.backends import Shapes, State
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term
 from sian_plug.grids.functions import GridFunction
+from sian_plug.smoothing.covariance import Basis, Coefficients
 from sian_plug.smoothing.equations import inverse
-from sian_plug.smoothing.groups import group_scores
+from sian_plug.smoothing.groups import by_group, group_scores
 from sian_plug.smoothing.smoother import Smoother
 from sian_plug.smoothing.threads import own_threads
 
@@ -23,7 +24,6 @@ UNSEEN_CURVE, UNSEEN_IN_GROUPS = 0.08, 5
 # Where a class is all but certain, rows say little of an interaction's shape. So with classes, it
 # may hide a part that is about large enough to be shown.
 UNSEEN_SHAPE = 20
-MOST_UNSHRINKING = 100  # as a factor; beyond it, the rows say nothing of an effect
 
 
 class Posterior(Shapes):
@@ -68,7 +68,7 @@ class Posterior(Shapes):
         variances = smoother.lenient(unseen, UNSEEN_SHAPE * smoother.objective.has_classes)
         scale = smoother.units.scale
         modes = smoother.leading(variances, min(1.5, 5 / outputs))
-        self._terms, self._count, self._seed = terms, draws, seed
+        self.smoother, self._terms, self._count, self._seed = smoother, terms, draws, seed
         self._modes = {
             each.term: (each, modes[part] - own.start)
             for each, own, part in zip(design.terms, design.modes, design.parts(modes), strict=True)
@@ -89,8 +89,8 @@ class Posterior(Shapes):
         step[modes] = (covariance @ (moments - fitted / prior)).reshape(outputs, -1).T
         own = _by_output(covariance, outputs)
         used = quadratic.free * len(modes) - covariance.diagonal() @ (1 / prior) / outputs
-        rows, has_classes = smoother.rows, smoother.objective.has_classes
-        self.freedom = float(np.inf if has_classes else max(rows.counts.sum() - used, 1))
+        rows, is_known = smoother.rows, smoother.objective.has_known_variance
+        self.freedom = float(np.inf if is_known else max(rows.counts.sum() - used, 1))
 
         # Groups raise the penalty, so the effects that it shrinks are larger than it stands for.
         effects = np.tile(smoother.design_effects[modes], outputs)
@@ -99,31 +99,44 @@ class Posterior(Shapes):
             middle = meat / smoother.dispersion**2 + np.diag(effects / prior)
             return scale**2 * _by_output(covariance @ middle @ covariance - covariance, outputs)
 
-        self._excess = self._least_excess = 0 * own
+        excess = expected = 0 * own
         is_weighted = np.ptp(weights := rows.weight / rows.counts) > 1e-9
-        # The variance of independent classes is known, and needs no sandwich.
-        if not has_classes or rows.group is not None or is_weighted:
+        # The variance of independent classes or events is known, and needs no sandwich.
+        if not is_known or rows.group is not None or is_weighted:
             score = quadratic.score - quadratic.times(design.times(step))
             meat, freedom = _meat(smoother, modes, score, own / smoother.dispersion)
-            self._excess, self.freedom = excess_of(meat), min(self.freedom, freedom)
+            excess, self.freedom = excess_of(meat), min(self.freedom, freedom)
         # The meat to expect: from the design effects, or if weights say nothing of the noise.
         if rows.group is not None:
             inflation = np.sqrt(np.outer(effects, effects))
-            self._least_excess = excess_of(inflation * curvature * smoother.dispersion)
+            expected = excess_of(inflation * curvature * smoother.dispersion)
         elif is_weighted and outputs == 1:
-            gram = design.grams(modes, weights[:, None] * quadratic.curvature)[0]
-            self._least_excess = excess_of(gram * smoother.dispersion / smoother.weight_effect)
-        self._is_grouped = rows.group is not None
-
-        self._prior, self._covariance = scale**2 * quadratic.free * variances[modes], scale**2 * own
-        self._fitted = scale * smoother.coefficients[modes]
-        self._estimate = self._fitted + scale * step[modes]
+            gram = _gram(smoother, modes, weights)
+            expected = excess_of(gram * smoother.dispersion / smoother.weight_effect)
+        self.coefficients = Coefficients(
+            prior=scale**2 * quadratic.free * variances[modes],
+            fitted=scale * smoother.coefficients[modes],
+            estimate=scale * (smoother.coefficients + step)[modes],
+            covariance=scale**2 * own,
+            excess=excess,
+            expected_excess=expected,
+            is_grouped=rows.group is not None,
+        )
         tail = scale**2 * quadratic.free * variances / (1 + variances * smoother.precision)
         tail *= smoother.design_effects
         tail[modes] = 0
         owners = zip(design.terms, design.modes, strict=True)
         self.tails = {each.term: each.variance(tail[own, None]) for each, own in owners}
         self.tails |= {each.grid.term: each for each in unfitted}
+        self.bases = {
+            term: Basis(
+                each.grid,
+                tuple(f.vectors.astype(np.float32) for f in each.features),
+                chosen,
+                tail[own].astype(np.float32),
+            )
+            for (term, (each, chosen)), own in zip(self._modes.items(), design.modes, strict=True)
+        }
 
     def basis(self, term: Term, X: Array) -> Array:
         """Return the values of a term's leading modes, as (rows, modes)."""
@@ -131,29 +144,12 @@ class Posterior(Shapes):
         return modes.at(X, chosen)
 
     def interval(self, values: Array, maps: Array) -> tuple[Array, Array]:
-        """Return the shift and the variance of `values @ maps @ coefficients`, as (rows, outputs).
+        """Return the shift from the fit to an estimate that is not shrunk, and its variance.
 
-        Each row's own penalty is taken off, so that its interval holds at any size of the effect.
-        With the prior variance v and the posterior one s², that multiplies its estimate and its
-        variance by v / (v − s²). The shift leads from the fit to that estimate.
+        They are those of `values @ maps @ coefficients`, as (rows, outputs).
         """
         used = np.flatnonzero(maps.any(axis=0))
-        maps, values = maps[:, used], values.astype(float)
-
-        def forms(matrices: Array) -> Array:
-            return np.sum(values @ (maps @ matrices @ maps.T) * values, axis=-1).T
-
-        prior = forms(np.diag(self._prior[used])[None])
-        variance, excess, least = (
-            forms(each[:, used[:, None], used])
-            for each in (self._covariance, self._excess, self._least_excess)
-        )
-        # The sandwich is far too small where rare events happen not to occur, so it only adds to
-        # what a model of the noise gives.
-        excess = np.maximum(excess, least if self._is_grouped else np.minimum(least, 0))
-        factor = 1 / np.maximum(1 - variance / np.where(prior, prior, 1), 1 / MOST_UNSHRINKING)
-        estimate, fitted = (values @ (maps @ each[used]) for each in (self._estimate, self._fitted))
-        return factor * estimate - fitted, np.maximum(factor * variance + factor**2 * excess, 0)
+        return self.coefficients[used].interval(values.astype(float), maps[:, used])
 
     def contributions(self, X: Array) -> Array:
         """Return the draws, as (rows, terms, outputs × draws)."""
@@ -170,17 +166,18 @@ class Posterior(Shapes):
 
     @cached_property
     def _draws(self) -> Array:
-        sizes, axes = np.linalg.eigh(self._covariance + self._excess)
+        known = self.coefficients
+        sizes, axes = np.linalg.eigh(known.covariance + known.excess)
         noise = np.random.default_rng(self._seed).normal(size=(*sizes.shape, self._count))
         draws = axes @ (np.sqrt(sizes.clip(0))[:, :, None] * noise)
-        return np.hstack(list(draws + (self._fitted - self._estimate).T[:, :, None]))
+        return np.hstack(list(draws + (known.fitted - known.estimate).T[:, :, None]))
 
 
 def _curvature(smoother: Smoother, modes: Array) -> Array:
     """Bᵀ W B of some modes, over all outputs at once."""
     design, quadratic, size = smoother.design, smoother.quadratic, len(modes)
     if quadratic.chances is None:
-        return np.asarray(design.grams(modes, quadratic.curvature)[0])
+        return _gram(smoother, modes, np.ones(1))
     outputs, roots = smoother.objective.outputs, np.sqrt(smoother.rows.weight)[:, None]
     matrix = np.zeros((outputs * size, outputs * size))
     for _, columns in design.group_sums(modes, roots * quadratic.chances, None):
@@ -192,6 +189,20 @@ def _curvature(smoother: Smoother, modes: Array) -> Array:
     return matrix
 
 
+def _gram(smoother: Smoother, modes: Array, factors: Array) -> Array:
+    """Bᵀ W B for one output, with a factor on each row's W, and less what a baseline takes up."""
+    design, quadratic = smoother.design, smoother.quadratic
+    gram = design.grams(modes, factors[:, None] * quadratic.curvature)[0]
+    if quadratic.baseline:
+        shared = quadratic.baseline[0]
+        plain, scaled = (
+            design.transposed_times(each * shared)[modes] for each in (1, factors[:, None])
+        )
+        mean = np.average(factors * np.ones(len(shared)), weights=quadratic.curvature[:, 0])
+        gram -= plain @ scaled.T + scaled @ plain.T - mean * plain @ plain.T
+    return np.asarray(gram)
+
+
 def _by_output(matrix: Array, outputs: int) -> Array:
     size = len(matrix) // outputs
     return np.einsum("oioj->oij", matrix.reshape(outputs, size, outputs, size))
@@ -199,11 +210,16 @@ def _by_output(matrix: Array, outputs: int) -> Array:
 
 def _meat(smoother: Smoother, modes: Array, score: Array, inverses: Array) -> tuple[Array, float]:
     """The covariance of the modes' scores, summed by group, and its degrees of freedom."""
-    meat, taken, rows = 0.0, 0.0, smoother.rows
-    for scores, leverage in group_scores(
-        smoother.design, rows, smoother.quadratic.weights, modes, score, inverses
-    ):
+    design, quadratic, rows = smoother.design, smoother.quadratic, smoother.rows
+    meat, taken, done = 0.0, 0.0, 0
+    if quadratic.baseline:  # Lin and Wei's (1989) residuals measure a row against those at risk
+        shared, residuals = quadratic.baseline
+        means = design.transposed_times(shared)[modes]
+        residuals = by_group(rows, residuals)
+    for scores, leverage in group_scores(design, rows, quadratic.weights, modes, score, inverses):
         flat = scores.reshape(score.shape[1] * len(modes), -1)
+        if quadratic.baseline:
+            flat = flat - means @ residuals[done : (done := done + flat.shape[1])].T
         meat, taken = meat + (flat @ flat.T).astype(float), taken + leverage.mean(axis=0).sum()
     # Comparisons within groups lose nothing to a fit that tells the groups apart.
     count = rows.total if rows.group is None else len(np.unique(rows.group))

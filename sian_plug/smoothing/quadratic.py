@@ -1,7 +1,10 @@
 """The quadratic approximation of a loss around a fit."""
 
+from functools import cached_property, partial
+
 import numpy as np
 
+from sian_plug.contract.hazards import Cox, RiskSets
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Rows
 
@@ -10,13 +13,29 @@ class Quadratic:
     """The weighted score and curvature of each row at `fit`, all as (rows, outputs)."""
 
     def __init__(self, rows: Rows, objective: Objective, fit: Array) -> None:
-        link, self._weight = rows.offset + fit, rows.weight[:, None]
+        link, self._weight = objective.link_at(fit, rows), rows.weight[:, None]
         self.score = -self._weight * objective.gradient(link, objective.targets(rows.y))
         self.curvature = self._weight * objective.row_curvatures(fit, rows)
         # Among several classes, a row's curvature is diag(p) − p pᵀ.
         self.chances = objective.mean(link) if objective.link == "softmax" else None
         # The share of the outputs that can move freely, since only differences of logits count.
         self.free = 1.0 if self.chances is None else 1 - 1 / objective.outputs
+        has_baseline = isinstance(objective, Cox) and rows.y.any()
+        self._risks = partial(RiskSets, rows, fit) if has_baseline else None
+
+    @cached_property
+    def baseline(self) -> tuple[Array, Array] | None:
+        """What an estimated baseline hazard takes up, as P and R, both (rows, periods).
+
+        It takes P Pᵀ from the curvature. From a row's score along a column b, it takes that row of
+        R Pᵀ b. It leaves the constant to the fit.
+        """
+        if self._risks is None:
+            return None
+        seen, expected = self._risks().periods()
+        totals = expected.sum(axis=0)
+        centred = expected - np.outer(expected.sum(axis=1), totals / totals.sum())
+        return centred / np.sqrt(totals), (seen - expected) / np.sqrt(totals)
 
     @property
     def weights(self) -> Array:
@@ -25,6 +44,9 @@ class Quadratic:
 
     def times(self, change: Array) -> Array:
         """By how much a change of the fit lowers the scores."""
+        if self.baseline:
+            shared, _ = self.baseline
+            return np.asarray(self.curvature * change - shared @ (shared.T @ change))
         if self.chances is None:
             return np.asarray(self.curvature * change)
         mean = np.einsum("ro,ro->r", self.chances, change)[:, None]

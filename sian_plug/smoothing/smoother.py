@@ -255,7 +255,7 @@ class Smoother:
         self.values = self.design.times(coefficients) if values is None else values
         self.quadratic = self.quadratic_at(self.values)
         self.dispersion = self.weight_effect  # the variance of the scores over their curvature
-        if not self.objective.has_classes:  # whose variance is known
+        if not self.objective.has_known_variance:
             squares = np.sum(self.quadratic.score.T**2 / self.rows.weight)
             count = self.rows.counts.sum()
             ratio = squares / self.quadratic.curvature.sum() * count / max(count - self._used, 1)

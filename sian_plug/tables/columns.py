@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sian_plug.contract.errors import notes
+from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.limits import LARGEST_FEATURE, MOST_LEVELS
 from sian_plug.contract.rows import Array, Feature
 from sian_plug.tables import kinds
-from sian_plug.tables.cells import labels, own_order, refusal
+from sian_plug.tables.cells import label_counts, labels, own_order, refusal
 from sian_plug.tables.dates import calendar
-from sian_plug.tables.levels import codes_of, tidy_labels
+from sian_plug.tables.levels import codes_of, spellings_of, tidy_labels
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.partial_dates import PERIODS, PLURALS, TIME
 from sian_plug.tables.reading import Kind
+from sian_plug.tables.regrouping import Cap, merged_labels
 from sian_plug.tables.spelling import UNKNOWN, Spelling
 
 
@@ -37,6 +41,8 @@ class Column:
     reason: str = ""  # why it is ignored
     order: tuple[str, ...] = ()  # the levels of an ordered category, from first to last
     span: tuple[float, float] | None = None  # of training's numbers, or of its years
+    cap: Cap | None = None  # a number beyond these ends counts as the nearer one
+    merged: tuple[tuple[str, str], ...] = ()  # labels, each with the level that it counts as
 
     @classmethod
     def draft(
@@ -51,6 +57,9 @@ class Column:
         kind = kind or parser.kinds.get(name)
         if kind == "ignored":
             return cls(name, kind, reason="it was given the kind ignored"), parser.cells(name)
+        cap, merges = parser.caps.get(name), parser.merges.get(name)
+        if merges and not kind and kinds.kind_of(parser.cells(name)) == "number":
+            kind = "category"
         found, cells = (kind, parser.read(name, kind)) if kind else parser.infer(name)
         order, reason = own_order(cells), None
         if kind is None and found == "number":
@@ -66,7 +75,12 @@ class Column:
             notes.warning(f"Column {name!r} is read as {read_as}. {remedy}")
         if reason:
             return cls.set_aside(name, reason), cells
-        return cls(name, found, spelling=parser.spellings[name], order=order), cells
+        for given, setting, needed in ((cap, "cap", "number"), (merges, "merge", "category")):
+            if given and found != needed:
+                raise SianError(f"{option(setting)} is for a {needed}, and {name!r} is a {found}.")
+        merged = merged_labels(name, merges, [*label_counts(cells)]) if merges else ()
+        column = cls(name, found, spelling=parser.spellings[name], order=order)
+        return replace(column, cap=cap, merged=merged), cells
 
     @classmethod
     def set_aside(cls, name: str, reason: str) -> Column:
@@ -79,6 +93,18 @@ class Column:
             return [Feature(f"{self.name}.{part}") for part in self.parts]
         return [] if self.kind == "ignored" else [Feature(self.name, len(self.levels))]
 
+    @cached_property
+    def labels(self) -> dict[str, int]:
+        """The code of each label that it knows. A merged level is known by its own name too."""
+        codes = {level: code for code, level in enumerate(self.levels)}
+        return codes | {each: codes[level] for each, level in self.merged if level in codes}
+
+    @property
+    def spellings(self) -> dict[str, int]:
+        """The code for each `loose` form of those labels."""
+        codes = [*self.labels.values()]
+        return {key: codes[index] for key, index in spellings_of([*self.labels]).items()}
+
     @property
     def has_span(self) -> bool:
         """Whether its first feature is one that new rows can take far out of range."""
@@ -90,9 +116,8 @@ class Column:
         if self.kind == "ignored":
             return replace(self, missing=int(labels(cells).isna().sum()))
         if self.kind == "category":
-            levels = _levels(cells)
-            order = tuple(filter(set(levels).__contains__, self.order))
-            column = replace(self, levels=levels, order=order)
+            levels = _levels(labels(cells).replace(dict(self.merged)))
+            column = replace(self, levels=levels, order=self._order_of(levels))
         elif self.kind == "date":
             # A calendar feature that never varies is dropped, even if it has gaps.
             parts = self._calendar(cells)
@@ -118,12 +143,38 @@ class Column:
     def encode(self, cells: pd.Series) -> Array:
         """Parsed cells as (rows, this column's features). A label that is no level is a gap."""
         if self.kind == "number":
-            values = cells.to_numpy(dtype=float)[:, None]
+            values = self.capped(cells.to_numpy(dtype=float))[:, None]
         elif self.kind == "date":
             values = self._calendar(cells)[list(self.parts)].to_numpy(dtype=float)
         else:
-            values = codes_of(labels(cells), self.levels)[:, None]
+            found = np.nan_to_num(codes_of(labels(cells), [*self.labels]), nan=-1).astype(int)
+            values = np.array([*self.labels.values(), np.nan])[found, None]
         return np.where(np.isnan(values), self.fills, values) if self.fills else values
+
+    def capped(self, values: Any) -> Any:
+        return np.clip(values, *self.cap) if self.cap else values
+
+    def as_given(self) -> Column:
+        """One that encodes what a cell holds, and not what stands in for it."""
+        return replace(self, fills=(), cap=None)
+
+    def respelt(self, cells: pd.Series) -> pd.Series:
+        """The cells as labels, with those that it knows in its own spelling."""
+        texts, known = labels(cells), [*self.labels]
+        found = pd.Series(codes_of(texts, known), texts.index)
+        new = tidy_labels(texts.where(found.isna()))
+        return (
+            found.map(dict(enumerate(known)))
+            .astype(object)
+            .where(found.notna(), new)
+            .rename(cells.name)
+        )
+
+    def _order_of(self, levels: tuple[str, ...]) -> tuple[str, ...]:
+        """There is none if a level has no place, or a merge has taken labels that lie apart."""
+        joined = (dict(self.merged).get(each, each) for each in self.order)
+        order = tuple(level for level, _ in groupby(filter({*levels}.__contains__, joined)))
+        return order if sorted(order) == sorted(levels) else ()
 
     def _calendar(self, times: pd.Series) -> pd.DataFrame:
         parts = calendar(times)
@@ -138,7 +189,7 @@ def _span(values: Array) -> tuple[float, float]:
 
 def _levels(cells: pd.Series) -> tuple[str, ...]:
     """The labels by frequency and then by first appearance, so that renaming changes no code."""
-    counts = labels(cells).value_counts(sort=False)
+    counts = cells.value_counts(sort=False)
     if len(counts) > MOST_LEVELS:
         notes.warning(
             f"Column {cells.name!r} has {len(counts):,} labels, and the limit is {MOST_LEVELS:,}. "

@@ -1,4 +1,4 @@
-"""How rows were gathered: their weights, counts, trials, exposures, groups and times."""
+"""How rows were gathered: their weights, counts, trials, exposures, groups, times and events."""
 
 from __future__ import annotations
 
@@ -8,19 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from sian_plug.contract.errors import SianError, option
+from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.hazards import with_baseline
 from sian_plug.contract.limits import LARGEST_COUNT
 from sian_plug.contract.rows import Array, Rows
-from sian_plug.tables.cells import labels, refusal
+from sian_plug.tables.cells import labels, refusal, unmarked
 from sian_plug.tables.dates import UNIT, offsets
 from sian_plug.tables.kinds import kind_of
-from sian_plug.tables.levels import loose
+from sian_plug.tables.levels import codes_of, loose
 from sian_plug.tables.parsing import Parser
 from sian_plug.tables.partial_dates import TIME
 
 Roles = Mapping[str, tuple[Parser, str]]  # for each role in use, the table and column that has it
 
-ROLES = ("weights", "counts", "trials", "exposure", "groups", "time")
+ROLES = ("weights", "counts", "trials", "exposure", "groups", "time", "event")
 HARMLESS = 1.02  # the mean size of a row's group, below which only the splits heed the groups
 
 
@@ -36,6 +37,7 @@ class Design:
     trials: Array | None = None  # only until the rows are expanded into events and non-events
     bundles: Array | None = None  # codes of expanded pieces that no split may part
     stretches: Array | None = None  # codes that rise with the time, and that neighbours share
+    event: Array | None = None  # 1 where the target is the time of an event, and 0 if censored
 
     @classmethod
     def read(cls, columns: Roles, rows: Array) -> tuple[Design, Array]:
@@ -62,6 +64,9 @@ class Design:
                 raise SianError(f"All {role} are zero. Some must be above zero.")
             if role == "counts":
                 rows = rows[numbers > 0]
+        if "event" in cells and (gaps := cells["event"].iloc[rows].isna()).any():
+            notes.warning(f"Rows without an event or a censoring are left out: {gaps.sum():,}.")
+            rows = rows[~gaps]
         cells = {role: each.iloc[rows] for role, each in cells.items()}
         for role, what in (("groups", "a group"), ("time", "a time")):
             if role in cells and (gaps := cells[role].isna()).any():
@@ -97,7 +102,10 @@ class Design:
         weight = np.ones(len(y)) if weights is None else weights / weights.max()
         weight = weight * self.stands_for(len(y))
         offset = np.zeros((len(y), outputs)) if exposure is None else np.log(exposure)[:, None]
-        return Rows(X, y, weight / weight.mean(), offset, self.dependent_sets(), self.counts)
+        rows = Rows(X, y, weight / weight.mean(), offset, self.dependent_sets(), self.counts)
+        if self.event is None:
+            return rows
+        return with_baseline(replace(rows, y=self.event, offset=y[:, None]))
 
     def dependent_sets(self) -> Array | None:
         """A code that rows share if they may depend on each other: a group or a stretch of time.
@@ -123,13 +131,27 @@ def sizes_of(parser: Parser, name: str) -> Array:
     """The exposures or the trials of rows to predict. Unlike in training, they may be zero."""
     cells = parser.read(name, "number")
     if (bad := ~(cells >= 0)).any():
-        raise refusal(cells, bad, "but an exposure or a number of trials is zero or more.")
+        raise refusal(
+            cells, bad, "but an exposure, a weight or a number of trials is zero or more."
+        )
     return np.asarray(cells)
+
+
+def _events(cells: pd.Series) -> pd.Series:
+    texts = unmarked(cells).astype(object)
+    events = pd.Series(codes_of(texts, ("0", "1")), cells.index, name=cells.name)
+    if (bad := events.isna() & texts.notna()).any():
+        raise refusal(
+            cells, bad, "but an event must be 1, true or yes, and a censoring 0, false or no."
+        )
+    return events
 
 
 def _parsed(role: str, parser: Parser, name: str) -> pd.Series:
     if role == "groups":
         return labels(parser.read(name, "category")).map(loose, na_action="ignore")
+    if role == "event":
+        return _events(parser.cells(name))
     if role != "time" or kind_of(parser.cells(name)) == "number":
         return parser.read(name, "number")
     times = parser.read(name, "date")

@@ -34,7 +34,7 @@ def read_new_parts(
     rows: int | None,
 ) -> Iterator[pd.DataFrame]:
     names = [target.name, *target.spellings, *(column.name for column in schema.columns)]
-    labels = {level for column in schema.columns for level in column.levels}
+    labels = {level for column in schema.columns for level in column.labels}
     expected = Expected(names, labels, not schema.width, is_predicted)
     for frame in read_parts(path, reading, expected, rows):
         if not frame.attrs["origin"].has_header:

@@ -1,7 +1,8 @@
 """From a table's cells to numbers, times and labels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
+from typing import TypeVar
 
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype
@@ -15,7 +16,10 @@ from sian_plug.tables.names import columns_of
 from sian_plug.tables.number_columns import notations_of, read_numbers
 from sian_plug.tables.numbers import has_number_dtype
 from sian_plug.tables.reading import Kind, Origin, ReadOptions
+from sian_plug.tables.regrouping import Cap, Merge
 from sian_plug.tables.spelling import UNKNOWN, Spelling
+
+Given = TypeVar("Given")
 
 
 class Parser:
@@ -40,10 +44,21 @@ class Parser:
     @cached_property
     def kinds(self) -> dict[str, Kind]:
         """Those that the user gave, by column."""
+        return self._by_column(self.reading.kinds)
+
+    @cached_property
+    def caps(self) -> dict[str, Cap]:
+        return self._by_column(self.reading.cap)
+
+    @cached_property
+    def merges(self) -> dict[str, Sequence[Merge]]:
+        return self._by_column(self.reading.merge)
+
+    def _by_column(self, given: Mapping[str, Given]) -> dict[str, Given]:
         return {
-            name: kind
-            for given, kind in self.reading.kinds.items()
-            for name in columns_of(self.origin.name, given, self.frame.columns)
+            name: value
+            for names, value in given.items()
+            for name in columns_of(self.origin.name, names, self.frame.columns)
         }
 
     def cells(self, name: str) -> pd.Series:

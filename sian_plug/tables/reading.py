@@ -18,6 +18,9 @@ class ReadOptions:
     dates: DateOrder | None = None
     percent: Percent | None = None  # what a bare number is, where the other table has 12%
     missing: Sequence[str] = ()  # more spellings of a gap
+    # These apply to a training table, whose model then keeps them.
+    cap: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    merge: Mapping[str, Sequence[str | tuple[str, ...]]] = field(default_factory=dict)
     # These apply to files only.
     header: int | None = None  # the row that names the columns, from 1; 0 if none does
     sheet: str | None = None

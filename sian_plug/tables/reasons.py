@@ -2,7 +2,6 @@
 
 import calendar
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -43,7 +42,7 @@ def _stated(schema: Schema, parsed: pd.DataFrame) -> dict[str, Array]:
         if column.kind == "category":
             features = [labels(cells).to_numpy()]
         else:
-            features = list(replace(column, fills=()).encode(cells).T)
+            features = list(column.as_given().encode(cells).T)
         parts = zip(column.features, features, column.parts or [""], strict=True)
         for feature, values, part in parts:
             codes, distinct = pd.factorize(values)

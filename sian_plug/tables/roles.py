@@ -7,7 +7,7 @@ from itertools import repeat
 import pandas as pd
 
 from sian_plug.contract.datasets import Table
-from sian_plug.contract.errors import SianError
+from sian_plug.contract.errors import SianError, option
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.tables.counts import expanded
@@ -48,9 +48,9 @@ class ParsedTable:
             return repeat((rows, self.test), folds)
         if folds > len(rows):
             raise SianError(f"{self.name} has too few rows for {folds} folds: {len(rows)}.")
-        parts = hold_out_test(
-            rows.y, bool(self.target.classes), seed, folds, rows.design.for_splits
-        )
+        strata = rows.y if rows.design.event is None else rows.design.event
+        is_stratified = self.target.task != "regression"
+        parts = hold_out_test(strata, is_stratified, seed, folds, rows.design.for_splits)
         return ((rows[train], rows[test]) for train, test in parts)
 
 
@@ -58,6 +58,10 @@ def feature_columns(parser: Parser, roles: Roles, unused: Collection[str | None]
     """The columns that may yield features. The time's column may, since a date has a weekday."""
     serving = {name for role, (owner, name) in roles.items() if owner is parser and role != "time"}
     return [name for name in parser.frame.columns if name not in serving and name not in unused]
+
+
+def named_roles(parser: Parser, roles: Roles) -> tuple[tuple[str, str], ...]:
+    return tuple((role, name * (owner is parser)) for role, (owner, name) in roles.items())
 
 
 def parse_table(
@@ -80,6 +84,9 @@ def parse_table(
     """
     require_distinct(parser.frame.columns)
     features, loss = feature_columns(parser, roles, unused), loss_for(objective, roles)
+    for setting, named in (("cap", parser.caps), ("merge", parser.merges)):
+        if others := named.keys() - {*features}:
+            raise SianError(f"{option(setting)} is for features, and {min(others)!r} is none.")
     present = cells.present(parser.origin.name)
     design, rows = Design.read(roles, present)
     tabulation = Tabulation(parser, features, roles, cells[present].texts, present, may_identify)
@@ -96,7 +103,8 @@ def parse_table(
         target = Target(cells.texts.name, OUTCOMES, trials=trials, is_share=task == "regression")
     else:
         target = cells[rows[~is_test]].target(task, loss)
-        target = replace(target, is_auto=not (objective or target.classes))
+        target = replace(target, is_auto=not (objective or target.classes or "event" in roles))
+    target = replace(target, roles=named_roles(parser, roles))
     if "exposure" in roles:
         owner, name = roles["exposure"]
         column = name if owner is parser else None

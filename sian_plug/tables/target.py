@@ -11,6 +11,7 @@ import pandas as pd
 
 from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
+from sian_plug.contract.hazards import Cox
 from sian_plug.contract.limits import LARGEST_TARGET, MOST_CLASSES
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
@@ -38,6 +39,7 @@ class Target:
     is_share: bool = False  # whether the events' probability is asked for as a regression
     is_auto: bool = False  # whether the rows may choose another `loss`
     reason: str = ""  # what they chose and why, if they had a choice
+    roles: tuple[tuple[str, str], ...] = ()  # each with its column, or "" if it came as values
 
     def __post_init__(self) -> None:
         if len(self.classes) == 1:
@@ -52,8 +54,14 @@ class Target:
             )
 
     @property
+    def event(self) -> str | None:
+        """What a survival model calls its event."""
+        column = dict(self.roles).get("event")
+        return None if column is None else column or "the event"
+
+    @property
     def task(self) -> str:
-        return "classification" if self.classes else "regression"
+        return "classification" if self.classes else "survival" if self.event else "regression"
 
     @property
     def spellings(self) -> dict[str, Spelling]:
@@ -64,7 +72,7 @@ class Target:
     def objective(self) -> Objective:
         if len(self.classes) > 2:
             return Softmax(len(self.classes))
-        return Logistic() if self.classes else self.loss
+        return Logistic() if self.classes else Cox() if self.event else self.loss
 
     def encode(self, cells: TargetCells) -> Array:
         """Numbers, or the codes of classes."""
@@ -82,7 +90,8 @@ class Target:
             raise SianError(f"The target {self.name!r} exceeds {LARGEST_TARGET:g}. Rescale it.")
         admitted, rule = self.objective.domain(numbers.to_numpy())
         if not admitted.all():
-            raise refusal(numbers, ~admitted, f"but a {self.loss.name} target must be {rule}.")
+            what = "a length of follow-up" if self.event else f"a {self.loss.name} target"
+            raise refusal(numbers, ~admitted, f"but {what} must be {rule}.")
         return np.array(numbers)
 
 
@@ -181,6 +190,13 @@ def _numbered_classes(texts: pd.Series, values: Array) -> tuple[Any, ...]:
 def loss_for(objective: Objective | None, roles: Collection[str]) -> Objective:
     """The objective of a regression, or else the plainest. With an exposure, that is for counts."""
     has_exposure = "exposure" in roles
+    if "event" in roles and (
+        others := ["objective"] * bool(objective) + sorted({"exposure", "trials"} & {*roles})
+    ):
+        raise SianError(
+            f"Times with an {option('event')} get a model of proportional hazards, which takes no "
+            f"{option(others[0])}."
+        )
     if "trials" in roles and (objective or has_exposure):
         other = option("objective" if objective else "exposure")
         raise SianError(

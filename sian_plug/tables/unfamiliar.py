@@ -10,9 +10,8 @@ import pandas as pd
 from sian_plug.contract.errors import notes
 from sian_plug.contract.limits import MOST_LEVELS, REACH
 from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import labels, refusal, unmarked
+from sian_plug.tables.cells import refusal, unmarked
 from sian_plug.tables.columns import Column
-from sian_plug.tables.levels import codes_of
 from sian_plug.tables.schema import Schema
 
 MOST_NOTES = 12  # a wide table could give thousands
@@ -76,8 +75,7 @@ def _findings(column: Column, cells: pd.Series) -> Iterator[_Finding]:
     if column.kind == "ignored":
         return
     if column.kind == "category":
-        texts = labels(cells)
-        is_unknown = np.isnan(codes_of(texts, column.levels))
+        is_unknown = np.isnan(column.as_given().encode(cells)[:, 0])
         is_gap = is_unknown & unmarked(cells).isna().to_numpy()
         stand_in = f"its most common label, {column.levels[0]!r}" if column.fills else "a gap"
         if len(column.levels) < MOST_LEVELS:  # or training may have seen it, and let it go
@@ -91,6 +89,7 @@ def _findings(column: Column, cells: pd.Series) -> Iterator[_Finding]:
     if column.span:
         (low, high), is_date = column.span, column.kind == "date"
         values = (cells.dt.year if is_date else cells).to_numpy(float, na_value=np.nan)
+        values = column.capped(values)
         reach = max(REACH * (high - low), is_date)  # next year is no surprise
         is_outside = (values < low - reach) | (values > high + reach)
         span = f"{'year' if is_date else 'number'} well outside training's {low:.8g} to {high:.8g}"

@@ -93,7 +93,7 @@ def power_of(objective: Objective) -> float | None:
     """The power of the mean that the variance grows with, for a standard objective of amounts."""
     if isinstance(objective, Tweedie):
         return objective.power
-    return {"squared_error": 0, "poisson": 1, "gamma": 2}.get(objective.name)
+    return {"squared_error": 0, "poisson": 1, "cox": 1, "gamma": 2}.get(objective.name)
 
 
 def _rates(rows: Rows, problem: Problem, units: Units) -> Rows:

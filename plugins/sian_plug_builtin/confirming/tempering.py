@@ -35,7 +35,7 @@ def follow_target(is_capped: Array, fit: Smoother) -> bool:
 def wild_rows(fit: Smoother) -> Array:
     """Which rows are so far from the fit that their noise would drown every effect."""
     y, residuals = fit.rows.y, _residuals(fit)[:, 0]
-    if fit.objective.has_classes:
+    if fit.objective.has_known_variance:
         return np.zeros(len(y), bool)
     sizes = np.abs(residuals - np.median(residuals))
     # Where most targets are zero, the others are the events, and are measured against each other.

@@ -29,7 +29,7 @@ class WorkingModel:
         self._around = smoother.quadratic_at
         self._quadratic = quadratic = smoother.quadratic
         self.dispersion, self.score = smoother.dispersion, quadratic.score
-        self._variance = smoother.weight_effect, smoother.objective.has_classes
+        self._variance = smoother.weight_effect, smoother.objective.has_known_variance
         self.weight = quadratic.curvature.mean(axis=1).astype(np.float32)  # W
         self.information = quadratic.curvature.sum(axis=0)  # of each output
         # The mean losses of the fit, before any term is dropped, and of a constant.

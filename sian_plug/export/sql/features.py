@@ -69,18 +69,17 @@ class Reader:
 
     def _code(self, key: str, feature: Input) -> Node:
         """As `codes_of`: the level of that very label, or else the only one of its loose form."""
-        dialect, levels = self._dialect, feature.column.levels
+        dialect, known = self._dialect, feature.column.labels
         text = self._text(key, feature.column.name)
         form = dialect.single_spaced(call("LOWER", _without_full_stop(text, dialect)))
         form = self._steps.add("forms", f"form_{key}", form)
-        exact = {level: code for code, level in enumerate(levels)} | dict.fromkeys(
-            feature.gaps, GAP
-        )
+        exact, labels = known | dict.fromkeys(feature.gaps, GAP), [*known]
         words: dict[str, int] = {}
         numbers: dict[float, int] = {}
-        for spelling, code in spellings_of(levels).items():
+        for spelling, index in spellings_of(labels).items():
+            code = known[labels[index]]
             if (value := value_of(spelling)) is None:
-                words |= dict.fromkeys(_variants(spelling, levels[code]), code)
+                words |= dict.fromkeys(_variants(spelling, labels[index]), code)
             else:  # SQLite's text of a float has 15 digits
                 numbers = {float(f"{value:.15g}"): code} | numbers | {value: code}
         codes = dialect.code(text, exact), dialect.code(form, words)

@@ -66,7 +66,7 @@ def _outputs(model: Model, sums: list[Node], steps: Steps, reader: Reader) -> di
     def exponential(value: Node) -> Node:
         return call("EXP", call(greatest, value, LEAST_EXPONENT))
 
-    if link == "identity":
+    if link == "identity" or model.baseline:
         return {"prediction": sums[0]}
     if link == "log":
         rate = exponential(sums[0])

@@ -1,0 +1,36 @@
+"""The forest plot of a contrast."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from sian_plug.model.contrasts import Contrast
+from sian_plug.plots.canvas import BLUE, GREY, WIDTH, canvas, set_ticks, shortened, wrapped
+from sian_plug.plots.effects import Effects
+from sian_plug.plots.ticks import ratio_ticks
+
+
+def size_of(contrast: Contrast) -> tuple[float, float]:
+    return WIDTH, 1.5 + 0.3 * len(contrast.table)
+
+
+def draw_forest(contrast: Contrast, effects: Effects, ax: Axes | None) -> Axes:
+    """A row for each subgroup. Ratios lie on a logarithmic axis."""
+    table, names, quantity = contrast.table, contrast.names, effects.contrasted
+    places, has_intervals = np.arange(len(table)), table.low.notna().all()
+    labels = [f"{name} ({n:,})" for name, n in zip(shortened(names, 24), table.rows, strict=True)]
+    with canvas(ax, [contrast.title, quantity, *contrast.keys, *names], size_of(contrast)[1]) as ax:
+        ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
+        ax.hlines(places, table.low, table.high, color=BLUE)
+        sizes = 15 + 55 * table.rows / table.rows.max()
+        ax.scatter(table.estimate, places, sizes, BLUE, marker="s", zorder=3)
+        ax.set_ylim(len(table) - 0.4, -0.6)
+        set_ticks(ax.yaxis, places, labels)
+        ax.spines["left"].set_visible(False)
+        ax.tick_params(axis="y", length=0)
+        if effects.ratio:
+            set_ticks(ax.xaxis, *ratio_ticks(*ax.get_xlim()))
+        by = f", by {' and '.join(contrast.keys)}" * bool(contrast.keys)
+        ax.set_title(wrapped(f"{contrast.title}{by} (rows)"), fontsize=11)
+        interval = f", with {100 * contrast.level:g}% intervals" * bool(has_intervals)
+        ax.set_xlabel(wrapped(quantity + interval))
+    return ax
