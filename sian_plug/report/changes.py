@@ -1,6 +1,5 @@
 """What a refit has changed, as tables and as a page."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
@@ -21,6 +20,7 @@ from sian_plug.report.terminal import number, p_text
 from sian_plug.report.wording import amount, counted, listed
 
 MOST_LABELS, MOST_CHARTS = 30, 300
+LOOKS = {"old": 1, "new": 0}
 PANELS = {2: (0.15, 0.5, 0.85), 3: (0.25, 0.75)}  # the quantiles of the other features
 
 
@@ -88,11 +88,13 @@ def change_sheets(difference: Difference) -> list[Sheet]:
 def changes_page(difference: Difference) -> str:
     effects, drawn, terms = Effects.of(difference.new), list[list[Chart]](), []
     for each in difference.terms:
-        own = [] if len(drawn) > MOST_CHARTS else [*_term_charts(difference, each, effects)]
+        if len(drawn) > MOST_CHARTS or len(each.term) > MOST_DRAWN_FEATURES:
+            continue
+        own = _term_charts(difference, each, effects)
         evidence = "not tested" if each.p_value is None else p_text(each.p_value)
         said = f"{'Changed' if each.is_clear else 'No clear change'}: {evidence}."
         numbers = range(len(drawn), len(drawn) + len(own))
-        terms += [{"name": effects.label(each.term), "said": said, "charts": numbers}] * bool(own)
+        terms.append({"name": effects.label(each.term), "said": said, "charts": numbers})
         drawn += ([chart] for chart in own)
     return page(
         "changes.html",
@@ -104,56 +106,49 @@ def changes_page(difference: Difference) -> str:
     )
 
 
-def _term_charts(difference: Difference, change: TermChange, effects: Effects) -> Iterator[Chart]:
-    """A curve along one feature, for a few values of the others, and for each class."""
-    new, scales = difference.new, effects.scales
-    if len(change.term) > MOST_DRAWN_FEATURES:
-        return
+def _term_charts(difference: Difference, change: TermChange, effects: Effects) -> list[Chart]:
+    """Curves along one feature, for a few values of the others and for each class, on one scale."""
+    new, scales, unit = difference.new, effects.scales, "ratio" if effects.ratio else "effect"
     along, *others = sorted(
         change.term, key=lambda j: (bool(scales[j].levels), -len(_values(new, j)))
     )
-    values = _values(new, along)
-    texts = [scales[along].text(each, 4) for each in values]
-    is_labelled = bool(scales[along].levels or scales[along].names) or len(values) < 3
-    x = (
-        charts.labels(scales[along].name, texts)
-        if is_labelled
-        else charts.scale(scales[along].name, values)
-    )
-    places = np.arange(len(values)) if is_labelled else values
+    values, own = _values(new, along), scales[along]
+    texts = [own.text(each, 4) for each in values]
+    is_labelled = bool(own.levels or own.names) or len(values) < 3
+    x = charts.labels(own.name, texts) if is_labelled else charts.scale(own.name, values)
     marks: list[Mark] = ["dots", "whiskers"] if is_labelled else ["line", "band"]
-    unit = "ratio" if effects.ratio else "effect"
+
+    def series(side: str, curve: Array) -> Chart:
+        places = np.arange(len(values)) + (side == "new") / 4 - 1 / 8 if is_labelled else values
+        points = [
+            {"x": place, "text": [f"{own.name} = {text}", *_said(side, ends, unit)]}
+            | dict(zip(("y", "low", "high"), ends, strict=False))
+            for place, text, ends in zip(places.tolist(), texts, curve.T.tolist(), strict=True)
+            if not np.isnan(ends[0])
+        ]
+        return charts.series(marks, points, LOOKS[side])
+
+    panels, seen = [], [0.0]
     for fixed in product(*(_values(new, j, PANELS[len(change.term)]) for j in others)):
         X = points_at([along, *others], [values, *np.array(fixed)[:, None]], len(scales))
         curves = _curves(difference, change, X)
+        seen += [end for each in curves.values() for end in each[~np.isnan(each)]]
         where = [
             f"{scales[j].name} = {scales[j].text(v, 4)}" for j, v in zip(others, fixed, strict=True)
         ]
         for output, name in enumerate(effects.classes or [""]):
-            series, seen = [], [0.0]
-            for look, (side, curve) in enumerate(curves.items()):
-                shift, points = is_labelled * (look - 0.5) / 4, []
-                for place, text, ends in zip(
-                    places, texts, curve[:, :, output].T.tolist(), strict=True
-                ):
-                    if not np.isnan(ends[0]):
-                        point = dict(zip(("y", "low", "high"), ends, strict=False))
-                        said = " to ".join(amount(each, unit) for each in ends[1:])
-                        lines = [f"{x['title']} = {text}", f"{side}: {amount(ends[0], unit)}", said]
-                        points.append(
-                            {"x": float(place + shift), **point, "text": [*filter(None, lines)]}
-                        )
-                        seen += ends
-                series.append(charts.series(marks, points, 1 - look))
             title = ", ".join(filter(None, [*where, name and f"class {name}"]))
-            yield {
-                "x": x,
-                "y": charts.scale("against the base levels", seen, unit),
-                "series": series,
-                "key": charts.key(("old", marks[0], 1), ("new", marks[0], 0)),
-                "title": title,
-                "summary": f"The old and the new {effects.label(change.term)}. {title}",
-            }
+            summary = f"The old and the new {effects.label(change.term)}. {title}"
+            drawn = [series(side, curve[:, :, output]) for side, curve in curves.items()]
+            panels.append({"title": title, "summary": summary, "series": drawn})
+    key = charts.key(*((side, marks[0], look) for side, look in LOOKS.items()))
+    shared = {"x": x, "y": charts.scale("against the base levels", seen, unit), "key": key}
+    return [each | shared for each in panels]
+
+
+def _said(side: str, ends: list[float], unit: str) -> list[str]:
+    estimate, *interval = (amount(each, unit) for each in ends)
+    return [f"{side}: {estimate}", *[" to ".join(interval)] * bool(interval)]
 
 
 def _curves(difference: Difference, change: TermChange, X: Array) -> dict[str, Array]:

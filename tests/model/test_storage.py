@@ -147,6 +147,21 @@ def test_a_model_in_format_9_still_opens_whole():
         model.predict(X)
 
 
+def test_format_10_keeps_its_contrasts_intervals_and_survival_curves():
+    expected = json.loads((STORED / "format10.json").read_text())
+    rates, cohort = (load(STORED / f"format10{each}.sian") for each in ("", "-survival"))
+    X = pd.DataFrame(expected["rows"])
+    found = {
+        "rates": rates.predict(X),
+        "limits": rates.predict_interval(X),
+        "contrast": rates.contrast(X, "age", (30, 60), by="region").iloc[:, 1:4],
+        "survival": cohort.survival(X, [0.2, 0.5]),
+        "hazard ratio": cohort.contrast(X, "region", ("North", "West")).iloc[:, :3],
+    }
+    for name, values in found.items():
+        np.testing.assert_allclose(values, expected[name], rtol=1e-5)
+
+
 def test_an_earlier_model_predicts_rates_without_an_exposure_and_finds_its_float32_labels():
     model = load(STORED / "format6-rates.sian")
     expected = json.loads((STORED / "format6-rates.json").read_text())
