@@ -5,7 +5,7 @@ The variable DRAWS sets how many tables each figure rests on.
 
 import logging
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from logging.handlers import BufferingHandler
 
 import numpy as np
@@ -27,17 +27,14 @@ SKEWED = (
 )
 
 
-@cache
-def _patients() -> pd.DataFrame:
-    """Real columns that depend on each other, from a cohort with breast cancer."""
-    cohort = data("survival", "rotterdam")
-    columns = cohort[["age", "meno", "grade"]].join(np.log1p(cohort[["nodes", "pgr", "er"]]))
-    return (columns - columns.mean()) / columns.std()
+# Real columns that depend on each other, from a cohort with breast cancer.
+COHORT = data("survival", "rotterdam")
+COLUMNS = COHORT[["age", "meno", "grade"]].join(np.log1p(COHORT[["nodes", "pgr", "er"]]))
 
 
 def patients(rng: np.random.Generator, rows: int) -> pd.DataFrame:
     """The older ones are likelier to be treated."""
-    X = _patients().sample(rows, random_state=rng).reset_index(drop=True)
+    X = (COLUMNS.sample(rows, random_state=rng, ignore_index=True) - COLUMNS.mean()) / COLUMNS.std()
     return X.assign(treated=rng.binomial(1, expit(X.age)), male=rng.binomial(1, 0.5, rows))
 
 
@@ -88,7 +85,20 @@ def _covered(kind: str, seed: int) -> list[float]:
     ]
 
 
+def _covered_at_a_step(seed: int) -> np.ndarray:
+    """Only those over 65 respond, which a straight line would spread over the younger ones."""
+    rng, cuts = np.random.default_rng(seed), [35, 50, 65]
+    X = pd.DataFrame({"treated": rng.integers(2, size=500), "age": rng.uniform(20, 80, 500)})
+    y = 0.5 * X.treated * (X.age > 65) + rng.normal(size=500)
+    model = SIANRegressor(K=1, include=[("treated", "age")]).fit(X, y)
+    found, truth = model.contrast(X, "treated", (0, 1), by="age", cuts=cuts), [0, 0, 0, 0.5]
+    return ((found.low <= truth) & (found.high >= truth)).to_numpy()
+
+
 def contrasts(setting: Setting) -> Iterator[Result]:
+    shares = np.mean(over_draws(_covered_at_a_step, 200, setting), axis=0)
+    measured = ", ".join(f"{each:.1%}" for each in shares)
+    yield Result("a step, in four ranges", measured, "92% each", shares.min() >= LEAST_COVERAGE)
     for kind in ("amounts", "classes", "counts", "survival"):
         shares = np.mean(over_draws(partial(_covered, kind), 200, setting), axis=0)
         measured = ", ".join(f"{each:.1%}" for each in shares)
@@ -111,7 +121,7 @@ def _beside_cox(size: float, is_grouped: bool, seed: int) -> list[float]:
     days, died = np.minimum(ends, leaves), ends <= leaves
     model = SIANSurvival(K=1).fit(X, days, event=died, groups=family)
     ours = model.contrast(X, "treated", (0, 1)).iloc[0]
-    cox = sm.PHReg(days, X, status=died, ties="efron").fit(groups=family)
+    cox = sm.PHReg(days, X, status=died, ties="efron").fit()  # which ignores any families
     j = X.columns.get_loc("treated")
     (low, high), gap = cox.conf_int()[j], abs(ours.estimate - cox.params[j]) / cox.bse[j]
     return [

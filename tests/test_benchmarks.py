@@ -22,6 +22,7 @@ def quick(script, section, folder):
     [
         ("scale.py", "terms", "ten times the terms"),
         ("effects.py", "intervals", "rare label, 0 standard errors"),
+        ("questions.py", "refits", "a change of 0.4"),
         ("ordinary.py", "accuracy", "error over ridge regression's"),
         ("main_job.py", "triple", "of 1 seeds"),
         ("scoring.py", "wide", "inspect on 30 rows"),

@@ -62,7 +62,7 @@ class SIANSurvival(SIANEstimator):
         X : DataFrame, Arrow table, array or sparse matrix of shape (rows, features)
             What was known of each row when its follow-up began.
         y : array-like of shape (rows,)
-            For how long each row was followed, in any unit.
+            For how long each row was followed, in any unit. Durations are counted in days.
         sample_weight : array-like or str, optional
             The weight of each row.
         event : array-like or str

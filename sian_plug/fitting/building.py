@@ -282,7 +282,7 @@ def _calibrated(model: Model, training: TrainingSet, fit: _Fit) -> Built:
         held_out, unseen = _held_out(training.split, fit, link, shift)
         predicted = model.objective.mean(held_out.offset + unseen)[:, 0]
         kinds = model.objective.link == "log", bool(rows.y.min() >= 0)
-        model = replace(model, spread=Spread.of(held_out.y, predicted, held_out.weight, *kinds))
+        model = replace(model, spread=Spread.of(held_out, predicted, *kinds))
     return Built(model, link)
 
 

@@ -94,7 +94,7 @@ def prepare(
             f"The rows to train on hold only one class of {target.name!r}, "
             f"{target.classes[int(split.train.y[0])]!r}. The others are all held out."
         )
-    if not target.classes and not np.ptp(rows.y) and rows.design.exposure is None:
+    if target.task == "regression" and not np.ptp(rows.y) and rows.design.exposure is None:
         notes.warning(f"The target {target.name!r} is the same in every row: nothing is learnt.")
     if target.is_auto:
         problem = TrainingSet(schema, target, split).problem

@@ -14,12 +14,13 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Candidates, Selection, Selector
 from sian_plug.contract.terms import Term, closure, term_label
 from sian_plug.fitting import pipeline
+from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.model.values import translated
-from sian_plug.tables.cells import label
+from sian_plug.tables.cells import label, own_order
 from sian_plug.tables.columns import Column
 from sian_plug.tables.design import ROLES
 from sian_plug.tables.levels import codes_of
@@ -60,7 +61,13 @@ def read_as_before(old: Model, parser: Parser, others: Collection[str]) -> Parse
     """
     parsed, used = old.schema.parse(parser, old.used), old.schema.columns_for(old.used)
     for column in (each for each in used if each.kind == "category"):
-        parsed[column.name] = column.respelt(parsed[column.name])
+        cells = column.respelt(given := parsed[column.name])
+        if order := own_order(given):  # which may have a place for a new label
+            order = tuple(
+                dict.fromkeys([*column.respelt(pd.Series(order)).dropna(), *cells.dropna()])
+            )
+            cells = cells.astype(pd.CategoricalDtype(order, ordered=True))
+        parsed[column.name] = cells
     for name in filter(others.__contains__, old.target.spellings):
         parsed[name] = parser.read(name, "number")
     aside = [c.name for c in old.schema.columns if c.kind == "ignored" and c.name in parser.frame]
@@ -77,7 +84,8 @@ def like(old: Model, table: ParsedTable) -> ParsedTable:
 
     def draft(column: Column) -> Column:
         if column in used:
-            return replace(column, missing=0, levels=(), parts=(), fills=(), span=None)
+            order = own_order(rows.frame[column.name]) or column.order
+            return replace(column, order=order, missing=0, levels=(), parts=(), fills=(), span=None)
         return Column(column.name, "ignored", reason=column.reason or "no term holds it")
 
     absent = [column.name for column in old.schema.columns if column.name not in rows.frame]
@@ -109,10 +117,14 @@ def refitted(old: Model, training: TrainingSet, method: Method, timer: StageTime
     schema = training.schema
     terms = _terms_in(schema, old)
     forced = tuple(schema.names(term) for term in terms if len(term) > 1)
+    given, columns = method.constraints, {each.name for each in schema.columns}
+    known = columns | {each.name for each in schema.features}
+    monotone = tuple(each for each in given.monotone if each[0] in known)
     method = replace(
         method,
+        search=replace(method.search, K=max(method.search.K, 2)),
         selector=_Keeping(method.selector, terms),
-        constraints=replace(method.constraints, include=forced),
+        constraints=Constraints(monotone, forced, tuple(filter(known.issuperset, given.exclude))),
         bases=_bases_in(schema, old),
     )
     model = pipeline.fit(training, method, timer)[0]

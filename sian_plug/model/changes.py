@@ -20,7 +20,7 @@ LEVEL = 0.05  # the false discovery rate among the terms that are said to have c
 SAMPLE = 100  # rows that stand for a range of a feature
 # By a term's order: where its numbers are cut, as quantiles, and how many of its labels count.
 CUTS = {1: (0.05, 0.25, 0.5, 0.75, 0.95), 2: (0.25, 0.75), 3: (0.5,), 4: (0.5,)}
-LABELS = {1: 30, 2: 6, 3: 3, 4: 2}
+LABELS = {1: 1000, 2: 20, 3: 6, 4: 3}
 PERCENTILES = 5, 50, 95
 
 
@@ -75,16 +75,21 @@ class Difference:
 
 
 def _moves(old: Model, new: Model, old_X: Array, rows: Rows) -> dict[str, float]:
-    """New over old under a log link, and otherwise new less old."""
+    """New over old under a log link, and otherwise new less old. Rows count by any exposure."""
+    weight = rows.weight * (np.exp(rows.offset[:, 0]) if new.exposures else 1)
+    shares = weight
     if new.target.classes:
         gaps = new.probabilities(rows.X) - old.probabilities(old_X)
         moves = gaps[:, 1] if len(new.target.classes) == 2 else np.abs(gaps).max(axis=1)
     else:
-        moves = (new.link(rows.X) - old.link(old_X))[:, 0]
-        moves = new.objective.mean(moves)
-    ends = np.percentile(moves, PERCENTILES, weights=rows.weight, method="inverted_cdf")
+        moves = new.objective.mean(new.link(rows.X) - old.link(old_X))[:, 0]
+    if old.baseline and new.baseline:
+        moves = moves * new.baseline.over(old.baseline)
+    elif new.objective.link == "log":  # so that the mean is the ratio of the totals
+        shares = weight * old.amounts(old_X)
+    ends = np.percentile(moves, PERCENTILES, weights=weight, method="inverted_cdf")
     named = {f"{share}%": float(end) for share, end in zip(PERCENTILES, ends, strict=True)}
-    return {"mean": float(rows.mean(moves)), **named}
+    return {"mean": float(np.average(moves, weights=shares)), **named}
 
 
 class _Tests:
@@ -140,8 +145,8 @@ class _Tests:
             codes = np.searchsorted(cuts, x) + 0 * x
             if len(np.unique(codes[~np.isnan(x)])) < 2:  # most rows have the highest value
                 codes = (x == np.nanmax(x)) + 0 * x
+        if not column.fills:  # the old model has seen gaps too
+            codes = np.where(np.isnan(X[:, j]), -1, codes)
         is_known = ~np.isnan(codes)
-        return [
-            *(self._order[codes == each] for each in np.unique(codes[is_known])),
-            *[self._order[is_known]] * bool(is_known.any()),
-        ]
+        ranges = [self._order[codes == each] for each in np.unique(codes[is_known])]
+        return ranges and [*ranges, self._order[is_known]]

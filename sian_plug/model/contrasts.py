@@ -15,7 +15,7 @@ from sian_plug.contract.errors import SianError, notes, option, worded
 from sian_plug.contract.rows import Array
 from sian_plug.model.additive import Model, checked_level
 from sian_plug.model.values import encoded_value, position_of
-from sian_plug.tables.cells import labels, unmarked
+from sian_plug.tables.cells import labels, own_order, unmarked
 from sian_plug.tables.kinds import kind_of
 from sian_plug.tables.levels import tidy_labels, value_of
 from sian_plug.tables.names import column_of
@@ -62,8 +62,10 @@ def contrast_of(
         raise SianError(f"The change must be two values, such as (0, 1), not {change!r}.")
     if not count:
         raise SianError("A contrast is averaged over some rows, and there are none.")
+    change, (column,) = tuple(change), model.schema.columns_for([j])
     ends = [encoded_value(model, j, value) for value in change]
-    if ends[0] == ends[1]:
+    span = column.span if column.kind == "number" and column.span else (-np.inf, np.inf)
+    if not np.ptp(np.clip(ends, *span)):
         raise SianError(f"To this model, {change[0]!r} and {change[1]!r} are the same {feature}.")
     partners = {k for each in model.components if j in each.term for k in each.term} - {j}
     note_unfamiliar(model.schema, parsed := model.schema.parse(parser, partners))
@@ -96,7 +98,7 @@ def contrast_of(
             f"This model gives the effect of {feature!r} without an interval. That needs a fit "
             f"with {option('backend', 'spline')} by this release, and under a thousand labels."
         )
-    return Contrast(feature, (change[0], change[1]), level, [*keys], pd.DataFrame(keys | columns))
+    return Contrast(feature, change, level, [*keys], pd.DataFrame(keys | columns))
 
 
 def summed_link(model: Model, j: int, X: Array, weights: Any) -> tuple[Array, Array, float]:
@@ -145,24 +147,34 @@ def _dividing(model: Model, parser: Parser, by: str) -> pd.Series:
                 seen = sorted(texts.dropna().unique(), key=lambda each: (value_of(each) or 0, each))
                 order = dict.fromkeys([*column.order, *seen])
                 return texts.astype(pd.CategoricalDtype([*order]))
-            return pd.Series(column.as_given().encode(cells[column.name])[:, names.index(by)])
+            return pd.Series(
+                column.as_given().encode(cells[column.name])[:, names.index(by)], name=by
+            )
     name = column_of(parser.origin.name, by, parser.frame.columns)
     if kind_of(cells := parser.cells(name)) == "number":
         return Parser(parser.frame, parser.reading).read(name, "number")
+    if own_order(cells):
+        return labels(cells).astype(pd.CategoricalDtype(own_order(cells)))
     return tidy_labels(cells) if kind_of(cells) == "category" else labels(unmarked(cells))
 
 
 def _in_ranges(cells: pd.Series, cuts: Sequence[Any] | None) -> pd.Series:
     if cells.dtype.kind != "f":
         raise SianError(f"{option('cuts')} divides numbers, and {cells.name!r} holds labels.")
-    if cuts is None:
-        cuts = cells.quantile(np.arange(1, RANGES) / RANGES, interpolation="higher").tolist()
+    if cuts is None:  # the lowest value has no rows under it, so the next one takes its place
+        quartiles = cells.quantile(np.arange(1, RANGES) / RANGES, interpolation="higher")
+        cuts = quartiles.clip(lower=cells[cells > cells.min()].min()).tolist()
     try:
         borders = np.unique(np.array(cuts, float))
     except (TypeError, ValueError):
         borders = np.zeros(0)
     if not len(borders) or not np.isfinite(borders).all():
         raise SianError(f"{option('cuts')} must be numbers, not {cuts!r}.")
+    if cells.nunique() > 1 and not ((cells.min() < borders) & (borders <= cells.max())).any():
+        raise SianError(
+            f"{option('cuts')} divides no rows, since {cells.name!r} runs from {cells.min():g} to "
+            f"{cells.max():g}."
+        )
     texts = [_text(each) for each in borders]
     names = [f"under {texts[0]}", *(f"{a} to under {b}" for a, b in pairwise(texts))]
     edges = [-np.inf, *borders, np.inf]

@@ -186,7 +186,7 @@ def _exercise(model: Model) -> None:
     for j in model.covariance.blocks if model.covariance else ():
         model.covariance.of_main_effect(j, X, model.base_row)  # type: ignore[union-attr]
     if model.spread:
-        model.spread.interval(link[:, 0], 0)
+        model.spread.interval(np.zeros(1), 0)
     if model.target.event:
         model.survival(X, 0)
     Choices(**model.history.choices)

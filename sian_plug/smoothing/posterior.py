@@ -21,9 +21,9 @@ from sian_plug.smoothing.threads import own_threads
 # The noise of groups can cancel a larger one: it gets one more for each so many units of its
 # design effect, and at most so many more.
 UNSEEN_CURVE, UNSEEN_IN_GROUPS = 0.08, 5
-# Where a class is all but certain, rows say little of an interaction's shape. So with classes, it
-# may hide a part that is about large enough to be shown.
-UNSEEN_SHAPE = 20
+# An interaction may hide a part that is about large enough to be shown. And where its features are
+# correlated, it may have taken over one of their curves, which the fit then shrank.
+UNSEEN_SHAPE, TAKEN_CURVE = 20, 5
 
 
 class Posterior(Shapes):
@@ -65,7 +65,10 @@ class Posterior(Shapes):
         unseen = UNSEEN_CURVE + np.minimum(
             (smoother.design_effects - 1) / UNSEEN_IN_GROUPS, UNSEEN_IN_GROUPS
         )
-        variances = smoother.lenient(unseen, UNSEEN_SHAPE * smoother.objective.has_classes)
+        joined = {j for each in design.terms if len(each.term) > 1 for j in each.term}
+        for each, own_modes in zip(design.terms, design.modes, strict=True):
+            unseen[own_modes] += TAKEN_CURVE * (len(each.term) == 1 and each.term[0] in joined)
+        variances = smoother.lenient(unseen, UNSEEN_SHAPE)
         scale = smoother.units.scale
         modes = smoother.leading(variances, min(1.5, 5 / outputs))
         self.smoother, self._terms, self._count, self._seed = smoother, terms, draws, seed

@@ -81,6 +81,10 @@ def target_of(y: Any, table: Parser) -> Parser:
     """A table whose one column is `y`."""
     from sklearn.utils.validation import column_or_1d
 
+    if fields := getattr(getattr(y, "dtype", None), "names", None):
+        raise SianError(
+            f"y must be one value for each row, and has the fields {', '.join(fields)}."
+        )
     if (cells := _series(y)) is None:
         with _as_our_own():
             values = column_or_1d(y, warn=True)

@@ -78,6 +78,11 @@ class Column:
         for given, setting, needed in ((cap, "cap", "number"), (merges, "merge", "category")):
             if given and found != needed:
                 raise SianError(f"{option(setting)} is for a {needed}, and {name!r} is a {found}.")
+        if cap and cells.nunique() > 1 and cells.clip(*cap).nunique() < 2:
+            raise SianError(
+                f"{option('cap')} leaves one value of {name!r}, which runs from {cells.min():g} to "
+                f"{cells.max():g}."
+            )
         merged = merged_labels(name, merges, [*label_counts(cells)]) if merges else ()
         column = cls(name, found, spelling=parser.spellings[name], order=order)
         return replace(column, cap=cap, merged=merged), cells

@@ -76,6 +76,8 @@ class Target:
 
     def encode(self, cells: TargetCells) -> Array:
         """Numbers, or the codes of classes."""
+        if self.event and cells.texts.dtype.kind == "m":  # a follow-up counts days, not seconds
+            return self._amounts(cells.texts / pd.Timedelta(days=1))
         if not self.classes:
             return self._amounts(cells.numbers)
         by_value = cells.numbers is not None and all(type(c) in (int, float) for c in self.classes)

@@ -103,6 +103,7 @@ def test_merged_neighbours_keep_their_order_and_numbers_can_be_merged():
     ("option", "message"),
     [
         ("--cap age=70:25", "a low and a higher number"),
+        ("--cap age=0.2:0.7", "leaves one value of 'age'"),
         ("--cap region=1:2", "is for a number"),
         ("--cap claims=0:3", "is for features"),
         ("--merge health=fair+pour", "Did you mean 'poor'"),

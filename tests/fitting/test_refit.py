@@ -41,7 +41,8 @@ def test_another_population_is_no_change_and_keeps_the_base_levels(tmp_path):
     assert later.predict(X).sum() == pytest.approx(y.sum())
     assert (later.predict(X.assign(power=X.power + 0.1)) >= later.predict(X) * (1 - 1e-9)).all()
     ratios = later.predict(X) / before
-    expected = [ratios.mean(), *np.percentile(ratios, [5, 50, 95])]
+    percentiles = np.percentile(ratios, [5, 50, 95], weights=X.years, method="inverted_cdf")
+    expected = [y.sum() / before.sum(), *percentiles]
     np.testing.assert_allclose(later.changes_.predictions, expected, rtol=1e-3)
 
     later.save(tmp_path / "later.sian")
@@ -71,6 +72,34 @@ def test_labels_come_and_go_and_a_feature_may_stop_varying(caplog):
     assert {*later.model_.schema.columns[2].levels} == {"East", "South", "West"}
     assert {*later.terms_} == {("age",), ("region",)}
     assert "lack the base level of 'region'" in caplog.text and "age × power" in caplog.text
+
+
+def test_a_rare_label_a_gap_and_a_pair_beyond_the_models_order_are_all_seen():
+    def rows(seed, change):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.uniform(-1, 1, (3000, 3)), columns=["a", "b", "score"])
+        X["state"] = [f"s{n}" for n in rng.triangular(0, 0, 60, 3000).astype(int).clip(max=50)]
+        X["state"] = X.state.mask(X.index < 20, "rare")
+        X["score"] = X.score.mask(X.index % 4 == 0)
+        moved = X.score.isna() + 3 * (X.state == "rare") + X.a * X.b
+        return X, X.a + rng.normal(size=3000) + change * moved
+
+    changes = SIANRegressor(K=1).fit(*rows(0, 0)).refit(*rows(1, 1)).changes_
+    assert {*changes.terms.query("changed").features} == {("score",), ("state",)}
+    assert changes.new_interactions == [("a", "b")]
+
+
+def test_constraints_follow_a_lost_feature_and_a_new_ordered_label():
+    def rows(years, grades):
+        X = pd.DataFrame({"sold": pd.date_range("2024", f"{2024 + years}", 301)[:-1]})
+        X["grade"] = pd.Categorical(np.resize(grades, 300), grades, ordered=True)
+        return X, X.grade.cat.codes + np.random.default_rng(0).normal(size=300)
+
+    monotone = {"sold.year": "up", "grade": "up"}
+    model = SIANRegressor(K=1, monotone=monotone).fit(*rows(2, ["low", "high"]))
+    later = model.refit(*rows(1, ["low", "mid", "high"]))
+    assert later.model_.schema.columns[1].order == ("low", "mid", "high")
+    assert ("sold.year",) not in later.terms_
 
 
 def test_the_roles_of_the_first_fit_are_needed_again():

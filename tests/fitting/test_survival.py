@@ -74,6 +74,19 @@ def test_survival_curves_are_those_that_made_the_rows(caplog):
     assert model.survival(X, days.max() + 1).isna().all(axis=None) and "unknown" in caplog.text
 
 
+def test_heaped_times_keep_their_jump_and_durations_count_days():
+    X, days, _ = cohort(2000, effect=0)
+    days, died = days.mask(X.index % 3 == 0, 40), np.ones(len(X))
+    model = SIANSurvival(K=1).fit(X[["b"]], pd.to_timedelta(days, unit="D"), event=died)
+    times = [39.5, 40, 60]
+    expected = [(days > time).mean() for time in times]
+    np.testing.assert_allclose(model.survival(X, times).mean(), expected, atol=0.01)
+    with pytest.raises(SianError, match="in days if that held durations"):
+        model.survival(X, np.timedelta64(40, "D"))
+    quicker = model.refit(X[["b"]], days / 2, event=died).changes_.predictions["50%"]
+    assert quicker > 1.5
+
+
 def test_the_concordance_counts_every_pair_whose_order_is_known():
     rng = np.random.default_rng(0)
     days, died, link = rng.integers(9, size=60), rng.integers(2, size=60), rng.integers(5, size=60)

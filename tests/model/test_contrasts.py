@@ -68,6 +68,11 @@ def test_a_number_is_cut_into_ranges_and_equal_effects_are_pointed_out(caplog):
     assert "equal effects are assumed" in caplog.text and "[('arm', 'age')]" in caplog.text
     assert len(fitted().contrast(trial(), "arm", ARMS, by="age")) == 4
     assert fitted().contrast(X, "age", (30, 60), by="site").site.tolist() == [0, 1]
+    X["rare"], X["size"] = (X.index - 1100).to_numpy().clip(0), pd.cut(X.y, 2, labels=["s", "l"])
+    assert fitted().contrast(X, "arm", ARMS, by="rare").rows.tolist() == [1101, 99]
+    assert fitted().contrast(X, "arm", ARMS, by="size")["size"].tolist() == ["s", "l"]
+    with pytest.raises(SianError, match="divides no rows, since 'age' runs from 20 to 79"):
+        fitted().contrast(X, "arm", ARMS, by="age", cuts=[0.5])
 
 
 def test_another_backend_gives_the_mean_change_in_its_predictions_alone(caplog):
@@ -123,6 +128,7 @@ def test_the_command_prints_and_draws_what_the_estimator_gives(tmp_path, monkeyp
         (("arm", ("A+", "a+")), "are the same arm"),
         (("age", (30, "old")), "takes a number"),
         (("age", 30), "two values"),
+        (("age", pd.Series([90, 95], [0.25, 0.75])), "are the same age"),
         (("age", (30, 40), "sexx"), "Did you mean 'sex'"),
     ],
 )

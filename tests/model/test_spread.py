@@ -39,6 +39,17 @@ def test_they_cover_their_level_at_every_size_of_prediction(kind, backend):
     assert (ends.low <= inner.low).all() and (inner.high <= ends.high).all()
 
 
+def test_high_risks_are_covered_though_most_rows_have_no_claim(caplog):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=30_000)})
+    y = rng.poisson(0.06 * np.exp(0.9 * X.a))
+    model, is_risky = SIANRegressor(objective="poisson").fit(X[:5000], y[:5000]), X.a[5000:] > 1.65
+    covered = y[5000:] <= model.predict_interval(X[5000:]).high
+    assert (y == 0).mean() > 0.9 and covered[is_risky].mean() > 0.85
+    model.predict_interval(X, exposure=1000)
+    assert "far above any in training" in caplog.text
+
+
 @pytest.mark.slow
 def test_small_tables_cover_on_average():
     X, y = amounts("signed", 4000, 100)
