@@ -23,18 +23,17 @@ def report(
     from sian_plug.model.storage import load_model
 
     with working(), watched_timer() as timer:
-        require_page_name(out)
-        require_writable(out, model_file)
+        require_model_files(None, out, model_file)
         write_report(load_model(model_file, installed()), out, timer)
 
 
 def require_model_files(save: Path | None, report: Path | None, *inputs: Path | str | None) -> None:
-    if report:
-        require_page_name(report)
     for path in filter(None, (save, report)):
         require_writable(path, *inputs)
     if save and report and save.resolve() == report.resolve():
         raise SianError("--save and --report name the same file.")
+    if report:
+        require_page_name(report)
 
 
 def write_report(model: "Model", path: Path, timer: StageTimer) -> None:

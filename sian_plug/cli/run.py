@@ -9,7 +9,6 @@ from sian_plug.cli import parameters as p
 from sian_plug.cli.output import show, watched_timer, working
 from sian_plug.cli.report import require_model_files, write_report
 from sian_plug.plugging.registry import installed
-from sian_plug.report.terminal import show_run
 
 
 @p.taking(p.TABLE, p.COLUMNS, p.STUDY, p.SEARCH, p.FIT, p.CONSTRAINTS, p.SETTINGS, p.READING)
@@ -24,6 +23,7 @@ def run(
     """Find the interactions, fit an additive model on them, and test it."""
     from sian_plug.cli.experiment import experiment
     from sian_plug.model.storage import save_model
+    from sian_plug.report.terminal import show_run
 
     with working(), watched_timer() as timer:
         require_model_files(save, report, context.params["data"], context.params["test"])

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from typing import Any, NotRequired
+from typing import TYPE_CHECKING, Any, NotRequired
 
 from typing_extensions import TypedDict  # the only one that pydantic reads under Python 3.11
 
 from sian_plug.contract.scoring import Scores
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.model.additive import Model
 from sian_plug.model.components import negligible
 from sian_plug.tables.roles import ParsedTable
+
+if TYPE_CHECKING:  # it loads scikit-learn, which `inspect` does without
+    from sian_plug.fitting.detection import Detection
 
 Names = Callable[[Term], Sequence[str]]
 
@@ -127,7 +129,7 @@ def table_record(table: ParsedTable, training: TrainingSet, rows: RowCounts) -> 
 def search_record(
     table: TableRecord,
     method: Method,
-    detection: Detection,
+    detection: "Detection",
     names: Names,
     seconds: dict[str, float],
 ) -> SearchRecord:
@@ -155,7 +157,7 @@ def search_record(
     }
 
 
-def candidate_records(detection: Detection, names: Names) -> list[Candidate]:
+def candidate_records(detection: "Detection", names: Names) -> list[Candidate]:
     return [
         {"features": list(names(term)), "strength": strength, "kept": rank < ranked.kept}
         for ranked in detection.levels

@@ -117,7 +117,7 @@ class BandMaker:
             added = sum(each(grid.points) for each in self._variances[(j,)])
             tables = basis(grid.points) @ maps[:, modes], added
             functions = (GridFunction.of_cells(grid, np.asarray(t, np.float32)) for t in tables)
-            return Block(known.coefficients[modes].in_32_bits(), *functions)
+            return Block(known.of_contrasts[modes].in_32_bits(), *functions)
 
         blocks = {j: own for j in range(len(features)) if (own := block(j))}
         bases = {term: basis for term, basis in known.bases.items() if blocks.keys() & term}

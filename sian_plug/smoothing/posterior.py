@@ -21,8 +21,9 @@ from sian_plug.smoothing.threads import own_threads
 # The noise of groups can cancel a larger one: it gets one more for each so many units of its
 # design effect, and at most so many more.
 UNSEEN_CURVE, UNSEEN_IN_GROUPS = 0.08, 5
-# An interaction may hide a part that is about large enough to be shown. And where its features are
-# correlated, it may have taken over one of their curves, which the fit then shrank.
+# An interaction may hide a jagged part that is about large enough to be shown, and may have taken
+# over a curve of its features, which the fit then shrank. A band holds on average along its term,
+# so it needs only the first, and only where classes are all but certain. A contrast needs both.
 UNSEEN_SHAPE, TAKEN_CURVE = 20, 5
 
 
@@ -62,15 +63,9 @@ class Posterior(Shapes):
         unfitted: Sequence[GridFunction] = (),
     ) -> None:
         design, quadratic, outputs = smoother.design, smoother.quadratic, smoother.objective.outputs
-        unseen = UNSEEN_CURVE + np.minimum(
-            (smoother.design_effects - 1) / UNSEEN_IN_GROUPS, UNSEEN_IN_GROUPS
-        )
-        joined = {j for each in design.terms if len(each.term) > 1 for j in each.term}
-        for each, own_modes in zip(design.terms, design.modes, strict=True):
-            unseen[own_modes] += TAKEN_CURVE * (len(each.term) == 1 and each.term[0] in joined)
-        variances = smoother.lenient(unseen, UNSEEN_SHAPE)
+        variances, wider = _priors(smoother)
         scale = smoother.units.scale
-        modes = smoother.leading(variances, min(1.5, 5 / outputs))
+        modes = smoother.leading(wider, min(1.5, 5 / outputs))
         self.smoother, self._terms, self._count, self._seed = smoother, terms, draws, seed
         self._modes = {
             each.term: (each, modes[part] - own.start)
@@ -80,65 +75,83 @@ class Posterior(Shapes):
         self.width = len(modes)
 
         # The flat arrays hold the modes of one output after those of another.
-        prior, fitted = np.tile(variances[modes], outputs), smoother.coefficients[modes].T.ravel()
-        scales = np.sqrt(np.outer(prior, prior))
-        curvature = _curvature(smoother, modes)
-        covariance = scales * inverse(scales * curvature / smoother.dispersion)
-        if outputs > 1:  # only the differences between classes count
-            blocks = covariance.reshape(outputs, len(modes), outputs, len(modes))
-            blocks -= blocks.mean(axis=0)
+        curvature, fitted = _curvature(smoother, modes), smoother.coefficients[modes].T.ravel()
         moments = design.transposed_times(quadratic.score)[modes].T.ravel() / smoother.dispersion
-        step = np.zeros(smoother.coefficients.shape)
-        step[modes] = (covariance @ (moments - fitted / prior)).reshape(outputs, -1).T
-        own = _by_output(covariance, outputs)
+
+        def solved(variances: Array) -> tuple[Array, Array, Array]:
+            """The prior variances, the covariance, and the step from the fit to their estimate."""
+            prior = np.tile(variances[modes], outputs)
+            scales = np.sqrt(np.outer(prior, prior))
+            covariance = scales * inverse(scales * curvature / smoother.dispersion)
+            if outputs > 1:  # only the differences between classes count
+                blocks = covariance.reshape(outputs, len(modes), outputs, len(modes))
+                blocks -= blocks.mean(axis=0)
+            step = np.zeros(smoother.coefficients.shape)
+            step[modes] = (covariance @ (moments - fitted / prior)).reshape(outputs, -1).T
+            return prior, covariance, step
+
+        prior, covariance, step = solved(variances)
         used = quadratic.free * len(modes) - covariance.diagonal() @ (1 / prior) / outputs
         rows, is_known = smoother.rows, smoother.objective.has_known_variance
         self.freedom = float(np.inf if is_known else max(rows.counts.sum() - used, 1))
 
         # Groups raise the penalty, so the effects that it shrinks are larger than it stands for.
         effects = np.tile(smoother.design_effects[modes], outputs)
-
-        def excess_of(meat: Array) -> Array:
-            middle = meat / smoother.dispersion**2 + np.diag(effects / prior)
-            return scale**2 * _by_output(covariance @ middle @ covariance - covariance, outputs)
-
-        excess = expected = 0 * own
+        meat = expected = None
         is_weighted = np.ptp(weights := rows.weight / rows.counts) > 1e-9
         # The variance of independent classes or events is known, and needs no sandwich.
         if not is_known or rows.group is not None or is_weighted:
             score = quadratic.score - quadratic.times(design.times(step))
-            meat, freedom = _meat(smoother, modes, score, own / smoother.dispersion)
-            excess, self.freedom = excess_of(meat), min(self.freedom, freedom)
+            inverses = _by_output(covariance, outputs) / smoother.dispersion
+            meat, freedom = _meat(smoother, modes, score, inverses)
+            self.freedom = min(self.freedom, freedom)
         # The meat to expect: from the design effects, or if weights say nothing of the noise.
         if rows.group is not None:
-            inflation = np.sqrt(np.outer(effects, effects))
-            expected = excess_of(inflation * curvature * smoother.dispersion)
+            expected = np.sqrt(np.outer(effects, effects)) * curvature * smoother.dispersion
         elif is_weighted and outputs == 1:
             gram = _gram(smoother, modes, weights)
-            expected = excess_of(gram * smoother.dispersion / smoother.weight_effect)
-        self.coefficients = Coefficients(
-            prior=scale**2 * quadratic.free * variances[modes],
-            fitted=scale * smoother.coefficients[modes],
-            estimate=scale * (smoother.coefficients + step)[modes],
-            covariance=scale**2 * own,
-            excess=excess,
-            expected_excess=expected,
-            is_grouped=rows.group is not None,
-        )
-        tail = scale**2 * quadratic.free * variances / (1 + variances * smoother.precision)
-        tail *= smoother.design_effects
-        tail[modes] = 0
-        owners = zip(design.terms, design.modes, strict=True)
-        self.tails = {each.term: each.variance(tail[own, None]) for each, own in owners}
+            expected = gram * smoother.dispersion / smoother.weight_effect
+
+        def coefficients(prior: Array, covariance: Array, step: Array) -> Coefficients:
+            own = scale**2 * _by_output(covariance, outputs)
+
+            def excess_of(meat: Array | None) -> Array:
+                if meat is None:
+                    return np.zeros_like(own)
+                middle = meat / smoother.dispersion**2 + np.diag(effects / prior)
+                return scale**2 * _by_output(covariance @ middle @ covariance - covariance, outputs)
+
+            return Coefficients(
+                prior=scale**2 * quadratic.free * prior[: len(modes)],
+                fitted=scale * smoother.coefficients[modes],
+                estimate=scale * (smoother.coefficients + step)[modes],
+                covariance=own,
+                excess=excess_of(meat),
+                expected_excess=excess_of(expected),
+                is_grouped=rows.group is not None,
+            )
+
+        def tails(variances: Array) -> list[Array]:
+            """For each term, the variances of its modes that don't lead."""
+            tail = scale**2 * quadratic.free * variances / (1 + variances * smoother.precision)
+            tail *= smoother.design_effects
+            tail[modes] = 0
+            return [tail[own] for own in design.modes]
+
+        self.coefficients = self.of_contrasts = coefficients(prior, covariance, step)
+        if (wider != variances).any():
+            self.of_contrasts = coefficients(*solved(wider))
+        owners = zip(design.terms, tails(variances), strict=True)
+        self.tails = {each.term: each.variance(tail[:, None]) for each, tail in owners}
         self.tails |= {each.grid.term: each for each in unfitted}
         self.bases = {
             term: Basis(
                 each.grid,
                 tuple(f.vectors.astype(np.float32) for f in each.features),
                 chosen,
-                tail[own].astype(np.float32),
+                tail.astype(np.float32),
             )
-            for (term, (each, chosen)), own in zip(self._modes.items(), design.modes, strict=True)
+            for (term, (each, chosen)), tail in zip(self._modes.items(), tails(wider), strict=True)
         }
 
     def basis(self, term: Term, X: Array) -> Array:
@@ -174,6 +187,20 @@ class Posterior(Shapes):
         noise = np.random.default_rng(self._seed).normal(size=(*sizes.shape, self._count))
         draws = axes @ (np.sqrt(sizes.clip(0))[:, :, None] * noise)
         return np.hstack(list(draws + (known.fitted - known.estimate).T[:, :, None]))
+
+
+def _priors(smoother: Smoother) -> tuple[Array, Array]:
+    """The lenient variances of the modes for bands, and those for contrasts."""
+    design = smoother.design
+    in_groups = np.minimum((smoother.design_effects - 1) / UNSEEN_IN_GROUPS, UNSEEN_IN_GROUPS)
+    unseen, taken = UNSEEN_CURVE + in_groups, np.zeros(len(in_groups))
+    joined = {(j,) for each in design.terms if len(each.term) > 1 for j in each.term}
+    for each, modes in zip(design.terms, design.modes, strict=True):
+        taken[modes] = TAKEN_CURVE * (each.term in joined)
+    return (
+        smoother.lenient(unseen, UNSEEN_SHAPE * smoother.objective.has_classes),
+        smoother.lenient(unseen + taken, UNSEEN_SHAPE),
+    )
 
 
 def _curvature(smoother: Smoother, modes: Array) -> Array:

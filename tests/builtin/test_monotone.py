@@ -102,7 +102,7 @@ def test_rates_are_monotone(backend):
     exposure = rng.uniform(0.2, 2, len(X))
     counts = rng.poisson(exposure * np.exp(y / 2))
     model = SIANRegressor(**parameters(backend)).fit(X, counts, exposure=exposure)
-    assert falls(model.predict) == [0, 0, 0]
+    assert falls(lambda rows: model.predict(rows, exposure=1)) == [0, 0, 0]
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -54,6 +54,8 @@ def test_the_scorer_in_the_manual_predicts_as_the_model_does(link, tmp_path):
 
 def test_training_values_appear_only_as_one_features_sorted_knots(tmp_path):
     model, (X, signal) = document(fitted("identity"), tmp_path), policies()
+    for name in ("age", POWER):  # a base level is a knot too
+        assert model["features"][name].pop("base") == pytest.approx(X[name].median(), rel=0.02)
     for table in (table for term in model["terms"] for table in term["tables"]):
         for knots in (axis.pop("knots") for axis in table["axes"]):
             assert isinstance(knots[0], str) or knots == sorted(knots)

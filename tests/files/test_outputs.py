@@ -82,9 +82,9 @@ def test_a_workbooks_own_types_reach_a_workbook_and_parquet():
 
 
 def test_a_read_only_file_is_left_alone(model):
-    (path := Path("p.csv")).write_text("mine")
+    (path := Path("p")).write_text("mine")
     path.chmod(0o444)
-    assert "read-only" in refusal(f"{PREDICT} --out p.csv")
+    assert "read-only" in refusal(f"{PREDICT} --out p")
     for write in (model.save, model.report):
         with pytest.raises(SianError, match="read-only"):
             write(path)

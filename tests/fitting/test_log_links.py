@@ -102,7 +102,8 @@ def test_the_targets_unit_does_not_matter(objective, backend):
     for unit in (1e-30, 1e60):
         model = SIANRegressor(objective=objective, **light(backend))
         model.fit(X.drop(columns="years"), y * unit, exposure=X.years)
-        assert np.sqrt(np.mean(np.log(model.predict(X) / unit / rate) ** 2)) < 0.25
+        predicted = model.predict(X, exposure=1)
+        assert np.sqrt(np.mean(np.log(predicted / unit / rate) ** 2)) < 0.25
 
 
 @pytest.mark.slow

@@ -15,7 +15,11 @@ from sian_plug.fitting.tracing import MOST_STEPS
 from sian_plug.testing.selectors import Products
 
 MAINS = [(0,), (1,), (2,), (3,)]
-OLD_MODELS = sorted(Path(__file__).parents[1].glob("data/format[123]*.sian"))
+OLD_MODELS = sorted(
+    path
+    for path in Path(__file__).parents[1].glob("data/*.sian")
+    if path.stem.split("-")[0] in ("format1", "format2", "format3")
+)
 
 
 def fit(function, rows=2000, columns=6, noise=0.2, **parameters):

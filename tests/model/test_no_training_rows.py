@@ -1,4 +1,4 @@
-"""A saved model holds no training rows. Knots, bins and ranges hold single features' values."""
+"""A saved model holds no training rows. Knots, bins, ranges and bases are of one feature each."""
 
 import json
 import re
@@ -99,7 +99,9 @@ def leaks(content, backend):
             found.add(path)
     for path, numbers in plain_numbers.items():
         is_range = path.endswith((".span", ".largest")) and len(numbers) <= 2 * X.shape[1]
-        if holds(np.array(numbers), targets if is_range else everything):
+        # The base levels are medians. They are stored as pairs of a position and a value.
+        are_bases = path == ".bases" and np.isin(X, numbers).sum(axis=1).max() == 1
+        if holds(np.array(numbers), targets if is_range or are_bases else everything):
             found.add(path)
     return found
 
@@ -140,6 +142,11 @@ def test_a_planted_leak_is_found_even_among_the_knots(leak, tmp_path):
     content = stored("mlp", tmp_path)
     content["backend"]["state"] |= {"more": PLANTED[leak](), "knots": PLANTED[leak]()}
     assert leaks(content, "mlp") == {".backend.state.more", ".backend.state.knots"}
+
+
+def test_a_row_planted_as_the_base_levels_is_found(tmp_path):
+    content = stored("mlp", tmp_path) | {"bases": [[j, x] for j, x in enumerate(X[7].tolist())]}
+    assert leaks(content, "mlp") == {".bases"}
 
 
 @pytest.mark.parametrize("place", ["weights", "attribute"])

@@ -156,10 +156,12 @@ def test_a_bare_name_stands_for_the_one_plugin_of_that_name_that_is_in_use(caplo
 
 
 def test_the_manual_names_every_built_in_plugin_and_option():
-    manual = (DOCS / "built-ins.md").read_text() + (DOCS / "datasets.md").read_text()
-    ours = [entry.plugin for entry in installed().entries.values() if entry.package == "sian-plug"]
-    names = {name for plugin in ours for name in (plugin.name, *vars(plugin()))}
-    assert {name for name in names if f"`{name}`" not in manual} == set()
+    pages = {"dataset": "datasets.md", "scorer": "compare.md", "suite": "suites.md"}
+    for (kind, _), entry in installed().entries.items():
+        if entry.package == "sian-plug":
+            manual = (DOCS / pages.get(kind, "built-ins.md")).read_text()
+            names = entry.plugin.name, *vars(entry.plugin())
+            assert [name for name in names if f"`{name}`" not in manual] == []
 
 
 def test_the_tutorial_shows_the_example_package_as_it_is():

@@ -224,7 +224,7 @@ def test_columns_are_judged_by_the_rows_that_they_stand_for():
         ("y", [0, 0, 0, 0], "--trials n", "only one class"),
         ("y", [1, 0, 1, 0], "--trials n --objective poisson", "takes no --objective"),
         ("w", [1, 2, 1, 2], "--trials n --exposure w", "takes no --exposure"),
-        ("y", [1, 0, 1, 0], "--trials y", "nor the counts or the trials"),
+        ("y", [1, 0, 1, 0], "--trials y", "nor the counts, trials or event"),
     ],
 )
 def test_bad_counts_and_trials_are_refused(column, values, option, message):
