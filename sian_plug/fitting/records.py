@@ -8,14 +8,14 @@ from typing_extensions import TypedDict  # the only one that pydantic reads unde
 
 from sian_plug.contract.scoring import Scores
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.method import Method
-from sian_plug.fitting.preparation import TrainingSet
 from sian_plug.model.additive import Model
 from sian_plug.model.components import negligible
 from sian_plug.tables.roles import ParsedTable
 
-if TYPE_CHECKING:  # it loads scikit-learn, which `inspect` does without
+if TYPE_CHECKING:  # these load scikit-learn, which `inspect` does without
     from sian_plug.fitting.detection import Detection
+    from sian_plug.fitting.method import Method
+    from sian_plug.fitting.preparation import TrainingSet
 
 Names = Callable[[Term], Sequence[str]]
 
@@ -108,7 +108,7 @@ class RunRecord(SearchRecord):
     pruning: list[dict[str, Any]]
 
 
-def table_record(table: ParsedTable, training: TrainingSet, rows: RowCounts) -> TableRecord:
+def table_record(table: ParsedTable, training: "TrainingSet", rows: RowCounts) -> TableRecord:
     return {
         "data": table.name,
         "rows": rows,
@@ -128,7 +128,7 @@ def table_record(table: ParsedTable, training: TrainingSet, rows: RowCounts) -> 
 
 def search_record(
     table: TableRecord,
-    method: Method,
+    method: "Method",
     detection: "Detection",
     names: Names,
     seconds: dict[str, float],
