@@ -61,22 +61,26 @@ class Spread:
         return replace(whole, coverage=coverage, ceilings=ceilings)
 
     def interval(self, predicted: Array, level: float) -> tuple[Array, Array]:
-        """Where most targets are zero, the average alone would be met by intervals of zero."""
-        if not (is_enough := self.coverage >= level).any():
-            raise SianError(
-                f"This model has too few held-out rows to show that an interval covers {level:g}. "
-                f"The highest level is {np.floor(1000 * self.coverage.max()) / 1000:g}."
-            )
+        low, high = self._ends(predicted, *self.at_knots(level))
         if self.is_ratio and (predicted > FAR * self.largest).any():
             notes.warning(
                 f"Some predictions are far above any in training, which reach {self.largest:.3g}. "
                 "Their intervals can't be relied on."
             )
-        steps = np.maximum(is_enough.argmax(), (self.ceilings >= level).argmax(axis=1))[:, None]
-        low, high = self._ends(
-            predicted, *(np.take_along_axis(each, steps, 1) for each in (self.lows, self.highs))
-        )
         return low[:, 0], high[:, 0]
+
+    def at_knots(self, level: float) -> tuple[Array, Array]:
+        """The two ends, each as (knots, 1).
+
+        Where most targets are zero, the average alone would be met by intervals of zero.
+        """
+        if not (is_enough := self.coverage >= level).any():
+            raise SianError(
+                f"This model has too few held-out rows to show that an interval covers {level:g}. "
+                f"The highest level is {np.floor(1000 * self.coverage.max()) / 1000:g}."
+            )
+        steps = np.maximum(is_enough.argmax(), (self.ceilings >= level).argmax(axis=1))[:, None]
+        return np.take_along_axis(self.lows, steps, 1), np.take_along_axis(self.highs, steps, 1)
 
     def _ends(self, predicted: Array, lows: Array, highs: Array) -> tuple[Array, Array]:
         """Both as (rows, intervals)."""
@@ -95,7 +99,8 @@ def _shares(predicted: Array) -> Array:
     ranks = sum(np.searchsorted(ordered, predicted, side) for side in ("left", "right"))
     places = ranks / 2 / len(predicted) * (count - 1)
     shares = (1 - np.abs(places - np.arange(count)[:, None])).clip(0)
-    sizes = shares.sum(axis=1)  # a knot between equal predictions may get none
+    # A knot between equal predictions may get no rows. Rounding frees this of the rows' order.
+    sizes = shares.sum(axis=1).round(6)
     return np.asarray(shares[sizes >= min(FEWEST_ROWS, sizes.max())])
 
 

@@ -9,6 +9,7 @@ import pytest
 from commands import predictions, refusal
 from helpers import light
 from sian_plug import Feature, Rows, SianError, SIANRegressor, Smoother, SquaredError
+from sian_plug.model.spread import Spread
 from sian_plug.smoothing.cross_fitting import FOLDS, cross_fitted_changes
 
 
@@ -100,3 +101,12 @@ def test_an_older_model_says_that_it_has_none(tmp_path):
     data = Path(__file__).parents[1] / "data"
     message = refusal(f"predict {data}/format3.sian --data {data}/format3.csv --interval 0.9")
     assert "no held-out residuals" in message
+
+
+def test_few_rows_in_any_order_give_an_interval():
+    rng = np.random.default_rng(0)
+    for count in [*range(10, 25)] * 10:
+        predicted, y = rng.normal(size=(2, count))
+        spread = Spread.of(Rows.of(y[:, None], y, np.ones(count), 1), predicted, False, False)
+        low, high = spread.interval(predicted, 0.5)
+        assert (low < high).all()
