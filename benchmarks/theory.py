@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 import sian_plug
 from sian_plug import Dataset, Table
-from sian_plug.plots.canvas import COLOURS
+from sian_plug.plots.charts import COLOURS
 from sian_plug_builtin import BooleanFourier, Fourier
 
 SEED = 1000

@@ -1,6 +1,7 @@
 """`run` from end to end: read, hold out test rows, call the pipeline, report."""
 
 from sian_plug.api import keywords
+from sian_plug.contract.errors import kept_notes
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.folds import folds_of, training_of
 from sian_plug.fitting.method import Method
@@ -21,20 +22,27 @@ def experiment(given: keywords.Keywords, timer: StageTimer) -> tuple[Model, RunR
     job, accepts = method.job, method.accepts
     with timer.stage("read"):
         dataset = options.dataset(plugins)
-        table = options.parse(table_of(dataset) if dataset else options.read())
-        # Test rows that came apart from the table are never fitted.
-        keeps_all = table.test is None and not method.backend.needs_validation
-        whole = training_of(table, table.rows, job, accepts) if keeps_all else None
-        (fold,) = folds_of(table, 1, job, accepts, is_noted=keeps_all)
-    plugins.note_unused()
-
-    if whole:
-        model, detection = pipeline.fit_all_rows(whole, fold, method, timer)
-    else:
-        model, detection = pipeline.fit(fold.training, method, timer, fold.test)
+        cells = table_of(dataset) if dataset else options.read()
+    with kept_notes() as notes:
+        with timer.stage("read"):
+            table = options.parse(cells)
+            del cells
+            # Test rows that came apart from the table are never fitted.
+            keeps_all = table.test is None and not method.backend.needs_validation
+            whole = training_of(table, table.rows, job, accepts) if keeps_all else None
+            (fold,) = folds_of(table, 1, job, accepts, is_noted=keeps_all)
+        plugins.note_unused()
+        if whole:
+            model, detection = pipeline.fit_all_rows(whole, fold, method, timer)
+        else:
+            model, detection = pipeline.fit(fold.training, method, timer, fold.test)
     kept = whole or fold.training
     record = table_record(table, kept, fold.rows)
     for column, scored in zip(record["features"], fold.training.schema.columns, strict=True):
         column["missing"] = scored.missing  # which is a count outside the test rows
     searched = search_record(record, method, detection, model.schema.names, timer.seconds)
+    # A model may be passed on, so it keeps no note that names a file.
+    model = model.noting(
+        [each for each in notes if not options.test or str(options.test) not in each]
+    )
     return model, run_record(searched, model, method.selector.name, len(kept.split.both))

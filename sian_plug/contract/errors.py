@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from pathlib import Path
+from threading import get_ident
 
 MOST_LISTED = 20
 CORE = "sian_plug"
@@ -80,6 +81,27 @@ def each_note_once() -> Iterator[None]:
         yield
     finally:
         notes.removeFilter(is_new)
+
+
+@contextmanager
+def kept_notes() -> Iterator[list[str]]:
+    """Collect this thread's notes for a model, which holds no rows.
+
+    So a note that quotes a row gives another wording, as in `extra={"kept": "..."}`.
+    """
+    kept: list[str] = []
+    thread = get_ident()
+
+    def keep(record: logging.LogRecord) -> bool:
+        if record.thread == thread and (text := getattr(record, "kept", record.getMessage())):
+            kept.extend({text} - {*kept})
+        return True
+
+    notes.addFilter(keep)
+    try:
+        yield kept
+    finally:
+        notes.removeFilter(keep)
 
 
 @contextmanager

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_list_like
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_random_state, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from sian_plug.contract.backends import Backend
 from sian_plug.contract.black_boxes import BestReference, Reference
 from sian_plug.contract.detection import Detector, Heredity
-from sian_plug.contract.errors import SianError
+from sian_plug.contract.errors import SianError, kept_notes
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.contract.selection import Selector
@@ -316,16 +316,17 @@ class SIANEstimator(Plottable, Contrasting, BaseEstimator):  # type: ignore[misc
         given = roles_again(old.target, parser, {"weights": sample_weight, **roles})
         named = [each for each in given.values() if isinstance(each, str)]
         loss = old.target.loss if old.target.task == "regression" else None
-        table = self._table(read_as_before(old, parser, named), y, given, loss, has_names(X))
-        table = self._with_dependence(like(old, table))
-        kept = {name: getattr(self, name) for name in KEPT_IN_A_REFIT}
-        choices = type(self)(**kept)._choices()
-        method = Method.of(choices, PluginMaker(installed(), choices.options, [self.backend]))
-        training = prepare(table.rows, table.schema, table.target, method.job)
-        new = refitted(old, training, method, StageTimer())
+        with kept_notes() as notes:
+            table = self._table(read_as_before(old, parser, named), y, given, loss, has_names(X))
+            table = self._with_dependence(like(old, table))
+            kept = {name: getattr(self, name) for name in KEPT_IN_A_REFIT}
+            choices = type(self)(**kept)._choices()
+            method = Method.of(choices, PluginMaker(installed(), choices.options, [self.backend]))
+            training = prepare(table.rows, table.schema, table.target, method.job)
+            new = refitted(old, training, method, StageTimer())
         rows = table.rows.encoded(new.schema, new.objective.outputs)
         difference = Difference.of(old, new, old.schema.encode(table.rows.frame), rows)
-        later._adopt(new).changes_ = Changes(difference)
+        later._adopt(new.noting(notes)).changes_ = Changes(difference)
         return later
 
     def contributions(self, X: Any, *, strict: bool = False) -> pd.DataFrame:
@@ -403,19 +404,21 @@ class SIANEstimator(Plottable, Contrasting, BaseEstimator):  # type: ignore[misc
 
         The plot goes into `ax`, or else into a new figure. Its `Axes` is returned.
         """
-        from sian_plug.plots.overviews import draw_search
+        from sian_plug.plots.history_charts import search_chart
+        from sian_plug.plots.painter import paint
 
-        return draw_search(self._effects(), self.model_.history.levels, ax)
+        return paint(search_chart(self._effects(), self.model_.history.levels), ax)
 
     def plot_pruning(self, *, ax: Axes | None = None) -> Axes:
         """Draw the training and validation loss against the number of terms.
 
         The plot goes into `ax`, or else into a new figure. Its `Axes` is returned.
         """
-        from sian_plug.plots.overviews import draw_pruning
+        from sian_plug.plots.history_charts import path_chart
+        from sian_plug.plots.painter import paint
 
         check_is_fitted(self)
-        return draw_pruning(self.model_.history.path, ax)
+        return paint(path_chart(self.model_.history.path, len(self.terms_)), ax)
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write a self-contained HTML report of the model to `path`, as `sian-plug report` does."""
@@ -470,15 +473,17 @@ class SIANEstimator(Plottable, Contrasting, BaseEstimator):  # type: ignore[misc
         objective = named_objective(self.objective, plugins)
         plugins.note_unused()
         parser = Parser(frame_of(X), self._reading())
-        table = self._with_dependence(self._table(parser, y, given, objective, has_names(X)))
-        # A user's own model is probed on the scale that it predicts on.
-        target = replace(table.target, is_auto=table.target.is_auto and not has_model)
-        schema = replace(table.schema, is_named=has_names(X))
-        training = prepare(table.rows, schema, target, method.job, method.accepts)
-        if has_model:
-            method = probing(self.reference, method, X, table.rows, training)
+        with kept_notes() as notes:
+            table = self._with_dependence(self._table(parser, y, given, objective, has_names(X)))
+            # A user's own model is probed on the scale that it predicts on.
+            target = replace(table.target, is_auto=table.target.is_auto and not has_model)
+            schema = replace(table.schema, is_named=has_names(X))
+            training = prepare(table.rows, schema, target, method.job, method.accepts)
+            if has_model:
+                method = probing(self.reference, method, X, table.rows, training)
+            model, _ = pipeline.fit(training, method, StageTimer())
         self.__dict__.pop("changes_", None)
-        return self._adopt(pipeline.fit(training, method, StageTimer())[0])
+        return self._adopt(model.noting(notes))
 
     def _table(
         self,
@@ -622,6 +627,16 @@ class SIANEstimator(Plottable, Contrasting, BaseEstimator):  # type: ignore[misc
                 cells, numbers=pd.Series(cells.events(design.trials) / design.trials.clip(1))
             )
         return cells, rows, weights
+
+    def _repr_html_inner(self) -> str:
+        """In a notebook, a fitted model shows the summary of its report."""
+        from sian_plug.report.model_page import model_summary
+
+        return model_summary(self.model_) if hasattr(self, "model_") else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        shown = {"text/html": self._repr_html_inner()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **shown}
 
     def __sklearn_clone__(self) -> Self:
         """A clone shares a user's own model, since a clone of that would be unfitted."""

@@ -8,9 +8,9 @@ import numpy as np
 
 from sian_plug.export.inputs import Input, inputs_of, numbers_among
 from sian_plug.export.support import LEVEL, shares_of
-from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
+from sian_plug.model.tables import TermTables, tables_of
 from sian_plug.plugging.registry import DISTRIBUTION
 
 FORMAT, FORMAT_VERSION = "sian-plug tables", 1

@@ -8,10 +8,10 @@ import numpy as np
 from sian_plug.contract.rows import Array
 from sian_plug.export.inputs import Input, inputs_of
 from sian_plug.export.support import LEVEL, shares_of
-from sian_plug.export.terms import TermTables, tables_of
 from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
+from sian_plug.model.tables import TermTables, tables_of
 
 Block = list[list[str | float | None]]  # a header, and the rows under it
 

@@ -235,7 +235,9 @@ def _purified(
     raw = raw if fit.units.scale else 0 * raw
     maker = None if fit.errors is None else BandMaker(fit.errors, terms, rows, objective)
     purification = purify(raw, terms, rows, features, maker.follow if maker else None)
-    counted = histograms(purification.terms, rows, features)
+    components = ranked_components(raw, purification, rows, fit.selection, forced)
+    groups = sorted({each.group for each in components} - {(), *purification.terms})
+    counted = histograms([*purification.terms, *groups], rows, features)
     bases, exposed = base_levels(counted) | bases, []
     if training.target.exposure_spelling:
         weight = rows.weight * np.exp(rows.offset[:, 0] - rows.offset.max())
@@ -247,7 +249,7 @@ def _purified(
         shapes=fit.shapes,
         units=fit.units,
         purification=purification,
-        components=ranked_components(raw, purification, rows, fit.selection, forced),
+        components=components,
         histograms=counted,
         exposures=exposed,
         bases=bases,

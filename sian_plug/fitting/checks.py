@@ -18,15 +18,19 @@ def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
         return Check(rows.total, [], [], [[]] * objective.outputs, None, None)
     outcomes, rates = Outcomes.of(link, rows, objective), objective.mean(link)
     deciles = [_deciles(outcomes.of_output(output), rate) for output, rate in enumerate(rates.T)]
-    accuracy = dispersion = None
+    accuracy, dispersion, confusion = None, None, np.zeros((0, 0))
     if objective.has_classes:
-        accuracy = float(rows.mean(class_probabilities(link, objective).argmax(axis=1) == rows.y))
+        chances = class_probabilities(link, objective)
+        confusion = np.zeros((chances.shape[1],) * 2)
+        np.add.at(confusion, (rows.y.astype(int), chances.argmax(axis=1)), rows.weight)
+        confusion /= rows.weight.sum()
+        accuracy = float(confusion.trace())
     elif (
         isinstance(objective, Poisson) and not objective.has_known_variance
     ):  # Pearson's statistic, for one row
         expected = objective.mean(rows.offset + link)[:, 0].clip(1e-100)
         dispersion = float(rows.mean((rows.y - expected) ** 2 / expected))
-    return Check(rows.total, *outcomes.overall, deciles, accuracy, dispersion)
+    return Check(rows.total, *outcomes.overall, deciles, accuracy, dispersion, confusion.tolist())
 
 
 def _deciles(outcomes: Outcomes, rate: Array) -> list[Decile]:

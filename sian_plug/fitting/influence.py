@@ -27,7 +27,8 @@ def note_dominant_rows(rows: Rows, index: pd.Index, target: Target, swayed: str)
         notes.warning(
             f"The target {target.name!r} is {rows.y[row]:g} in row {index[row]}. That row "
             f"{f'and {others} more hold' if others else 'holds'} {shares[others]:.0%} of a "
-            f"constant model's loss, which can sway {swayed}. Check that it is right."
+            f"constant model's loss, which can sway {swayed}. Check that it is right.",
+            extra={"kept": f"A few extreme values of {target.name!r} can sway {swayed}."},
         )
 
 

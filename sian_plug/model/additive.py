@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -75,6 +75,9 @@ class Model:
     def base_row(self) -> Array:
         """The encoded row that has every feature at its base level."""
         return np.array([[self.bases.get(j, np.nan) for j in range(len(self.schema.features))]])
+
+    def noting(self, notes: Sequence[str]) -> Model:
+        return replace(self, history=replace(self.history, notes=list(notes)))
 
     def parser(self, frame: pd.DataFrame, reading: ReadOptions) -> Parser:
         """A parser that reads new rows in the same way as the training rows were read."""

@@ -11,13 +11,11 @@ from sian_plug.contract.selection import Selection
 from sian_plug.contract.terms import Term
 from sian_plug.grids.bases import MOST_KNOTS, Axis, Gridder
 from sian_plug.grids.functions import GridFunction
+from sian_plug.model.overlaps import Overlaps
 from sian_plug.model.purification import Purification
 
 HISTOGRAM_CELLS = 1000
 MOST_DRAWN_FEATURES = 3
-# Another term overlaps a term if they are this correlated, and it repeats or cancels this share.
-LEAST_CORRELATION, LEAST_SHARE = 0.3, 0.1
-MOST_OVERLAPS, MOST_COMPARED = 3, 500  # for a term, and among the largest terms
 # Among more than so many main effects, those under this importance are counted and not listed.
 MANY_MAINS, NEGLIGIBLE = 25, 0.0005
 
@@ -34,6 +32,9 @@ class Component:
     rival: Term | None = None  # a term outside the model that its effect may belong to
     is_unconditional: bool = False  # whether it would be shown whatever its p-value
     of_scale: bool = False  # whether it vanishes once the sum may pass through a monotone curve
+    # For each output, its covariance with the link over the link's variance. These sum to 1.
+    shares: tuple[float, ...] = ()
+    group: Term = ()  # features whose effects partly cancel, if all of its own are among them
 
     @property
     def evidence(self) -> Literal["confirmed", "implied", "forced", "untested"]:
@@ -57,7 +58,10 @@ def ranked_components(
     totals = np.where(np.ptp(link, axis=0) > 0, rows.variance(link), 0)
     shares = variances.sum(axis=1) / (totals.sum() or np.inf)
     by_class = (variances / np.where(totals > 0, totals, np.inf)).tolist()
-    overlaps = _overlaps(parts, rows, purification.terms, variances.sum(axis=1))
+    overlaps = Overlaps(parts, rows, purification.terms, variances.sum(axis=1))
+    groups = overlaps.cancelling(totals.sum())
+    moved = rows.weight[:, None] / rows.weight.sum() * (link - rows.mean(link))
+    covariances = np.einsum("rto,ro->to", parts, moved) / np.where(totals > 0, totals, np.inf)
     of_mains: dict[Term, float] = {t.term: t.p_value for t in selection.tests if len(t.term) == 1}
     components = [
         Component(
@@ -67,7 +71,9 @@ def ranked_components(
             p_value=selection.p_values.get(term, of_mains.get(term)),
             forced=term in forced,
             class_importances=tuple(by_class[index]) if len(totals) > 1 else (),
-            overlaps=overlaps.get(term, ()),
+            overlaps=overlaps.of(term),
+            shares=tuple(covariances[index].tolist()),
+            group=next((each for each in groups if {*term} <= {*each}), ()),
             rival=selection.rivals.get(term),
             is_unconditional=term in of_mains and term not in selection.p_values,
         )
@@ -87,28 +93,6 @@ def negligible(components: Sequence[Component]) -> set[Term]:
         for each in components
         if each.importance < NEGLIGIBLE and each.term[0] not in needed
         if each.p_value is None or each.p_value > 0.05
-    }
-
-
-def _overlaps(
-    parts: Array, rows: Rows, terms: Sequence[Term], variances: Array
-) -> dict[Term, tuple[tuple[Term, float], ...]]:
-    """For each term, the others that move with it or against it, the largest share first."""
-    largest = np.sort(np.argsort(-variances, kind="stable")[:MOST_COMPARED])
-    parts, compared = parts[:, largest], [terms[index] for index in largest]
-    covariances = np.zeros((len(compared), len(compared)))
-    for output in parts.transpose(2, 1, 0):
-        covariances += np.cov(output, aweights=rows.weight, ddof=0)
-    deviations = np.sqrt(np.where(covariances.diagonal() > 0, covariances.diagonal(), np.inf))
-    correlations = covariances / np.outer(deviations, deviations)
-    shares = np.abs(covariances) / deviations[:, None] ** 2  # the slope of each on the row's term
-    is_overlap = (np.abs(correlations) >= LEAST_CORRELATION) & (shares >= LEAST_SHARE)
-    np.fill_diagonal(is_overlap, False)
-    return {
-        compared[i]: tuple(
-            (compared[j], float(correlations[i, j])) for j in order[own[order]][:MOST_OVERLAPS]
-        )
-        for i, (own, order) in enumerate(zip(is_overlap, np.argsort(-shares), strict=True))
     }
 
 

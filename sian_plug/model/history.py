@@ -25,6 +25,8 @@ class Check:
     deciles: list[list[Decile]]  # for each output
     accuracy: float | None  # of a classifier
     dispersion: float | None  # of counts: their variance over that of Poisson counts
+    # For each true class, the share of all the rows that are of it and are taken for each class.
+    confusion: list[list[float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -56,3 +58,4 @@ class History:
     tests: list[TermTest] = field(default_factory=list)  # the lowest p-value first
     scored_reference: str = ""  # the one in `metrics`; older models have it in `reference`
     scored_fit: ScoredFit | None = None  # where `metrics` and `checks` are from, if not this model
+    notes: list[str] = field(default_factory=list)  # that were given while it was fitted

@@ -15,6 +15,7 @@ from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.components import Component
 from sian_plug.model.means import Means
+from sian_plug.plots.text import MISSING
 from sian_plug.tables.reasons import CALENDAR_NAMES
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Scale:
     def text(self, value: float, digits: int = 12) -> str:
         """Format a value. The default precision is high, since values may be very close."""
         if value != value:
-            return "(gap)"
+            return MISSING
         if self.levels and value == OTHER:
             return "(other)"
         if labels := self.levels or self.names:

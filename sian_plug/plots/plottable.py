@@ -62,12 +62,16 @@ class Plottable(ABC):
         -------
         matplotlib.axes.Axes
         """
+        from sian_plug.plots.painter import paint
         from sian_plug.plots.requests import requested_view
-        from sian_plug.plots.terms import draw_term
+        from sian_plug.plots.term_charts import term_chart
+        from sian_plug.plots.views import View
 
         effects = self._effects()
         found, output = effects.find(term), effects.output(class_)
-        return draw_term(requested_view(effects, found, view, with_subsets, output, panels), ax)
+        shown = requested_view(effects, found, view, with_subsets, output, panels)
+        effect = None if shown.is_effect or len(found) != 2 else View.of_effect(effects, found)
+        return paint(term_chart(shown, is_small=len(found) == 3, effect=effect), ax)
 
     def plot_importances(self, *, most: int = 20, ax: Axes | None = None) -> Axes:
         """Draw each term's variance as a share of the prediction's.

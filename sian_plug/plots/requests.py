@@ -47,12 +47,14 @@ def requested_view(
 
 def _in_panels(view: View, panels: Any) -> View:
     if panels is None:
-        return view.in_panels(2)
+        panels = view.rulers[2].scale.name
     chosen = panels if isinstance(panels, Mapping) else {str(panels): None}
     if len(chosen) != 1:
         raise SianError("panels takes one feature, as in 'hr' or {'hr': [8, 17]}.")
     ((name, values),), names = chosen.items(), [ruler.scale.name for ruler in view.rulers]
     if str(name) not in names:
         raise unknown("feature", str(name), names)
-    wanted = None if values is None else list(values) if is_list_like(values) else [values]
-    return view.in_panels(names.index(str(name)), wanted or None)
+    ruler = view.rulers[axis := names.index(str(name))]
+    if wanted := [] if values is None else list(values) if is_list_like(values) else [values]:
+        return view.in_panels(axis, np.array([ruler.find(each) for each in wanted]))
+    return view.in_panels(axis, ruler.slices(view.strengths(axis).sum(axis=-1)))

@@ -16,6 +16,7 @@ from sian_plug.grids.functions import GridFunction
 from sian_plug.model.means import MOST_VALUES
 from sian_plug.plots.effects import OTHER, Scale
 from sian_plug.plots.spacing import HEAVY, Spacing, Warp
+from sian_plug.plots.text import MISSING
 
 FEW = 6  # with up to this many values, each can have a line or a panel of its own
 PANELS = 4  # of a number with more values than that
@@ -37,6 +38,8 @@ class Ruler:
     warp: Warp
     left_out: str  # what the axis doesn't reach
     is_binned: bool = False  # whether each value stands for the range that its text gives
+    ranges: Array | None = None  # the text of each value's bin, if any bin is wider than its value
+    finer: tuple[str, ...] = ()  # the texts of the few values that these bins were made from
 
     @classmethod
     def over(cls, histogram: GridFunction, scale: Scale, points: int) -> Ruler:
@@ -58,7 +61,7 @@ class Ruler:
             )
         elif axis.is_category:
             common = np.sort(np.argsort(-weight, kind="stable")[:MOST_VALUES])
-            order = common[_label_order(scale, knots[common])]
+            order = common[label_order(scale, knots[common])]
             if len(scale.levels) > MOST_VALUES:
                 left_out = f"the {MOST_VALUES} most common of {len(scale.levels):,} labels"
             knots, weight = knots[order], weight[order]
@@ -74,7 +77,7 @@ class Ruler:
     def binned(self, bins: Bins, rows: Array) -> tuple[Ruler, Array]:
         """A ruler of the same reach for bins with these `rows` in their slots, and its slots."""
         scale, count, borders = self.scale, len(bins.lows), None
-        shown = _label_order(scale, bins.lows) if bins.is_category else np.arange(count)
+        shown = label_order(scale, bins.lows) if bins.is_category else np.arange(count)
         if self.borders is None:
             shown = shown[rows[shown] > 0]
         else:
@@ -85,12 +88,7 @@ class Ruler:
             between = bins.highs[shown][:-1] / 2 + bins.lows[shown][1:] / 2
             borders = np.r_[ends.min(), between, ends.max()]
         slots = np.append(shown, count + np.flatnonzero(rows[count:]))
-        values, lows, highs = (
-            np.append(each, [OTHER, np.nan])[slots]
-            for each in (bins.middles, bins.lows, bins.highs)
-        )
-        ranges = zip(scale.texts(lows, values), scale.texts(highs, values), strict=True)
-        texts = np.array([a if a == b else f"{a} to {b}" for a, b in ranges], object)
+        values, lows, highs, texts = self._in_bins(bins, slots)
         weight, is_discrete = rows[slots] / max(rows.sum(), 1), not (lows < highs).any()
         ruler = Ruler(
             *(self.feature, scale, values, texts, weight, borders, is_discrete),
@@ -98,8 +96,30 @@ class Ruler:
             warp=self.warp,
             left_out=self.left_out * (borders is not None and len(shown) < count),
             is_binned=True,
+            finer=tuple(self.texts) * self.is_few,
         )
         return ruler, slots
+
+    def located(self, bins: Bins) -> tuple[Ruler, Array, Array]:
+        """This ruler with its `ranges`, each value's slot, and whether it has that to itself."""
+        slots = bins.locate(self.values)
+        _, lows, highs, texts = self._in_bins(bins, slots)
+        is_alone = np.isnan(self.values) | (lows == self.values) & (highs == self.values)
+        return replace(self, ranges=None if is_alone.all() else texts), slots, is_alone
+
+    def _in_bins(self, bins: Bins, slots: Array) -> tuple[Array, Array, Array, Array]:
+        """The middles, the ends and the texts of some slots."""
+        values, lows, highs = (
+            np.append(each, [OTHER, np.nan])[slots]
+            for each in (bins.middles, bins.lows, bins.highs)
+        )
+        ends = zip(*(self.scale.texts(each, bins.middles) for each in (lows, highs)), strict=True)
+        return (
+            values,
+            lows,
+            highs,
+            np.array([a if a == b else f"{a} to {b}" for a, b in ends], object),
+        )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -138,6 +158,22 @@ class Ruler:
         return np.append(edges, slot), np.insert(indices, self.known, -1)
 
     @property
+    def ends(self) -> list[list[float]]:
+        """The two edges of each value's cell."""
+        edges, shown = self.cells()
+        return list(np.column_stack([edges[:-1], edges[1:]])[shown >= 0].tolist())
+
+    @property
+    def stated(self) -> Array:
+        return np.asarray(f"{self.scale.name} = " + self.texts)
+
+    @property
+    def looks(self) -> list[int]:
+        """Each value's colour, which is the same in both views of a term."""
+        known = [*dict.fromkeys([*self.finer, *self.texts])]
+        return [known.index(text) for text in self.texts]
+
+    @property
     def note(self) -> str:
         """What a reader must know about the axis."""
         return "; ".join(filter(None, ["log scale" * bool(self.warp.constant), self.left_out]))
@@ -172,7 +208,7 @@ class Ruler:
 
     def find(self, wanted: object) -> int:
         """The index of a label, or of the value whose cell holds a number. None is the gap."""
-        texts, text = self.texts.tolist(), "(gap)" if wanted is None else str(wanted)
+        texts, text = self.texts.tolist(), MISSING if wanted is None else str(wanted)
         if text in texts:
             return int(texts.index(text))
         if self.scale.levels or not isinstance(wanted, Real):
@@ -187,10 +223,11 @@ class Ruler:
         """Some of the values, as labels."""
         arrays = "values", "texts", "weight", "is_spike"
         own = {name: getattr(self, name)[chosen] for name in arrays}
+        own["ranges"] = None if self.ranges is None else self.ranges[chosen]
         return replace(self, **own, borders=None, warp=LINEAR, left_out="")
 
 
-def _label_order(scale: Scale, codes: Array) -> Array:
+def label_order(scale: Scale, codes: Array) -> Array:
     place: Any = scale.order.index if scale.order else _natural
     order = sorted(range(len(codes)), key=lambda slot: place(scale.levels[int(codes[slot])]))
     return np.array(order, dtype=int)

@@ -11,6 +11,7 @@ from sian_plug.grids.functions import GridFunction, mesh
 from sian_plug.model.means import MOST_VALUES
 from sian_plug.plots.rulers import FEW, Ruler
 
+SOLID = 0.5  # from here up, a curve is drawn in full colour, and sentences speak of a point
 SPARSE = 0.2  # a plot fades where the density is below this share of that of evenly spread rows
 LENIENCE = 0.2  # a factor on SPARSE for each discrete feature, whose rows lie exactly at its values
 
@@ -38,9 +39,16 @@ def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Arr
     """The joint density of several features at the points `X`, where an even spread gives 1."""
     grid = histogram.grid
     widths = [_widths(axis, rulers[j]) for j, axis in zip(grid.term, grid.axes, strict=True)]
-    return np.asarray(
-        grid.design(X) @ (histogram.values / reduce(np.multiply.outer, widths)).ravel()
-    )
+    density = grid.design(X) @ (histogram.values / reduce(np.multiply.outer, widths)).ravel()
+    # An outer cell is wide, and its rows thin out as each feature's own finer histogram does.
+    for k, (j, axis) in enumerate(zip(grid.term, grid.axes, strict=True)):
+        if not (ruler := rulers[j]).is_discrete:
+            margin = np.moveaxis(histogram.values, k, 0).reshape(len(widths[k]), -1).sum(axis=1)
+            coarse = np.interp(X[:, j], axis.knots, (margin / widths[k])[:-1])
+            known = slice(ruler.known)
+            fine = np.interp(X[:, j], ruler.values[known], _own_density(ruler)[known])
+            density *= np.divide(fine, coarse, out=np.ones(len(X)), where=fine < coarse)
+    return np.asarray(density)
 
 
 def _widths(axis: Axis, ruler: Ruler) -> Array:

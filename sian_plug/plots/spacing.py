@@ -105,9 +105,12 @@ def _round_values(low: float, high: float, most: int, is_whole: bool, warp: Warp
     if warp.constant:
         start, stop = warp(np.array([low, high]))
         even = warp.undone(np.linspace(start, stop, most))
-        values = np.array([float(f"{value:.3g}") for value in even])
+        values = np.array([float(f"{value:.2g}") for value in even])
         return np.unique(values.round() if is_whole else values)
-    step = (high - low) / most
-    digits = 0 if is_whole else 1 - math.floor(math.log10(step))
-    step = math.ceil(step * 10**digits) / 10**digits
-    return np.round(step * np.arange(math.ceil(low / step), math.floor(high / step) + 1), digits)
+    apart = max((high - low) / most, float(is_whole))
+    power = math.floor(math.log10(apart))
+    steps = np.array([1, 2, 5, 10]) * 10.0**power
+    step = steps[np.abs(np.log(steps / apart)).argmin()]
+    # A round value that the rows all but reach belongs to the range.
+    first, last = math.ceil(low / step - 0.1), math.floor(high / step + 0.1)
+    return np.asarray(np.round(step * np.arange(first, last + 1), -power))

@@ -2,16 +2,13 @@
 
 import numpy as np
 from matplotlib import dates
-from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from sian_plug.contract.rows import Array
-from sian_plug.plots.canvas import set_ticks, shortened
 from sian_plug.plots.rulers import Ruler
+from sian_plug.plots.text import LARGEST_LOG
 
-LONGEST_TICK = 24
 STEPS = (1, 2, 4, 5, 10)  # between ticks
-LARGEST_LOG = 100
 
 
 def ticks_of(ruler: Ruler, is_small: bool) -> tuple[Array, list[str]]:
@@ -41,24 +38,6 @@ def ratio_ticks(low: float, high: float) -> tuple[Array, list[str]]:
         ratios = np.asarray(LogLocator(subs=within, numticks=9).tick_values(*ends))
     ratios = ratios[(ends[0] <= ratios) & (ratios <= ends[1])]
     return np.log(ratios), [f"×{ratio:,.7g}" for ratio in ratios]
-
-
-def mark(axis: Axis, ruler: Ruler, is_small: bool) -> None:
-    """Set the ticks of a feature's axis."""
-    if ruler.warp.constant:
-        set_scale = axis.axes.set_xscale if isinstance(axis, XAxis) else axis.axes.set_yscale
-        set_scale("function", functions=(ruler.warp, ruler.warp.undone))
-    positions, texts = ticks_of(ruler, is_small)
-    labels = shortened(texts, LONGEST_TICK)
-    set_ticks(axis, positions, labels)
-    if ruler.is_labelled and len(labels) > 14:
-        axis.set_tick_params(labelsize=6 if is_small else 7)
-    characters = len(labels) * (max(map(len, labels)) + 1)
-    if isinstance(axis, XAxis) and characters > (24 if is_small else 50):
-        upright = len(labels) > (6 if is_small else 14)
-        for label in axis.get_ticklabels():
-            label.set(rotation=90 if upright else 40, ha="right", rotation_mode="anchor")
-            label.set_verticalalignment("center" if upright else "top")
 
 
 def _along(ruler: Ruler, low: float, high: float, is_small: bool) -> Array:

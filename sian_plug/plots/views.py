@@ -1,9 +1,11 @@
-"""The numbers behind a term's plots, which the figures and the report both draw."""
+"""The numbers behind a term's plots, before they are described as charts."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -13,10 +15,11 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, subsets
 from sian_plug.grids.functions import points_at
 from sian_plug.model.components import MOST_DRAWN_FEATURES
-from sian_plug.model.means import FEWEST_ROWS, MOST_VALUES
+from sian_plug.model.means import FEWEST_ROWS, MOST_VALUES, Means
 from sian_plug.plots.effects import Effects
 from sian_plug.plots.rulers import Ruler
-from sian_plug.plots.solidity import solidity_of
+from sian_plug.plots.solidity import SOLID, solidity_of
+from sian_plug.plots.text import DIGITS
 
 # How many points to draw along a continuous feature, by the term's order.
 POINTS = {1: 160, 2: 48, 3: 24}
@@ -39,7 +42,7 @@ class View:
     low: Array | None = None  # the ends of an effect's band
     high: Array | None = None
     predicted: Array | None = None  # the mean predictions, beside observed `values`
-    rows: Array | None = None  # behind each mean
+    rows: Array | None = None  # behind each mean, or in the cell of means around an effect's point
     spread: Array | None = None  # (outputs,), the widest range of any term's means
     classes: tuple[str, ...] = ()  # if each output is drawn as a curve of its own
 
@@ -47,18 +50,19 @@ class View:
     def of_effect(
         cls, effects: Effects, term: Term, with_subsets: bool = False, as_ratio: bool = False
     ) -> View:
-        """What a term adds."""
+        """What a term adds. With its subsets, the term itself need not be in the model."""
         if as_ratio and not effects.ratio:
             raise SianError("Effects are ratios only for two classes, and for poisson and gamma.")
         rulers = rulers_of(effects, term)
         shape = [len(ruler) for ruler in rulers]
         X = points_at([r.feature for r in rulers], [r.values for r in rulers], len(effects.scales))
-        parts = [term, *subsets(term)] if with_subsets else [term]
+        known = {each.term for each in effects.components}
+        parts = [t for t in (term, *subsets(term)) if t in known] if with_subsets else [term]
         values = np.sum([effects.evaluate(part, X) for part in parts], axis=0)
         # The errors of a term and of its subsets are correlated, so their bands don't add up.
         band = effects.band(term, X) if len(parts) == 1 else None
         quantities = tuple(f"effect on {each}" for each in effects.quantities)
-        return cls(
+        view = cls(
             title=effects.label(term) + ", with its subsets" * (len(parts) > 1),
             rulers=rulers,
             values=values.reshape(*shape, -1),
@@ -68,6 +72,8 @@ class View:
             low=band and band[0].reshape(*shape, -1),
             high=band and band[1].reshape(*shape, -1),
         )
+        means = effects.means.get(term)
+        return view._counted(term, means) if means and means.rows.any() else view
 
     @classmethod
     def of_means(cls, effects: Effects, term: Term) -> View:
@@ -105,7 +111,24 @@ class View:
 
     @property
     def is_effect(self) -> bool:
-        return self.rows is None
+        return self.unit in ("effect", "ratio")
+
+    @property
+    def nothing(self) -> str:
+        return "×1" if self.unit == "ratio" else "zero"
+
+    @property
+    def may_be_nothing(self) -> bool:
+        """Whether it has a band, which includes zero wherever the plot is solid."""
+        band = self.band
+        return band is not None and bool((band.prod(axis=0) <= 0)[self.solidity >= SOLID].all())
+
+    @cached_property
+    def digits(self) -> int:
+        """Those to state a value with. Large numbers that differ little need more."""
+        low, high = self.limits()
+        size, step = (math.floor(math.log10(each)) for each in (max(-low, high), high - low))
+        return DIGITS[self.unit] + max(0, size - step - 1)
 
     @property
     def is_map(self) -> bool:
@@ -116,20 +139,25 @@ class View:
         taken = self._taken(lambda each: each[..., [output]], (self.quantities[output],))
         return replace(taken, spread=None if self.spread is None else self.spread[[output]])
 
-    def in_panels(self, axis: int, wanted: Sequence[object] | None = None) -> View:
-        """A triple in panels along one ruler, at the `wanted` values or the most telling."""
-        ruler = self.rulers[axis]
-        if wanted is None:
-            chosen = ruler.slices(self.strengths(axis).sum(axis=-1))
-        else:
-            chosen = np.array([ruler.find(each) for each in wanted])
+    def place(self, index: Sequence[Any]) -> str:
+        return ", ".join(ruler.stated[i] for ruler, i in zip(self.rulers, index, strict=True))
+
+    def rounded(self, digits: int) -> View:
+        """With so many digits of its scale's range."""
+        decimals = digits - math.floor(math.log10(np.ptp(self.limits())))
+        return self._taken(lambda each: each.round(decimals), self.quantities)
+
+    def in_panels(self, axis: int, chosen: Array | None = None) -> View:
+        """A triple with one ruler last, to make the panels: at all its values, or at some."""
 
         def panels(values: Array) -> Array:
-            return np.moveaxis(values, axis, 2)[:, :, chosen]
+            moved = np.moveaxis(values, axis, 2)
+            return moved if chosen is None else moved[:, :, chosen]
 
+        ruler = self.rulers[axis] if chosen is None else self.rulers[axis][chosen]
         return replace(
             self._taken(panels, self.quantities),
-            rulers=[*self.rulers[:axis], *self.rulers[axis + 1 :], ruler[chosen]],
+            rulers=[*self.rulers[:axis], *self.rulers[axis + 1 :], ruler],
             solidity=panels(self.solidity),
             rows=None if self.rows is None else panels(self.rows),
         )
@@ -177,7 +205,17 @@ class View:
         solidity = self.solidity[..., None]
         size = solidity * (self.values / (np.abs(self.values).max() or 1)) ** 2
         is_notable = (size > 0) & (size >= NOTABLE * size.max())
-        return np.asarray(is_notable | (solidity >= min(0.5, solidity.max())))
+        return np.asarray(is_notable | (solidity >= min(SOLID, solidity.max())))
+
+    def _counted(self, term: Term, means: Means) -> View:
+        """With the rows of each point's cell, which correct the blur of the histograms."""
+        axes = [term.index(ruler.feature) for ruler in self.rulers]
+        located = (r.located(means.bins[k]) for r, k in zip(self.rulers, axes, strict=True))
+        rulers, slots, alone = zip(*located, strict=True)
+        rows = means.rows.transpose(axes)[np.ix_(*slots)]
+        least = SOLID * reduce(np.logical_and.outer, alone)
+        solidity = np.where(rows > 0, self.solidity.clip(least), self.solidity.clip(0, 0.8 * SOLID))
+        return replace(self, rulers=list(rulers), rows=rows, solidity=solidity)
 
     def _taken(self, take: Callable[[Array], Array], quantities: tuple[str, ...]) -> View:
         arrays = {name: getattr(self, name) for name in ("values", "low", "high", "predicted")}

@@ -1,5 +1,6 @@
 """What a refit has changed, as tables and as a page."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -11,13 +12,12 @@ from sian_plug.model.additive import Model
 from sian_plug.model.changes import Difference, TermChange
 from sian_plug.model.components import MOST_DRAWN_FEATURES, histogram_of
 from sian_plug.model.values import translated
+from sian_plug.plots.charts import Axis, Chart, Entry, Line, Series, look_of
 from sian_plug.plots.effects import LEVEL, Effects
-from sian_plug.report import charts
-from sian_plug.report.charts import Chart, Mark
+from sian_plug.plots.text import amount, counted, listed
 from sian_plug.report.pages import page
 from sian_plug.report.sheets import Sheet, Styled
 from sian_plug.report.terminal import number, p_text
-from sian_plug.report.wording import amount, counted, listed
 
 MOST_LABELS, MOST_CHARTS = 30, 300
 LOOKS = {"old": 1, "new": 0}
@@ -115,19 +115,22 @@ def _term_charts(difference: Difference, change: TermChange, effects: Effects) -
     values, own = _values(new, along), scales[along]
     texts = [own.text(each, 4) for each in values]
     is_labelled = bool(own.levels or own.names) or len(values) < 3
-    x = charts.labels(own.name, texts) if is_labelled else charts.scale(own.name, values)
-    marks: list[Mark] = ["dots", "whiskers"] if is_labelled else ["line", "band"]
+    x = Axis.named(own.name, texts) if is_labelled else Axis.over(own.name, values, margin=0)
 
-    def series(side: str, curve: Array) -> Chart:
-        places = np.arange(len(values)) + (side == "new") / 4 - 1 / 8 if is_labelled else values
-        points = [
-            {"x": place, "text": [f"{own.name} = {text}", *_said(side, ends, unit)]}
-            | dict(zip(("y", "low", "high"), ends, strict=False))
-            for place, text, ends in zip(places.tolist(), texts, curve.T.tolist(), strict=True)
-            if not np.isnan(ends[0])
-        ]
-        return charts.series(marks, points, LOOKS[side])
+    def series(side: str, curve: Array) -> list[Series]:
+        at = np.arange(len(values)) + (side == "new") / 4 - 1 / 8 if is_labelled else values
+        (estimate, *band), look = curve, look_of(LOOKS[side])
+        said = [[amount(value, unit) for value in each] for each in curve]
+        readout: list[Line] = [[f"{own.name} = ", texts], [f"{side}: ", said[0]]]
+        readout += [[said[1], " to ", said[2]]] if band else []
+        drawn = [Series("dots" if is_labelled else "line", at, estimate, readout=readout, **look)]
+        return drawn + (
+            [Series("whiskers" if is_labelled else "band", at, *band, **look)] if band else []
+        )
 
+    key = [
+        Entry(side, "dots" if is_labelled else "line", **look_of(k)) for side, k in LOOKS.items()
+    ]
     panels, seen = [], [0.0]
     for fixed in product(*(_values(new, j, PANELS[len(change.term)]) for j in others)):
         X = points_at([along, *others], [values, *np.array(fixed)[:, None]], len(scales))
@@ -139,16 +142,9 @@ def _term_charts(difference: Difference, change: TermChange, effects: Effects) -
         for output, name in enumerate(effects.classes or [""]):
             title = ", ".join(filter(None, [*where, name and f"class {name}"]))
             summary = f"The old and the new {effects.label(change.term)}. {title}"
-            drawn = [series(side, curve[:, :, output]) for side, curve in curves.items()]
-            panels.append({"title": title, "summary": summary, "series": drawn})
-    key = charts.key(*((side, marks[0], look) for side, look in LOOKS.items()))
-    shared = {"x": x, "y": charts.scale("against the base levels", seen, unit), "key": key}
-    return [each | shared for each in panels]
-
-
-def _said(side: str, ends: list[float], unit: str) -> list[str]:
-    estimate, *interval = (amount(each, unit) for each in ends)
-    return [f"{side}: {estimate}", *[" to ".join(interval)] * bool(interval)]
+            drawn = [each for side in curves for each in series(side, curves[side][:, :, output])]
+            panels.append(Chart(x, x, summary, drawn, title=title, key=key))
+    return [replace(each, y=Axis.over("against the base levels", seen, unit)) for each in panels]
 
 
 def _curves(difference: Difference, change: TermChange, X: Array) -> dict[str, Array]:

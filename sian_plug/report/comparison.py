@@ -103,10 +103,13 @@ def legend(record: Record) -> list[str]:
         * ("recovery" in scorers),
         "Calls are the rows that a detector had the reference predict."
         * any(row.calls for row in rows),
+        "Search is the detector's own time, without the fit of a reference that it probes."
+        * any(row.calls for row in rows),
         f"{UNBUDGETED} takes no budget."
         * bool(record.budgets and any(row.detector and row.budget is None for row in rows)),
         "Stable is the overlap of two fits' interactions, from 0 to 1. Time is one fold's, "
-        "on one thread, with the stages that it shares." * ("metrics" in scorers),
+        "on one thread, with the reference and any other stage that it shares."
+        * ("metrics" in scorers),
         "FDR is the false share of the interactions shown, or 0 if none is. Power is the share of "
         "the true ones that are shown." * ("selection" in scorers),
         "Shape error is the terms' squared error, as a share of the true function's variance. "

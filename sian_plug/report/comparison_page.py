@@ -1,22 +1,21 @@
 """The report of a comparison: its conclusion, the tables side by side, and then each table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from sian_plug.comparison.records import Record, TableEntry
+from sian_plug.plots.charts import Chart
 from sian_plug.report import comparison_charts, conclusions
-from sian_plug.report.charts import Chart
 from sian_plug.report.comparison import legend, overall_sheets, setup_sheet
-from sian_plug.report.figures import curves
+from sian_plug.report.figures import figure_charts, sweeps
 from sian_plug.report.pages import page
-from sian_plug.report.ranking_sheets import has_ranks
 from sian_plug.report.table_sheets import table_sheets
 
 
 def comparison_page(record: Record) -> str:
     charts: list[list[Chart]] = []
 
-    def registered(own: Iterator[Chart | None]) -> range:
+    def registered(own: Iterable[Chart | None]) -> range:
         first = len(charts)
         charts.extend([each] for each in own if each)
         return range(first, len(charts))
@@ -30,10 +29,18 @@ def comparison_page(record: Record) -> str:
         }
         for dataset in record.datasets
     ]
-    figures = registered(_overall(record))
+    figures = registered(each for own in figure_charts(record).values() for each in own)
+    swept = (
+        each for own in sweeps(record).values() for each in own if each.varied in record.sweeps
+    )
     return page(
         "comparison.html",
         {"charts": charts},
+        ["comparison"],
+        command=record.command,
+        settled=conclusions.settled(record),
+        trends=[*filter(None, map(conclusions.trend, swept))],
+        has_recovery="recovery" in record.measures_in(record.summary),
         conclusion=conclusions.overall_conclusion(record),
         winners=conclusions.winners_sheet(record),
         tables=tables,
@@ -54,14 +61,9 @@ def _of_table(record: Record, dataset: TableEntry) -> Iterator[Chart | None]:
         if len({row.stored for row in last.rows.values()}) > 1:
             continue  # the times of two machines
         if last.aim == "predicting":
-            yield cost_chart(lambda row: row.seconds, "seconds for a fold")
+            yield cost_chart(lambda row: row.seconds, "seconds in all, with any reference's fit")
         else:
-            yield cost_chart(lambda row: row.search_seconds, "seconds for a search")
-
-
-def _overall(record: Record) -> Iterator[Chart]:
-    if has_ranks(record):
-        yield comparison_charts.rank_chart(record)
-    for panels, varied in curves(record).values():
-        labels = list(dict.fromkeys(line.label for panel in panels for line in panel.lines))
-        yield from (comparison_charts.curve_chart(panel, varied, labels) for panel in panels)
+            yield cost_chart(
+                lambda row: row.search_seconds,
+                "seconds for the search, without any reference's fit",
+            )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,9 +11,10 @@ from sian_plug.comparison.ranking import error_measure, merit, search_measure
 from sian_plug.comparison.records import Estimate, Record, Row, TableEntry, grouped
 from sian_plug.comparison.summary import LOSS_MARGIN, SCORE_MARGIN
 from sian_plug.contract.scoring import Measure
+from sian_plug.plots.sweep_charts import Sweep, value_text
+from sian_plug.plots.text import amount, counted, listed
 from sian_plug.report.ranking_sheets import has_ranks, judged_by, too_few_tables, unbeaten
 from sian_plug.report.sheets import Sheet
-from sian_plug.report.wording import amount, counted, listed
 
 
 @dataclass(frozen=True)
@@ -136,6 +138,8 @@ def _costs(rows: Sequence[Row]) -> Iterator[str]:
         least, most = (amount(pick(seconds.values()), digits=2) for pick in (min, max))
         quickest = min(seconds, key=seconds.__getitem__)
         yield f"The quickest is {quickest}, with {least} s a fold against up to {most} s."
+        if any(row.calls for row in done):
+            yield "That is the whole time, with the fit of any reference that a detector probes."
 
 
 def overall_conclusion(record: Record) -> str:
@@ -152,7 +156,7 @@ def overall_conclusion(record: Record) -> str:
     if behind:
         sentences.append(f"Next is {behind[0].method}, with {behind[0].mean_rank:.2f}.")
     if too_few := too_few_tables(record):
-        sentences.append(f"That settles nothing: {too_few}")
+        sentences.append(f"This ranking settles nothing by itself. {too_few}")
     else:
         worse = [each.method for each in behind if each.method not in unbeaten(record)]
         if worse:
@@ -164,6 +168,45 @@ def overall_conclusion(record: Record) -> str:
     if left_out := record.across.left_out:
         sentences.append(f"For lack of a score on some table, this leaves out {listed(left_out)}.")
     return " ".join(sentences)
+
+
+def settled(record: Record) -> list[str]:
+    """The differences that a test has shown within a table, each with the tables that show it."""
+    tables: dict[tuple[str, str, str], list[str]] = {}
+    for contest in (each for table in record.datasets for each in contests(record, table)):
+        if worse := contest.standings["worse"]:
+            finding = contest.aim, contest.contenders[0], listed(sorted(worse))
+            tables.setdefault(finding, []).append(contest.table)
+    return [
+        f"At {aim}, {best} is better than {worse}, on {listed(own)}."
+        for (aim, best, worse), own in tables.items()
+    ]
+
+
+def trend(sweep: Sweep) -> str:
+    """How the methods' scores change from the first value of an option to its last."""
+    if len(sweep.values) < 2:
+        return ""
+    ends = sweep.values[0], sweep.values[-1]
+    moves: dict[str, list[str]] = {}
+    scores: dict[str, list[float]] = {}
+    for curve in (each for each in sweep.curves if {*ends} <= {*each.positions}):
+        at = list(map(curve.positions.index, ends))
+        first, last = scores[curve.label] = [curve.means[k] for k in at]
+        is_clear = abs(last - first) > 2 * math.hypot(*(curve.errors[k] for k in at))
+        verb = ("rises" if last > first else "falls") if is_clear else "stays within its errors"
+        figures = " to ".join(amount(each, digits=3) for each in (first, last))
+        moves.setdefault(verb, []).append(f"{curve.label} ({figures})")
+    if not scores:
+        return ""
+    start, end = map(value_text, ends)
+    changes = " It ".join(f"{verb} for {listed(own)}." for verb, own in moves.items())
+    early, late = (max(scores, key=lambda m: merit(sweep.measure, scores[m][k])) for k in (0, 1))
+    lead = f" The lead passes from {early} to {late}." * (early != late)
+    return (
+        f"On {sweep.table}, as {sweep.varied} goes from {start} to {end}, {sweep.measure.label} "
+        f"{changes}{lead}"
+    )
 
 
 def winners_sheet(record: Record) -> Sheet:

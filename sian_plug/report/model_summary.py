@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from sian_plug.contract.scoring import Scores
 from sian_plug.fitting.scorers import Metrics
 from sian_plug.model.additive import Model
 from sian_plug.model.history import Check
+from sian_plug.model.means import FEWEST_ROWS
 from sian_plug.plots.effects import Effects
+from sian_plug.plots.text import amount, counted, listed
 from sian_plug.report.sheets import Sheet
 from sian_plug.report.terminal import METRICS, constant_warning, number, other_objective
-from sian_plug.report.wording import amount, counted
 
 RIVALS = {"mains": "its main effects alone", "reference": "a black box", "constant": "a constant"}
 OVERDISPERSED, ENOUGH_ROWS = 1.5, 100
+MISTAKES = 3  # the other classes that are named for one
 
 
 def purpose(model: Model, effects: Effects) -> str:
@@ -126,6 +130,27 @@ class Quality:
             f"{amount(said, unit)}."
             for measure, (fitted, seen, said) in zip(effects.measures, means, strict=True)
         ]
+
+    def of_class(self, code: int) -> str:
+        """How often a class is found and rightly named, and what it is mistaken for."""
+        if not (self.check and self.check.confusion):
+            return ""
+        shares, rows = np.array(self.check.confusion), f"{self.held_out} rows"
+        own, named, right = shares[code].sum(), shares[:, code].sum(), shares[code, code]
+        if own * self.check.rows < FEWEST_ROWS - 1e-6:
+            return f"Too few of the {rows} are of this class to score it."
+        said = [f"Of its {rows}, the model names {right / own:.1%} rightly (the recall)."]
+        others = [
+            k for k in np.argsort(-shares[code], kind="stable") if k != code and shares[code, k]
+        ]
+        classes = self.model.target.classes
+        if mistakes := [f"{shares[code, k] / own:.1%} as {classes[k]}" for k in others[:MISTAKES]]:
+            said.append(f"It wrongly names {listed(mistakes)}.")
+        if named:
+            said.append(
+                f"When it names this class, it is right for {right / named:.1%} (the precision)."
+            )
+        return " ".join(said)
 
     @property
     def dispersion(self) -> str:

@@ -1,9 +1,7 @@
 """What the HTML pages share: the templates, the scripts, and the data that those draw."""
 
 import base64
-import gzip
 import hashlib
-import json
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -13,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from sian_plug.plots.text import visible
+from sian_plug.report.packing import packed
 from sian_plug.report.sheets import Styled
 
 _templates = Environment(
@@ -33,16 +32,12 @@ def render(template: str, **values: Any) -> str:
 def page(template: str, data: dict[str, Any], scripts: Sequence[str] = (), **values: Any) -> str:
     """A whole page. Its own `scripts` follow those that all share, and find the `data` unpacked."""
     folder = files(__package__) / "scripts"
-    names = "data", "frames", "series", "maps", "reading", "figures", *scripts
+    names = "data", "frames", "marks", "reading", "figures", *scripts
     own = "\n".join((folder / f"{name}.js").read_text(encoding="utf-8") for name in names)
-    # As base 64, no name in the data can end its element. The lack of a time keeps pages equal.
-    packed = gzip.compress(
-        json.dumps(_shown(data), allow_nan=False, separators=(",", ":")).encode(), mtime=0
-    )
     sources = [_library(), own]
     return render(
         template,
-        data=base64.b64encode(packed).decode(),
+        data=packed(data),
         scripts=list(map(Markup, sources)),
         hashes=[
             base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in sources
@@ -57,12 +52,3 @@ def _library() -> str:
 
     licences = (files(__package__) / "licences.txt").read_text(encoding="utf-8")
     return f"/*\n{licences}*/\n" + vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-
-
-def _shown(value: Any) -> Any:
-    """The data with their texts as the templates would show them."""
-    if isinstance(value, dict):
-        return {key: _shown(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_shown, value))
-    return visible(value) if isinstance(value, str) else value

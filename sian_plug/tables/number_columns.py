@@ -167,7 +167,8 @@ def _in_one_unit(
             trust = f" To read {reads}, give {kind_option(cells, 'number')}."
             advice = f"{advice_for_strays(cells[odd])}{trust * (is_percent.nunique() < 2)}"
             raise refusal(cells, odd, f"{unlike} {advice}")
-        notes.warning(f"Column {cells.name!r} has several units or flags. It reads {reads}.")
+        found = f"Column {cells.name!r} has several units or flags."
+        notes.warning(f"{found} It reads {reads}.", extra={"kept": found})
         usual = usual if are_multiplied(every) else every[0]
     return values, Spelling(unit=usual, units=tuple(sorted(every)) * (len(every) > 1))
 

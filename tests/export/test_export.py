@@ -13,8 +13,8 @@ from export import databases
 from export.models import LINKS, POWER, fitted, new_rows, policies, predicted
 from helpers import mixed_table
 from sian_plug import SianError, load
-from sian_plug.export.terms import MOST_JOINED_CELLS, tables_of
 from sian_plug.export.writing import export_model
+from sian_plug.model.tables import MOST_JOINED_CELLS, tables_of
 from sian_plug.tables.reading import ReadOptions
 from sian_plug_builtin.splines.shapes import SplineShapes
 

@@ -162,6 +162,21 @@ def test_format_10_keeps_its_contrasts_intervals_and_survival_curves():
         np.testing.assert_allclose(values, expected[name], rtol=1e-5)
 
 
+def test_format_10_keeps_its_notes_shares_groups_and_confusion():
+    expected = json.loads((STORED / "format10-classes.json").read_text())
+    model = load(STORED / "format10-classes.sian")
+    components, history = model.model_.components, model.model_.history
+    found = {
+        "probabilities": model.predict_proba(pd.DataFrame(expected["rows"])),
+        "shares": [each.shares for each in components],
+        "confusion": next(iter(history.checks.values())).confusion,
+    }
+    for name, values in found.items():
+        np.testing.assert_allclose(values, expected[name], rtol=1e-5, atol=1e-9)
+    assert [each.group for each in components] == [(0, 1), (0, 1)]
+    assert history.notes[0].startswith("Column 'id' is set aside")
+
+
 def test_an_earlier_model_predicts_rates_without_an_exposure_and_finds_its_float32_labels():
     model = load(STORED / "format6-rates.sian")
     expected = json.loads((STORED / "format6-rates.json").read_text())

@@ -12,6 +12,8 @@ from helpers import light, mixed_table
 from model.least_squares import least_squares
 from sian_plug import GridFunction, SIANClassifier, decompose
 from sian_plug.model.migrations import band_of_errors
+from sian_plug.plots.solidity import SOLID
+from sian_plug.plots.views import View
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +46,8 @@ def hatchings(ax):
 
 
 def keys(ax):
-    return [text.get_text() for text in ax.figure.findobj(Text) if "band" in text.get_text()]
+    lines = (line for text in ax.figure.findobj(Text) for line in text.get_text().splitlines())
+    return [line for line in lines if "band" in line]
 
 
 def test_a_curve_has_a_ribbon_and_its_gap_has_whiskers(mixed):
@@ -54,7 +57,7 @@ def test_a_curve_has_a_ribbon_and_its_gap_has_whiskers(mixed):
     assert ends == pytest.approx(band(model, "age", age=at))
     assert gap == pytest.approx(band(model, "age", age=[np.nan]))
     assert place == ax.get_xticks()[-1]
-    assert keys(ax) == ["shaded: pointwise 95% band"]
+    assert keys(ax) == ["Shaded: the pointwise 95% band."]
     low, high = ax.get_ylim()
     assert low < ends[abs(at) < 1].min() and gap.max() < high
 
@@ -76,13 +79,15 @@ def test_each_bar_has_whiskers(mixed):
     model, _ = mixed
     ax = model.plot(("colour", "member"))
     colours = [label.get_text() for label in ax.get_xticklabels()]
-    for (at, ends), bars, member in zip(whiskers(ax), ax.containers, [False, True], strict=True):
+    for (at, ends), bars, member in zip(
+        whiskers(ax), ax.containers[:2], [False, True], strict=True
+    ):
         assert at == pytest.approx([bar.get_center()[0] for bar in bars])
         assert ends == pytest.approx(band(model, "colour × member", colour=colours, member=member))
-    assert keys(ax) == ["whiskers: pointwise 95% band"]
+    assert keys(ax) == ["Whiskers: the pointwise 95% band."]
 
 
-def test_a_heat_map_is_hatched_where_the_band_includes_zero(mixed):
+def test_a_heat_map_is_hatched_where_it_is_solid_and_the_band_includes_zero(mixed):
     model, _ = mixed
     ax = model.plot(("size", "age"))
     corners, (hatching,) = ax.collections[0].get_coordinates(), hatchings(ax)
@@ -93,10 +98,11 @@ def test_a_heat_map_is_hatched_where_the_band_includes_zero(mixed):
         model, "size × age", size=centres[..., 0].ravel(), age=centres[..., 1].ravel()
     ).T
     expected = ((low <= 0) & (high >= 0)).reshape(is_hatched.shape)
-    expected[-2] = False  # what sets the gaps apart
+    solidity = View.of_effect(model._effects(), (0, 2)).solidity.T
+    expected &= np.insert(solidity >= SOLID, -1, False, axis=0)  # a row sets the gaps apart
     assert 0.02 < expected.mean() < 0.98
     np.testing.assert_array_equal(is_hatched, expected)
-    assert keys(ax) == ["hatched: the pointwise 95% band includes zero"]
+    assert keys(ax) == ["Hatched: the pointwise 95% band includes zero."]
 
 
 def test_only_a_pure_main_effect_or_pair_of_a_model_has_a_band(mixed):

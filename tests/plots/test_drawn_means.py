@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from drawn import marks
 
 from helpers import light, mixed_table
 from sian_plug import SIANClassifier, SianError, SIANRegressor
@@ -21,10 +22,9 @@ def test_dots_are_the_observed_means_and_lines_the_whole_models(hours):
     model, table = hours
     ax = model.plot(("member", "hr"), view="observed")
     means = table.groupby(["member", "hr"]).mean()
-    for member in (0, 1):
-        line, _, dots = ax.lines[3 * member : 3 * member + 3]
-        assert dots.get_xdata().tolist() == list(range(24))
-        assert dots.get_ydata() == pytest.approx(means.observed[member])
+    for member, line, dots in zip((0, 1), ax.lines, marks(ax, "dots"), strict=True):
+        assert dots[:, 0].tolist() == list(range(24))
+        assert dots[:, 1] == pytest.approx(means.observed[member])
         assert line.get_ydata() == pytest.approx(means.predicted[member])
     assert ax.get_ylabel() == "mean y"
 
@@ -57,7 +57,7 @@ def test_ratios_relabel_the_scale_and_classes_get_their_shares():
 
     thirds = pd.qcut(y, 3, False)
     ax = SIANClassifier(**light()).fit(X, thirds).plot("member", view="observed")
-    dots = [line.get_ydata() for line in ax.lines if line.get_marker() == "o"]
+    dots = [each[:, 1] for each in marks(ax, "dots")]
     assert dots == pytest.approx(pd.crosstab(thirds, X.member, normalize="columns").to_numpy())
 
 

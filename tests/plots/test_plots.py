@@ -6,14 +6,16 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from drawn import curves, marks, strip
 from matplotlib import font_manager, pyplot
 from matplotlib.text import Text
 
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
 from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
 from sian_plug.contract.selection import PruningStep
-from sian_plug.plots.extremes import extremes_of_effect
-from sian_plug.plots.overviews import draw_pruning
+from sian_plug.plots.extremes import extremes_of
+from sian_plug.plots.history_charts import path_chart
+from sian_plug.plots.painter import paint
 from sian_plug.plots.views import View
 
 
@@ -44,11 +46,6 @@ def contribution(model, X, labels, **values):
     return model.contributions(rows)[labels].sum(axis=1).to_numpy()
 
 
-def curves(ax):
-    """The whole curves, under the solid stretches that are drawn on them."""
-    return [line for line in ax.lines if len(line.get_xdata()) > 2 and line.get_alpha()]
-
-
 def ticks(axis):
     return [label.get_text() for label in axis.get_ticklabels()]
 
@@ -60,13 +57,11 @@ def texts(ax):
 def test_a_curve_and_the_slot_of_its_gaps(mixed):
     model, X = mixed
     ax = model.plot("age")
-    (curve,), (gap,) = curves(ax), [line for line in ax.lines if line.get_marker() == "D"]
-    assert curve.get_ydata() == pytest.approx(
-        contribution(model, X, ["age"], age=curve.get_xdata())
-    )
-    assert gap.get_ydata() == pytest.approx(contribution(model, X, ["age"], age=np.nan))
-    assert (ticks(ax.xaxis)[-1], ax.get_xticks()[-1]) == ("(gap)", gap.get_xdata()[0])
-    assert curve.get_xdata().max() < gap.get_xdata()[0] < ax.get_xlim()[1]
+    (curve,), (((place, gap),),) = curves(ax), marks(ax, "dashes")
+    assert curve.y == pytest.approx(contribution(model, X, ["age"], age=curve.x))
+    assert [gap] == pytest.approx(contribution(model, X, ["age"], age=np.nan))
+    assert (ticks(ax.xaxis)[-1], ax.get_xticks()[-1]) == ("(missing)", place)
+    assert curve.x.max() < place < ax.get_xlim()[1]
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("age", "effect on y")
 
 
@@ -76,8 +71,8 @@ def test_bars_stand_over_their_labels_and_the_rows_shares(mixed):
     assert ticks(ax.xaxis) == ["blue", "NA", "red"]
     expected = contribution(model, X, ["colour"], colour=ticks(ax.xaxis))
     assert ax.containers[0].datavalues == pytest.approx(expected)
-    strip, counts = ax.patches[-1].get_data().values, X.colour.value_counts()[ticks(ax.xaxis)]
-    assert strip / strip.sum() == pytest.approx(counts / len(X))
+    counts = X.colour.value_counts()[ticks(ax.xaxis)]
+    assert strip(ax) / strip(ax).max() == pytest.approx(counts / counts.max(), abs=5e-4)
 
 
 @pytest.mark.parametrize("with_subsets", [False, True])
@@ -92,8 +87,8 @@ def test_a_line_for_each_level(mixed, with_subsets):
     }
     assert len(curves(ax)) == len(by_colour) == 3
     for curve in curves(ax):
-        at = {"size": curve.get_xdata(), "colour": by_colour[curve.get_color()]}
-        assert curve.get_ydata() == pytest.approx(contribution(model, X, labels, **at))
+        at = {"size": curve.x, "colour": by_colour[curve.colour]}
+        assert curve.y == pytest.approx(contribution(model, X, labels, **at))
 
 
 def mesh_of(ax):
@@ -107,7 +102,7 @@ def test_a_heat_map_has_the_terms_values_and_fades_where_no_rows_are(triple):
     parts, X = triple
     ax = parts.plot("a × b")
     mesh, a, b = mesh_of(ax)
-    assert (ax.get_xlabel(), ax.get_ylabel(), ticks(ax.yaxis)[-1]) == ("a", "b", "(gap)")
+    assert (ax.get_xlabel(), ax.get_ylabel(), ticks(ax.yaxis)[-1]) == ("a", "b", "(missing)")
     assert mesh.get_array().mask[-2].all()  # what sets the gaps apart
     b[-2:] = np.nan
     expected = contribution(parts, X, ["a × b"], a=a.ravel(), b=b.ravel()).reshape(a.shape)
@@ -136,7 +131,7 @@ def test_a_number_gets_panels_at_the_values_in_their_titles(triple):
     panels = [ax for ax in parts.plot(("a", "b", "c")).figure.axes if " = " in ax.get_title()]
     slices = [float(panel.get_title().removeprefix("c = ")) for panel in panels]
     # The term grows with |c|, so the strongest value of each quarter is at its outer end.
-    assert slices == pytest.approx([-1, -0.5, 0.5, 1], abs=0.09)
+    assert slices == [-1, -0.4, 0.5, 1]  # in steps of 0.1, of which -0.5 is in the first quarter
     mesh, a, b = mesh_of(panels[0])
     expected = contribution(
         parts, X, ["a × b × c"], a=a[:-2].ravel(), b=b[:-2].ravel(), c=slices[0]
@@ -152,10 +147,8 @@ def test_the_user_picks_the_panels(triple):
     assert values == pytest.approx([-0.5, 0.8], abs=0.05)
     for panel, a in zip(panels, values, strict=True):
         for curve, kind in zip(curves(panel), "uv", strict=True):
-            at = {"a": a, "c": curve.get_xdata(), "kind": kind}
-            assert curve.get_ydata() == pytest.approx(
-                contribution(parts, X, ["a × c × kind"], **at)
-            )
+            at = {"a": a, "c": curve.x, "kind": kind}
+            assert curve.y == pytest.approx(contribution(parts, X, ["a × c × kind"], **at))
 
 
 @pytest.mark.parametrize(
@@ -180,11 +173,11 @@ def test_a_plot_that_cannot_be_drawn_says_why(triple, term, options, message):
 def test_a_curve_fades_between_clusters_and_an_outlier_does_not_squeeze_it():
     x = np.r_[uniform(999, 1)[:, 0] + np.repeat([0, 10], [500, 499]), 1e6]
     ax = decompose(lambda X: np.tanh(X.x), pd.DataFrame({"x": x})).plot("x")
-    at, solid = ax.lines[1].get_data()
+    at, solid = ax.lines[-1].get_data()
     assert at.max() < 11
     assert np.isnan(solid[(at > 2) & (at < 8)]).all()
     assert np.isfinite(solid[(at < 0.8) | (at > 9.2)]).all()
-    assert any(text.endswith("to 1000000") for text in texts(ax))
+    assert any(text.endswith("to 1000000.") for text in texts(ax))
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -204,13 +197,14 @@ def test_a_skewed_feature_gets_a_log_scale_that_covers_its_rows(sign):
         assert np.mean((places < 0) | (places > 1)) <= 0.02
         assert np.ptp(np.quantile(places, [0.25, 0.75])) > 0.15
     (curve,) = curves(ax)
-    assert curve.get_ydata() == pytest.approx(
-        contribution(model, X, ["amount"], amount=curve.get_xdata())
+    assert curve.y == pytest.approx(contribution(model, X, ["amount"], amount=curve.x))
+    assert curve.y.min() < -5
+    lowest, highest = extremes_of(View.of_effect(model._effects(), (0,)))
+    at = np.array([float(end.place.split(" = ")[1]) for end in (lowest, highest)])
+    assert [lowest.value, highest.value] == pytest.approx(
+        contribution(model, X, ["amount"], amount=at)
     )
-    assert curve.get_ydata().min() < -5
-    effects = model._effects()
-    for end in extremes_of_effect(View.of_effect(effects, (0,)), effects, (0,))[0]:
-        assert np.isclose(X.amount, float(end.place.split(" = ")[1]), rtol=1e-3).any()
+    assert all(np.isclose(X.amount, each, rtol=0.2, atol=0).any() for each in at)
 
 
 def test_dates_and_small_steps_on_large_numbers_read_in_their_own_units():
@@ -242,14 +236,12 @@ def test_each_class_has_a_curve_and_a_pair_names_its_class():
     X, y = mixed_table()
     model = SIANClassifier(**light()).fit(X, pd.qcut(y, 3, ["low", "mid", "top"]).astype(str))
     for curve, name in zip(curves(model.plot("size")), model.classes_, strict=True):
-        expected = contribution(model, X, [("size", name)], size=curve.get_xdata())
-        assert curve.get_ydata() == pytest.approx(expected)
+        expected = contribution(model, X, [("size", name)], size=curve.x)
+        assert curve.y == pytest.approx(expected)
     ax = model.plot("size × colour", class_="mid")
     blue = curves(ax)[0]
-    expected = contribution(
-        model, X, [("size × colour", "mid")], size=blue.get_xdata(), colour="blue"
-    )
-    assert blue.get_ydata() == pytest.approx(expected)
+    expected = contribution(model, X, [("size × colour", "mid")], size=blue.x, colour="blue")
+    assert blue.y == pytest.approx(expected)
     assert "y = mid" in ax.get_ylabel()
     assert f"y = {model.predict(X[:1])[0]}" in model.plot_waterfall(X[:1]).get_xlabel()
     with pytest.raises(SianError, match="Did you mean 'mid'"):
@@ -279,13 +271,13 @@ def test_importances_the_search_and_the_pruning_path(mixed):
 
     pairs = np.array([s for term, s in model.candidates_.items() if len(term) == 2])
     ax = model.plot_search()
-    drawn = [segment[0, 0] for segment in ax.collections[1].get_segments()]
+    drawn = marks(ax, "dashes")[1][:, 0]
     assert sorted(drawn) == pytest.approx(sorted(pairs / pairs.max()))
     lengths = [length for bars in ax.containers for length in bars.datavalues]
     assert [text.get_text() for text in ax.texts] == [f"{length:.0%}" for length in lengths]
 
-    lines, path = model.plot_pruning().lines[:-1], model.model_.history.path
-    for style, loss in [("-", "validation_loss"), (":", "train_loss")]:
+    lines, path = model.plot_pruning().lines, model.model_.history.path
+    for style, loss in [("-", "validation_loss"), ("--", "train_loss")]:
         points = {
             tuple(xy) for line in lines if line.get_linestyle() == style for xy in line.get_xydata()
         }
@@ -295,8 +287,8 @@ def test_importances_the_search_and_the_pruning_path(mixed):
 def test_each_order_of_the_pruning_path_starts_from_the_fit_that_it_builds_on():
     chosen = [(5,), (5, 10), (5, 10, 5), (5, 2, 20)]  # the last is the wide model
     fits = [(5,), (5, 2), (5, 10), (5, 10, 5), (5, 10, 5, 9), (5, 2, 20)]
-    ax = draw_pruning([PruningStep(counts, 0.5, 0.5, counts in chosen) for counts in fits], None)
-    drawn = [line.get_xdata().tolist() for line in ax.lines[:-1:2]]
+    ax = paint(path_chart([PruningStep(counts, 0.5, 0.5, counts in chosen) for counts in fits], 27))
+    drawn = [line.get_xdata().tolist() for line in ax.lines[::2]]
     assert drawn == [[5], [5, 7, 15], [15, 20, 27], [20, 29]]
 
 
@@ -337,7 +329,7 @@ def test_any_mix_of_features_is_drawn_without_a_warning(kinds, tmp_path):
         warnings.simplefilter("error")
         ax = parts.plot(X.columns)
         ax.figure.savefig(tmp_path / "a.png")
-    assert "(gap)" in texts(ax)
+    assert "(missing)" in texts(ax)
 
 
 @pytest.mark.slow
@@ -366,20 +358,21 @@ def test_a_rare_value_with_a_large_effect_stays_in_view():
     assert parts.plot(("x", "flag")).get_ylim()[1] > 40
     model = SIANRegressor(**light("spline", K=1)).fit(X, 100 * X.flag + X.x)
     view = View.of_effect(model._effects(), (1,))
-    ((_, highest),) = extremes_of_effect(view, model._effects(), (1,))
+    _, highest = extremes_of(view)
     assert (highest.value, highest.place) == (pytest.approx(100, abs=3), "flag = True")
 
 
 def test_the_rows_of_a_column_that_is_mostly_zeros_lie_at_zero():
     X = pd.DataFrame({"loss": np.r_[np.zeros(4000), np.linspace(1000, 2000, 1000)]})
     ax = decompose(lambda X: X.loss, X).plot("loss")
-    at, solid = ax.lines[1].get_data()
+    at, solid = ax.lines[-1].get_data()
     assert np.isnan(solid[(at > 0) & (at < 450)]).all()
-    bars = ax.patches[-1].get_data().values
+    bars = strip(ax)
     assert bars[(at > 0) & (at < 450)].max() == 0
     # The spike has a wide bar with its share, and doesn't flatten the others.
     assert [text.get_text().strip() for text in ax.texts] == ["80%"]
-    assert [line.get_xdata()[0] for line in ax.lines if line.get_linewidth() > 3] == [0]
+    (spike,) = (each for each in ax.collections if each.get_linewidth()[0] > 3)
+    assert [segment[0, 0] for segment in spike.get_segments()] == [0]
     assert np.median(bars[at > 1100]) > bars.max() / 2
 
 
@@ -420,3 +413,29 @@ def test_an_ordered_category_keeps_its_order_in_every_plot_and_after_saving(tmp_
             figure = each.plot(term).get_figure(root=True)
             texts = [text.get_text().removeprefix("grade = ") for text in figure.findobj(Text)]
             assert list(dict.fromkeys(text for text in texts if text in order)) == order
+
+
+def test_a_label_keeps_its_colour_where_the_means_leave_a_rare_one_out():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(2000), "coast": rng.choice(["bay", "ocean"], 2000)})
+    X.loc[:4, "coast"] = "island"
+    y = X.x * (X.coast == "bay") + rng.normal(0, 0.1, 2000)
+    model = SIANRegressor(**light("spline", K=1, include=[("x", "coast")])).fit(X, y)
+
+    def colours(view):
+        legend = model.plot("x × coast", view=view).get_legend()
+        pairs = zip(legend.texts, legend.legend_handles, strict=True)
+        return {text.get_text(): handle.get_color() for text, handle in pairs}
+
+    effect = colours("effect")
+    assert len(set(effect.values())) == 3
+    assert colours("observed") == {name: effect[name] for name in ("bay", "ocean")}
+
+
+def test_a_map_fades_in_the_corners_that_two_normal_features_leave_empty():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 3)), columns=list("abc"))
+    parts = decompose(lambda X: X.prod(axis=1), X, "fanova", 3, budget=20_000)
+    view = View.of_effect(parts._effects(), (0, 1, 2))
+    for end in extremes_of(view):
+        place = pd.Series(dict(part.split(" = ") for part in end.place.split(", "))).astype(float)
+        assert np.linalg.norm(X - place, axis=1).min() < 0.75, end.place

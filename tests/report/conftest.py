@@ -25,7 +25,7 @@ def opened(browser):
         page.set_viewport_size({"width": width, "height": 800})
         for event in ("console", "pageerror", "dialog"):
             page.on(event, events.append)
-        page.on("request", lambda each: each.url == path.as_uri() or events.append(each.url))
+        page.on("request", lambda r: r.url.split("?")[0] == path.as_uri() or events.append(r.url))
         page.goto(path.as_uri())
         return Reader(page)
 

@@ -47,6 +47,10 @@ def numbers(text):
     return [float(each[:-1]) / 100 if each.endswith("%") else float(each) for each in plain]
 
 
+def share_in(text):
+    return 0 if text.endswith("<0.1%") else numbers(text)[0]
+
+
 def tops(marks):
     return marks.evaluate_all("(all) => all.map((each) => each.getBoundingClientRect().top)")
 

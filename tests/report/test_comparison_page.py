@@ -6,10 +6,17 @@ import numpy as np
 import pytest
 from reader import LAPTOP, PHONE, numbers, tops
 
-from rig import TABLE, stored_form
-from sian_plug import Results
+from rig import PAIR, TABLE, stored_form
+from sian_plug import Measure, Results
 from sian_plug.comparison.results import from_json
-from sian_plug.report.conclusions import overall_conclusion, table_conclusions, winners_sheet
+from sian_plug.plots.sweep_charts import Curve, Sweep
+from sian_plug.report.conclusions import (
+    overall_conclusion,
+    settled,
+    table_conclusions,
+    trend,
+    winners_sheet,
+)
 
 STORED = Path(__file__).parents[1] / "comparison" / "results"
 BEST = np.array([1.0, 1.2, 0.8, 1.1, 0.9])
@@ -73,6 +80,48 @@ def test_the_ranks_settle_a_difference_only_on_enough_tables():
     assert [row[2] for row in winners_sheet(tables(3)).rows] == ["mixed", "a", "a"]
 
 
+def test_the_verdict_gathers_the_tables_on_which_a_difference_is_shown():
+    clear, unclear = {"a": BEST, "b": 2 * BEST + WOBBLE / 99}, {"a": BEST, "b": BEST + WOBBLE / 3}
+    record = results({"s": clear, "t": unclear, "u": clear})
+    assert settled(record) == ["At predicting, a is better than b, on s and u."]
+    assert settled(results({"t": unclear})) == []
+
+
+def test_a_trend_is_called_one_only_beyond_the_errors():
+    curves = [
+        Curve("a", [10, 100], [3, 1], [0.1, 0.1]),
+        Curve("b", [100, 10], [1.9, 2], [0.1, 0.1]),
+        Curve("flat", [], [5], [0.1]),
+    ]
+    assert trend(Sweep("t", Measure("mse", "lower", "MSE"), "rows", curves)) == (
+        "On t, as rows goes from 10 to 100, MSE falls for a (3 to 1). It stays within its errors "
+        "for b (2 to 1.9). The lead passes from b to a."
+    )
+
+
+@pytest.mark.slow
+def test_the_page_of_one_table_explains_its_measures_and_times_and_gives_its_command(rig, opened):
+    methods = "--detector archipelago,raises,random --backend products --truth b:c"
+    record = rig.compare(f"{PAIR} {methods} --out out", status=1)
+    reader = opened(rig.folder / "out" / "results.html", PHONE)
+    reader.draw_all()
+    page, verdict = reader.page, reader.text("#conclusion")
+    assert "on pair.csv" in verdict and "no result for raises" in verdict
+    assert "AUROC is the chance" in verdict and "Average precision (AP) is" in verdict
+    assert "with the fit of any reference" in verdict
+    assert "without the fit of a reference" in reader.text("#method")
+    for link in page.locator("nav a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+
+    # A wide table scrolls under its row names.
+    wide = page.locator(".scroll:has(table)", has_text="P@k").first
+    assert wide.evaluate("(each) => (each.scrollLeft = 999) && each.scrollLeft") > 0
+    assert wide.locator("td").first.bounding_box()["x"] == wide.bounding_box()["x"]
+
+    page.locator("#copy").click()
+    assert page.evaluate("getSelection().toString()").strip() == record["command"]
+
+
 @pytest.mark.slow
 def test_the_page_of_several_tables_opens_with_the_conclusion(rig, opened):
     rig.table.to_csv(rig.folder / "<i>$a$.csv", index=False)
@@ -110,6 +159,7 @@ def test_the_page_of_several_tables_opens_with_the_conclusion(rig, opened):
         if row["detector"] == "sizes" and row["sweep"]
     }
     assert len(expected) == 2
+    assert "as f1.rows goes from 300 to 600" in reader.text("#trends")
     assert {label: shown[label] for label in expected} == pytest.approx(expected, abs=1e-3)
 
 

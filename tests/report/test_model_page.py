@@ -1,14 +1,14 @@
 """A model's page in Chromium. What it shows is set against the data and `contributions`."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from reader import LAPTOP, PHONE, numbers, tops
+from reader import LAPTOP, PHONE, numbers, share_in, tops
 from sklearn.metrics import roc_auc_score
+from stated import ADDS, HAPPENS, SPLINE, points_of, rows_at, run, said, shares_of, shown
 
 from commands import QUICK, refusal, sian_plug
 from helpers import AWKWARD, awkward_model, awkward_table, light, mixed_table, planted_pair
@@ -17,47 +17,6 @@ from sian_plug import SIANClassifier, SianError, SIANRegressor, load
 pytestmark = pytest.mark.slow
 
 STORED = Path(__file__).parents[1] / "data"
-SPLINE = "--reference xgboost --detector archipelago --set spline.draws=16"
-HAPPENS, ADDS = "What happens", "What this term adds"
-
-
-def run(folder, train, test, options):
-    train.to_csv(folder / "train.csv", index=False)
-    test.to_csv(folder / "test.csv", index=False)
-    files = f"--data {folder}/train.csv --test {folder}/test.csv --save {folder}/m.sian"
-    printed = sian_plug(f"run {files} --report {folder}/m.html {options} --json").stdout
-    return load(folder / "m.sian"), folder / "m.html", json.loads(printed)
-
-
-def rows_at(table, place):
-    """The rows that a place such as {"hr": "8", "temp": "0.1 to 0.4"} stands for."""
-    for name, text in place.items():
-        column = table[name]
-        if text == "(gap)":
-            table = table[column.isna()]
-        elif column.dtype.kind in "if":
-            low, _, high = text.partition(" to ")
-            table = table[column.between(float(low), float(high or low))]
-        else:
-            table = table[column.astype(str) == text]
-    return table
-
-
-def points_of(table, readings):
-    """A row for each reading, with the values that it names."""
-    places = pd.DataFrame([each.place for each in readings]).replace("(gap)", np.nan)
-    places = places.astype({name: float for name in places if table[name].dtype.kind in "if"})
-    return table.iloc[np.zeros(len(places), int)].reset_index(drop=True).assign(**places)
-
-
-def said(readings, start):
-    return np.array([each[start] for each in readings])
-
-
-def shown(values):
-    """Equal as far as the page's three or four digits go."""
-    values = np.asarray(values, float)
-    return pytest.approx(values, rel=6e-3, abs=2e-4 * np.abs(values).max())
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +101,7 @@ def test_the_reader_picks_a_triples_panel(rentals, opened):
     reader = opened(path)
     card = reader.card(label := "hr × working × temp")
     feature, value = card.locator("select").all()
-    assert set(card.locator("h4 span").all_inner_texts()) == {f"where working = {k}" for k in "01"}
+    assert set(card.locator("h4 span").all_inner_texts()) == {f"working = {k}" for k in "01"}
 
     reader.choose(feature, "hr")
     assert value.locator(":checked").inner_text() in ("8", "12", "13", "14", "17")
@@ -167,8 +126,8 @@ def test_the_first_screen_says_how_good_it_is_and_counts_the_terms_once(rentals,
     _, constant, _ = numbers(reader.text("#trust tr:last-child"))
     assert constant == pytest.approx(np.mean((test.cnt - train.cnt.mean()) ** 2), rel=1e-3)
     assert "hr × working" in reader.text("#interactions")
-    for part in (reader.page.locator("#interactions"), reader.chart("map")):
-        assert reader.page.evaluate("scrollY") == 0 and part.bounding_box()["y"] < 500
+    first = reader.page.locator(".drivers a").first
+    assert first.inner_text() == "hr" and first.bounding_box()["y"] < 500
 
     count = len(model.terms_)
     assert set(re.findall(r"(\d+) terms", reader.text())) == {str(count)}
@@ -192,9 +151,9 @@ def test_the_first_screen_says_how_good_it_is_and_counts_the_terms_once(rentals,
 
 
 def test_the_index_sorts_and_filters_and_the_map_leads_to_a_term(rentals, opened):
-    _, _, model, path, _ = rentals
-    reader, labels = opened(path), [" × ".join(term) for term in model.terms_]
-    page = reader.page
+    train, _, model, path, _ = rentals
+    reader, expected = opened(path), shares_of(model.contributions(train))
+    page, labels = reader.page, list(expected.index)
 
     def listed():
         return page.locator("#index tbody tr:visible a").all_inner_texts()
@@ -203,15 +162,16 @@ def test_the_index_sorts_and_filters_and_the_map_leads_to_a_term(rentals, opened
         page.locator("#index").get_by_role("button", name=name).click()
 
     assert listed() == labels
-    shares = [numbers(text)[0] for text in page.locator("#index td.importance").all_inner_texts()]
-    assert shares == pytest.approx(model.importances_, abs=1.01e-3)
-    sort_by("importance")
+    shares = list(map(share_in, page.locator("#index td[data-share]").all_inner_texts()))
+    assert shares == pytest.approx(expected.to_numpy(), abs=1.01e-3)
+    sort_by("share")
     assert listed() == labels[::-1]
     sort_by("term")
     assert listed() == sorted(labels)
     sort_by("evidence")
-    assert model.evidence_[labels.index(listed()[0])] == "confirmed" and "×" not in listed()[-1]
-    sort_by("importance")
+    first = model.terms_.index(tuple(listed()[0].split(" × ")))
+    assert model.evidence_[first] == "confirmed" and "×" not in listed()[-1]
+    sort_by("share")
     reader.choose(page.locator("#feature"), "weekday")
     assert listed() == page.locator(".term:visible .name").all_inner_texts()
     assert listed() == [label for label in labels if "weekday" in label]
@@ -231,7 +191,8 @@ def test_every_plot_is_legible_and_every_caption_names_a_place_with_rows(rentals
     captions = reader.page.locator(".extremes").all_inner_texts()
     places = [each for text in captions for each in re.findall(r"est at (.*?) \(", text)]
     silent = sum(model.importances_ < 1e-12)
-    assert len(places) == 4 * len(model.terms_) - 2 * silent
+    unsure = sum("band includes zero" in text for text in captions)
+    assert len(places) == 4 * len(model.terms_) - 2 * (silent + unsure)
     assert sum("no difference" in text for text in captions) == silent
     for place in (dict(part.split(" = ") for part in each.split(", ")) for each in places):
         if " to " not in place.get("temp", " to "):
@@ -246,8 +207,8 @@ def test_a_few_test_rows_are_counted_and_a_tiny_class_is_not_described(tmp_path,
     assert reader.text("#quality").startswith("On 4 test rows")
     assert reader.text("#quality").endswith("these figures are rough.")
     reader.choose(reader.page.locator("#class"), "rare")
-    assert "fewer than 10 training rows" in reader.text(".class:visible")
-    assert reader.page.locator(".class:visible a, [data-chart=deciles]").count() == 0
+    assert "fewer than 10 training rows" in reader.text(".drivers:visible")
+    assert reader.page.locator(".drivers:visible a, [data-chart=deciles]").count() == 0
 
 
 def test_printing_draws_the_closed_cards_too(rentals, opened):
@@ -280,7 +241,7 @@ def test_two_classes_read_as_odds_ratios_and_are_calibrated_by_decile(tmp_path, 
     card = reader.card("age")
     adds, happens = (reader.walk(reader.plot(card, title)) for title in (ADDS, HAPPENS))
     points = points_of(train, adds)
-    assert adds[-1].place == {"age": "(gap)"} and adds[-1].rows == train.age.isna().sum()
+    assert adds[-1].place == {"age": "(missing)"} and adds[-1].rows == train.age.isna().sum()
     assert said(adds, "multiplies by") == shown(np.exp(model.contributions(points).age))
     assert said(adds, "95% band") == shown(np.exp(model.band("age", points)))
     assert "odds ratio of y = yes" in card.text_content()
@@ -302,17 +263,15 @@ def test_the_reader_picks_one_of_six_classes(tmp_path, opened):
 
     for name in "vy":
         reader.choose(reader.page.locator("#class"), name)
-        own = parts.xs(name, axis=1, level=1)
-        shares = (own.var() / own.sum(axis=1).var()).sort_values(ascending=False)
-        about, size = reader.page.locator(".class:visible"), [np.mean(y == name), sum(y == name)]
-        assert numbers(about.locator("p").inner_text()) == pytest.approx(size, abs=6e-4)
-        assert about.get_by_role("link").all_inner_texts() == list(shares.index[:4])
+        shares, about = shares_of(parts.xs(name, axis=1, level=1)), reader.text(".class:visible")
+        assert numbers(about)[:2] == pytest.approx([np.mean(y == name), sum(y == name)], abs=6e-4)
+        assert reader.page.locator(".term .name").all_inner_texts() == list(shares.index)
         assert reader.page.locator("#index tbody a").all_inner_texts() == list(shares.index)
         assert f"kind = {name}" in reader.chart("deciles").text_content()
 
         card = reader.card("b × c")
-        (importance,) = numbers(card.locator(".importance").inner_text())
-        assert importance == pytest.approx(shares["b × c"], abs=1e-3)
+        share = share_in(card.locator("[data-share]").inner_text())
+        assert share == pytest.approx(shares["b × c"], abs=1e-3)
         adds = reader.walk(reader.plot(card, ADDS))
         assert said(adds, "adds") == shown(model.contributions(points_of(X, adds))["b × c", name])
         happens = reader.walk(reader.plot(card, "observed"))
@@ -352,7 +311,7 @@ def test_counts_read_as_rates_and_relativities_with_their_dispersion(tmp_path, o
     card = reader.card("loss")
     for plot in (reader.plot(card, title) for title in (ADDS, HAPPENS)):
         assert plot.locator("svg text", has_text=f"{np.mean(train.loss == 0):.0%}").is_visible()
-        assert plot.locator("line[stroke-width='5']").count() == 1
+        assert plot.locator("line[stroke-width='5.2']").count() == 1
 
     assert "has no interaction" in reader.text("#interactions")
     assert not reader.page.locator("[data-chart=map]").count()
@@ -384,11 +343,21 @@ def test_run_and_report_write_the_same_page_with_users_text_as_typed(tmp_path, o
         reader.draw_all()
     assert reader.page.title() == reader.text("h1") == "A model of <b>$y$"
     labels = [" × ".join(term).replace("\x07", r"\x07") for term in model.terms_]
-    assert reader.page.locator(".term .name").all_inner_texts() == labels
+    assert sorted(reader.page.locator(".term .name").all_inner_texts()) == sorted(labels)
     drawn = set(reader.page.locator("svg text").all_text_contents())
     assert drawn >= {*AWKWARD, code, "</svg>", "_a&b", hebrew.replace("\x07", r"\x07")}
     readings = reader.walk(reader.plot(reader.card("温度"), ADDS))
     assert {each.place["温度"] for each in readings} == set(AWKWARD)
+
+
+def test_names_that_every_javascript_object_has_are_drawn(tmp_path, opened):
+    rng, names = np.random.default_rng(0), ["constructor", "__proto__", "toString"]
+    X = pd.DataFrame({"constructor": rng.choice(names, 600), "valueOf": rng.random(600)})
+    y = X.valueOf * (X.constructor == "constructor") + rng.normal(0, 0.1, 600)
+    SIANRegressor(**light("spline")).fit(X, y.rename("toString")).report(tmp_path / "m.html")
+    reader = opened(tmp_path / "m.html")
+    assert reader.draw_all().count() >= 9
+    assert set(reader.page.locator("svg text").all_text_contents()) >= {*names, "valueOf"}
 
 
 def test_many_long_labels_and_large_numbers_fit_a_phone(tmp_path, opened):
@@ -419,6 +388,15 @@ def test_older_models_get_a_page_without_means(name, tmp_path, opened):
     assert "saved without its rows' means" in reader.text("#index")
     assert reader.page.locator(".term", has_text=HAPPENS).count() == 0
     assert reader.page.locator(".term", has_text=ADDS).count() == len(model.terms_)
+
+
+@pytest.mark.parametrize("name", ["format6", "format7", "format8", "format9", "format10-classes"])
+def test_later_models_get_a_page_with_a_prediction(name, tmp_path, opened):
+    load(STORED / f"{name}.sian").report(tmp_path / "m.html")
+    reader = opened(tmp_path / "m.html")
+    reader.draw_all()
+    assert numbers(reader.text("[name=prediction]"))
+    assert ("don't sum to 100%" in reader.text("#index")) == (name != "format10-classes")
 
 
 def test_a_term_of_four_features_is_listed_and_its_subsets_are_drawn(tmp_path, opened):

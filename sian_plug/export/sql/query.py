@@ -12,8 +12,8 @@ from sian_plug.export.sql.features import Reader
 from sian_plug.export.sql.lookups import Lookups
 from sian_plug.export.sql.nodes import Node, binary, call, case, joined, node
 from sian_plug.export.sql.steps import MOST_COLUMNS, Steps
-from sian_plug.export.terms import tables_of
 from sian_plug.model.additive import Model
+from sian_plug.model.tables import tables_of
 
 LEAST_EXPONENT = -600.0  # in PostgreSQL, an underflow is an error
 

@@ -6,45 +6,46 @@ function element(tag, properties = {}, ...children) {
   return node;
 }
 
-function keyOf({ title, entries }, hasShapes) {
-  const sample = ({ look, mark }) => {
-    const sign =
-      { line: "━", dashed: "╍", dashes: "━", bars: "■", rings: "◯" }[mark] ??
-      SHAPES[shapeOf(hasShapes ? look : 0)];
-    return element(
-      "span",
-      {
-        className: "sample",
-        ariaHidden: "true",
-        style: `color: ${mark === "rings" ? INK : colourOf(look)}`,
-      },
-      sign,
-    );
-  };
-  const items = entries.map((entry) => element("span", {}, sample(entry), entry.name));
+const SIGNS = { line: "━", dashed: "╍", bars: "■", rings: "◯" };
+const DOTS = {
+  circle: "●",
+  square: "■",
+  diamond: "◆",
+  "triangle-up": "▲",
+  "triangle-down": "▼",
+  cross: "✚",
+};
+
+function keyOf({ key, key_title }) {
+  const items = key.map(({ name, mark, colour, shape }) => {
+    const look = { className: "sample", ariaHidden: "true", style: `color: ${colour}` };
+    return element("span", {}, element("span", look, SIGNS[mark] ?? DOTS[shape]), name);
+  });
   return element(
     "div",
     { className: "key" },
-    ...(title ? [element("span", {}, `${title}:`)] : []),
+    key_title && element("span", {}, `${key_title}:`),
     ...items,
   );
 }
 
 /** Fill a figure with a chart, its key and its caption. */
-async function draw(figure, chart) {
+async function draw(figure, chart, panel = 0) {
   const plot = element("div", { className: "plot" });
-  const { spec, grid, along } = (chart.cells ? mapSpec : seriesSpec)(chart, figure.clientWidth);
+  const { spec, grid, along } = (chart.colour ? mapSpec : seriesSpec)(
+    chart,
+    panel,
+    figure.clientWidth,
+  );
   figure.replaceChildren(
-    ...(chart.title
-      ? [element("h4", {}, chart.title, element("span", {}, chart.where ?? ""))]
-      : []),
-    ...(chart.key ? [keyOf(chart.key, chart.hasShapes)] : []),
+    chart.title && element("h4", {}, chart.title, element("span", {}, chart.panels[panel] ?? "")),
+    chart.key.length ? keyOf(chart) : "",
     element("div", { className: "scroll" }, plot),
-    element("figcaption", { className: "quiet" }, chart.caption ?? ""),
+    element("figcaption", { className: "quiet" }, chart.caption.join(" ")),
   );
   figure.ariaBusy = "true";
   // With `ast`, Vega interprets its expressions, so the page needs no `eval`.
-  const { view } = await vegaEmbed(plot, spec, {
+  const { view } = await window.vegaEmbed(plot, spec, {
     mode: "vega-lite",
     renderer: "svg",
     ast: true,
@@ -67,6 +68,10 @@ async function draw(figure, chart) {
     spec.width,
   );
   view.finalize();
+  // Vega refers to a gradient by the page's whole address, which a choice of class changes.
+  for (const each of plot.querySelectorAll("[fill^=url]")) {
+    each.setAttribute("fill", each.getAttribute("fill").replace(/\(.*#/, "(#"));
+  }
   Object.assign(plot, {
     tabIndex: 0,
     role: "application",
@@ -104,14 +109,12 @@ const approaching = new IntersectionObserver(
 );
 
 const resizing = new ResizeObserver((entries) => {
-  const changed = entries.filter(
-    ({ target }) => target.clientWidth && target.clientWidth !== Number(target.dataset.width),
-  );
-  requestAnimationFrame(() =>
-    changed.forEach(
-      ({ target }) => target.clientWidth !== Number(target.dataset.width) && repaint(target),
-    ),
-  );
+  requestAnimationFrame(() => {
+    for (const { target } of entries) {
+      if (target.clientWidth && target.clientWidth !== Number(target.dataset.width))
+        repaint(target);
+    }
+  });
 });
 
 function show(host, painter) {

@@ -1,36 +1,19 @@
-// The look and the axes that all Vega-Lite specs share; report/charts.py says what a chart holds.
-// Users' text reaches Vega only as data and as titles.
+// The frame that all Vega-Lite specs share; plots/charts.py says what a chart holds.
+// Users' text reaches Vega only as data. As a literal, "constructor" would break its parser.
 
-// A palette that can be told apart with any colour vision (Okabe and Ito), as in plots/canvas.py.
-const COLOURS = [
-  "#0072b2",
-  "#d55e00",
-  "#009e73",
-  "#cc79a7",
-  "#e69f00",
-  "#56b4e9",
-  "#333333",
-  "#8c6d31",
-];
-const SHAPES = {
-  circle: "●",
-  square: "■",
-  diamond: "◆",
-  "triangle-up": "▲",
-  "triangle-down": "▼",
-  cross: "✚",
-};
-const INK = "#1c2025",
-  GREY = "#8a8f98",
-  NO_ROWS = "#d5d7db";
-const FAINT = 0.2; // the opacity where there are no rows
-const STRIP = 0.14; // the height of the rows' histogram, as a share of the scale
-const LETTER = 7,
-  LINE = 20; // the pixels that a label takes along and across
+const INK = "#1c2025";
+const LETTER = 7; // the pixels that a label takes along
+const LINE = 20; // and across
 
-const colourOf = (look) => (look == null ? GREY : COLOURS[look % COLOURS.length]);
-const shapeOf = (look) => Object.keys(SHAPES)[(look ?? 0) % Object.keys(SHAPES).length];
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 const longest = (labels) => LETTER * Math.max(0, ...labels.map((label) => label.length));
+
+/** An axis as a linear one. `at` gives a value's place on it. */
+function straightened(axis) {
+  const warped = (value) => Math.sign(value) * Math.log1p(Math.abs(value) / axis.warp);
+  const at = (value) => (axis.is_log ? Math.log(value) : axis.warp ? warped(value) : value);
+  return { ...axis, at, domain: axis.domain.map(at), ticks: axis.ticks.map(at) };
+}
 
 /** An axis without the labels that would touch the next. Vega's own rule always leaves two. */
 function thinned(axis, pixels) {
@@ -47,21 +30,24 @@ function thinned(axis, pixels) {
   return { ...axis, labels };
 }
 
-/** The parameters, and the part of an axis or a legend, that put `labels` at `ticks`. */
-function labelled(name, { ticks, labels }) {
+/** The parameters, and the part of an axis or a legend, that give its title and its labels. */
+function labelled(name, { title, ticks, labels }) {
   const params = [
+    { name: `${name}Title`, value: title },
     { name: `${name}Ticks`, value: ticks },
     { name: `${name}Labels`, value: labels },
   ];
-  return [
-    params,
-    { values: ticks, labelExpr: `${name}Labels[indexof(${name}Ticks, datum.value)]` },
-  ];
+  const guide = {
+    title: title ? { signal: `${name}Title` } : null,
+    values: ticks,
+    labelExpr: `${name}Labels[indexof(${name}Ticks, datum.value)]`,
+  };
+  return [params, guide];
 }
 
 /** A spec with two linear scales. Labels stand at whole numbers, and run downwards on the left. */
 function framed(across, up, width, height, layer) {
-  const isSteep = across.isLabelled && !fitsAcross(across, width);
+  const isSteep = across.is_labelled && !fitsAcross(across, width);
   const room = width - Math.min(longest(up.labels), 0.45 * width) - longest(across.labels) / 2 - 40;
   const own = {
     x: {
@@ -71,14 +57,14 @@ function framed(across, up, width, height, layer) {
       titleLimit: width - 20,
     },
     y: {
-      labelOverlap: up.isLabelled ? false : "greedy",
+      labelOverlap: up.is_labelled ? false : "greedy",
       labelLimit: 0.45 * width,
       titleLimit: height + 60,
     },
   };
   const spec = { params: [], encoding: {}, layer: layer.filter((each) => each.data.values.length) };
   for (const [name, axis] of Object.entries({
-    x: across.isLabelled ? across : thinned(across, room),
+    x: across.is_labelled ? across : thinned(across, room),
     y: up,
   })) {
     const [params, ticks] = labelled(name, axis);
@@ -87,9 +73,9 @@ function framed(across, up, width, height, layer) {
       nice: false,
       zero: false,
       padding: 0,
-      reverse: name === "y" && !!axis.isLabelled,
+      reverse: name === "y" && !!axis.is_labelled,
     };
-    const look = { title: axis.title || null, grid: !!axis.hasGrid, ticks: !axis.isLabelled };
+    const look = { grid: !!axis.hasGrid, ticks: !axis.is_labelled };
     spec.params.push(...params);
     spec.encoding[name] = {
       field: name,

@@ -3,7 +3,7 @@
 const readout = document.getElementById("readout");
 
 /**
- * `grid` holds rows of points, each with its `text` and with ranges `x` and `y` in pixels. A row runs
+ * `grid` holds rows of points, each with its `readout` and with ranges `x` and `y` in pixels. A row runs
  * `along` one of the two axes.
  */
 function makeReadable(plot, grid, along, width) {
@@ -14,17 +14,17 @@ function makeReadable(plot, grid, along, width) {
     column = 0;
   const zoom = () => plot.querySelector("svg").getBoundingClientRect().width / width;
   const middle = ([from, to]) => ((from + to) / 2) * zoom();
-  const clamp = (value, most) => Math.max(0, Math.min(value, most));
 
   function read() {
     const point = grid[row][column];
     Object.assign(marker.style, { left: `${middle(point.x)}px`, top: `${middle(point.y)}px` });
-    readout.replaceChildren(...point.text.map((line) => element("div", {}, line)));
+    readout.replaceChildren(...point.readout().map((line) => element("div", {}, line)));
     marker.hidden = readout.hidden = false;
     const { left, top } = marker.getBoundingClientRect(),
       room = document.documentElement.clientWidth - readout.offsetWidth - 8;
-    readout.style.left = `${scrollX + 4 + clamp(left - readout.offsetWidth / 2, room)}px`;
-    readout.style.top = `${scrollY + top - readout.offsetHeight - 10}px`;
+    readout.style.left = `${scrollX + 4 + clamp(left - readout.offsetWidth / 2, 0, room)}px`;
+    const [above, lowest] = [top - readout.offsetHeight - 10, innerHeight - readout.offsetHeight];
+    readout.style.top = `${scrollY + clamp(above < 0 ? top + 24 : above, 0, lowest)}px`;
     plot.style.cursor = point.link ? "pointer" : "";
   }
 
@@ -42,7 +42,10 @@ function makeReadable(plot, grid, along, width) {
     read();
   }
 
-  const hide = () => (marker.hidden = readout.hidden = true);
+  function hide() {
+    marker.hidden = readout.hidden = true;
+  }
+
   const follow = () => grid[row][column].link && location.assign(grid[row][column].link);
 
   function press(event) {
@@ -55,12 +58,12 @@ function makeReadable(plot, grid, along, width) {
     event.preventDefault();
     const [onwards, aside] = along === "x" ? step : step.reverse(),
       from = middle(grid[row][column][along]);
-    row = clamp(row + aside, grid.length - 1);
+    row = clamp(row + aside, 0, grid.length - 1);
     // Another row may lack some points, so the place is kept, and not the index.
     const distances = grid[row].map((each) => Math.abs(middle(each[along]) - from));
     column = aside
       ? distances.indexOf(Math.min(...distances))
-      : clamp(column + onwards, grid[row].length - 1);
+      : clamp(column + onwards, 0, grid[row].length - 1);
     read();
   }
 
