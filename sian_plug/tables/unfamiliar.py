@@ -55,7 +55,8 @@ class Unfamiliar:
             example = "" if first.isna().all() else f", such as {_shown(first.item())}"
             notes.warning(
                 f"Column {name!r} has {what}{example}, {count}, starting with row "
-                f"{first.index[0]}. It counts as {stand_in}."
+                f"{first.index[0]}. It counts as {stand_in}.",
+                extra={"kept": f"In the test rows, the column {name!r} has {what}."},
             )
         if others := [name for (name, _, _), _ in found[MOST_NOTES:]]:
             notes.warning(

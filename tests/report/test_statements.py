@@ -148,6 +148,14 @@ def test_the_notes_of_a_fit_reach_the_page_but_no_value_of_a_row_does(tmp_path, 
     assert not re.search(r"12345|row \d|\.csv", " ".join(model.model_.history.notes))
 
 
+def test_a_model_keeps_no_cell_of_a_test_row_in_its_notes(tmp_path):
+    X, y = planted_pair()
+    table = X.assign(y=y, ward=np.where(X.index == 700, "Secret ward", np.where(X.d > 0, "u", "v")))
+    model, *_ = run(tmp_path, table[:600], table[600:], f"--target y {SPLINE} --K 1")
+    (note,) = (each for each in model.model_.history.notes if "ward" in each)
+    assert not re.search(r"Secret|row \d", note)
+
+
 def test_a_notebook_shows_the_summary_of_a_fitted_model(tmp_path):
     X, y = mixed_table()
     model = SIANRegressor(**light("spline"))
