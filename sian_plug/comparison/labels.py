@@ -63,4 +63,6 @@ def as_text(value: Any) -> str:
     """A swept value, which may be a number, a word, a list or a plugin."""
     if isinstance(value, dict) and "name" in value:
         return str(value["name"])
+    if isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        return "+".join(map(as_text, value))
     return str(value).removesuffix(".0" * isinstance(value, float))

@@ -13,7 +13,7 @@ from sian_plug.contract.rows import Array
 from sian_plug.fitting.pilot import Pilot
 from sian_plug.fitting.scales import chosen_objective
 from sian_plug.fitting.stretches import FEWEST, excess, serial_excess, stretch_length, stretches
-from sian_plug.tables.cells import labels
+from sian_plug.tables.cells import combinations_of, labels
 from sian_plug.tables.columns import Column
 from sian_plug.tables.copies import with_copies_together
 from sian_plug.tables.partial_dates import TIME
@@ -25,6 +25,7 @@ from sian_plug.tables.sorting import is_written_out, sort_keys
 FEWEST_ROWS = 2 * FEWEST
 EARLY = 0.75  # of the rows in time, which leaves out any that will be test rows
 MOST_KEYS = 6  # of a sorted table, among which every triple is fitted
+MEASURED = 0.9  # the share of the different rows that have a target of their own
 MISFIT = 0.001  # splines may miss this share of a smooth function, which is no noise
 
 
@@ -45,10 +46,16 @@ class Relation:
         return f"Neighbours in the order of {repr(self.column) if self.column else 'the table'}"
 
 
+def _are_measured(rows: ParsedRows) -> bool:
+    """Whether nearly every counted row has a target of its own, which no separate cases share."""
+    columns = [*(rows.frame[name] for name in rows.frame), pd.Series(rows.y)]
+    return len(np.unique(rows.y)) > MEASURED * len(np.unique(combinations_of(columns, len(rows))))
+
+
 def with_dependence(table: ParsedTable, is_independent: bool = False) -> ParsedTable:
     """The table with its copies as groups and, unless the user named some, its related rows."""
     given = table.rows.design
-    if not table.is_counted:
+    if not table.is_counted or _are_measured(table.rows):
         table = replace(table, rows=with_copies_together(table.rows, table.schema))
     rows, copies = table.rows, table.rows.design.groups
     if is_independent or given.groups is not None or len(rows) < FEWEST_ROWS:

@@ -136,6 +136,9 @@ def _sides(
         sides[j] = int(np.clip(np.count_nonzero(counts[j] >= least), 2, most))
         if len(kept := np.sort(counts[j])[-sides[j] :]):
             cells *= kept.mean() / rows
+    for j in counts.keys() - sides.keys():
+        if len(own := counts[j]) > MOST_VALUES:  # missing or heavy values fill none of its ranges
+            cells *= own[own < own.sum() / MOST_BINS[1]].sum() / rows
     waiting = sorted(counts.keys() - sides.keys(), key=lambda j: (len(counts[j]), j))
     while waiting:
         size = len(counts[j := waiting.pop(0)])

@@ -24,7 +24,7 @@ def solidity_of(rulers: Sequence[Ruler], histograms: Sequence[GridFunction], X: 
     by_feature = {ruler.feature: ruler for ruler in rulers}
     inside = (each for each in histograms if by_feature.keys() >= {*each.grid.term})
     joint = [_density(each, X, by_feature) for each in inside if len(each.grid.term) > 1]
-    own = mesh([_own_density(ruler) for ruler in rulers])
+    own = mesh([_own_density(ruler) / _spread_share(ruler) for ruler in rulers])
     return np.asarray(np.minimum(np.min([*joint, *own.T], axis=0) / SPARSE, 1))
 
 
@@ -33,6 +33,12 @@ def _own_density(ruler: Ruler) -> Array:
     if ruler.is_discrete:
         return ruler.weight * max(len(ruler), 2) / LENIENCE
     return ruler.weight * np.where(np.isnan(ruler.values), MOST_VALUES, ruler.known)
+
+
+def _spread_share(ruler: Ruler) -> float:
+    """The share of the rows that lie along a number line. Many zeros don't make the rest sparse."""
+    is_spread = ~(ruler.is_spike | np.isnan(ruler.values))
+    return 1 if ruler.is_discrete else float(ruler.weight[is_spread].sum()) or 1
 
 
 def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Array:

@@ -82,7 +82,7 @@ def sweep_chart(sweep: Sweep, labels: Sequence[str]) -> Chart:
             Series("dots", at, mean, readout=readout, **look),
         ]
     title = f"{sweep.table}: {score} against {sweep.varied}"
-    caption = ["Whiskers: one standard error."]
+    caption = ["Whiskers: one standard error."] * any(any(each.errors) for each in sweep.curves)
     summary = f"{title}, for each method."
     return Chart(x, Axis.over(score, ends), summary, series, title=title, key=key, caption=caption)
 

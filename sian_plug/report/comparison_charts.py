@@ -41,7 +41,7 @@ def score_chart(contest: Contest) -> Chart:
         ],
         title=contest.aim.capitalize(),
         key=[*dict.fromkeys(kinds)],
-        caption=["Whiskers: one standard error."],
+        caption=["Whiskers: one standard error."] * bool(errors.any()),
         in_rows=True,
     )
 

@@ -193,8 +193,12 @@ def trend(sweep: Sweep) -> str:
     for curve in (each for each in sweep.curves if {*ends} <= {*each.positions}):
         at = list(map(curve.positions.index, ends))
         first, last = scores[curve.label] = [curve.means[k] for k in at]
-        is_clear = abs(last - first) > 2 * math.hypot(*(curve.errors[k] for k in at))
-        verb = ("rises" if last > first else "falls") if is_clear else "stays within its errors"
+        noise = 2 * math.hypot(*(curve.errors[k] for k in at))
+        verb = "rises" if last > first else "falls"
+        if abs(last - first) <= noise:
+            verb = "stays within its errors"
+        elif not noise:
+            verb = "moves, with no errors to judge that by,"
         figures = " to ".join(amount(each, digits=3) for each in (first, last))
         moves.setdefault(verb, []).append(f"{curve.label} ({figures})")
     if not scores:

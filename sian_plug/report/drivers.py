@@ -9,7 +9,7 @@ import numpy as np
 from sian_plug.contract.terms import Term
 from sian_plug.grids.functions import points_at
 from sian_plug.model.additive import Model
-from sian_plug.model.components import MOST_DRAWN_FEATURES, Component
+from sian_plug.model.components import Component
 from sian_plug.plots.effects import OTHER, Effects
 from sian_plug.plots.extremes import extremes_of
 from sian_plug.plots.text import amount, counted, listed
@@ -18,6 +18,7 @@ from sian_plug.report.term_cards import NOTHING, REAL, twin_of
 
 STEADY = 0.9  # an effect rises or falls if it has this correlation with its feature's ranks
 MOST_PARTNERS = 3
+CANCEL = "They partly cancel, so read their sum."
 
 
 @dataclass(frozen=True)
@@ -66,19 +67,13 @@ class Drivers:
 
     def push(self, features: Term, output: int) -> str:
         """Which way a feature or a group moves the prediction."""
-        own = self._alone(features, output) if len(features) == 1 else self._together(features)
-        chosen = (each for each in self._effects.components if not each.implied)
+        own = self._alone(features, output) if len(features) == 1 else CANCEL
+        terms = self._effects.components
+        chosen = (each for each in terms if not each.implied and (each.p_value or 0) <= REAL)
         others = (j for each in chosen if {*features} & {*each.term} for j in each.term)
         names = [self._effects.scales[j].name for j in dict.fromkeys(others) if j not in features]
         names[MOST_PARTNERS:] = ["others"] * (len(names) > MOST_PARTNERS)
         return own + (f" The effect depends on {listed(names)}." if names else "")
-
-    def _together(self, group: Term) -> str:
-        if len(group) <= MOST_DRAWN_FEATURES and not self._effects.classes:
-            view = self.view(group, True)
-            if ends := [amount(each.value, view.unit, view.digits) for each in extremes_of(view)]:
-                return "They partly cancel, and their sum runs from {} to {}.".format(*ends)
-        return "They partly cancel, so read their sum."
 
     def _alone(self, term: Term, output: int) -> str:
         view, own = self.view(term, False).of_output(output), self._components[term]
@@ -87,7 +82,7 @@ class Drivers:
             f"Its effect can't be told from that of {self._effects.label(twin)}." if twin else ""
         )
         is_chance = (own.p_value or 0) > REAL and not twin
-        if own.importance < NOTHING or is_chance or not extremes_of(view):
+        if own.importance < NOTHING or is_chance or view.may_be_nothing:
             return doubt or "It has no clear effect of its own."
         way = self._favouring(term, output) if self._effects.classes else _direction(view)
         return f"{way} {doubt}".strip()
@@ -105,16 +100,20 @@ class Drivers:
         added = effects.evaluate(term, points_at(term, [ruler.values], len(effects.scales)))
         best = int(np.where(is_own, added[:, output], -np.inf).argmax())
         share, rows = amount(shares[best], "share"), counted(int(means.rows[best]), "row")
-        return f"Favoured most at {means.place([best])}, where {share} of {rows} are of this class."
+        return (
+            f"Favoured most at {means.place([best])}, where this class makes up {share} ({rows})."
+        )
 
 
 def _direction(view: View) -> str:
-    (ruler,), trend = view.rulers, ""
+    if not (ends := extremes_of(view)):
+        return "Its effect lies where the rows are few."
+    (ruler,), (lowest, highest), trend = view.rulers, ends, ""
     weight, values = ruler.weight[: ruler.known], view.values[: ruler.known, 0]
-    if not (ruler.is_labelled or ruler.scale.names) and np.ptp(values):
+    is_slight = np.ptp(values) < (highest.value - lowest.value) / 2  # beside the missing value's
+    if not (ruler.is_labelled or ruler.scale.names or is_slight):
         covariance = np.cov([weight.cumsum() - weight / 2, values], aweights=weight, ddof=0)
         if abs(covariance[0, 1]) > STEADY * np.sqrt(covariance.diagonal().prod()):
             verb = "raises" if covariance[0, 1] > 0 else "lowers"
             trend = f"More of it mostly {verb} the prediction. "
-    lowest, highest = extremes_of(view)
     return f"{trend}Lowest at {lowest.said}, and highest at {highest.said}."

@@ -44,7 +44,8 @@ def make_up(effects: Effects) -> str:
     kinds = [each.evidence for each in effects.components if len(each.term) > 1]
     total, mains = len(effects.components), len(effects.components) - len(kinds)
     if not kinds:
-        return f"It is a plain sum of {counted(total, 'term')}, each of one feature."
+        many = f"It is a plain sum of {total} terms, each of one feature."
+        return "It has 1 term, of one feature." if total == 1 else many
     return (
         f"It is a plain sum of {total} terms: {counted(mains, 'main effect')} and "
         f"{counted(len(kinds), 'interaction')}, in which one feature's effect depends on another."

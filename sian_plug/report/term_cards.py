@@ -52,7 +52,9 @@ def group_content(effects: Effects, group: Term, effect: View) -> list[dict[str,
     return [
         {
             "cuts": _cuts(effects, group, own, None, "What they add together"),
-            "sentences": [_ends("Where the plot is solid, their sum", own)],
+            "sentences": [
+                "The rows may lie along a thinner ridge than the solid part of the plot."
+            ],
         }
         for own in map(effect.of_output, range(len(effects.intercept)))
     ]

@@ -38,7 +38,8 @@ def tidy_labels(cells: pd.Series) -> pd.Series:
         return texts
     notes.warning(
         f"In column {cells.name!r}, spellings such as {varied[0][0]!r} and {varied[0][1]!r} count "
-        "as one label. Give it the kind category to keep them apart."
+        "as one label. Give it the kind category to keep them apart.",
+        extra={"kept": f"In column {cells.name!r}, several spellings count as one label."},
     )
     usual = {text: each[0] for each in varied for text in each}
     return texts.mask(texts.isin(usual), texts.map(usual))

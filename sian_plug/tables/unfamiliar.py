@@ -56,7 +56,7 @@ class Unfamiliar:
             notes.warning(
                 f"Column {name!r} has {what}{example}, {count}, starting with row "
                 f"{first.index[0]}. It counts as {stand_in}.",
-                extra={"kept": f"In the test rows, the column {name!r} has {what}."},
+                extra={"kept": f"Column {name!r} has test cells that are unlike any in training."},
             )
         if others := [name for (name, _, _), _ in found[MOST_NOTES:]]:
             notes.warning(

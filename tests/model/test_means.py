@@ -102,7 +102,8 @@ def test_a_rare_event_gets_fewer_cells():
     rows, link = random_rows(Logistic(), 3000)
     rare = Rows(rows.X, 1.0 * (np.arange(3000) < 40), rows.weight, rows.offset)
     sizes = [len(means_of(each, link, Logistic())[0,].bins[0].lows) for each in (rows, rare)]
-    assert sizes == [30, 8]
+    known = np.mean(~np.isnan(rows.X[:, 0]))  # only those rows can fill a range
+    assert sizes == [30, int(40 * known / 5)] == [30, 7]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -97,6 +97,8 @@ def test_a_trend_is_called_one_only_beyond_the_errors():
         "On t, as rows goes from 10 to 100, MSE falls for a (3 to 1). It stays within its errors "
         "for b (2 to 1.9). The lead passes from b to a."
     )
+    alone = Sweep("t", Measure("mse", "lower"), "rows", [Curve("a", [10, 100], [3, 1], [0, 0])])
+    assert "no errors to judge" in trend(alone) and "falls" not in trend(alone)
 
 
 @pytest.mark.slow

@@ -90,6 +90,24 @@ def test_features_that_cancel_have_one_share_and_a_map_of_their_sum(page_of):
     assert reader.card("lat").locator("[data-share]").inner_text().startswith("part of")
 
 
+@pytest.mark.parametrize(("filler", "share"), [(0, 0.9), (np.nan, 0.6)])
+def test_a_feature_that_is_mostly_zero_or_missing_has_its_direction_and_its_means(filler, share):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"gain": np.where(rng.random(900) < share, filler, rng.uniform(1, 10, 900))})
+    model = SIANRegressor(**light("spline")).fit(X, X.gain.fillna(5) + rng.normal(0, 0.3, 900))
+    assert re.search(r"Lowest at gain = [01].*, and highest at gain = (9|10)", model._repr_html_())
+    (means,) = model.model_.means.values()
+    assert means.rows.sum() == len(X)
+
+
+def test_a_flat_curve_beside_a_missing_value_is_given_no_direction():
+    for rng in map(np.random.default_rng, range(4)):
+        X = pd.DataFrame({"m": np.where(rng.random(600) < 0.3, np.nan, rng.normal(size=600))})
+        model = SIANRegressor(**light("spline")).fit(X, 2 * X.m.isna() + rng.normal(0, 0.3, 600))
+        assert "highest at m = (missing)" in (html := model._repr_html_())
+        assert "More of it" not in html
+
+
 def test_a_feature_with_a_twin_is_not_called_chance(page_of):
     rng = np.random.default_rng(0)
     heat = rng.normal(size=400)
@@ -119,7 +137,7 @@ def test_a_class_has_its_own_scores_and_is_favoured_only_where_it_occurs(tmp_pat
         own[k] = 0
         assert f"{mistaken:.1%} as {'uvwxyz'[own.argmax()]}" in text
         assert mistaken == pytest.approx(own.max(), abs=6e-4)
-        pattern = r"Favoured most at (\w) = (.*?), where (\S+) of (\S+) rows"
+        pattern = r"Favoured most at (\w) = (.*?), where this class makes up (\S+) \((\S+) rows"
         for feature, value, share, count in re.findall(pattern, reader.text(".drivers:visible")):
             rows, places = rows_at(train, {feature: value}), places + 1
             assert numbers(f"{share} {count}") == shown([np.mean(rows.y == name), len(rows)])
@@ -148,12 +166,13 @@ def test_the_notes_of_a_fit_reach_the_page_but_no_value_of_a_row_does(tmp_path, 
     assert not re.search(r"12345|row \d|\.csv", " ".join(model.model_.history.notes))
 
 
-def test_a_model_keeps_no_cell_of_a_test_row_in_its_notes(tmp_path):
+def test_a_model_keeps_no_odd_cell_in_its_notes(tmp_path):
     X, y = planted_pair()
     table = X.assign(y=y, ward=np.where(X.index == 700, "Secret ward", np.where(X.d > 0, "u", "v")))
+    table.loc[[3, 4], "ward"] = "Secret wing", "SECRET WING"
     model, *_ = run(tmp_path, table[:600], table[600:], f"--target y {SPLINE} --K 1")
-    (note,) = (each for each in model.model_.history.notes if "ward" in each)
-    assert not re.search(r"Secret|row \d", note)
+    notes = [each for each in model.model_.history.notes if "ward" in each]
+    assert len(notes) == 2 and not re.search(r"(?i)secret|row \d", " ".join(notes))
 
 
 def test_a_notebook_shows_the_summary_of_a_fitted_model(tmp_path):

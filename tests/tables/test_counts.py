@@ -192,10 +192,20 @@ def test_a_users_own_model_is_probed_around_the_expanded_rows():
 
 def test_expanded_rows_are_no_copies(caplog):
     X, y = planted_pair(200)
-    frame = X.assign(y=y, n=3)
+    frame = X.assign(y=y.round(), n=3)
     assert parsed(frame, counts="n").rows.design.groups is None
     assert "repeat" not in caplog.text
     assert parsed(written_out(frame)).rows.design.groups is not None
+
+
+def test_a_measured_target_is_not_learnt_by_heart_from_its_counts():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2600, 3))
+    y = X[:, 0] + rng.normal(0, 0.3, 2600)
+    model = SIANRegressor(K=1).fit(X[:600], y[:600], counts=rng.integers(1, 6, 600))
+    assert np.std(model.predict(X[600:]) - y[600:]) < 0.32
+    low, high = model.predict_interval(X[600:], 0.9).to_numpy().T
+    assert np.mean((low <= y[600:]) & (y[600:] <= high)) == pytest.approx(0.9, abs=0.04)
 
 
 def test_columns_are_judged_by_the_rows_that_they_stand_for():
