@@ -18,7 +18,7 @@ import tasks
 from harness import Result, Setting, in_parallel, main, timed
 from scale import Cost, apart, peak, within_limits
 from sian_plug import SIANRegressor, Table, detect
-from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.preparation.data_options import DataOptions
 from truth import in_most_draws, over_draws, sized
 
 SENSORS = ["T1", "RH_1", "T2", "RH_3", "T6", "Press_mm_hg"]

@@ -19,10 +19,10 @@ import tasks
 from harness import Result, Setting, main
 from sian_plug import Feature, Job, Problem, Rows, SIANRegressor, installed
 from sian_plug.contract.families import SquaredError
-from sian_plug.tables.files import read_table
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.schema import Schema
+from sian_plug.tables.files.loading import read_table
 from sian_plug.tables.reading import ReadOptions
-from sian_plug.tables.schema import Schema
 
 TRIES = 3
 SIAN_PLUG = ("-m", "sian_plug")

@@ -32,7 +32,7 @@ from sian_plug.contract.selection import (
 )
 from sian_plug.contract.suites import Suite, SuiteTable
 from sian_plug.contract.terms import Term, closure, subsets
-from sian_plug.fitting.scorers import Metrics, Recovery, Stability, TrainMetrics
+from sian_plug.fitting.scoring.scorers import Metrics, Recovery, Stability, TrainMetrics
 from sian_plug.grids.knots import knot_rank, knots_of
 from sian_plug.plugging.options import bounded
 from sian_plug.search.dependence import Dependences, predict_each
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from sian_plug.estimators.loading import load
     from sian_plug.estimators.regressor import SIANRegressor
     from sian_plug.estimators.survival import SIANSurvival
-    from sian_plug.fitting.sources import read_features
+    from sian_plug.fitting.preparation.sources import read_features
     from sian_plug.grids.bases import Axis, KnotGrid
     from sian_plug.grids.functions import GridFunction
     from sian_plug.plugging.registry import Registry, hookimpl, installed
@@ -160,7 +160,7 @@ _LAZY = {
     "Detected": "api.detected",
     "Results": "api.results",
     "load": "estimators.loading",
-    "read_features": "fitting.sources",
+    "read_features": "fitting.preparation.sources",
     **dict.fromkeys(("Decomposition", "decompose"), "decomposition.decompose"),
     # These import SciPy.
     **dict.fromkeys(("Axis", "KnotGrid"), "grids.bases"),

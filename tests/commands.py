@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from helpers import LIGHT, LIGHT_XGBOOST
 from sian_plug.cli import app
 from sian_plug.cli.output import USER_MISTAKE
-from sian_plug.comparison.isolation import isolated
+from sian_plug.comparison.running.isolation import isolated
 
 
 def settings(options):

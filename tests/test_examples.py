@@ -10,7 +10,7 @@ import pytest
 from commands import sian_plug
 from sian_plug import load
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[1] / "docs" / "topics"
 
 
 def run(text):

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from sian_plug.files.outputs import require_page_name, write_text
 from sian_plug.model.changes import Difference
-from sian_plug.report.changes import change_record, change_sheets, changes_page, verdicts
+from sian_plug.report.model.changes import change_record, change_sheets, changes_page, verdicts
 from sian_plug.report.sheets import plain, printed, show_sheet
 
 TERMS = {"features": object, "size": float, "p_value": float, "changed": bool}

@@ -14,8 +14,8 @@ from sian_plug.contract.datasets import Dataset
 from sian_plug.contract.detection import Detector, Heredity
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
-from sian_plug.fitting.own_models import is_model
 from sian_plug.fitting.timing import StageTimer
+from sian_plug.own_models.black_box import is_model
 from sian_plug.plugging.choices import OBJECTIVE, REFERENCE, Choices
 from sian_plug.plugging.options import checked
 from sian_plug.tables.arguments import frame_of

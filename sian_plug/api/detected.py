@@ -5,9 +5,9 @@ from html import escape
 import pandas as pd
 
 from sian_plug.fitting.records import DetectRecord
-from sian_plug.report.pages import render
+from sian_plug.report.pages.rendering import render
 from sian_plug.report.sheets import printed
-from sian_plug.report.terminal import detection_heading, detection_sheets, show_detection
+from sian_plug.report.terminal.runs import detection_heading, detection_sheets, show_detection
 from sian_plug.search.recovery import OF_THE_RANKING
 
 EVERY_TERM = "`candidates`"

@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 from sian_plug.contract.errors import SianError, option, unknown
 from sian_plug.contract.plugin import Plugin
 from sian_plug.fitting.constraints import named_terms
-from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import checked
 from sian_plug.tables.arguments import frame_of
-from sian_plug.tables.design import ROLES
+from sian_plug.tables.encoding.regrouping import caps_of, merges_of
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
-from sian_plug.tables.regrouping import caps_of, merges_of
+from sian_plug.tables.rows.design import ROLES
 
 Keywords = Mapping[str, Any]
 Fields = TypeVar("Fields", DataOptions, Choices, ReadOptions)

@@ -15,10 +15,10 @@ from sian_plug.comparison.results import as_json, from_json, read_results
 from sian_plug.comparison.scoring import require_ranking
 from sian_plug.comparison.summary import summarized
 from sian_plug.contract.errors import SianError
-from sian_plug.report import result_files
-from sian_plug.report.comparison import short_sheets, show_comparison
-from sian_plug.report.figures import figures
-from sian_plug.report.pages import render
+from sian_plug.report.comparison import result_files
+from sian_plug.report.comparison.all_sheets import short_sheets, show_comparison
+from sian_plug.report.comparison.figures import figures
+from sian_plug.report.pages.rendering import render
 from sian_plug.report.sheets import printed
 
 

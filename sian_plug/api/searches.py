@@ -7,20 +7,20 @@ import pandas as pd
 
 from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords
+from sian_plug.api.own_search import OwnSearch
 from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.folds import training_of
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.own_searches import OwnSearch
 from sian_plug.fitting.records import DetectRecord, search_record, table_record
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
 from sian_plug.tables.arguments import has_names, located, target_of
-from sian_plug.tables.design import ROLES
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
+from sian_plug.tables.rows.design import ROLES
 
 
 def search(given: Keywords, timer: StageTimer, y: Any = None, model: Any = None) -> DetectRecord:

@@ -11,23 +11,23 @@ import numpy as np
 from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords, listed
 from sian_plug.api.suites import suite_of, within
-from sian_plug.comparison.board import Watch
 from sian_plug.comparison.comparison import Comparison, Judging, RunSettings
 from sian_plug.comparison.labels import NO_BACKEND
 from sian_plug.comparison.methods import COMBINED, MethodGrid
 from sian_plug.comparison.records import Record
 from sian_plug.comparison.results import AT_THE_TOP
+from sian_plug.comparison.running.scheduler import Watch
 from sian_plug.comparison.scoring import DEFAULT_SCORERS, measures_of, require_ranking
 from sian_plug.comparison.stored import stored_results
 from sian_plug.comparison.summary import summarized
 from sian_plug.contract.errors import SianError, notes, option, unknown
 from sian_plug.fitting.constraints import Constraints
-from sian_plug.fitting.data_options import DataOptions
+from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import checked
 from sian_plug.plugging.registry import installed
-from sian_plug.report.result_files import require_own
+from sian_plug.report.comparison.result_files import require_own
 
 DEFAULTS = {part: getattr(Choices, part) for part in (*COMBINED, "K")} | {"folds": 3, "repeats": 1}
 # What is run if no detector, backend or baseline is named. It is about the detectors, and

@@ -8,7 +8,7 @@ from sian_plug.cli import parameters as p
 from sian_plug.cli.output import PLUGIN_FAILED, show, watched_timer, working
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed
-from sian_plug.report.plugin_sheets import Verdicts, show_verdicts
+from sian_plug.report.terminal.plugins import Verdicts, show_verdicts
 
 
 @p.taking(p.PLUGIN_OPTIONS)

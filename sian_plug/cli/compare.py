@@ -52,7 +52,7 @@ def compare(
     from sian_plug.api.results import Results
     from sian_plug.api.study import NO_EFFECT_ON_RESULTS, Study
     from sian_plug.comparison import results
-    from sian_plug.report.comparison import show_comparison
+    from sian_plug.report.comparison.all_sheets import show_comparison
 
     with working():
         swept = p.assignments(sweep, "--sweep", "[KIND.]NAME.OPTION=A,B")

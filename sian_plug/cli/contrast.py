@@ -41,15 +41,15 @@ def contrast(
 
     from sian_plug.api import keywords
     from sian_plug.model.contrasts import contrast_of
-    from sian_plug.model.storage import load_model
-    from sian_plug.plots.effects import Effects
+    from sian_plug.model.storage.format import load_model
     from sian_plug.plots.forest import draw_forest, size_of
     from sian_plug.plots.saving import require_figure_name, write_figure
-    from sian_plug.report.contrasts import contrast_record, contrast_sheet
+    from sian_plug.plots.views.effects import Effects
     from sian_plug.report.sheets import show_sheet
-    from sian_plug.tables.design import sizes_of
+    from sian_plug.report.terminal.contrasts import contrast_record, contrast_sheet
     from sian_plug.tables.names import column_of
     from sian_plug.tables.new_rows import read_new, without_empty_rows
+    from sian_plug.tables.rows.design import sizes_of
 
     with working():
         if plot:

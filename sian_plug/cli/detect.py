@@ -10,7 +10,7 @@ from sian_plug.cli.output import show, watched_timer, working
 def detect(context: typer.Context, as_json: p.Json = False) -> None:
     """Rank the terms of each order on all rows, and fit no additive model."""
     from sian_plug.api.searches import search
-    from sian_plug.report.terminal import show_detection
+    from sian_plug.report.terminal.runs import show_detection
 
     with working(), watched_timer() as timer:
         record = search(p.keywords(context), timer)

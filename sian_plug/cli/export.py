@@ -33,7 +33,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a saved model as rating tables, as a SQL query or as JSON."""
-    from sian_plug.model.storage import load_model
+    from sian_plug.model.storage.format import load_model
 
     kept = [name.strip() for names in keep or () for name in names.split(",")]
     with working():

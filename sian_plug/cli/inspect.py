@@ -10,7 +10,7 @@ from sian_plug.cli.output import show, working
 def inspect(context: typer.Context, as_json: p.Json = False) -> None:
     """Show how each column of a table is read."""
     from sian_plug.api import keywords
-    from sian_plug.report.inspection import inspection, show_inspection
+    from sian_plug.report.terminal.inspection import inspection, show_inspection
 
     with working():
         record = inspection(keywords.data_options(p.keywords(context)))

@@ -9,7 +9,7 @@ from sian_plug.cli.parameters import Json
 from sian_plug.contract.plugin import KINDS
 from sian_plug.plugging.options import options_of, storable
 from sian_plug.plugging.registry import installed
-from sian_plug.report.plugin_sheets import Listing, show_plugins
+from sian_plug.report.terminal.plugins import Listing, show_plugins
 
 plugins = typer.Typer(cls=Group)
 plugins.command(cls=Command)(check)

@@ -58,8 +58,8 @@ def predict(
     """Predict each row of a table with a saved model."""
     from sian_plug.api import keywords
     from sian_plug.cli.scoring import Scoring
-    from sian_plug.model.storage import load_model
-    from sian_plug.tables.writing import write_csv, write_table, writer_for
+    from sian_plug.model.storage.format import load_model
+    from sian_plug.tables.files.writing import write_csv, write_table, writer_for
 
     # Python's last search for garbage takes a tenth of a short run; all files are closed by then.
     atexit.register(gc.freeze)

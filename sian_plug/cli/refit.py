@@ -31,10 +31,10 @@ def refit(
     from sian_plug.api import keywords
     from sian_plug.estimators.loading import load
     from sian_plug.tables.cells import labels
+    from sian_plug.tables.encoding.parsing import Parser
     from sian_plug.tables.names import column_of
     from sian_plug.tables.new_rows import read_new, without_empty_rows
-    from sian_plug.tables.parsing import Parser
-    from sian_plug.tables.target import TargetCells
+    from sian_plug.tables.rows.target import TargetCells
 
     with working():
         require_model_files(save, report, model_file, data)

@@ -20,7 +20,7 @@ def report(
     out: Annotated[Path, typer.Option(help="The HTML file to write.", metavar="FILE")],
 ) -> None:
     """Write one page that shows a saved model. It needs no data, and opens offline."""
-    from sian_plug.model.storage import load_model
+    from sian_plug.model.storage.format import load_model
 
     with working(), watched_timer() as timer:
         require_model_files(None, out, model_file)
@@ -37,7 +37,7 @@ def require_model_files(save: Path | None, report: Path | None, *inputs: Path | 
 
 
 def write_report(model: "Model", path: Path, timer: StageTimer) -> None:
-    from sian_plug.report.model_page import model_page
+    from sian_plug.report.model.page import model_page
 
     with timer.stage("report") as job:
         write_text(path, model_page(model, job.progress))

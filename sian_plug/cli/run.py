@@ -22,8 +22,8 @@ def run(
 ) -> None:
     """Find the interactions, fit an additive model on them, and test it."""
     from sian_plug.cli.experiment import experiment
-    from sian_plug.model.storage import save_model
-    from sian_plug.report.terminal import show_run
+    from sian_plug.model.storage.format import save_model
+    from sian_plug.report.terminal.runs import show_run
 
     with working(), watched_timer() as timer:
         require_model_files(save, report, context.params["data"], context.params["test"])

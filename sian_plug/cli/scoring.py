@@ -7,11 +7,11 @@ from pathlib import Path
 import pandas as pd
 
 from sian_plug.model.additive import Model
+from sian_plug.tables.encoding.deciding_rows import joined, precedents
+from sian_plug.tables.encoding.unfamiliar import Unfamiliar
 from sian_plug.tables.names import columns_of
 from sian_plug.tables.new_rows import lined_up, read_new_parts, without_empty_rows
-from sian_plug.tables.precedents import joined, precedents
 from sian_plug.tables.reading import Kind, ReadOptions
-from sian_plug.tables.unfamiliar import Unfamiliar
 
 PART_ROWS = 20_000
 

@@ -15,11 +15,11 @@ from sian_plug.fitting.detection import Detection
 from sian_plug.fitting.folds import Fold
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.pipeline import model_stage, search_stage
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
+from sian_plug.fitting.preparation.true_terms import TrueTerms
 from sian_plug.fitting.records import Candidate, TermRecord, candidate_records, term_records
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
-from sian_plug.fitting.true_terms import TrueTerms
 from sian_plug.plugging.guards import link_of
 
 BAND_LEVEL = 0.95

@@ -10,17 +10,17 @@ from itertools import chain, product
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sian_plug.comparison import workers
-from sian_plug.comparison.board import Keys, Watch, settle
 from sian_plug.comparison.cells import Found, cell_stage
-from sian_plug.comparison.fingerprints import forget_sources, source_digest, versions
 from sian_plug.comparison.labels import NO_BACKEND
 from sian_plug.comparison.loading import Draw, Source, load, sources
 from sian_plug.comparison.methods import Contender, MethodGrid
-from sian_plug.comparison.outcomes import Outcome
 from sian_plug.comparison.records import Cell, PluginEntry, Record, SuiteEntry, TableEntry
+from sian_plug.comparison.running import workers
+from sian_plug.comparison.running.fingerprints import forget_sources, source_digest, versions
+from sian_plug.comparison.running.outcomes import Outcome
+from sian_plug.comparison.running.scheduler import Keys, Watch, settle
+from sian_plug.comparison.running.store import Store
 from sian_plug.comparison.scoring import measures_of, require_ranking, with_joint_scores
-from sian_plug.comparison.store import Store
 from sian_plug.comparison.stored import identity, joined, require_same_draws, stored_results
 from sian_plug.comparison.summary import summarized
 from sian_plug.comparison.sweeps import Sweeps
@@ -28,9 +28,9 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.scoring import Scorer
 from sian_plug.contract.suites import Suite
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.preparation import accepted_by
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.fitting.preparation.training_set import accepted_by
 from sian_plug.fitting.stage import Stage
 from sian_plug.plugging.options import storable
 from sian_plug.plugging.registry import installed

@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sian_plug.comparison.fingerprints import digest
-from sian_plug.comparison.outcomes import Outcome
 from sian_plug.comparison.records import Contents, DrawRecord, Swept
+from sian_plug.comparison.running.fingerprints import digest
+from sian_plug.comparison.running.outcomes import Outcome
+from sian_plug.comparison.running.workers import Workers, collect
 from sian_plug.comparison.sweeps import Point
-from sian_plug.comparison.workers import Workers, collect
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.errors import SianError, notes, option, without_notes
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job, Problem
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import Fold, folds_of
-from sian_plug.fitting.preparation import Accepts
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.fitting.preparation.training_set import Accepts
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.options import options_of
 

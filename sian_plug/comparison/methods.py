@@ -6,8 +6,8 @@ from itertools import product
 from typing import Any
 
 from sian_plug.comparison.labels import NO_BACKEND
-from sian_plug.comparison.outcomes import Outcome
 from sian_plug.comparison.records import MethodNames, Swept
+from sian_plug.comparison.running.outcomes import Outcome
 from sian_plug.comparison.sweeps import Point
 from sian_plug.contract.black_boxes import Baseline
 from sian_plug.contract.detection import Detector

@@ -1,4 +1,4 @@
-"""The results as JSON, and how those of earlier versions are read; docs/compare.md has the keys."""
+"""The results as JSON, with those of earlier versions; docs/topics/compare.md has the keys."""
 
 import gzip
 import json
@@ -13,7 +13,7 @@ from sian_plug.comparison.records import Contents, Record
 from sian_plug.comparison.scoring import measures_of, with_joint_scores
 from sian_plug.comparison.summary import summarized
 from sian_plug.contract.errors import SianError
-from sian_plug.fitting.scorers import Metrics, Recovery, Stability, TrainMetrics
+from sian_plug.fitting.scoring.scorers import Metrics, Recovery, Stability, TrainMetrics
 
 Json = dict[str, Any]
 

@@ -1,4 +1,4 @@
-"""Limits on the size of inputs, each checked before the work. docs/tables.md lists them."""
+"""Limits on the size of inputs, each checked before the work. docs/topics/tables.md lists them."""
 
 from pathlib import Path
 

@@ -19,10 +19,10 @@ from sian_plug.decomposition.averaging import fanova, pdp
 from sian_plug.decomposition.generalized import generalized
 from sian_plug.decomposition.task import DecompositionTask, Parts
 from sian_plug.model.components import Component, histograms
-from sian_plug.plots.effects import Effects, Scale
+from sian_plug.own_models.frames import Frames, Reader, encode
 from sian_plug.plots.plottable import Plottable
+from sian_plug.plots.views.effects import Effects, Scale
 from sian_plug.plugging.options import checked
-from sian_plug.tables.frames import Frames, Reader, encode
 
 if TYPE_CHECKING:
     from sian_plug.search.dependence import Predict

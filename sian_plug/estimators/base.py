@@ -27,29 +27,29 @@ from sian_plug.estimators.contrasting import Contrasting
 from sian_plug.estimators.own_reference import probing
 from sian_plug.files.outputs import require_page_name, write_text
 from sian_plug.fitting import pipeline
-from sian_plug.fitting.dependence import with_dependence
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.own_models import is_model
-from sian_plug.fitting.preparation import prepare
+from sian_plug.fitting.preparation.dependence import with_dependence
+from sian_plug.fitting.preparation.training_set import prepare
 from sian_plug.fitting.records import records_of_tests
 from sian_plug.fitting.refitting import like, read_as_before, refitted, roles_again
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.model.changes import Difference
-from sian_plug.model.storage import save_model
-from sian_plug.plots.effects import Effects
+from sian_plug.model.storage.format import save_model
+from sian_plug.own_models.black_box import is_model
 from sian_plug.plots.plottable import Plottable
+from sian_plug.plots.views.effects import Effects
 from sian_plug.plugging.choices import OBJECTIVE, Choices, named_objective
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import checked
 from sian_plug.plugging.registry import installed
 from sian_plug.tables.arguments import frame_of, has_names, located, target_of
-from sian_plug.tables.design import Design, Roles, sizes_of
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.regrouping import caps_of, merges_of
 from sian_plug.tables.reading import DateOrder, DecimalMark, Kind, Percent, ReadOptions
-from sian_plug.tables.regrouping import caps_of, merges_of
-from sian_plug.tables.roles import ParsedTable
-from sian_plug.tables.target import TargetCells
+from sian_plug.tables.rows.design import Design, Roles, sizes_of
+from sian_plug.tables.rows.roles import ParsedTable
+from sian_plug.tables.rows.target import TargetCells
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -422,7 +422,7 @@ class SIANEstimator(Plottable, Contrasting, BaseEstimator):  # type: ignore[misc
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write a self-contained HTML report of the model to `path`, as `sian-plug report` does."""
-        from sian_plug.report.model_page import model_page
+        from sian_plug.report.model.page import model_page
 
         check_is_fitted(self)
         require_page_name(Path(path))
@@ -630,7 +630,7 @@ class SIANEstimator(Plottable, Contrasting, BaseEstimator):  # type: ignore[misc
 
     def _repr_html_inner(self) -> str:
         """In a notebook, a fitted model shows the summary of its report."""
-        from sian_plug.report.model_page import model_summary
+        from sian_plug.report.model.page import model_summary
 
         return model_summary(self.model_) if hasattr(self, "model_") else estimator_html_repr(self)
 

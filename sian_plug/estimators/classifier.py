@@ -14,10 +14,10 @@ from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator, squeezed
 from sian_plug.model.additive import Model
 from sian_plug.tables.arguments import GivenLabels, labels_of
-from sian_plug.tables.design import Roles
-from sian_plug.tables.parsing import Parser
-from sian_plug.tables.roles import ParsedTable, parse_table
-from sian_plug.tables.target import TargetCells
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.rows.design import Roles
+from sian_plug.tables.rows.roles import ParsedTable, parse_table
+from sian_plug.tables.rows.target import TargetCells
 
 
 class SIANClassifier(ClassifierMixin, SIANEstimator):  # type: ignore[misc]

@@ -9,10 +9,10 @@ import pandas as pd
 
 from sian_plug.model.additive import Model
 from sian_plug.model.contrasts import Contrast, contrast_of
-from sian_plug.plots.effects import Effects
+from sian_plug.plots.views.effects import Effects
 from sian_plug.tables.arguments import located
-from sian_plug.tables.design import sizes_of
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.rows.design import sizes_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

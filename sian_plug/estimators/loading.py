@@ -14,7 +14,7 @@ from sian_plug.estimators.classifier import SIANClassifier
 from sian_plug.estimators.regressor import SIANRegressor
 from sian_plug.estimators.survival import SIANSurvival
 from sian_plug.fitting.constraints import Constraints
-from sian_plug.model.storage import load_model
+from sian_plug.model.storage.format import load_model
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import configure, options_of
 from sian_plug.plugging.registry import installed

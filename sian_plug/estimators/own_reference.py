@@ -5,12 +5,12 @@ from typing import Any
 
 from sian_plug.contract.errors import notes
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.own_models import OwnModel, Prober, columns_for
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.references import References
+from sian_plug.own_models.black_box import OwnModel, Prober, columns_for
+from sian_plug.own_models.decoding import Decoder, as_pandas
 from sian_plug.tables.arguments import has_names
-from sian_plug.tables.decoding import Decoder, as_pandas
-from sian_plug.tables.rows import ParsedRows
+from sian_plug.tables.rows.parsed import ParsedRows
 
 
 def probing(model: Any, method: Method, X: Any, rows: ParsedRows, training: TrainingSet) -> Method:

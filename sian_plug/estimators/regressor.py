@@ -14,10 +14,10 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator
-from sian_plug.tables.design import Roles
-from sian_plug.tables.parsing import Parser
-from sian_plug.tables.roles import ParsedTable, parse_table
-from sian_plug.tables.target import TargetCells, require_log_link
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.rows.design import Roles
+from sian_plug.tables.rows.roles import ParsedTable, parse_table
+from sian_plug.tables.rows.target import TargetCells, require_log_link
 
 NEEDS_EXPOSURE = (
     "This model was fitted with an exposure for each row, so new rows need `exposure` too. For "

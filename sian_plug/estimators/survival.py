@@ -11,12 +11,12 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
 from sian_plug.estimators.base import SHARED_DOC, SIANEstimator, given_roles
-from sian_plug.fitting.survival import concordance
+from sian_plug.fitting.scoring.survival import concordance
 from sian_plug.tables.arguments import target_of
-from sian_plug.tables.design import Design, Roles
-from sian_plug.tables.parsing import Parser
-from sian_plug.tables.roles import ParsedTable, parse_table
-from sian_plug.tables.target import TargetCells
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.rows.design import Design, Roles
+from sian_plug.tables.rows.roles import ParsedTable, parse_table
+from sian_plug.tables.rows.target import TargetCells
 
 NEEDS_EVENT = (
     "Give `event`: 1 for each row whose time ended in the event, and 0 if it was censored. It may "

@@ -1,4 +1,4 @@
-"""The JSON form of a model's tables; docs/export.md describes it."""
+"""The JSON form of a model's tables; docs/topics/export.md describes it."""
 
 import json
 from importlib.metadata import version

@@ -7,8 +7,8 @@ from math import isfinite
 
 from sian_plug.model.additive import Model
 from sian_plug.tables.cells import label
-from sian_plug.tables.columns import Column
-from sian_plug.tables.partial_dates import TIME
+from sian_plug.tables.encoding.columns import Column
+from sian_plug.tables.notation.partial_dates import TIME
 
 
 @dataclass(frozen=True)

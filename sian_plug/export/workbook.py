@@ -11,7 +11,7 @@ from sian_plug.contract.errors import SianError
 from sian_plug.export.rating_tables import Block, RatingTables
 from sian_plug.export.rule import BASELINE, first_sheet
 from sian_plug.model.additive import Model
-from sian_plug.tables.writing import SHEET_CELL, SHEET_COLUMNS, SHEET_ROWS
+from sian_plug.tables.files.writing import SHEET_CELL, SHEET_COLUMNS, SHEET_ROWS
 
 LONGEST_NAME = 31  # of a sheet, in UTF-16 units
 NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\'\x00-\x1f\U00010000-\U0010ffff]")

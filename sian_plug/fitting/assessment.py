@@ -6,10 +6,10 @@ import numpy as np
 
 from sian_plug.contract.rows import Rows
 from sian_plug.fitting.building import Built
-from sian_plug.fitting.checks import check_of
-from sian_plug.fitting.metrics import Scores, metrics
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.references import FittedReference
+from sian_plug.fitting.scoring.calibration import check_of
+from sian_plug.fitting.scoring.metrics import Scores, metrics
 from sian_plug.model.additive import Model
 from sian_plug.model.history import ScoredFit
 from sian_plug.model.means import Outcomes, means_by_term
@@ -47,7 +47,9 @@ def with_scores(
 
     checks = dict(history.checks)
     scores = history.metrics | {"tuning_mains": history.metrics["tuning_model"]}
-    scores |= {f"tuning_{name}": each for name, each in rivals(split.train, split.tuning).items()}
+    scores |= {
+        f"tuning_{name}": each for name, each in rivals(split.train, split.validation).items()
+    }
     if test is not None:
         link = model.link(test.X)
         scores["model"] = scores["mains"] = metrics(link, test, objective)

@@ -13,13 +13,13 @@ from sian_plug.contract.problem import Job, Monotone, Problem
 from sian_plug.contract.rows import Array, Rows, Units
 from sian_plug.contract.selection import Candidates, RankedTerms, Selection, Selector
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.checks import check_of
 from sian_plug.fitting.cross_validation import cross_validated, stops_by_luck
 from sian_plug.fitting.detection import Detection
-from sian_plug.fitting.metrics import Scores, metrics
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
+from sian_plug.fitting.scoring.calibration import check_of
+from sian_plug.fitting.scoring.error_path import traced_path
+from sian_plug.fitting.scoring.metrics import Scores, metrics
 from sian_plug.fitting.timing import StageTimer
-from sian_plug.fitting.tracing import traced_path
 from sian_plug.model.additive import BATCH_ROWS, Model
 from sian_plug.model.bands import BandMaker
 from sian_plug.model.baseline import BaselineHazard
@@ -31,7 +31,7 @@ from sian_plug.plugging.guards import contributions_of, selection_of, total_of
 from sian_plug.smoothing.cross_fitting import cross_fitted_changes
 from sian_plug.smoothing.posterior import Posterior
 from sian_plug.smoothing.sampling import thinned
-from sian_plug.tables.splits import ENOUGH_TUNING, Split
+from sian_plug.tables.rows.splits import ENOUGH_VALIDATION, Split
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def score_main_effects(
     """The scores that `build_model` would get without interactions, for a part of its work."""
     mains = _constrained(_candidates(detection.levels[:1], 1, theta, None), (), exclude).mains
     posed, objective = _Posed.of(training, monotone), training.target.objective
-    rows, tuning, job = training.all_rows, training.split.tuning, job.named("fit")
+    rows, tuning, job = training.all_rows, training.split.validation, job.named("fit")
     shapes = backend.fit(posed.problem, list(mains), job)
     scores = {"tuning_mains": metrics(posed.link(shapes, tuning.X), tuning, objective)}
     if test is not None:
@@ -179,7 +179,7 @@ def _select_and_fit(
     selector: Selector,
     backend: Backend,
 ) -> _Fit:
-    posed, tuning = _Posed.of(training, monotone), training.split.tuning
+    posed, tuning = _Posed.of(training, monotone), training.split.validation
     problem, whole, objective = posed.problem, posed.whole, training.target.objective
     with timer.stage("prune", job) as own_job:
         selection = selection_of(selector, problem, candidates, backend, own_job)
@@ -293,14 +293,14 @@ def _held_out(split: Split, fit: _Fit, link: Array, shift: Array) -> tuple[Rows,
 
     They are the tuning rows. If those are few, an exact fit can tell that link for every row.
     """
-    if isinstance(known := fit.errors, Posterior) and len(split.tuning) < ENOUGH_TUNING:
+    if isinstance(known := fit.errors, Posterior) and len(split.validation) < ENOUGH_VALIDATION:
         is_whole = (
             known.tails.keys() == known.bases.keys()
             and known.smoother.rows.X is fit.problem.train.X
         )
         if is_whole and not split.in_time:
             return split.rows, link + fit.units.scale * cross_fitted_changes(known.smoother)
-    return split.tuning, fit.tuning_link + shift
+    return split.validation, fit.tuning_link + shift
 
 
 def _shifted(units: Units, shift: Array) -> Units:

@@ -13,8 +13,8 @@ from sian_plug.contract.limits import MOST_ORDER
 from sian_plug.contract.problem import Monotone
 from sian_plug.contract.terms import Term, term_label
 from sian_plug.plugging.choices import Choices
-from sian_plug.tables.schema import Schema
-from sian_plug.tables.target import Target
+from sian_plug.tables.encoding.schema import Schema
+from sian_plug.tables.rows.target import Target
 
 Names = tuple[str, ...]
 SIGNS = {"up": 1, "down": -1}

@@ -11,8 +11,8 @@ from sian_plug.contract.problem import Job, Problem
 from sian_plug.contract.rows import Array, Rows
 from sian_plug.contract.terms import Term
 from sian_plug.plugging.guards import contributions_of
-from sian_plug.tables.design import Design
-from sian_plug.tables.splits import hold_out_test
+from sian_plug.tables.rows.design import Design
+from sian_plug.tables.rows.splits import hold_out_test
 
 FEWEST_STOPPED = 40  # fewer rows leave at most 6 to stop a fit by
 FOLDS, EFFORT = 3, 0.16  # a short fit is enough for so few rows

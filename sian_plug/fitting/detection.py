@@ -12,10 +12,10 @@ from sian_plug.contract.errors import Refusal, notes, option
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.own_models import OwnModel
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.references import FittedReference, best_reference
 from sian_plug.fitting.timing import StageTimer
+from sian_plug.own_models.black_box import OwnModel
 from sian_plug.plugging.guards import NoReference
 from sian_plug.plugging.metering import Metered
 from sian_plug.search import fis
@@ -63,7 +63,7 @@ def detect_terms(
     is_control = detector.rests_on in ("truth", "chance")
     with timer.stage("search", job) as own_job:
         evidence = Evidence.of(
-            training.split.tuning if is_fitted or is_control else training.all_rows,
+            training.split.validation if is_fitted or is_control else training.all_rows,
             training.schema.features,
             training.target.objective,
             probed.black_box if probed else NoReference(),

@@ -8,13 +8,13 @@ from sian_plug.contract.errors import without_notes
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Feature, Rows
 from sian_plug.contract.terms import Term, closure
-from sian_plug.fitting.influence import note_dominant_rows
-from sian_plug.fitting.preparation import Accepts, TrainingSet, anything, prepare
+from sian_plug.fitting.preparation.influence import note_dominant_rows
+from sian_plug.fitting.preparation.signals import Signal
+from sian_plug.fitting.preparation.training_set import Accepts, TrainingSet, anything, prepare
 from sian_plug.fitting.records import RowCounts
-from sian_plug.fitting.signals import Signal
-from sian_plug.tables.roles import ParsedTable
-from sian_plug.tables.rows import ParsedRows
-from sian_plug.tables.unfamiliar import note_unfamiliar
+from sian_plug.tables.encoding.unfamiliar import note_unfamiliar
+from sian_plug.tables.rows.parsed import ParsedRows
+from sian_plug.tables.rows.roles import ParsedTable
 
 
 @dataclass(frozen=True)

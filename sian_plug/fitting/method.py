@@ -14,7 +14,7 @@ from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.detection import SearchSettings
-from sian_plug.fitting.preparation import Accepts, TrainingSet, accepted_by
+from sian_plug.fitting.preparation.training_set import Accepts, TrainingSet, accepted_by
 from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import REFERENCE, Choices
 from sian_plug.plugging.maker import PluginMaker, with_parts

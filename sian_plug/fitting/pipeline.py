@@ -14,12 +14,12 @@ from sian_plug.fitting.building import build_model, score_main_effects
 from sian_plug.fitting.detection import Detection, detect_terms
 from sian_plug.fitting.folds import Fold
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.metrics import Scores
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.references import best_reference
 from sian_plug.fitting.removable import with_scale_marked
+from sian_plug.fitting.scoring.metrics import Scores
+from sian_plug.fitting.scoring.survival import note_disproportion
 from sian_plug.fitting.stage import Stage, run_all
-from sian_plug.fitting.survival import note_disproportion
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.plugging.options import storable

@@ -10,12 +10,12 @@ from sian_plug.contract.scoring import Scores
 from sian_plug.contract.terms import Term
 from sian_plug.model.additive import Model
 from sian_plug.model.components import negligible
-from sian_plug.tables.roles import ParsedTable
+from sian_plug.tables.rows.roles import ParsedTable
 
 if TYPE_CHECKING:  # these load scikit-learn, which `inspect` does without
     from sian_plug.fitting.detection import Detection
     from sian_plug.fitting.method import Method
-    from sian_plug.fitting.preparation import TrainingSet
+    from sian_plug.fitting.preparation.training_set import TrainingSet
 
 Names = Callable[[Term], Sequence[str]]
 

@@ -10,10 +10,10 @@ from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import Refusal, SianError
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Array
-from sian_plug.fitting.own_models import OwnModel
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
+from sian_plug.own_models.black_box import OwnModel
 from sian_plug.plugging.guards import link_of
 from sian_plug.plugging.maker import PluginMaker
 
@@ -101,7 +101,7 @@ def fit_reference(
 def _adopted(
     training: TrainingSet, job: Job, timer: StageTimer, *, model: OwnModel
 ) -> FittedReference:
-    rows, objective = training.split.tuning, training.target.objective
+    rows, objective = training.split.validation, training.target.objective
     return FittedReference(model.name, model, objective.row_losses(model.predict(rows.X), rows))
 
 
@@ -113,7 +113,7 @@ def best_reference(
     If even that one doesn't clearly beat a constant, the first is taken.
     """
     fitted = [each for each in results if each]
-    best = min(fitted, key=lambda each: float(training.split.tuning.mean(each.losses)))
+    best = min(fitted, key=lambda each: float(training.split.validation.mean(each.losses)))
     return best if _clearly_beats(training, best, []) else fitted[0]
 
 
@@ -121,7 +121,7 @@ def _clearly_beats(
     training: TrainingSet, one: FittedReference, others: Sequence[FittedReference]
 ) -> bool:
     """Whether `one` has a significantly lower loss than a constant and than each of `others`."""
-    rows, objective = training.split.tuning, training.target.objective
+    rows, objective = training.split.validation, training.target.objective
     constant = objective.row_losses(objective.units(training.split.train).constant, rows)
     gains = (losses - one.losses for losses in (constant, *(each.losses for each in others)))
     return all(rows.mean(gain) > CLEARLY * rows.standard_error(gain) for gain in gains)

@@ -16,20 +16,20 @@ from sian_plug.contract.terms import Term, closure, term_label
 from sian_plug.fitting import pipeline
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.method import Method
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
 from sian_plug.model.values import translated
 from sian_plug.tables.cells import label, own_order
-from sian_plug.tables.columns import Column
-from sian_plug.tables.design import ROLES
-from sian_plug.tables.levels import codes_of
+from sian_plug.tables.encoding.columns import Column
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.schema import Schema
 from sian_plug.tables.names import matches
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.notation.levels import codes_of
 from sian_plug.tables.reading import Kind
-from sian_plug.tables.roles import ParsedTable
-from sian_plug.tables.schema import Schema
-from sian_plug.tables.target import Target
+from sian_plug.tables.rows.design import ROLES
+from sian_plug.tables.rows.roles import ParsedTable
+from sian_plug.tables.rows.target import Target
 
 
 def roles_again(target: Target, parser: Parser, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from sian_plug.contract.errors import Refusal
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
 from sian_plug.contract.terms import Term
-from sian_plug.fitting.preparation import TrainingSet
+from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging import guards
 

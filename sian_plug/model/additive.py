@@ -26,13 +26,13 @@ from sian_plug.model.purification import Purification
 from sian_plug.model.spread import Spread
 from sian_plug.plugging.guards import contributions_of, total_of
 from sian_plug.smoothing.covariance import Covariance
-from sian_plug.tables.design import sizes_of
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.reasons import reasons_of
+from sian_plug.tables.encoding.schema import Schema, needed
+from sian_plug.tables.encoding.unfamiliar import note_unfamiliar
 from sian_plug.tables.reading import ReadOptions
-from sian_plug.tables.reasons import reasons_of
-from sian_plug.tables.schema import Schema, needed
-from sian_plug.tables.target import Target
-from sian_plug.tables.unfamiliar import note_unfamiliar
+from sian_plug.tables.rows.design import sizes_of
+from sian_plug.tables.rows.target import Target
 
 BATCH_ROWS = 8192
 

@@ -16,11 +16,11 @@ from sian_plug.contract.rows import Array
 from sian_plug.model.additive import Model, checked_level
 from sian_plug.model.values import encoded_value, position_of
 from sian_plug.tables.cells import labels, own_order, unmarked
-from sian_plug.tables.kinds import kind_of
-from sian_plug.tables.levels import tidy_labels, value_of
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.unfamiliar import note_unfamiliar
 from sian_plug.tables.names import column_of
-from sian_plug.tables.parsing import Parser
-from sian_plug.tables.unfamiliar import note_unfamiliar
+from sian_plug.tables.notation.kinds import kind_of
+from sian_plug.tables.notation.levels import tidy_labels, value_of
 
 FEW_VALUES, RANGES = 8, 4  # a number with more values than the first is cut into the second
 MOST_SUBGROUPS = 200

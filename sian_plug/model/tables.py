@@ -20,7 +20,7 @@ from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.components import Component, histogram_of
-from sian_plug.model.witnesses import Witnesses
+from sian_plug.model.storage.check_rows import Witnesses
 
 MOST_JOINED_CELLS = 20_000  # enough for nearly every pair to be one table
 TOLERANCE = 1e-7  # relative to the largest contribution

@@ -8,10 +8,10 @@ import pandas as pd
 from sian_plug.contract.errors import SianError, notes, unknown
 from sian_plug.contract.rows import Array
 from sian_plug.model.additive import Model
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.schema import Schema
 from sian_plug.tables.names import matches
-from sian_plug.tables.parsing import Parser
 from sian_plug.tables.reading import ReadOptions
-from sian_plug.tables.schema import Schema
 
 
 def position_of(model: Model, feature: Any) -> int:

@@ -1,1 +1,1 @@
-"""Plots of a sum of terms. `views.py` computes the numbers, and the other modules draw them."""
+"""Plots of a sum of terms. `views/` computes the numbers, and the other modules draw them."""

@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from sian_plug.model.contrasts import Contrast
 from sian_plug.plots.canvas import WIDTH, canvas, set_ticks
 from sian_plug.plots.charts import BLUE, GREY
-from sian_plug.plots.effects import Effects
 from sian_plug.plots.text import shortened, wrapped
 from sian_plug.plots.ticks import ratio_ticks
+from sian_plug.plots.views.effects import Effects
 
 
 def size_of(contrast: Contrast) -> tuple[float, float]:

@@ -9,8 +9,8 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.selection import PruningStep, RankedTerms
 from sian_plug.contract.terms import order_label
 from sian_plug.plots.charts import GREY, INK, PALE, Axis, Chart, Entry, Line, Series
-from sian_plug.plots.effects import Effects
 from sian_plug.plots.text import amount, counted
+from sian_plug.plots.views.effects import Effects
 
 NAMED = 5  # how many of each order's strongest terms are named
 FATES = {"in the model": INK, "kept by the search": GREY, "dropped": PALE}

@@ -12,8 +12,8 @@ from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, order_label
 from sian_plug.plots.canvas import canvas, set_ticks
 from sian_plug.plots.charts import BLUE, COLOURS, GREY, RED
-from sian_plug.plots.effects import Effects
 from sian_plug.plots.text import shortened, wrapped
+from sian_plug.plots.views.effects import Effects
 from sian_plug.plugging.options import checked
 
 

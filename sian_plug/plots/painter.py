@@ -20,8 +20,8 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.plots.canvas import WIDTH, canvas, set_ticks
 from sian_plug.plots.charts import PALE, SHAPES, Axis, Cells, Chart, Entry, Series
-from sian_plug.plots.spacing import Warp
 from sian_plug.plots.text import LONGEST_LABEL, short, shortened, wrapped
+from sian_plug.plots.views.spacing import Warp
 
 MARKERS = dict(zip(SHAPES, "osD^vP", strict=True))
 PIXEL = 1 / 96  # inches

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
-from sian_plug.plots.effects import Effects
+from sian_plug.plots.views.effects import Effects
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,9 +63,9 @@ class Plottable(ABC):
         matplotlib.axes.Axes
         """
         from sian_plug.plots.painter import paint
-        from sian_plug.plots.requests import requested_view
         from sian_plug.plots.term_charts import term_chart
-        from sian_plug.plots.views import View
+        from sian_plug.plots.views.requests import requested_view
+        from sian_plug.plots.views.term_views import View
 
         effects = self._effects()
         found, output = effects.find(term), effects.output(class_)

@@ -10,12 +10,12 @@ from sian_plug.contract.rows import Array
 from sian_plug.model.means import FEWEST_ROWS
 from sian_plug.plots import charts
 from sian_plug.plots.charts import Axis, Cells, Chart, Entry, Line, Mark, Numbers, Series
-from sian_plug.plots.effects import LEVEL
-from sian_plug.plots.rulers import Ruler
-from sian_plug.plots.solidity import SOLID
 from sian_plug.plots.text import shortened
 from sian_plug.plots.ticks import ticks_of
-from sian_plug.plots.views import View
+from sian_plug.plots.views.axis_values import Ruler
+from sian_plug.plots.views.effects import LEVEL
+from sian_plug.plots.views.opacity import SOLID
+from sian_plug.plots.views.term_views import View
 
 BAND = f"{LEVEL:.0%} band"
 FAINT = 0.2  # the opacity of a curve or a bar where there are no rows

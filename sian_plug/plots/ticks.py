@@ -5,8 +5,8 @@ from matplotlib import dates
 from matplotlib.ticker import LogLocator, MaxNLocator
 
 from sian_plug.contract.rows import Array
-from sian_plug.plots.rulers import Ruler
 from sian_plug.plots.text import LARGEST_LOG
+from sian_plug.plots.views.axis_values import Ruler
 
 STEPS = (1, 2, 4, 5, 10)  # between ticks
 

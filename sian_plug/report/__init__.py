@@ -1,1 +1,1 @@
-"""What the commands print."""
+"""Results as users read them: in the terminal, as HTML pages and as result files."""

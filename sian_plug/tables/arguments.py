@@ -17,9 +17,9 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.limits import require_shape
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
+from sian_plug.tables.encoding.parsing import Parser
 from sian_plug.tables.names import column_of, positional
-from sian_plug.tables.parsing import Parser
-from sian_plug.tables.target import Target, TargetCells
+from sian_plug.tables.rows.target import Target, TargetCells
 
 
 def has_names(X: Any) -> bool:

@@ -21,13 +21,13 @@ PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPA
 NO_LABEL = ("?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 # These mark a missing value among numbers and dates, as does punctuation alone, such as `..`.
 # Among labels, NA may be a region.
-GAP_MARKS = (
+MISSING_MARKS = (
     *(mark.lower() for mark in NO_LABEL),
     *("", "\\n", "<na>", "na", "n/a", "n.a.", "nan", "nat", "none", "null", "missing", "unknown"),
 )
 PUNCTUATION = " .,:;!?*/_-…·†‡\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}"
 # The marks that programs write for a missing value, in every column alike.
-EXPORTED_GAPS = ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>", "\\n", ".")
+EXPORTED_MISSING = ("na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>", "\\n", ".")
 
 
 class Percentage(float):
@@ -122,11 +122,11 @@ def unmarked(cells: pd.Series) -> pd.Series:
     """The cells as text, with marks such as `?` and `n/a` as gaps."""
     is_text = isinstance(cells.dtype, pd.StringDtype)
     texts = (cells if is_text else labels(cells)).astype(TEXT).str.strip(PADDING)
-    return texts.mask(texts.str.lower().isin(GAP_MARKS) | (texts.str.strip(PUNCTUATION) == ""))
+    return texts.mask(texts.str.lower().isin(MISSING_MARKS) | (texts.str.strip(PUNCTUATION) == ""))
 
 
-def marks_gap(text: str) -> bool:
-    return text.lower() in GAP_MARKS or not text.strip(PUNCTUATION)
+def marks_missing(text: str) -> bool:
+    return text.lower() in MISSING_MARKS or not text.strip(PUNCTUATION)
 
 
 def without(marks: Sequence[str], cells: pd.Series) -> pd.Series:

@@ -10,12 +10,12 @@ from pandas.api.types import infer_dtype
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import TEXT, plain
-from sian_plug.tables.files import read_parts
+from sian_plug.tables.encoding.schema import Schema
+from sian_plug.tables.files.loading import read_parts
 from sian_plug.tables.names import positional
-from sian_plug.tables.numbers import has_number_dtype
+from sian_plug.tables.notation.numbers import has_number_dtype
 from sian_plug.tables.reading import Expected, ReadOptions
-from sian_plug.tables.schema import Schema
-from sian_plug.tables.target import Target
+from sian_plug.tables.rows.target import Target
 
 
 def read_new(

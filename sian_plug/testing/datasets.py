@@ -5,8 +5,8 @@ from functools import cached_property
 
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.problem import Job
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
+from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.plugging.guards import table_of
 from sian_plug.testing.suite import Suite, require
 

@@ -17,8 +17,8 @@ from sian_plug.contract.scoring import Findings, KnownTruth, Scorer
 from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.suites import Suite as SuitePlugin
 from sian_plug.contract.terms import Term, closure
-from sian_plug.fitting.data_options import DataOptions
-from sian_plug.fitting.preparation import anything
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.fitting.preparation.training_set import anything
 from sian_plug.plugging.guards import table_of
 from sian_plug.testing.cases import CASES, Case
 from sian_plug.testing.suite import Suite, blamed, require

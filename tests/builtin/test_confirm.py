@@ -14,9 +14,9 @@ from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import Confirm
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.rivals import SIGNALS, effect_of
-from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.tails import log_tail
 from sian_plug_builtin.confirming.tempering import wild_rows
+from sian_plug_builtin.confirming.thresholds import Standard
 from sian_plug_builtin.confirming.working import WorkingModel
 
 

@@ -11,8 +11,8 @@ from sklearn.linear_model import Ridge
 from helpers import numbers
 from sian_plug import Job, Problem, Smoother
 from sian_plug.contract.families import Gamma, Logistic, Poisson, Softmax, SquaredError
-from sian_plug.tables.design import Design
-from sian_plug.tables.splits import split_rows
+from sian_plug.tables.rows.design import Design
+from sian_plug.tables.rows.splits import split_rows
 from sian_plug_builtin import SplineBackend
 from sian_plug_builtin.splines.drift import DAMPINGS, Drift, is_forecast
 
@@ -31,7 +31,9 @@ def wandering(seed):
 def posed(X, y, objective=None, **roles):
     objective, design = objective or SquaredError(), Design(**roles or {"time": np.arange(len(X))})
     split = split_rows(design.rows(X, 1.0 * y, objective.outputs), False, 0, design)
-    return Problem(split.train, split.tuning, numbers(X.shape[1]), objective, in_time=split.in_time)
+    return Problem(
+        split.train, split.validation, numbers(X.shape[1]), objective, in_time=split.in_time
+    )
 
 
 def whole_fit(problem, terms=MAINS, **options):

@@ -9,10 +9,10 @@ import pytest
 from scipy.special import expit
 
 from sian_plug import SianError, installed, read_features
-from sian_plug.comparison.fingerprints import Fingerprints
+from sian_plug.comparison.running.fingerprints import Fingerprints
 from sian_plug.contract.problem import Job
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
+from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug_builtin.datasets.overlay import Overlay
 

@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 from sian_plug import Job, SianError, Table
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
+from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.testing import check_plugin
 from sian_plug_builtin import Adult, Bike, Energy, Higgs, Housing, Song, Wine
 
@@ -187,7 +187,7 @@ def test_a_table_in_time_is_tested_and_tuned_on_its_latest_rows():
     frame = pd.DataFrame({"when": np.arange(1000), "y": np.arange(1000) % 7 / 7})
     for fold in folds_of(DataOptions("t").parse(Table(frame, "y", in_time=True)), 2, Job()):
         split = fold.training.split
-        parts = [rows.X[:, 0] for rows in (split.train, split.tuning, fold.test)]
+        parts = [rows.X[:, 0] for rows in (split.train, split.validation, fold.test)]
         assert list(np.concatenate([np.sort(part) for part in parts])) == list(range(1000))
         assert len(fold.test) == 200
         assert np.ptp(parts[0][:50]) > 400  # any stretch is a fair sample

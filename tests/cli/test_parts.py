@@ -12,7 +12,7 @@ from commands import predictions, refusal, sian_plug
 from helpers import brief, read_workbook
 from sian_plug import SIANRegressor, load
 from sian_plug.cli import app, scoring
-from sian_plug.tables import delimited
+from sian_plug.tables.files import delimited
 
 ROWS, PART = 300, 50
 

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 from helpers import install
 from rig import PAIR, all_ended, results, until
 from sian_plug.cli import app
-from sian_plug.comparison import workers
-from sian_plug.comparison.outcomes import Outcome
-from sian_plug.comparison.store import Store
+from sian_plug.comparison.running import workers
+from sian_plug.comparison.running.outcomes import Outcome
+from sian_plug.comparison.running.store import Store
 
 GATED = f"{PAIR} --detector sizes --backend products,gated"
 EDITED = """

@@ -25,9 +25,9 @@ from sian_plug import (
 )
 from sian_plug.comparison.scoring import scores_of
 from sian_plug.contract.problem import Job
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
-from sian_plug.fitting.true_terms import TrueTerms
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.fitting.preparation.true_terms import TrueTerms
 from sian_plug.testing import check_plugin
 from sian_plug_builtin import Challenge, Confirm, SelectionScorer, ShapesScorer
 

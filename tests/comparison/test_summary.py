@@ -18,8 +18,8 @@ from rig import TABLE, stored_form
 from sian_plug import Stability
 from sian_plug.comparison.inference import marks, p_value
 from sian_plug.comparison.results import as_json, from_json
-from sian_plug.report.comparison import result_sheets, show_comparison
-from sian_plug.report.markup import as_latex, as_markdown
+from sian_plug.report.comparison.all_sheets import result_sheets, show_comparison
+from sian_plug.report.comparison.markup import as_latex, as_markdown
 from sian_plug.report.sheets import Sheet
 
 HOSTILE = r"=1+1 a|b *c* _d_ <i>e</i> [f](g) `h` &amp; $x^2$ 50% #1 ~{}\input{x} [/bold] www.a.b"

@@ -15,7 +15,7 @@ from sklearn.metrics import mean_tweedie_deviance
 from commands import record, refusal
 from helpers import BACKENDS, interactions, light, planted_pair, uniform
 from sian_plug import Objective, Registry, SianError, SIANRegressor, Tweedie, installed, load
-from sian_plug.model.storage import load_model, save_model
+from sian_plug.model.storage.format import load_model, save_model
 from sian_plug.testing import check_plugin
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "plugins.md").read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 from helpers import OBJECTIVES, mixed_problem
 from sian_plug import Rows
 from sian_plug.contract.families import Logistic, SquaredError
-from sian_plug.fitting.metrics import metrics
+from sian_plug.fitting.scoring.metrics import metrics
 from sian_plug.model.additive import class_probabilities
 
 each_objective = pytest.mark.parametrize("objective", OBJECTIVES, ids=lambda each: each.name)

@@ -41,7 +41,7 @@ def test_the_tables_are_the_purified_terms(link, most_cells):
 
 @pytest.mark.parametrize("link", LINKS)
 def test_the_scorer_in_the_manual_predicts_as_the_model_does(link, tmp_path):
-    manual, scorer = (ROOT / "docs" / "export.md").read_text(encoding="utf-8"), {}
+    manual, scorer = (ROOT / "docs/topics/export.md").read_text(encoding="utf-8"), {}
     exec(re.search(r"```py\n(.*?)```", manual, re.DOTALL)[1], scorer)
     model, X = document(fitted(link), tmp_path), new_rows()
     rows = X.astype(object).where(X.notna(), None).to_dict("records")

@@ -10,9 +10,9 @@ from scipy.signal import lfilter
 from commands import record
 from helpers import interactions
 from sian_plug import SIANRegressor, Table
-from sian_plug.fitting.data_options import DataOptions
-from sian_plug.fitting.stretches import excess, serial_excess, stretch_length
-from sian_plug.tables.sorting import sort_keys
+from sian_plug.fitting.preparation.autocorrelation import excess, serial_excess, stretch_length
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.tables.rows.sorting import sort_keys
 
 
 def wandering(rng, memory, *shape):

@@ -8,8 +8,8 @@ import pytest
 from commands import sian_plug
 from helpers import brief, planted_pair
 from sian_plug import Job, SIANRegressor, Table
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
+from sian_plug.fitting.preparation.data_options import DataOptions
 
 X, Y = planted_pair(1500)
 RNG = np.random.default_rng(0)

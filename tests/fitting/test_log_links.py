@@ -13,7 +13,7 @@ from commands import QUICK, predictions, record, refusal
 from helpers import BACKENDS, DETECTORS, LIGHT, LIGHT_XGBOOST, interactions, light, uniform
 from sian_plug import Rows, SianError, SIANRegressor, load
 from sian_plug.contract.families import Gamma, Poisson
-from sian_plug.fitting.metrics import metrics
+from sian_plug.fitting.scoring.metrics import metrics
 
 POWERS = {"poisson": 1, "gamma": 2}
 each_objective = pytest.mark.parametrize("objective", [Poisson(), Gamma()], ids=POWERS)

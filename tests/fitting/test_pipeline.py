@@ -23,7 +23,7 @@ from helpers import (
     uniform,
 )
 from sian_plug import Detector, Rows, SIANClassifier, SianError, SIANRegressor
-from sian_plug.tables.splits import split_rows
+from sian_plug.tables.rows.splits import split_rows
 from sian_plug_builtin import Archipelago, TreesBackend, XGBoostReference
 
 each_backend = pytest.mark.parametrize("backend", BACKENDS)
@@ -220,5 +220,5 @@ def test_bad_choices_name_their_cause(parameters, message):
 def test_any_stretch_of_a_split_holds_each_class_in_its_share():
     y = np.repeat([0.0, 1.0], [5001, 5000])
     split = split_rows(Rows.of(y[:, None], y, np.ones(len(y)), 1), stratify=True, seed=0)
-    for rows in (split.train, split.train[:100], split.tuning):
+    for rows in (split.train, split.train[:100], split.validation):
         assert rows.y.mean() == pytest.approx(0.5, abs=0.01)

@@ -11,7 +11,7 @@ from helpers import interactions, uniform
 from sian_plug import SIANClassifier, SIANRegressor, Smoother, detect, load
 from sian_plug.contract.families import SquaredError
 from sian_plug.contract.rows import Feature, Rows
-from sian_plug.fitting.pilot import Pilot
+from sian_plug.fitting.preparation.pilot import Pilot
 from sian_plug_builtin import SplineBackend
 
 

@@ -11,7 +11,7 @@ import pytest
 from commands import QUICK, record, sian_plug
 from helpers import BACKENDS, LIGHT, Given, Known, brief, interactions, light, planted_pair, uniform
 from sian_plug import PruningStep, Selection, Selector, SianError, SIANRegressor, TermTest, load
-from sian_plug.fitting.tracing import MOST_STEPS
+from sian_plug.fitting.scoring.error_path import MOST_STEPS
 from sian_plug.testing.selectors import Products
 
 MAINS = [(0,), (1,), (2,), (3,)]

@@ -15,8 +15,8 @@ from commands import predictions, record, refusal, sian_plug
 from helpers import interactions, light, read_workbook
 from sian_plug import SianError, SIANSurvival, compare, detect, load
 from sian_plug.contract.hazards import Cox, RiskSets
-from sian_plug.fitting.survival import concordance
-from sian_plug.tables.design import Design
+from sian_plug.fitting.scoring.survival import concordance
+from sian_plug.tables.rows.design import Design
 
 
 def cohort(rows=600, seed=0, effect=2.0, pair=0.0, step=None):

@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 
 from helpers import interactions, light, planted_pair
 from sian_plug import SIANRegressor, Table
-from sian_plug.fitting.data_options import DataOptions
-from sian_plug.tables.design import Design
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.tables.rows.design import Design
 
 
 def test_stretches_are_runs_in_time_that_keep_a_moment_whole_and_follow_the_dependence():

@@ -11,7 +11,7 @@ from helpers import light, mixed_table
 from sian_plug import Feature, Rows, SIANRegressor, load
 from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug.files.archive import read_archive
-from sian_plug.fitting.checks import check_of
+from sian_plug.fitting.scoring.calibration import check_of
 from sian_plug.grids.bins import Bins
 from sian_plug.model.means import Outcomes, means_by_term
 

@@ -11,9 +11,9 @@ from matplotlib.text import Text
 from helpers import light, mixed_table
 from model.least_squares import least_squares
 from sian_plug import GridFunction, SIANClassifier, decompose
-from sian_plug.model.migrations import band_of_errors
-from sian_plug.plots.solidity import SOLID
-from sian_plug.plots.views import View
+from sian_plug.model.storage.migrations import band_of_errors
+from sian_plug.plots.views.opacity import SOLID
+from sian_plug.plots.views.term_views import View
 
 
 @pytest.fixture(scope="module")

@@ -13,10 +13,10 @@ from matplotlib.text import Text
 from helpers import AWKWARD, awkward_model, light, mixed_table, uniform
 from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
 from sian_plug.contract.selection import PruningStep
-from sian_plug.plots.extremes import extremes_of
 from sian_plug.plots.history_charts import path_chart
 from sian_plug.plots.painter import paint
-from sian_plug.plots.views import View
+from sian_plug.plots.views.extremes import extremes_of
+from sian_plug.plots.views.term_views import View
 
 
 @pytest.fixture(scope="module")

@@ -156,7 +156,7 @@ def test_a_bare_name_stands_for_the_one_plugin_of_that_name_that_is_in_use(caplo
 
 
 def test_the_manual_names_every_built_in_plugin_and_option():
-    pages = {"dataset": "datasets.md", "scorer": "compare.md", "suite": "suites.md"}
+    pages = {"dataset": "datasets.md", "scorer": "topics/compare.md", "suite": "topics/suites.md"}
     for (kind, _), entry in installed().entries.items():
         if entry.package == "sian-plug":
             manual = (DOCS / pages.get(kind, "built-ins.md")).read_text()
@@ -167,7 +167,7 @@ def test_the_manual_names_every_built_in_plugin_and_option():
 def test_the_tutorial_shows_the_example_package_as_it_is():
     package = DOCS.parent / "plugins" / "sian-plug-nid"
     shown = re.findall(
-        r"```(?:toml|python)\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.DOTALL
+        r"```(?:toml|python)\n(.*?)```", (DOCS / "guide/plugin.md").read_text(), re.DOTALL
     )
     files = "pyproject.toml", "sian_plug_nid/__init__.py"
     assert shown == [(package / file).read_text() for file in files]

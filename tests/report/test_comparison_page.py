@@ -10,7 +10,7 @@ from rig import PAIR, TABLE, stored_form
 from sian_plug import Measure, Results
 from sian_plug.comparison.results import from_json
 from sian_plug.plots.sweep_charts import Curve, Sweep
-from sian_plug.report.conclusions import (
+from sian_plug.report.comparison.conclusions import (
     overall_conclusion,
     settled,
     table_conclusions,

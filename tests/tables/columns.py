@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.schema import Schema
 from sian_plug.tables.reading import ReadOptions
-from sian_plug.tables.schema import Schema
 
 NAN = np.nan
 

@@ -9,9 +9,9 @@ import pytest
 from commands import QUICK, record, sian_plug
 from helpers import interactions, light
 from sian_plug import Job, SIANRegressor, Table
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
-from sian_plug.tables.copies import sets_of_copies
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.tables.rows.duplicates import sets_of_copies
 
 
 @pytest.fixture(autouse=True)
@@ -55,7 +55,7 @@ def test_no_row_is_on_both_sides_of_any_split(folds, groups):
     if groups:
         frame["shop"] = shop.mask(frame.index < 10, -1 - np.arange(1500))  # copies in other shops
     for fold in folds_of(DataOptions("t", groups=groups).parse(Table(frame, "y")), folds, Job()):
-        parts = [fold.training.split.train, fold.training.split.tuning, fold.test]
+        parts = [fold.training.split.train, fold.training.split.validation, fold.test]
         assert sum(map(len, parts)) == 1500 and min(map(len, parts)) > 100
         for one, other in combinations(parts, 2):
             assert not np.isin(one.X[:, int(bool(groups))], other.X[:, int(bool(groups))]).any()

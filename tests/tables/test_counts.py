@@ -23,9 +23,9 @@ from sian_plug import (
     load,
 )
 from sian_plug.contract.datasets import Table
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
-from sian_plug.tables import counts as expansion
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.tables.rows import counts as expansion
 
 FOUR = pd.DataFrame({"x": list("aabb"), "y": [1, 0, 1, 0], "n": [900, 100, 100, 900]})
 TWO = pd.DataFrame({"x": ["a", "b"], "y": [900, 100], "n": [1000, 1000]})
@@ -270,7 +270,7 @@ def test_the_parts_of_a_vast_table_are_random_samples_of_it(cells, monkeypatch):
     events = np.random.default_rng(0).binomial(10**7, 0.3, cells)
     frame = pd.DataFrame({"x": np.arange(cells) / 7, "y": events, "n": 10**7})
     (fold,) = folds_of(parsed(frame, trials="n"), 1, Job())
-    for rows in (fold.training.split.train, fold.training.split.tuning, fold.test):
+    for rows in (fold.training.split.train, fold.training.split.validation, fold.test):
         sums = pd.DataFrame({"y": rows.y * rows.count, "n": rows.count}).groupby(rows.X[:, 0]).sum()
         z = (sums.y - 0.3 * sums.n) / np.sqrt(0.21 * sums.n)
         assert z.std() == pytest.approx(1, abs=0.2)

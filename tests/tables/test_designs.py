@@ -11,10 +11,10 @@ from commands import QUICK, TREES, record, refusal, settings, sian_plug
 from helpers import LIGHT_XGBOOST, light, planted_pair, uniform
 from sian_plug import Job, Problem, Rows, SIANClassifier, SianError, SIANRegressor, load
 from sian_plug.contract.datasets import Table
-from sian_plug.fitting.data_options import DataOptions
 from sian_plug.fitting.folds import folds_of
-from sian_plug.tables.design import Design
-from sian_plug.tables.splits import hold_out_test, split_rows
+from sian_plug.fitting.preparation.data_options import DataOptions
+from sian_plug.tables.rows.design import Design
+from sian_plug.tables.rows.splits import hold_out_test, split_rows
 from sian_plug_builtin import TreesBackend
 
 
@@ -39,7 +39,7 @@ def parts_of(frame, folds=1, **options):
     sample = DataOptions("t", **options).parse(Table(frame, "y"))
     for fold in folds_of(sample, folds, Job()):
         split = fold.training.split
-        every = split.train, split.tuning, fold.test
+        every = split.train, split.validation, fold.test
         yield [frame.iloc[rows.X[:, 4].astype(int)] for rows in every]
 
 
@@ -101,7 +101,7 @@ def test_any_groups_leave_no_part_empty_and_a_rare_class_is_shared_out():
         groups = np.repeat(np.arange(len(sizes)), sizes)
         rows = Rows.of(groups[:, None] * 1.0, groups * 0.0, np.ones(len(groups)), 1)
         split = split_rows(rows, False, seed, Design(groups=groups))
-        parts = split.train, split.tuning
+        parts = split.train, split.validation
         assert all(parts) and sum(len(np.unique(part.X)) for part in parts) == len(sizes)
 
         groups = rng.permutation(1000) % 200

@@ -12,10 +12,10 @@ from forms import random_table, write_in_a_random_form
 from helpers import mixed_table
 from sian_plug import SianError, SIANRegressor
 from sian_plug.tables.cells import labels
-from sian_plug.tables.files import read_table
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.schema import Schema
+from sian_plug.tables.files.loading import read_table
 from sian_plug.tables.reading import Expected, ReadOptions
-from sian_plug.tables.schema import Schema
 
 BODY = "a,1,2\nb,3,4.5\na,5,6\n"
 CLEAN = {"k": ["a", "b", "a"], "x": ["1", "3", "5"], "y": ["2", "4.5", "6"]}

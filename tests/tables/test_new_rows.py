@@ -11,9 +11,9 @@ from commands import QUICK, predictions, record, refusal, sian_plug
 from helpers import light, planted_pair, read_workbook
 from sian_plug import SIANClassifier, SianError, SIANRegressor, load
 from sian_plug.contract.errors import on_command_line
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.encoding.schema import Schema
 from sian_plug.tables.reading import ReadOptions
-from sian_plug.tables.schema import Schema
 
 DAY_FIRST, ISO = ["25/12/2023", "01/02/2022"], ["2023-12-25", "2022-02-01"]
 GERMAN, PERCENT = ["1.234,5", "7"], ["12.0%", "30%"]

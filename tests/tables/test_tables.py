@@ -9,10 +9,10 @@ import pytest
 
 from sian_plug import SianError
 from sian_plug.contract.errors import on_command_line
-from sian_plug.tables.parsing import Parser
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.files.writing import as_csv
 from sian_plug.tables.reading import ReadOptions
-from sian_plug.tables.target import TargetCells
-from sian_plug.tables.writing import as_csv
+from sian_plug.tables.rows.target import TargetCells
 from tables.columns import NAN, encode, encoded, parsed, schema_of
 
 

@@ -11,7 +11,7 @@ import pytest
 from commands import predictions, record, refusal, sian_plug
 from helpers import read_workbook
 from sian_plug import SianError, SIANRegressor
-from sian_plug.tables.files import read_table
+from sian_plug.tables.files.loading import read_table
 from sian_plug.tables.reading import ReadOptions
 from tables.columns import NAN, encoded, parsed, schema_of
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from sian_plug import Array, Term
 from sian_plug_builtin.confirming.probes import MOST_PROBES, SIZES, Probes
-from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.statistic import LEAST_NEW, ROUNDING
+from sian_plug_builtin.confirming.thresholds import Standard
 from sian_plug_builtin.confirming.working import WorkingModel
 
 MOST_COLUMNS = 500  # of the candidates that one search weighs against each other

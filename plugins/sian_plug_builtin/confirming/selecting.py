@@ -23,8 +23,8 @@ from sian_plug import (
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.proposals import proposals, screened
 from sian_plug_builtin.confirming.rivals import chances
-from sian_plug_builtin.confirming.standard import Standard
 from sian_plug_builtin.confirming.tempering import capping, follow_target, wild_rows
+from sian_plug_builtin.confirming.thresholds import Standard
 from sian_plug_builtin.confirming.working import WorkingModel
 
 PASSES = 4  # of proposing

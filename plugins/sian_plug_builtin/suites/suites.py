@@ -1,6 +1,6 @@
 """The built-in suites. They are frozen: a change to a table or a setting takes a new version.
 
-docs/suites.md says how their strengths were set. `scripts/leaderboard` stores their results.
+docs/topics/suites.md says how their strengths were set. `scripts/leaderboard` stores their results.
 """
 
 from collections.abc import Mapping

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from sqlglot import exp
 
 from sian_plug.export.sql.nodes import Node, among, binary, call, case, cast, joined, node
-from sian_plug.tables.levels import NUMBER
+from sian_plug.tables.notation.levels import NUMBER
 
 Corners = Sequence[tuple[Node, Node]]  # the cells around a row, from 1, each with its weight
 SPACES = "\t\r\n\N{NO-BREAK SPACE}"

@@ -10,9 +10,9 @@ from sian_plug.export.inputs import Input, numbers_among
 from sian_plug.export.sql.dialects import Dialect
 from sian_plug.export.sql.nodes import Node, among, binary, call, case, cast, is_null, joined
 from sian_plug.export.sql.steps import Steps
-from sian_plug.tables.cells import GAP_MARKS, PADDING, PUNCTUATION, folded
-from sian_plug.tables.levels import spellings_of, value_of
-from sian_plug.tables.spelling import Spelling
+from sian_plug.tables.cells import MISSING_MARKS, PADDING, PUNCTUATION, folded
+from sian_plug.tables.notation.levels import spellings_of, value_of
+from sian_plug.tables.notation.spelling import Spelling
 
 TWO = "[0-9][0-9]"
 YEAR, MONTH, DAY, CLOCK = TWO * 2, f"{TWO * 2}-{TWO}", f"{TWO * 2}-{TWO}-{TWO}", f"{TWO}:{TWO}"
@@ -62,7 +62,9 @@ class Reader:
         return add("texts", f"text_{key}", dialect.trimmed(text, PADDING.replace("\0", "")))
 
     def _is_gap(self, text: Node, gaps: Iterable[str]) -> Node:
-        marks = sorted({*GAP_MARKS, "-nan", *(form for each in gaps for form in _lowered(each))})
+        marks = sorted(
+            {*MISSING_MARKS, "-nan", *(form for each in gaps for form in _lowered(each))}
+        )
         is_mark = self._dialect.among(call("LOWER", call("COALESCE", text, "")), marks)
         is_punctuation = binary(exp.EQ, self._dialect.trimmed(text, PUNCTUATION), "")
         return joined(exp.Or, [is_mark, is_punctuation])

@@ -1,0 +1,1 @@
+"""Runs stages in processes of their own, and stores their results."""

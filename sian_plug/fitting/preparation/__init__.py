@@ -1,0 +1,1 @@
+"""From a table to the training set that every stage uses."""

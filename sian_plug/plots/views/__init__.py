@@ -1,0 +1,1 @@
+"""The numbers behind the plots of a sum of terms."""

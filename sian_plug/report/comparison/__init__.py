@@ -1,0 +1,1 @@
+"""The tables, figures, page and result files of a comparison."""

@@ -1,0 +1,1 @@
+"""The HTML reports of a model and of a refit."""

@@ -1,0 +1,1 @@
+"""Finds the table in a file, and writes tables to files."""

@@ -1,0 +1,241 @@
+"""A column of numbers: its decimal mark, and its unit beside that of training."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sian_plug.contract.errors import SianError, notes, option
+from sian_plug.contract.limits import REACH
+from sian_plug.tables.cells import TEXT, Percentage, refusal, shown, unmarked
+from sian_plug.tables.notation.decimals import Decimals
+from sian_plug.tables.notation.numbers import MARKS, Undressed, floats, has_number_dtype
+from sian_plug.tables.notation.spelling import (
+    UNKNOWN,
+    Readings,
+    Spelling,
+    advice_for_strays,
+    kind_option,
+    settled,
+    whole,
+)
+from sian_plug.tables.notation.units import (
+    FLAG,
+    VAGUE,
+    are_akin,
+    are_multiplied,
+    leave_no_doubt,
+    scales,
+    size_of,
+    without_size,
+)
+from sian_plug.tables.reading import Origin, ReadOptions
+
+
+def read_numbers(
+    cells: pd.Series,
+    reading: ReadOptions,
+    origin: Origin,
+    learnt: Spelling | None,
+    hints: Iterable[str],
+    plain: Decimals | None = None,
+    is_trusted: bool = False,
+) -> tuple[pd.Series, Spelling]:
+    """The cells as floats. `learnt` is the column's spelling in training, if these are new rows.
+
+    `plain` saves finding it again. A column `is_trusted` if the user says that it holds numbers.
+    """
+    spelling, notation, marks = learnt or UNKNOWN, "", ""
+    if has_number_dtype(cells):
+        values = pd.Series(floats(cells), cells.index)
+        if scales(spelling.unit):
+            units = pd.Series(None, cells.index, TEXT)
+            values = _in_trained_unit(cells, values, units, spelling, reading.percent)
+    elif plain := _beyond_doubt(plain or Decimals.of(cells), reading, spelling):
+        values, marks = pd.Series(plain.values, cells.index), "." * plain.has_point
+        notation = reading.decimal or "point" * plain.has_point
+    else:
+        texts, natives = _apart(cells)
+        numbers = Undressed.of(texts)
+        marks, readings, units = _marks(numbers.digits), _readings(numbers), numbers.units
+        trained = _trained_notation(texts, numbers, readings, spelling)
+        hints = _decimal_hints(hints, marks, units, origin, spelling)
+        values, notation = settled(texts, "number", readings, reading.decimal, trained, hints)
+        values = values.fillna(natives)
+        if cells.dtype == object:
+            units = units.mask([isinstance(cell, Percentage) for cell in cells], "%")
+        units = units.mask((units == "").fillna(False) & (values == 0))  # zero needs no unit
+        if learnt:
+            values = _in_trained_unit(cells, values, units, learnt, reading.percent)
+        else:
+            values, spelling = _in_one_unit(cells, values, units, is_trusted)
+    values = values.rename(cells.name)
+    largest = np.nanmax(np.abs(floats(values)), initial=0)  # `floats` refuses what is infinite
+    return values, replace(spelling, notation=notation, marks=marks, largest=float(largest))
+
+
+def notations_of(cells: pd.Series) -> list[str]:
+    """The decimal marks under which every cell can be read."""
+    if plain := _beyond_doubt(Decimals.of(cells), ReadOptions(), UNKNOWN):
+        return ["point"] if plain.has_point else list(MARKS)
+    texts = _apart(cells)[0]
+    return list(whole(texts, _readings(Undressed.of(texts))))
+
+
+def number_traits(cells: pd.Series) -> tuple[pd.DataFrame, list[pd.Series]]:
+    """All that makes one new cell bear on how another is read: its sort, and some sizes."""
+    if has_number_dtype(cells) or cells.empty:
+        return pd.DataFrame(), []
+    if plain := _beyond_doubt(Decimals.of(cells), ReadOptions(), UNKNOWN):
+        # Beside the first number and the one that shows the notation, the others add nothing.
+        telling = [*np.flatnonzero(~np.isnan(plain.values))[:1], plain.proof_of_point() or 0]
+        return pd.DataFrame({"cell": cells.iloc[telling]}), []
+    numbers = Undressed.of(texts := _apart(cells)[0].drop_duplicates())
+    point, comma = _readings(numbers).values()
+    marks = (numbers.digits.str.contains(mark, regex=False) for mark in ".,")
+    sorts = texts.isna(), point.isna(), comma.isna(), point == comma, point == 0, numbers.units
+    is_percent = numbers.is_percent()
+    return pd.DataFrame(dict(enumerate((*sorts, *marks)))), [point[is_percent], comma[is_percent]]
+
+
+def _beyond_doubt(
+    plain: Decimals | None, reading: ReadOptions, learnt: Spelling
+) -> Decimals | None:
+    """Plain numbers, unless a rule about notations or units could change or refuse them."""
+    if not plain or scales(learnt.unit):
+        return None
+    may_be_comma = "comma" in (reading.decimal, learnt.notation)
+    return None if plain.has_point and (may_be_comma or plain.proof_of_point() is None) else plain
+
+
+def _readings(numbers: Undressed) -> Readings:
+    return {notation: numbers.values(notation) for notation in MARKS}
+
+
+def _marks(digits: pd.Series) -> str:
+    return "".join(mark for mark in ".," if digits.str.contains(mark, regex=False).any())
+
+
+def _trained_notation(
+    texts: pd.Series, numbers: Undressed, readings: Readings, learnt: Spelling
+) -> str:
+    """The notation of training where it has a say: where a cell has only marks that it used.
+
+    A cell such as 2.5 shows its own notation, and is read so unless that changes such a cell.
+    """
+    if not learnt.notation:
+        return ""
+    unseen = "".join(mark for mark in ".," if learnt.marks and mark not in learnt.marks)
+    trained = readings[learnt.notation]
+    if unseen:
+        trained = trained.mask(numbers.digits.str.contains(unseen, regex=False).fillna(False))
+    known = trained.notna()
+    agreeing = [each[known].equals(trained[known]) for each in whole(texts, readings).values()]
+    return "" if agreeing and all(agreeing) else learnt.notation
+
+
+def _decimal_hints(
+    hints: Iterable[str], marks: str, units: pd.Series, origin: Origin, learnt: Spelling
+) -> Iterator[str]:
+    yield from hints
+    # 1.234 is a plain number, except where decimal commas are at home.
+    at_home = origin.delimiter == ";" or learnt.notation == "comma" or (units == "€").any()
+    if marks == "." and not at_home:
+        yield "point"
+
+
+def _in_one_unit(
+    cells: pd.Series, values: pd.Series, units: pd.Series, is_trusted: bool
+) -> tuple[pd.Series, Spelling]:
+    """A training column's values. `units` has gaps for cells that were numbers already."""
+    is_percent = units.str.contains("%", regex=False).dropna()
+    if not is_percent.any():  # a spreadsheet stores 12% as 0.12, but 12k as 12000
+        units = units.mask(units.isna() & values.notna() & (values != 0), "")
+    every = units.value_counts().index.tolist()
+    usual = next(filter(None, every), "")
+    is_clear = leave_no_doubt(every, {*units[values % 1 > 0].dropna().unique()})
+    if are_multiplied(every):
+        values, usual = _multiplied(values, units), without_size(usual)
+    if not is_clear:
+        odd = (units != every[0]).fillna(False).to_numpy(bool)
+        vague = units.isin(VAGUE).to_numpy(bool) & are_multiplied(every)
+        telling = vague if vague.any() else odd
+        reads = f"{shown(cells[telling].tolist()[0])} as {values[telling].iloc[0]:.15g}"
+        if is_percent.nunique() > 1 or not is_trusted:
+            unlike = f"unlike its other numbers, which have {_named(every[0])}."
+            trust = f" To read {reads}, give {kind_option(cells, 'number')}."
+            advice = f"{advice_for_strays(cells[odd])}{trust * (is_percent.nunique() < 2)}"
+            raise refusal(cells, odd, f"{unlike} {advice}")
+        found = f"Column {cells.name!r} has several units or flags."
+        notes.warning(f"{found} It reads {reads}.", extra={"kept": found})
+        usual = usual if are_multiplied(every) else every[0]
+    return values, Spelling(unit=usual, units=tuple(sorted(every)) * (len(every) > 1))
+
+
+def _multiplied(values: pd.Series, units: pd.Series) -> pd.Series:
+    sizes = {unit: size_of(unit) for unit in units.dropna().unique()}
+    return values * units.map(sizes).to_numpy(float, na_value=1)
+
+
+def _in_trained_unit(
+    cells: pd.Series, values: pd.Series, units: pd.Series, learnt: Spelling, percent: str | None
+) -> pd.Series:
+    """New values on the scale of training. `units` has gaps for cells that were numbers already.
+
+    A unit such as kg may be left off or added. One that scales, such as % or k, may not.
+    """
+    is_bare = (units == "").to_numpy(bool, na_value=False)
+    is_percent = units.str.contains("%", regex=False).to_numpy(bool, na_value=False)
+    is_native = (units.isna() & values.notna()).to_numpy()
+    if percent and "%" in learnt.unit:
+        values = values.mask(is_bare | is_native, values / (100 if percent == "points" else 1))
+    elif scales(learnt.unit):
+        # A spreadsheet stores 12% as 0.12, so a number that is no text counts as it stands.
+        is_vast = is_native & (values.abs() > (1 + REACH) * learnt.largest)
+        _refuse_unit(cells, is_bare | is_vast, learnt, "%" in learnt.unit)
+    trained = {*learnt.units} or {learnt.unit}
+    new, is_multiplied = {*units.dropna().unique()}, are_multiplied(trained)
+
+    def fits(unit: str) -> bool:
+        if trained == {""}:
+            return leave_no_doubt(new) and size_of(unit) == 1 and not FLAG.search(unit)
+        return are_akin({unit, *trained}) and (
+            is_multiplied or size_of(unit) == size_of(learnt.unit)
+        )
+
+    clashing = [unit for unit in new - {"", *trained} if not fits(unit)]
+    _refuse_unit(cells, units.isin(clashing), learnt, False)
+    if trained == {""} and is_percent.any():
+        were_fractions = learnt.largest <= 1 < 100 * values[is_percent].abs().max()
+        _refuse_unit(cells, is_percent & (not percent and not were_fractions), learnt, True)
+        return values.mask(is_percent, values * 100) if percent == "points" else values
+    return _multiplied(values, units) if is_multiplied else values
+
+
+def _refuse_unit(cells: pd.Series, bad: pd.Series, learnt: Spelling, is_percent: bool) -> None:
+    if bad.any():
+        advice = "Write it as they were."
+        if is_percent:
+            advice = (
+                f"Give {option('percent', 'points')} if 12 means 12% there, or "
+                f"{option('percent', 'fraction')} if 0.12 means 12%."
+            )
+        raise refusal(cells, bad, f"but training's numbers had {_named(learnt.unit)}. {advice}")
+
+
+def _named(unit: str) -> str:
+    return f"the unit {unit!r}" if unit else "no unit"
+
+
+def _apart(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The texts, and the cells that are numbers already, on which no notation has a bearing."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        return unmarked(cells), pd.Series(np.nan, cells.index)
+    cells = cells.astype(object)
+    is_native = cells.map(lambda cell: not isinstance(cell, str) and hasattr(cell, "__float__"))
+    is_native = is_native.astype(bool)
+    try:
+        return unmarked(cells.mask(is_native)), cells.where(is_native).astype(float)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SianError(f"Column {cells.name!r} can't be read as numbers: {error}.") from None

@@ -1,0 +1,1 @@
+"""What rows have beside their features: a target, weights, groups, times, and their split."""
