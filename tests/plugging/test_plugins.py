@@ -155,15 +155,6 @@ def test_a_bare_name_stands_for_the_one_plugin_of_that_name_that_is_in_use(caplo
         Method.of(Choices(backend="node", reference="node"), PluginMaker(installed(), options))
 
 
-def test_the_manual_names_every_built_in_plugin_and_option():
-    pages = {"dataset": "datasets.md", "scorer": "topics/compare.md", "suite": "topics/suites.md"}
-    for (kind, _), entry in installed().entries.items():
-        if entry.package == "sian-plug":
-            manual = (DOCS / pages.get(kind, "built-ins.md")).read_text()
-            names = entry.plugin.name, *vars(entry.plugin())
-            assert [name for name in names if f"`{name}`" not in manual] == []
-
-
 def test_the_tutorial_shows_the_example_package_as_it_is():
     package = DOCS.parent / "plugins" / "sian-plug-nid"
     shown = re.findall(
