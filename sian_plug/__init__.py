@@ -1,6 +1,5 @@
 """Find feature interactions and fit readable additive models on them."""
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -34,6 +33,7 @@ from sian_plug.contract.suites import Suite, SuiteTable
 from sian_plug.contract.terms import Term, closure, subsets
 from sian_plug.fitting.scoring.scorers import Metrics, Recovery, Stability, TrainMetrics
 from sian_plug.grids.knots import knot_rank, knots_of
+from sian_plug.openmp import short_spins
 from sian_plug.plugging.options import bounded
 from sian_plug.search.dependence import Dependences, predict_each
 
@@ -143,12 +143,6 @@ __all__ = [
     "thinned",
 ]
 
-# GNU OpenMP's idle threads spin 300,000 times before they sleep. A fit is many short parallel
-# steps, so two fits on the same cores would spend nearly all their time spinning. The runtime reads
-# this when torch or XGBoost loads it, which the imports above don't.
-if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
-
 _LAZY = {
     # These import pandas and scikit-learn, which would add a second to every command.
     "SIANClassifier": "estimators.classifier",
@@ -177,5 +171,6 @@ _LAZY = {
 
 def __getattr__(name: str) -> object:
     if name in _LAZY:
-        return getattr(import_module(f"sian_plug.{_LAZY[name]}"), name)
+        with short_spins():  # scikit-learn loads OpenMP as it is imported
+            return getattr(import_module(f"sian_plug.{_LAZY[name]}"), name)
     raise AttributeError(f"module 'sian_plug' has no attribute {name!r}")

@@ -1,5 +1,13 @@
-"""`python -m sian_plug` is `sian-plug`."""
+"""Starts the command, as `sian-plug` or as `python -m sian_plug`."""
 
 from sian_plug.cli import app
+from sian_plug.openmp import short_spins
 
-app(prog_name="sian-plug")
+
+def main() -> None:
+    with short_spins():
+        app(prog_name="sian-plug")
+
+
+if __name__ == "__main__":
+    main()
