@@ -93,7 +93,9 @@ class Method:
 
     @property
     def accepts(self) -> Accepts:
-        return accepted_by(self.plugins, self.job)
+        may_select = self.search.K > 1 and self.max_terms != 0
+        is_forced = any(len(term) > 1 for term in self.constraints.include)
+        return accepted_by(self.plugins, self.job, fits_interactions=may_select or is_forced)
 
     def probes(self, training: TrainingSet) -> bool:
         """Whether the search of these rows probes a reference."""

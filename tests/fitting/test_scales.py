@@ -53,6 +53,28 @@ def test_a_true_pair_in_a_sum_is_not_taken_for_a_log_link():
     assert not model.of_scale_.any()
 
 
+def flats(rows, seed):
+    """Prices that are one product: a log link fits its main effects, and a sum needs the pair."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"area": rng.uniform(30, 200, rows), "rate": rng.uniform(5, 40, rows)})
+    return X, 200 + X.area * X.rate + rng.normal(0, 50, rows)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("limit", [{"K": 1}, {"max_terms": 0}])
+def test_a_model_without_interactions_gets_the_link_that_suits_its_main_effects(limit, seed):
+    model, (X, y) = SIANRegressor(**limit).fit(*flats(120, seed)), flats(1000, 99)
+    assert model.objective_ == "poisson"
+    # The noise has a variance of 2,500, and the best sum of main effects misses by 245,000 more.
+    assert np.mean((model.predict(X) - y) ** 2) < 15_000
+
+
+@pytest.mark.parametrize("given", [{}, {"K": 1, "include": [("area", "rate")]}])
+def test_a_model_that_may_have_the_pair_keeps_the_sum(given):
+    model = SIANRegressor(**given).fit(*flats(120, 0))
+    assert (model.objective_, interactions(model)) == ("squared_error", [("area", "rate")])
+
+
 def test_rows_that_are_left_out_are_predicted_as_by_a_fit_without_them():
     X, y = np.arange(60)[:, None] % 3 * 1.0, np.random.default_rng(0).normal(size=60)
     rows, features = Rows.of(X, 9 * X[:, 0] ** 2 + y, np.ones(60), 1), [Feature("x", 3)]

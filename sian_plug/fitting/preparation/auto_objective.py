@@ -11,9 +11,9 @@ from sian_plug.contract.rows import Array, Feature, Rows
 from sian_plug.fitting.preparation.pilot import Pilot
 from sian_plug.smoothing.sampling import thinned
 
-# One link beats the other if it saves this share of the error, and so many standard errors.
-LEAST_GAIN, CLEARLY = 0.02, 2.0
-LEVEL = 0.1  # however uncertain, a loss of more than this share is no draw
+LEAST_GAIN = 0.02  # the share of the error that a log link must save
+CLEARLY = 2.0  # standard errors
+MOST_LOSS = 0.05  # the share by which its plain squared error may be higher, once there are pairs
 GROWTHS = {
     "poisson": ", and the noise suits that of counts",
     "tweedie": ", and the target has exact zeros but is no count",
@@ -31,8 +31,8 @@ class Estimate:
     def exceeds(self, bar: float, margin: float = 0) -> bool:
         return self.value > bar + max(CLEARLY * self.error, margin)
 
-    def is_under(self, bar: float, margin: float = 0) -> bool:
-        return self.value < bar - max(CLEARLY * self.error, margin)
+    def is_under(self, bar: float) -> bool:
+        return self.value < bar - CLEARLY * self.error
 
 
 def chosen_objective(
@@ -40,8 +40,9 @@ def chosen_objective(
     features: Sequence[Feature],
     plain: Objective,
     accepts: Callable[[Objective], bool] = lambda objective: True,
+    fits_interactions: bool = True,
 ) -> tuple[Objective, str]:
-    """The objective, and a sentence that says why. That is empty if there was no choice.
+    """The objective, and a sentence that says why. The sentence is empty if there was no choice.
 
     `plain` is taken unless the rows speak against it. If it has a log link, so has the result.
     """
@@ -55,7 +56,8 @@ def chosen_objective(
     if plain.link == "log":
         why = "an exposure multiplies"
     else:
-        multiplies, why = _multiplies(product, Pilot(rows, features, SquaredError()))
+        total = Pilot(rows, features, SquaredError())
+        multiplies, why = _multiplies(product, total, fits_interactions)
         if not multiplies:
             return plain, f"The objective is {plain.name}, a plain sum: {why}."
     chosen = offered[-1] if _is_steeper(offered[-1], product, features) else offered[0]
@@ -71,29 +73,26 @@ def _families(y: Array) -> list[Objective]:
     return [Poisson()] if are_counts else [Poisson(), Tweedie()]
 
 
-def _multiplies(product: Pilot, total: Pilot) -> tuple[bool, str]:
-    """Whether the log link is the better one, and why.
+def _multiplies(product: Pilot, total: Pilot, fits_interactions: bool) -> tuple[bool, str]:
+    """Whether the log link predicts better than a sum, and a phrase that says why.
 
-    It can mimic a sum's true interactions, and a sum with interactions can mimic it. So it must
-    win with the main effects alone, and then either win with the pairs of both too, or draw
-    and need fewer.
+    It must be clearly better with main effects alone. That lead may only come from mimicking a
+    true interaction, so if the model may have interactions, it must keep a lead once both have the
+    same pairs. A borderline case is thus one in which the two models predict about equally well.
     """
-    gain, raw_gain = _gains(product, total)
-    if not (gain.exceeds(0, LEAST_GAIN) and raw_gain.value > 0):
+    gain, plain_gain = _gains(product, total)
+    if not (gain.exceeds(0, LEAST_GAIN) and plain_gain.value > 0):
         return False, "effects that multiply don't predict clearly better"
-    product.add_pairs()
-    total.add_pairs()
-    own, other = list(product.interactions), list(total.interactions)
-    product.add([pair for pair in other if pair not in own])
-    total.add([pair for pair in own if pair not in other])
-    later, raw_later = _gains(product, total)
-    wins = later.exceeds(0, LEAST_GAIN) and raw_later.value > 0
-    is_lost = any(
-        each.is_under(0, LEAST_GAIN) or each.value < -LEVEL for each in (later, raw_later)
-    )
-    if not wins and (is_lost or len(own) >= len(other)):
-        return False, "with its interactions, it predicts as well as effects that multiply"
-    return True, f"main effects that multiply have {raw_gain.value:.0%} less error than a sum"
+    why = f"main effects that multiply have {plain_gain.value:.0%} less error than a sum"
+    if fits_interactions:
+        product.add_pairs()
+        total.add_pairs()
+        product.add(total.interactions)
+        total.add(product.interactions)
+        gain, plain_gain = _gains(product, total)
+        if gain.value <= LEAST_GAIN or plain_gain.value < -MOST_LOSS:
+            return False, "with its interactions, it predicts as well as effects that multiply"
+    return True, why
 
 
 def _is_steeper(family: Objective, poisson: Pilot, features: Sequence[Feature]) -> bool:

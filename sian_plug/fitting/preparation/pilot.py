@@ -29,8 +29,8 @@ class Pilot:
         self._fit()
 
     def add(self, terms: Sequence[Term]) -> None:
-        if terms:
-            self.interactions += terms
+        if new := [term for term in terms if term not in self.interactions]:
+            self.interactions += new
             self._fit()
 
     def _fit(self) -> None:

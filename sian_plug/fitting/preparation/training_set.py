@@ -62,14 +62,21 @@ def anything(problem: Problem) -> bool:
     return True
 
 
-def accepted_by(plugins: Sequence[Plugin], job: Job) -> Accepts:
-    """A plugin that refuses a problem even with a plain sum has no say in its objective."""
+@dataclass(frozen=True)
+class _AcceptedBy:
+    plugins: Sequence[Plugin]
+    job: Job
+    fits_interactions: bool
 
-    def accepts(problem: Problem) -> bool:
-        plain = replace(problem, objective=SquaredError())
-        return not any(p.refusal(problem, job) and not p.refusal(plain, job) for p in plugins)
+    def __call__(self, problem: Problem) -> bool:
+        # A plugin that refuses a problem even with a plain sum has no say in its objective.
+        plain, job = replace(problem, objective=SquaredError()), self.job
+        return not any(p.refusal(problem, job) and not p.refusal(plain, job) for p in self.plugins)
 
-    return accepts
+
+def accepted_by(plugins: Sequence[Plugin], job: Job, fits_interactions: bool = True) -> Accepts:
+    """What the choice of an objective must know of the method that is going to use it."""
+    return _AcceptedBy(plugins, job, fits_interactions)
 
 
 def prepare(
@@ -103,6 +110,7 @@ def prepare(
             schema.features,
             target.loss,
             lambda own: accepts(replace(problem, objective=own)),
+            not isinstance(accepts, _AcceptedBy) or accepts.fits_interactions,
         )
         if loss != target.loss:
             notes.warning(f"{reason} {option('objective', target.loss.name)} overrules that.")
