@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 import known
 import ordinary
 import tasks
-from harness import Result, Setting, in_parallel, main, timed
+from old_harness import Result, Setting, in_parallel, main, timed
 from scale import Cost, apart, peak, within_limits
 from sian_plug import SIANRegressor, Table, detect
 from sian_plug.fitting.preparation.data_options import DataOptions

@@ -14,7 +14,7 @@ import statsmodels.formula.api as smf
 from scipy.special import expit
 
 import tasks
-from harness import Result, Setting, main
+from old_harness import Result, Setting, main
 from sian_plug import SIANClassifier, SIANRegressor
 from truth import over_draws
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from xgboost import XGBRegressor
 
 import tasks
-from harness import Result, Setting, command, in_parallel, main, timed
+from old_harness import Result, Setting, command, in_parallel, main, timed
 from sian_plug import decompose, load
 
 

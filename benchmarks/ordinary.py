@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import tasks
-from harness import Result, Setting, in_parallel, main, timed
+from old_harness import Result, Setting, in_parallel, main, timed
 from peers import xgboost
 
 # "collection/table": "target ~ features". A target that ends in ? has classes.

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from itertools import product
 from tempfile import TemporaryDirectory
 
-from harness import Result, Setting, command, main, mean_and_spread
+from old_harness import Result, Setting, command, main, mean_and_spread
 
 HOUSING_TARGETS = {"node": 0.180, "mlp": 0.185}  # of the mean MSE at K = 3
 FILES = {

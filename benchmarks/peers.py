@@ -14,7 +14,7 @@ from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostin
 from xgboost import XGBClassifier, XGBRegressor
 
 import tasks
-from harness import Result, Setting, Value, in_parallel, main, mean_and_spread, timed
+from old_harness import Result, Setting, Value, in_parallel, main, mean_and_spread, timed
 from sian_plug import Backend, Candidates, Feature, Job, Problem, Rows, Selection, Selector
 from sian_plug.contract.families import SquaredError
 from sian_plug_builtin import XGBoostReference

@@ -16,7 +16,7 @@ from scipy.special import expit
 
 import ordinary
 import tasks
-from harness import Result, Setting, in_parallel, main
+from old_harness import Result, Setting, in_parallel, main
 from sian_plug import SIANClassifier, SIANRegressor, SIANSurvival, notes
 from truth import over_draws
 

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from harness import Result, Setting, in_parallel, main
+from old_harness import Result, Setting, in_parallel, main
 from sian_plug import Array, Table, detect, installed
 from sian_plug_builtin import Fast, ProxySpex
 

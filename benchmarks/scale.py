@@ -10,7 +10,7 @@ from multiprocessing import get_context
 import numpy as np
 
 import tasks
-from harness import Result, Setting, main, timed
+from old_harness import Result, Setting, main, timed
 from sian_plug import Feature, Job, Problem, Rows, installed
 from sian_plug.contract.families import SquaredError
 from sian_plug.plugging.maker import PluginMaker

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import tasks
-from harness import Result, Setting, main
+from old_harness import Result, Setting, main
 from sian_plug import Feature, Job, Problem, Rows, SIANRegressor, installed
 from sian_plug.contract.families import SquaredError
 from sian_plug.tables.encoding.parsing import Parser

@@ -14,8 +14,8 @@ import pandas as pd
 
 import known
 import tasks
-from harness import Result, Setting, Value, in_parallel, main
 from known import Known
+from old_harness import Result, Setting, Value, in_parallel, main
 from sian_plug import compare, installed
 
 QUICK_ROWS = 500

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from scipy import stats
 
-from harness import Result, Setting, in_parallel, main
+from old_harness import Result, Setting, in_parallel, main
 from sian_plug import Array
 from sian_plug.comparison.inference import LEVEL, marks
 from sian_plug.comparison.ranking import wilcoxon
