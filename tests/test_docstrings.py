@@ -43,10 +43,21 @@ CORE = exported(sian_plug, sian_plug.testing)
 PLUGINS = exported(sian_plug_builtin)
 
 
+def is_built_in(cls):
+    return cls.__module__.startswith("sian_plug_builtin.")
+
+
+def examples_of(subject):
+    return inspect.cleandoc(subject.__doc__).partition("\nExamples\n--------\n")[2]
+
+
 def run_example(subject):
     """Run the subject's Examples section, and return the names that it defined."""
-    _, heading, examples = inspect.cleandoc(subject.__doc__).partition("\nExamples\n--------\n")
-    assert heading, "It has no Examples section."
+    # A family of built-in plugins, such as the ten test functions, may share its base's example.
+    bases = [each for each in getattr(subject, "__bases__", ()) if is_built_in(each)]
+    found = [examples_of(each) for each in (subject, *bases)]
+    assert any(found), "It has no Examples section."
+    examples = next(filter(None, found))
     # A built-in plugin's example takes the class itself as imported.
     names = {subject.__name__: subject} if subject in PLUGINS else {}
     test = doctest.DocTestParser().get_doctest(examples, names, subject.__name__, None, 0)
@@ -103,10 +114,10 @@ def test_a_function_states_every_parameter(subject):
 
 @over(PLUGINS)
 def test_a_plugin_or_its_base_classes_state_every_option_with_its_default(subject):
-    stated = {}
-    for base in reversed(subject.__mro__):
-        stated |= entries(base, "Parameters")
-    defaults = {option.name: option.default for option in fields(subject)}
-    assert stated.keys() == defaults.keys()
-    for name in defaults.keys() - {"url"}:  # an address is too long to repeat
-        assert stated_default(stated[name]) == defaults[name], name
+    stated = set()
+    for base in subject.__mro__:
+        for name, text in entries(base, "Parameters").items():
+            stated.add(name)
+            if name != "url":  # an address is too long to repeat
+                assert stated_default(text) == base.__dataclass_fields__[name].default, name
+    assert stated == {option.name for option in fields(subject)}
