@@ -1,16 +1,21 @@
-"""Every relative link in the README, the changelog and the manual leads somewhere."""
+"""The manual's links lead somewhere, and its reference agrees with the code."""
 
 import re
+import runpy
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
 
+from sian_plug import installed
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
+@cache
 def tokens_of(page):
     return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
 
@@ -50,7 +55,7 @@ def broken_links(page):
     return [link for link in links_of(page) if not resolves(link)]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_and_anchors_resolve(page):
     assert broken_links(page) == []
 
@@ -62,3 +67,19 @@ def test_broken_links_are_found_and_sound_ones_pass(tmp_path):
     links = " ".join(f"[text]({link})" for link in sound + broken)
     (tmp_path / "a.md").write_text(f"# Own\n{links} `[code](d.md)`\n\n| ![plot](e.png) |\n|---|")
     assert broken_links(tmp_path / "a.md") == [*broken, "e.png"]
+
+
+@pytest.mark.slow
+def test_the_reference_is_what_the_docstrings_and_the_help_give():
+    generated = runpy.run_path(str(ROOT / "scripts" / "reference"))["pages"]()
+    stored = {page.name: page.read_text(encoding="utf-8") for page in ROOT.glob("docs/reference/*")}
+    assert stored == generated, "Run scripts/docs."
+
+
+def test_the_reference_names_every_built_in_plugin_and_option():
+    for (kind, name), entry in installed().entries.items():
+        if entry.package == "sian-plug":
+            (page,) = ROOT.glob(f"docs/reference/{kind}*.md")
+            _, heading, rest = page.read_text(encoding="utf-8").partition(f"\n## {name}\n")
+            described = re.findall(r"^\| `(\w+)`", rest.partition("\n## ")[0], re.MULTILINE)
+            assert heading and set(described) >= vars(entry.plugin()).keys(), name

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +11,9 @@ import pytest
 from commands import sian_plug
 from sian_plug import load
 
-DOCS = Path(__file__).parents[1] / "docs" / "topics"
+ROOT = Path(__file__).parents[1]
+DOCS, GUIDE = ROOT / "docs" / "topics", ROOT / "docs" / "guide"
+NUMBER = r"\d+\.\d+"
 
 
 def run(text):
@@ -23,6 +26,46 @@ def run(text):
             commands = code.replace("\\\n", "").splitlines()
             printed += [sian_plug(each.removeprefix("sian-plug ")).stdout for each in commands]
     return scope, printed
+
+
+def is_printed(line, output):
+    """Whether a line of the output starts with these words, and with about these numbers."""
+
+    def parts(text):
+        numbers = [float(each) for each in re.findall(NUMBER, text)]
+        return re.sub(f"{NUMBER}|━", " ", text).split(), numbers
+
+    words, numbers = parts(line)
+    return any(
+        its_words[: len(words)] == words
+        and its_numbers[: len(numbers)] == pytest.approx(numbers, rel=0.02)
+        for its_words, its_numbers in map(parts, output.splitlines())
+    )
+
+
+def test_a_line_with_another_word_or_number_is_not_taken_as_printed():
+    output = "term  share\nsex  60.9%  ━━━  p = 0.0014"
+    assert is_printed("sex 61.0%", output)
+    assert not is_printed("sex 65.0%", output) and not is_printed("age 60.9%", output)
+
+
+@pytest.mark.slow
+def test_the_guide_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for page in ("interactions.md", "compare.md"):
+        text = (GUIDE / page).read_text(encoding="utf-8")
+        output = "\n".join(run(text)[1])
+        shown = "".join(re.findall(r"```text\n(.*?)```", text, re.DOTALL)).splitlines()
+        assert shown and [line for line in shown if not is_printed(line, output)] == []
+    plt.close("all")
+
+
+@pytest.mark.slow
+def test_the_example_of_the_readme_finds_the_terms_that_it_names():
+    text = (ROOT / "README.md").read_text(encoding="utf-8").partition("\n## ")[0]
+    scope, _ = run(text)
+    plt.close("all")
+    assert f"# {scope['model'].terms_}" in text
 
 
 @pytest.mark.slow
