@@ -29,7 +29,7 @@ from sian_plug_builtin import (
     PaperMLPBackend,
 )
 from sian_plug_builtin.neural import fitting
-from sian_plug_builtin.neural.dense import Dense
+from sian_plug_builtin.neural.black_boxes import Dense
 from sian_plug_builtin.neural.shapes import DetailedShapes
 
 DEVICE = os.environ.get("TEST_DEVICE", "cuda")

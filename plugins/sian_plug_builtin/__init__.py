@@ -1,26 +1,19 @@
 """The built-in plugins. Each imports its heavy library only when it is used."""
 
 from sian_plug_builtin.backends.blend import BlendBackend
-from sian_plug_builtin.backends.mlp import MLPBackend, PaperMLPBackend
-from sian_plug_builtin.backends.node import NodeBackend
+from sian_plug_builtin.backends.nets import MLPBackend, NodeBackend, PaperMLPBackend
 from sian_plug_builtin.backends.spline import SplineBackend
 from sian_plug_builtin.backends.trees import TreesBackend
-from sian_plug_builtin.baselines.dnn import DNN
-from sian_plug_builtin.baselines.ebm import EBM
-from sian_plug_builtin.baselines.glm import GLM
-from sian_plug_builtin.baselines.lasso import Lasso
-from sian_plug_builtin.baselines.node_gam import NodeGAM
-from sian_plug_builtin.baselines.random_forest import RandomForest
-from sian_plug_builtin.baselines.svm import SVM
-from sian_plug_builtin.baselines.xgboost import XGBoostBaseline
+from sian_plug_builtin.baselines.black_boxes import DNN, SVM, RandomForest, XGBoostBaseline
+from sian_plug_builtin.baselines.extras import EBM, NodeGAM
+from sian_plug_builtin.baselines.linear import GLM, Lasso
 from sian_plug_builtin.datasets.challenge import Challenge
 from sian_plug_builtin.datasets.fourier import BooleanFourier, Fourier
+from sian_plug_builtin.datasets.functions import F1, F2, F3, F4, F5, F6, F7, F8, F9, F10, Planted
 from sian_plug_builtin.datasets.learnt import Learnt
 from sian_plug_builtin.datasets.lss import LSS
 from sian_plug_builtin.datasets.overlay import Overlay
-from sian_plug_builtin.datasets.planted import Planted
 from sian_plug_builtin.datasets.public import Adult, Bike, Energy, Higgs, Housing, Song, Wine
-from sian_plug_builtin.datasets.suite import F1, F2, F3, F4, F5, F6, F7, F8, F9, F10
 from sian_plug_builtin.detectors.archipelago import Archipelago
 from sian_plug_builtin.detectors.controls import Random, Truth
 from sian_plug_builtin.detectors.cross_check import CrossCheck
@@ -33,16 +26,18 @@ from sian_plug_builtin.detectors.proxy_spex import ProxySpex
 from sian_plug_builtin.detectors.scores import ScoreTest
 from sian_plug_builtin.detectors.shapley import Shap
 from sian_plug_builtin.heredity import Fraction, NoHeredity, Strong, Weak
-from sian_plug_builtin.references.auto import AutoReference
-from sian_plug_builtin.references.exact import Exact
-from sian_plug_builtin.references.mlp import MLPReference
-from sian_plug_builtin.references.node import NodeReference
-from sian_plug_builtin.references.xgboost import XGBoostReference
+from sian_plug_builtin.references import (
+    AutoReference,
+    Exact,
+    MLPReference,
+    NodeReference,
+    XGBoostReference,
+)
 from sian_plug_builtin.scorers import SelectionScorer, ShapesScorer
 from sian_plug_builtin.selectors.confirm import Confirm
 from sian_plug_builtin.selectors.loss import Loss
 from sian_plug_builtin.selectors.rank import Rank
-from sian_plug_builtin.suites.suites import Detect1, Quick1, Select1, Shapes1
+from sian_plug_builtin.suites import Detect1, Quick1, Select1, Shapes1
 
 __all__ = [
     "DNN",

@@ -1,4 +1,8 @@
-"""Heredity rules: how many of a term's subsets with one feature less must have been kept."""
+"""A heredity rule chooses the terms that the search scores.
+
+A term becomes a candidate when the search has kept enough of its subsets that have one feature
+less.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,8 +31,8 @@ class Fraction(Heredity):
     Parameters
     ----------
     tau : float, default=0.5
-        The share to exceed, among the subsets with one feature less. The default requires both
-        features of a pair, and two of a triple's three pairs.
+        The share to exceed. The default requires both features of a pair, and two of a triple's
+        three pairs.
 
     Examples
     --------
@@ -82,6 +86,8 @@ class Weak(Heredity):
 
 class NoHeredity(Heredity):
     """Every term is a candidate, whatever was kept.
+
+    If `--max-candidates` cuts the list, the terms of the strongest features come first.
 
     Examples
     --------

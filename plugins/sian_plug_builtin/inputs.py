@@ -1,4 +1,4 @@
-"""Features as plain numbers, for models that know no categories and no gaps."""
+"""Features as plain numbers, for models that know no categories and no missing values."""
 
 from statistics import NormalDist
 
@@ -11,7 +11,7 @@ TAIL = 3.0  # spreads from the median, past which a number counts logarithmicall
 
 
 class Inputs:
-    """Encodes numbers centred, scaled and with compressed tails; levels and gaps as indicators."""
+    """Centres and scales numbers and compresses their tails. Levels and NaNs become indicators."""
 
     def __init__(self, problem: Problem, linear: bool = False) -> None:
         X, features = problem.train.X, problem.features
@@ -20,24 +20,23 @@ class Inputs:
         numbers = X[:, self._numbers]
         self._medians = np.ma.median(np.ma.masked_invalid(numbers), axis=0).filled(0)
         self._spreads = spreads(numbers)
-        self._gappy = np.flatnonzero(np.isnan(X).any(axis=0))
+        self._incomplete = np.flatnonzero(np.isnan(X).any(axis=0))
         self._categories = np.repeat(np.arange(len(features)), [f.levels for f in features])
         self._levels = np.concatenate([np.arange(feature.levels) for feature in features])
         # The feature that each input comes from.
-        self.owners = np.concatenate([self._numbers, self._gappy, self._categories]).astype(int)
-        self.width = len(self.owners)
+        self.owners = np.hstack([self._numbers, self._incomplete, self._categories]).astype(int)
 
     def __call__(self, X: Array) -> Array:
         scaled = np.nan_to_num((X[:, self._numbers] - self._medians) / self._spreads)
         numbers = scaled if self._linear else TAIL * np.arcsinh(scaled / TAIL)
-        gaps, levels = np.isnan(X[:, self._gappy]), X[:, self._categories] == self._levels
-        return np.hstack([numbers, gaps, levels])
+        levels = X[:, self._categories] == self._levels
+        return np.hstack([numbers, np.isnan(X[:, self._incomplete]), levels])
 
-    def chained(self, X: Array, slopes: Array) -> Array:
+    def chain_rule(self, X: Array, slopes: Array) -> Array:
         """Turn derivatives by the inputs (rows, inputs) into those by the features of `X`."""
         scaled = (X[:, self._numbers] - self._medians) / self._spreads
-        stretch = self._spreads * (1 if self._linear else np.hypot(1, scaled / TAIL))
-        by_number = slopes[:, : len(self._numbers)] / stretch
+        unit = self._spreads * (1 if self._linear else np.hypot(1, scaled / TAIL))
+        by_number = slopes[:, : len(self._numbers)] / unit
         by_feature = np.zeros(X.shape)
         by_feature[:, self._numbers] = np.where(np.isnan(scaled), 0, by_number)
         return by_feature

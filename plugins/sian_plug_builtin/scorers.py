@@ -1,21 +1,28 @@
-"""The scorers of selectors and of backends."""
+"""A scorer turns what one cell of `compare` found into named measures.
+
+Every built-in scorer runs wherever it applies. A measure's column is `SCORER.MEASURE` in `cells`,
+and `SCORER.MEASURE.mean`, `.error` and `.mark` in `summary`.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from sian_plug import Findings, KnownTruth, Measure, Scorer
 
 
-@dataclass(frozen=True)
 class SelectionScorer(Scorer):
     """The false discovery rate and the power of the interactions that a model shows.
 
-    A shown interaction is false if it lies inside no true term, and implied ones count. A model
-    that shows none has a rate of 0. The power is the share of the true interactions that are shown,
-    not counting those that lie inside another. `f1` is the harmonic mean of the power and 1 − fdr.
-    Where no interaction is true, it is 1 if none is shown and otherwise 0.
+    It needs a table with known terms. A shown interaction is false if it lies inside no true term,
+    and implied ones count.
+
+    - `fdr` is the false share of the interactions that are shown, or 0 if none is.
+    - `any_false` is 1 if any is false, and `nominal` is the rate that the selector was to hold.
+    - `power` is the share of the true interactions that are shown, not counting those that lie
+      inside a larger one.
+    - `f1` is the harmonic mean of `power` and 1 − `fdr`. Where no interaction is true, it is 1 if
+      none is shown and otherwise 0.
 
     Examples
     --------
@@ -44,14 +51,16 @@ class SelectionScorer(Scorer):
         return scores | {"nominal": findings.nominal_fdr}
 
 
-@dataclass(frozen=True)
 class ShapesScorer(Scorer):
     """The error of the fitted terms against the true ones, and how often the bands hold those.
 
-    Both are purified on the training rows, and compared at the test rows. `error` sums the mean
-    squared errors of all terms that are fitted or true, and divides by the variance of the true
-    function. `coverage` is the share of rows at which a 95% band holds the true term, as a mean
-    over the terms that have one. `width` is their mean width, in the function's deviations.
+    It needs a table with a known signal. The fitted and the true terms are purified on the training
+    rows, and compared at the test rows.
+
+    - `error` sums the mean squared errors of all terms that are fitted or true, and divides by the
+      signal's variance.
+    - `coverage` is the share of rows at which a 95% band holds the true term, and `width` is the
+      band's width over the signal's standard deviation. Both are means over the terms with a band.
 
     Examples
     --------

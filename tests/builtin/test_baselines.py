@@ -7,7 +7,7 @@ from helpers import mixed_problem, numbers, uniform
 from sian_plug import Feature, Job, Problem, Rows
 from sian_plug.contract.families import Gamma, Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import DNN, EBM, GLM, SVM, Lasso, NodeGAM, RandomForest, XGBoostBaseline
-from sian_plug_builtin.baselines import wrapping
+from sian_plug_builtin.baselines import extras
 
 QUICK = [Lasso(), RandomForest(trees=30), SVM(), XGBoostBaseline(), DNN(steps=150)]
 QUICK += [EBM(bags=1, rounds=200), GLM()]
@@ -96,7 +96,7 @@ def test_the_glm_follows_a_cubic_with_gaps_and_is_flat_beyond_its_range():
     ("baseline", "package"), [(EBM(), "interpret-core"), (NodeGAM(), "nodegam")]
 )
 def test_a_missing_extra_names_what_to_install(baseline, package, monkeypatch):
-    monkeypatch.setattr(wrapping, "find_spec", lambda module: None)
+    monkeypatch.setattr(extras, "find_spec", lambda module: None)
     reason = baseline.refusal(mixed_problem(SquaredError()), Job())
     assert f"pip install {package}" in reason
     assert f"sian-plug[{baseline.name}]" in reason

@@ -10,11 +10,11 @@ from scipy import stats
 
 from sian_plug import SianError
 from sian_plug_builtin import Challenge, Learnt
-from sian_plug_builtin.datasets.challenge import FORMS
+from sian_plug_builtin.datasets.effects import FORMS
 
 SMALL = Challenge(rows=400, features=6, terms=2)
 CASES = [
-    *(replace(SMALL, form=form) for form in ("product", *FORMS)),
+    *(replace(SMALL, form=form) for form in FORMS),
     replace(SMALL, order=3, columns="labels", target="rare"),
     replace(SMALL, columns="skewed", target="heavy"),
     Learnt("f1", pairs=3, triples=1, rows=400),

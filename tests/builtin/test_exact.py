@@ -11,7 +11,7 @@ from commands import record, refusal
 from helpers import Function, uniform
 from sian_plug import Dataset, Reference, Refusal, Table
 from sian_plug.api.detect import detect
-from sian_plug_builtin.references.exact import Exact
+from sian_plug_builtin.references import Exact
 
 PLANTED = "--data planted --set planted.rows=600 --reference exact"
 PROBED = {"reference": Exact(), "detector": "archipelago"}

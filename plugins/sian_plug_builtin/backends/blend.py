@@ -6,18 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from sian_plug import (
-    Array,
-    Backend,
-    Job,
-    Problem,
-    Refusal,
-    Shapes,
-    SianError,
-    State,
-    Term,
-    bounded,
-)
+from sian_plug import Array, Backend, Job, Problem, Refusal, Shapes, SianError, State, Term, bounded
+from sian_plug_builtin.losses import validation_loss
 
 PULL = 20.0  # the penalty towards equal shares, in units of one validation row's loss
 
@@ -50,12 +40,17 @@ class BlendedShapes(Shapes):
 class BlendBackend(Backend):
     """A weighted sum of other backends on the same terms: by default, spline, trees and mlp.
 
+    The weights lie from 0 to 1 and minimize the validation loss, with a slight pull towards equal
+    weights. Members that can, such as `spline`, are then refitted with the validation rows, and
+    keep their weights. A blend has no bands.
+
     Parameters
     ----------
     members : tuple of str or Backend, default=("spline", "trees", "mlp")
-        The backends to fit. Their weights lie from 0 to 1, and minimize the validation loss.
+        Any installed backends. A member takes its own options, as in `--set trees.depth=4`.
     short_members : int, default=1
-        How many of the first members make short fits, such as those of the selector `loss`.
+        How many of the first members make short fits: those of the selector `loss`, and those of a
+        table of under 40 rows.
 
     Examples
     --------
@@ -117,17 +112,14 @@ def _shares(members: Sequence[Shapes], problem: Problem) -> list[float]:
     """The members' weights with the lowest validation loss. A sum below one shrinks the fit."""
     from scipy.optimize import minimize
 
-    rows, objective = problem.validation, problem.objective
+    rows = problem.validation
     fits = np.stack([member.total_contribution(rows.X) for member in members], axis=-1)
     even = np.full(len(members), 1 / len(members))
-
-    def loss(shares: Array) -> float:
-        return float(rows.mean(objective.row_losses(fits @ shares, rows)))
-
     # The penalty is relative to the loss, so without noise the better member can get all weight.
-    unit = loss(even) or 1.0
+    unit = validation_loss(fits @ even, problem) or 1.0
 
     def cost(shares: Array) -> float:
-        return loss(shares) / unit + PULL / len(rows) * float(np.sum((shares - even) ** 2))
+        penalty = PULL / len(rows) * float(np.sum((shares - even) ** 2))
+        return validation_loss(fits @ shares, problem) / unit + penalty
 
     return list(minimize(cost, even, bounds=[(0, 1)] * len(members)).x.tolist())

@@ -11,20 +11,9 @@ from sian_plug_builtin.boosting.options import BoostingOptions
 class TreesBackend(BoostingOptions, Backend):
     """XGBoost under interaction constraints, its leaves regrouped into terms.
 
-    Its other options are those of `sian_plug_builtin.boosting.options.BoostingOptions`.
-
-    Parameters
-    ----------
-    rounds : int, default=1500
-        The most boosting rounds.
-    depth : int, default=8
-        The greatest depth of a tree.
-    learning_rate : float, default=0.06
-        The factor on each tree.
-    patience : int, default=100
-        Boosting stops after this many rounds without a better validation loss.
-    leaf_penalty : float, default=15.0
-        The L2 penalty on the leaves' values.
+    Each leaf counts towards the smallest term that contains all the features on its path. In short
+    fits the depth is at most 5. A category with under 50 rows for each label joins only after the
+    other features, since splits on its noise would crowd them out.
 
     Examples
     --------

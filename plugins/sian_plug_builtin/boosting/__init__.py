@@ -1,1 +1,1 @@
-"""The XGBoost code behind the tree reference and backend."""
+"""The XGBoost code behind the plugins that grow trees."""

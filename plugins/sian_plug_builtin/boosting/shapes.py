@@ -1,8 +1,9 @@
 """Boosted trees under interaction constraints, their leaves regrouped into terms."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from sian_plug import Array, Job, Problem, Shapes, State, Term
-from sian_plug_builtin.boosting.library import Booster
+from sian_plug_builtin.boosting.library import Booster, leaves, trees_of
 from sian_plug_builtin.boosting.options import BoostingOptions
 from sian_plug_builtin.boosting.training import Columns, boost
 
@@ -26,7 +27,7 @@ LEAF_UNIT = 2.0**-20
 # A split sorts a category's labels by their own rows' residuals, so it gains on noise in proportion
 # to their number, and crowds out real splits. With fewer rows than this for each label, a category
 # joins late: its trees are then kept only while they themselves lower the validation loss.
-ROWS_A_LABEL = 50
+ROWS_PER_LABEL = 50
 
 
 class TreeShapes(Shapes):
@@ -37,19 +38,15 @@ class TreeShapes(Shapes):
     ) -> None:
         self._booster, self._columns = booster, columns
         self._terms, self._outputs = list(terms), outputs
-        forest = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-        sizes = [len(tree["left_children"]) for tree in forest["trees"]]
+        trees, owner = trees_of(booster), cache(self._owner)
+        sizes = [len(tree["left_children"]) for tree in trees]
         self._first_nodes = np.cumsum([0, *sizes[:-1]])
-        owners: dict[frozenset[int], int] = {}
         nodes, slots, values = [], [], []
-        trees = zip(forest["trees"], forest["tree_info"], self._first_nodes, strict=True)
-        for tree, output, first_node in trees:
-            for node, path in _leaves(tree, columns.positions):
-                if path not in owners:
-                    owners[path] = self._owner(path)
+        for tree, first_node in zip(trees, self._first_nodes.tolist(), strict=True):
+            for node, path in leaves(tree):
                 nodes.append(first_node + node)
-                slots.append(owners[path] * outputs + output)
-                values.append(tree["split_conditions"][node])  # a leaf keeps its value there
+                slots.append(owner(frozenset(path)) * outputs + tree["output"])
+                values.append(tree["split_conditions"][node])
         stored = np.array(values, np.float32)
         self._sums_exactly = not np.any(stored % LEAF_UNIT)
         self._leaf_values = sparse.csr_array(
@@ -57,7 +54,9 @@ class TreeShapes(Shapes):
             shape=(sum(sizes), len(terms) * outputs),
         )
 
-    def _owner(self, path: frozenset[int]) -> int:
+    def _owner(self, columns: frozenset[int]) -> int:
+        """The index of the smallest term that holds these columns of the booster."""
+        path = {self._columns.positions[column] for column in columns}
         holders = [index for index, term in enumerate(self._terms) if path <= set(term)]
         if not holders:
             raise RuntimeError(f"XGBoost broke its constraints with a path over {sorted(path)}")
@@ -69,17 +68,17 @@ class TreeShapes(Shapes):
         parts = np.empty((len(X), len(self._terms) * self._outputs))
         for start in range(0, len(X), batch):
             matrix = self._columns.matrix(X[start : start + batch])
-            leaves = self._booster.predict(matrix, pred_leaf=True).reshape(-1, trees)
-            nodes = (leaves.astype(int) + self._first_nodes).ravel()
+            ends = self._booster.predict(matrix, pred_leaf=True).reshape(-1, trees)
+            nodes = (ends.astype(int) + self._first_nodes).ravel()
             reached = sparse.csr_array(
                 (np.ones(len(nodes)), nodes, np.arange(0, len(nodes) + 1, trees)),
-                shape=(len(leaves), self._leaf_values.shape[0]),
+                shape=(len(ends), self._leaf_values.shape[0]),
             )
             parts[start : start + batch] = (reached @ self._leaf_values).toarray()
         return parts.reshape(len(X), len(self._terms), self._outputs)
 
     def total_contribution(self, X: Array) -> Array:
-        if not self._sums_exactly:  # as in short fits, and models of format 1
+        if not self._sums_exactly:  # the leaves were not rounded, as in a short fit
             return super().total_contribution(X)
         values, rounds = self._columns.values(X), self._booster.num_boosted_rounds()
         total = np.zeros((len(X), self._outputs))
@@ -105,18 +104,6 @@ class TreeShapes(Shapes):
         return cls(booster, Columns(**state["columns"]), terms, state["outputs"])
 
 
-def _leaves(tree: dict[str, Any], positions: list[int]) -> Iterator[tuple[int, frozenset[int]]]:
-    """Each leaf of a tree in XGBoost's JSON form, with the features on its path."""
-    pending: list[tuple[int, frozenset[int]]] = [(0, frozenset())]
-    while pending:
-        node, path = pending.pop()
-        if tree["left_children"][node] < 0:
-            yield node, path
-        else:
-            path |= {positions[tree["split_indices"][node]]}
-            pending += [(tree["left_children"][node], path), (tree["right_children"][node], path)]
-
-
 def fit_shapes(
     problem: Problem, terms: Sequence[Term], options: BoostingOptions, job: Job
 ) -> TreeShapes:
@@ -129,19 +116,18 @@ def fit_shapes(
         options = replace(options, depth=min(options.depth, max(SHORT_DEPTH, *map(len, terms))))
     signs = {each.feature: each.sign for each in problem.monotone}
     free = [j for j in positions if j not in signs]
-    late = [j for j in free if problem.features[j].levels * ROWS_A_LABEL > len(problem.train)]
+    late = [j for j in free if problem.features[j].levels * ROWS_PER_LABEL > len(problem.train)]
     parameters: dict[str, Any] = {"interaction_constraints": json.dumps(constraints)}
     if signs:  # every tree is then monotone, and so is their sum
-        parameters["monotone_constraints"] = (
-            f"({','.join(str(signs.get(j, 0)) for j in positions)})"
-        )
+        listed = ",".join(str(signs.get(j, 0)) for j in positions)
+        parameters["monotone_constraints"] = f"({listed})"
     # Always on the CPU: XGBoost's GPU code takes the union of constraints that overlap.
     booster = boost(problem, columns, options, job, late=late, **parameters)
-    booster = booster if is_short else _with_round_leaves(booster)
+    booster = booster if is_short else _with_rounded_leaves(booster)
     return TreeShapes(booster, columns, terms, problem.objective.outputs)
 
 
-def _with_round_leaves(booster: Booster) -> Booster:
+def _with_rounded_leaves(booster: Booster) -> Booster:
     model = json.loads(booster.save_raw("json"))
     for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
         values = np.array(tree["split_conditions"], float)

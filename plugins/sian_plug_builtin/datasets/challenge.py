@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from sian_plug import Array, Dataset, SianError, Table, Term, bounded
-from sian_plug_builtin.datasets.overlay import Link, encoded
+from sian_plug_builtin.datasets.links import Link, encoded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,72 +19,54 @@ if TYPE_CHECKING:
 DESIGN_ROWS = 3000  # on which the function is drawn and measured
 LEVEL, BINS = 0.05, 5  # of the oracle's test, and its bins of a number
 SPREAD = 3  # the largest interaction's size over the smallest's
-SPECIAL = 3  # one column in so many has the labels or the gaps
-LABELS, GAP_SHARE = 24, 0.3
+SPECIAL = 3  # one column in so many has the labels or the missing values
+LABELS, MISSING_SHARE = 24, 0.3
 CLASS_SHARES = {"classes": 0.5, "rare": 0.05}
 TRIES = 1000
-
-
-def corner(u: Array) -> Array:
-    return np.prod(u > 0.75, axis=0, dtype=float)
-
-
-def tail(u: Array) -> Array:
-    return (u[0] > 0.9) * np.prod(u[1:] - 0.5, axis=0)
-
-
-def maximum(u: Array) -> Array:
-    return u.max(axis=0)
-
-
-def ratio(u: Array) -> Array:
-    return u[0] / u.sum(axis=0)
-
-
-def distance(u: Array) -> Array:
-    return np.abs(u[0] - u[1:].mean(axis=0))
-
-
-def ring(u: Array) -> Array:
-    return np.cos(4 * np.pi * np.linalg.norm(u - 0.4, axis=0))
-
-
-def gap(u: Array) -> Array:
-    return np.isnan(u[0]) * np.prod(np.nan_to_num(u[1:] - 0.5), axis=0)
-
-
-FORMS = {form.__name__: form for form in (corner, tail, maximum, ratio, distance, ring, gap)}
 
 
 @dataclass(frozen=True)
 class Challenge(Dataset):
     """Interactions of a chosen form on awkward columns, near the limit of what can be found.
 
-    An oracle knows a term's features and all other terms, but not its shape. It tests a grid of
-    five bins a side, at the 5% level divided by the number of terms of that order. The weakest
-    interaction is as large as that test needs to find it half of the time, times `strength`. The
-    strongest is three times that. The main effects' variances sum to that of normal noise.
+    Half of the columns, up to ten, get main effects, whose variances sum to that of normal noise.
+
+    An oracle sets the size of the interactions. It knows a term's features and all other terms, but
+    not its shape. It makes a chi-square test on a grid of five bins a side, or of a category's
+    labels, at the 5% level divided by the number of terms of that order. The weakest interaction is
+    as large as this test needs to find it about half of the time, and the strongest is three times
+    that. So with more `rows` the terms get fainter, and not easier. As in `overlay`, only the part
+    that a term's subsets can't express counts as its size.
+
+    The form `product` is one of random curves, as in `overlay`. The others are functions of the
+    features' ranks u and v, which run from 0 to 1:
+
+    - `corner` is 1 where both exceed 0.75, and `tail` is v − 0.5 where u exceeds 0.9.
+    - `maximum` is max(u, v), `ratio` is u / (u + v), and `distance` is |u − v|.
+    - `ring` is a wave around a point.
+    - `gap` is v − 0.5 where u is missing. Every third column then has 30% missing values, mostly in
+      place of its larger values.
 
     Parameters
     ----------
     form : str, default="product"
-        "product" is one of random curves. The others are functions of the features' ranks:
-        "corner", "tail", "maximum", "ratio", "distance", "ring", and "gap", which is an effect
-        that holds only where another feature is missing.
+        The form of the interactions.
     order : int, default=2
-        The number of features in each interaction.
+        The number of features in each interaction, up to 4.
     terms : int, default=6
         The number of interactions.
     columns : {"normal", "skewed", "labels"}, default="normal"
-        "skewed" is lognormal. With "labels", every third column has 24 labels of uneven shares.
+        `skewed` is lognormal. With `labels`, every third column has 24 labels of uneven shares, and
+        each interaction has one such column.
     features : int, default=12
         The number of columns.
     correlation : float, default=0.3
-        That of each column with the next, before it is skewed or cut into labels.
+        The correlation of each column with the next, before it is skewed or cut into labels.
     source : str, default=""
-        A file or a dataset's name, whose columns take the place of the three options above.
+        A file or a dataset's name, whose columns take the place of generated ones.
     target : {"normal", "heavy", "classes", "rare"}, default="normal"
-        Normal noise, Student's t with 3 degrees of freedom, two equal classes, or one of 5%.
+        `normal` is normal noise, and `heavy` is Student's t with 3 degrees of freedom. `classes`
+        gives two equal classes, and `rare` one of 5%.
     rows : int, default=3000
         The number of rows.
     strength : float, default=1.0
@@ -127,9 +109,7 @@ class Challenge(Dataset):
         design, rng = (np.random.default_rng([each, self.design]) for each in (0, 1 + self.seed))
         link = self._link(self._frame(real, DESIGN_ROWS, design), design)
         frame = self._frame(real, self.rows, rng)
-        y, name = self._target(link(frame), rng), "y" + "_" * ("y" in frame)
-        task = "classification" if self.target in CLASS_SHARES else "regression"
-        return Table(frame.assign(**{name: y}), name, task, tuple(link.terms(frame)), signal=link)
+        return link.table(frame, self._target(link(frame), rng), self.target in CLASS_SHARES)
 
     def _frame(
         self, real: pd.DataFrame | None, rows: int, rng: np.random.Generator
@@ -138,11 +118,9 @@ class Challenge(Dataset):
         from scipy.special import ndtr
 
         if real is None:
-            Z = rng.normal(size=(rows, self.features))
+            Z, own = rng.normal(size=(rows, self.features)), np.sqrt(1 - self.correlation**2)
             for j in range(1, self.features):
-                Z[:, j] = (
-                    self.correlation * Z[:, j - 1] + np.sqrt(1 - self.correlation**2) * Z[:, j]
-                )
+                Z[:, j] = self.correlation * Z[:, j - 1] + own * Z[:, j]
             X = np.exp(1.5 * Z) if self.columns == "skewed" else Z
             frame = pd.DataFrame(X.round(4), columns=[f"x{j + 1}" for j in range(self.features)])
         else:
@@ -152,7 +130,7 @@ class Challenge(Dataset):
                 codes = (LABELS * ndtr(frame[name]) ** 1.5).astype(int).clip(upper=LABELS - 1)
                 frame[name] = pd.Categorical.from_codes(codes, [f"c{k}" for k in range(LABELS)])
             if self.form == "gap":  # the larger a value, the likelier it is to be missing
-                chance = 2 * GAP_SHARE * frame[name].rank(pct=True)
+                chance = 2 * MISSING_SHARE * frame[name].rank(pct=True)
                 frame[name] = frame[name].mask(rng.random(len(frame)) < chance)
         return frame
 
@@ -197,7 +175,7 @@ class Challenge(Dataset):
                 effect = columns.effect(term, rng)
             else:
                 first = sorted(drawn, key=lambda j: is_special and j % SPECIAL > 0)
-                effect = columns.effect_of_ranks(tuple(first), FORMS[self.form], rng)
+                effect = columns.effect_of_ranks(tuple(first), self.form, rng)
             if effect and effect.spread > 1e-6:
                 found[term] = effect
         if len(found) < self.terms:
@@ -210,11 +188,9 @@ class Challenge(Dataset):
     def _target(self, link: Array, rng: np.random.Generator) -> Array:
         if self.target in CLASS_SHARES:
             return (link + rng.logistic(size=len(link)) > 0).astype(int)
-        is_heavy = self.target == "heavy"
-        noise = (
-            rng.standard_t(3, len(link)) / np.sqrt(3) if is_heavy else rng.normal(size=len(link))
-        )
-        return (link + noise).round(4)
+        if self.target == "heavy":
+            return (link + rng.standard_t(3, len(link)) / np.sqrt(3)).round(4)
+        return (link + rng.normal(size=len(link))).round(4)
 
 
 def _least_size(cells: list[int], candidates: int, rows: int) -> float:

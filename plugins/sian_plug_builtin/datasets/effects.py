@@ -1,4 +1,4 @@
-"""Random effects on given columns, each of which is a real one on those columns."""
+"""Random effects on given columns, sized by their own parts: what no subset can express."""
 
 import math
 from collections.abc import Callable
@@ -13,14 +13,20 @@ from sian_plug import Array, Axis, KnotGrid, SianError, Term, subsets
 LEAST_OWN_SHARE = 0.3  # of an interaction's variance, which its subsets can't express
 MOST_KURTOSIS = 20  # an own part with this much lies on about a twentieth of the rows
 MEASURED_ROWS = 5000
-ROWS_A_CELL, MOST_CELLS = 20, 144  # of the grid that stands for any function of a subset
-TRIES_A_TERM = 100
+ROWS_PER_CELL, MOST_CELLS = 20, 144  # of the grid that stands for any function of a subset
+TRIES_PER_TERM = 100
 
-Form = Callable[[Array], Array]  # from (features, rows) to (rows,)
-
-
-def product(factors: Array) -> Array:
-    return np.prod(factors, axis=0)
+# How an effect combines its curves' values u, from (features, rows) to (rows,).
+FORMS: dict[str, Callable[[Array], Array]] = {
+    "product": lambda u: np.prod(u, axis=0),
+    "corner": lambda u: np.prod(u > 0.75, axis=0, dtype=float),
+    "tail": lambda u: (u[0] > 0.9) * np.prod(u[1:] - 0.5, axis=0),
+    "maximum": lambda u: u.max(axis=0),
+    "ratio": lambda u: u[0] / u.sum(axis=0),
+    "distance": lambda u: np.abs(u[0] - u[1:].mean(axis=0)),
+    "ring": lambda u: np.cos(4 * np.pi * np.linalg.norm(u - 0.4, axis=0)),
+    "gap": lambda u: np.isnan(u[0]) * np.prod(np.nan_to_num(u[1:] - 0.5), axis=0),
+}
 
 
 @dataclass(frozen=True)
@@ -29,15 +35,15 @@ class Curve:
 
     knots: Array  # the column's distinct numbers or codes, in order
     values: Array
-    at_gap: float
+    at_missing: float
 
     def __call__(self, x: Array) -> Array:
-        return np.where(np.isnan(x), self.at_gap, np.interp(x, self.knots, self.values))
+        return np.where(np.isnan(x), self.at_missing, np.interp(x, self.knots, self.values))
 
     def standardized(self, x: Array) -> Self:
         """Shifted and scaled to a mean of 0 and a variance of 1 on the column `x`."""
-        scores = stats.zmap(np.append(self.values, self.at_gap), self(x))
-        return replace(self, values=scores[:-1], at_gap=scores[-1])
+        scores = stats.zmap(np.append(self.values, self.at_missing), self(x))
+        return replace(self, values=scores[:-1], at_missing=scores[-1])
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,11 @@ class Effect:
     centre: float = 0.0
     spread: float = 1.0
     sizes: tuple[float, ...] = ()
-    form: Form = product
+    form: str = "product"
 
     def __call__(self, X: Array) -> Array:
         factors = np.array([curve(X[:, j]) for j, curve in self.curves.items()])
-        values = (self.form(factors) - self.centre) / self.spread
+        values = (FORMS[self.form](factors) - self.centre) / self.spread
         for size in self.sizes:
             values *= size
         return values
@@ -65,14 +71,14 @@ class Effect:
 class Columns:
     """Columns to plant on. Their rows must be in random order, since the first are measured."""
 
-    X: Array  # (rows, features): numbers or category codes, with NaN for a gap
+    X: Array  # (rows, features): numbers or category codes, with NaN for a missing value
     is_category: Array  # (features,)
 
     def effects(self, order: int, count: int, rng: np.random.Generator) -> dict[Term, Effect]:
         """Random terms with their centred effects, whose own parts have unit variance."""
         features = self.X.shape[1]
         found: dict[Term, Effect] = {}
-        for _ in range(TRIES_A_TERM * count if count <= math.comb(features, order) else 0):
+        for _ in range(TRIES_PER_TERM * count if count <= math.comb(features, order) else 0):
             term = tuple(sorted(rng.choice(features, order, replace=False).tolist()))
             if term not in found and (effect := self.effect(term, rng)) is not None:
                 found[term] = effect
@@ -104,8 +110,8 @@ class Columns:
             return None
         return Effect(curves, values.mean(), np.sqrt(variance))
 
-    def effect_of_ranks(self, term: Term, form: Form, rng: np.random.Generator) -> Effect:
-        """A form of the features' ranks, each of which runs up or down. A gap's rank is NaN."""
+    def effect_of_ranks(self, term: Term, form: str, rng: np.random.Generator) -> Effect:
+        """A form of the features' ranks, each of which runs up or down. NaN stays NaN."""
         curves = {}
         for j in term:
             knots, ranks = _mid_ranks(self.X[:, j])
@@ -118,13 +124,13 @@ class Columns:
     def _own_part(self, factors: dict[int, Array], values: Array) -> Array:
         """What least squares on functions of the term's subsets leaves of its `values`."""
         X = self.X[: len(values)]
-        cells = min(len(X) / ROWS_A_CELL, MOST_CELLS)
+        cells = min(len(X) / ROWS_PER_CELL, MOST_CELLS)
         blocks = []
         for subset in subsets(tuple(factors)):
             most = max(2, int(cells ** (1 / len(subset))))
             axes = tuple(Axis.over(X[:, j], self.is_category[j], most) for j in subset)
             # No grid follows a step exactly, so the factors themselves join it.
-            joint = product(np.array([factors[j][: len(X)] for j in subset]))
+            joint = np.prod([factors[j][: len(X)] for j in subset], axis=0)
             blocks += [KnotGrid(subset, axes).design(X), sparse.csr_array(joint[:, None])]
         design = sparse.hstack(blocks, format="csr")
         solution, _, rank, _ = linalg.lstsq(
@@ -135,7 +141,7 @@ class Columns:
 
 
 def _curve(x: Array, is_category: bool, rng: np.random.Generator) -> Curve:
-    """A random function of one column. Its gaps get a value of their own, within its range."""
+    """A random function of one column. Missing values get a value of their own in its range."""
     knots, ranks = _mid_ranks(x)
     if is_category:
         codes = knots.astype(int)

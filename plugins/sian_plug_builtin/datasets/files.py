@@ -19,7 +19,7 @@ from platformdirs import user_cache_path
 from sian_plug import SianError, notes
 
 VARIABLE = "SIAN_PLUG_DATA"
-PATIENCE = 30  # seconds of silence from a server
+TIMEOUT = 30  # seconds of silence from a server
 DAMAGE = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
@@ -35,13 +35,13 @@ def folders() -> list[Path]:
     return [Path(own).expanduser(), cache()] if own else [cache()]
 
 
-def loose(name: str) -> Path | None:
-    """A file that lies unpacked in one of the folders, gzipped or not."""
+def local_file(name: str) -> Path | None:
+    """The file of this name in one of the folders, gzipped or not."""
     paths = (folder / each for folder in folders() for each in (name, f"{name}.gz"))
     return next((path for path in paths if path.is_file()), None)
 
 
-def offline(source: str, error: Exception, files: str) -> SianError:
+def download_error(source: str, error: Exception, files: str) -> SianError:
     return SianError(
         f"Can't download {source} ({getattr(error, 'reason', error)}). Put {files} in "
         f"{folders()[0]}, or name the folder that has it in {VARIABLE}."
@@ -54,13 +54,13 @@ def opened(names: Sequence[str], url: str) -> Iterator[list[Any]]:
 
     A download enters the cache only if the caller finds nothing wrong with them.
     """
-    paths: list[Any] = list(filter(None, map(loose, names)))
+    paths: list[Any] = list(filter(None, map(local_file, names)))
     with ExitStack() as stack:
         if len(paths) == len(names):
-            stack.enter_context(_blaming(" or ".join(map(str, paths))))
+            stack.enter_context(_damage_reported(" or ".join(map(str, paths))))
         else:
             path, origin = stack.enter_context(_archive(url, names))
-            stack.enter_context(_blaming(origin))
+            stack.enter_context(_damage_reported(origin))
             root = zipfile.Path(stack.enter_context(zipfile.ZipFile(path)))
             members = {member.name.removesuffix(".gz"): member for member in root.iterdir()}
             if lacking := set(names) - members.keys():
@@ -77,7 +77,7 @@ def opened(names: Sequence[str], url: str) -> Iterator[list[Any]]:
 def _archive(url: str, names: Sequence[str]) -> Iterator[tuple[Path, str]]:
     """The archive on disk, and how to name it in an error."""
     name = PurePosixPath(unquote(urlsplit(url).path)).name
-    if found := loose(name):
+    if found := local_file(name):
         yield found, str(found)
         return
     notes.warning(f"Downloading {url} to {cache()}.")
@@ -85,16 +85,17 @@ def _archive(url: str, names: Sequence[str]) -> Iterator[tuple[Path, str]]:
         try:
             cache().mkdir(parents=True, exist_ok=True)
             draft = Path(stack.enter_context(TemporaryDirectory(dir=cache()))) / name
-            with urlopen(url, timeout=PATIENCE) as response, draft.open("wb") as file:
+            with urlopen(url, timeout=TIMEOUT) as response, draft.open("wb") as file:
                 shutil.copyfileobj(response, file)
         except (OSError, ValueError, HTTPException) as error:
-            raise offline(url, error, f"{name}, or {' and '.join(names)} from it,") from None
+            raise download_error(url, error, f"{name}, or {' and '.join(names)} from it,") from None
         yield draft, f"The download of {url}"
         draft.replace(cache() / name)
 
 
 @contextmanager
-def _blaming(origin: str) -> Iterator[None]:
+def _damage_reported(origin: str) -> Iterator[None]:
+    """Turn any failure to read a table into an error that names its `origin`."""
     try:
         yield
     except DAMAGE as error:

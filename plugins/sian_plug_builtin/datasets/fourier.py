@@ -2,7 +2,9 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,39 +13,18 @@ from sian_plug import Array, SianError, Term, bounded
 from sian_plug_builtin.datasets.generated import Formula, Generated
 
 
-@dataclass(frozen=True)
-class Series:
-    """A sum of one function of each term's features, divided by `size`."""
-
-    parts: tuple[tuple[Term, Formula], ...]
-    size: float
-
-    def __call__(self, X: Array) -> Array:
-        return np.sum([part(X[:, term]) for term, part in self.parts], axis=0) / self.size
+def _series(parts: Mapping[Term, Formula], size: float, X: Array) -> Array:
+    return np.sum([part(X[:, term]) for term, part in parts.items()], axis=0) / size
 
 
-@dataclass(frozen=True)
-class Waves:
-    """Σ a cos(π periods m·x) + b sin(π periods m·x), over the rows m of `frequencies`."""
-
-    frequencies: Array  # (waves, order)
-    periods: int
-    a: Array  # (waves,)
-    b: Array
-
-    def __call__(self, x: Array) -> Array:
-        phase = np.pi * self.periods * x @ self.frequencies.T  # (rows, waves)
-        return np.cos(phase) @ self.a + np.sin(phase) @ self.b
+def _waves(m: Array, periods: int, a: Array, b: Array, x: Array) -> Array:
+    """Σ a cos(π periods m·x) + b sin(π periods m·x), over the rows of `m` (waves, order)."""
+    phase = np.pi * periods * x @ m.T  # (rows, waves)
+    return np.cos(phase) @ a + np.sin(phase) @ b
 
 
-@dataclass(frozen=True)
-class Monomial:
-    """The product of the features, times a coefficient."""
-
-    coefficient: float
-
-    def __call__(self, x: Array) -> Array:
-        return self.coefficient * x.prod(axis=1)
+def _monomial(coefficient: float, x: Array) -> Array:
+    return coefficient * x.prod(axis=1)
 
 
 @dataclass(frozen=True)
@@ -52,12 +33,8 @@ class Sparse(Generated):
 
     Parameters
     ----------
-    features : int, default=10
-        The number of features in all. The terms are drawn among them, and the rest are noise.
     terms : tuple of int, default=(4, 3, 2)
         How many terms there are of each order, from 1 up.
-    noise : float, default=0.1
-        The standard deviation of the noise.
     """
 
     noise: float = bounded(0.1, ge=0)
@@ -76,7 +53,8 @@ class Sparse(Generated):
         function_rng, rows_rng = rng.spawn(2)
         terms, X = self._support(function_rng), self.inputs(rows_rng)
         parts, variances = zip(*(self.part(len(term), function_rng) for term in terms), strict=True)
-        return X, Series(tuple(zip(terms, parts, strict=True)), math.sqrt(sum(variances))), terms
+        size = math.sqrt(sum(variances))
+        return X, partial(_series, dict(zip(terms, parts, strict=True)), size), terms
 
     def _support(self, rng: np.random.Generator) -> list[Term]:
         if not any(self.terms):
@@ -101,17 +79,20 @@ class Sparse(Generated):
 class Fourier(Sparse):
     """A random smooth Fourier series on a few terms of uniform features.
 
-    Its other options are those of `sian_plug_builtin.datasets.fourier.Sparse` and
-    `sian_plug_builtin.datasets.generated.Generated`.
+    This is one of the two signals in the theory of Enouen and Liu (2022), scaled to unit variance.
+    Their sum runs over every subset of the features, which would leave no false terms, so here a
+    few terms are drawn at random. The features are uniform on (−1, 1). A term is
+    `Σ a_m cos(π p m·x) + b_m sin(π p m·x)` over vectors m of frequencies, where the coefficients
+    are standard normal, times `(Π m_j)^−k`.
 
     Parameters
     ----------
     frequencies : int, default=3
-        The number of frequencies for each feature of a term.
+        The entries of m run from 1 to this.
     smoothness : float, default=2.0
-        The power of the frequency by which the coefficients decay.
+        The power k by which the coefficients decay.
     periods : int, default=1
-        How many periods of the slowest wave span a feature's range.
+        The number p of periods of the slowest wave in a feature's range. The paper has 2.
 
     Examples
     --------
@@ -130,14 +111,14 @@ class Fourier(Sparse):
     def part(self, order: int, rng: np.random.Generator) -> tuple[Formula, float]:
         m = np.array(list(product(range(1, self.frequencies + 1), repeat=order)), dtype=float)
         a, b = rng.normal(size=(2, len(m))) * m.prod(axis=1) ** -self.smoothness
-        return Waves(m, self.periods, a, b), (a @ a + b @ b) / 2
+        return partial(_waves, m, self.periods, a, b), (a @ a + b @ b) / 2
 
 
 class BooleanFourier(Sparse):
     """A random sparse polynomial of features that are ±1.
 
-    Its options are those of `sian_plug_builtin.datasets.fourier.Sparse` and
-    `sian_plug_builtin.datasets.generated.Generated`.
+    This is the other signal of `fourier`'s paper, and likewise has unit variance. A term is the
+    product of its features, times a coefficient of either sign whose size is uniform on (0.5, 1.5).
 
     Examples
     --------
@@ -153,4 +134,4 @@ class BooleanFourier(Sparse):
     def part(self, order: int, rng: np.random.Generator) -> tuple[Formula, float]:
         # Away from zero, so that no true term is too faint to find.
         coefficient = rng.choice([-1, 1]) * rng.uniform(0.5, 1.5)
-        return Monomial(coefficient), coefficient**2
+        return partial(_monomial, coefficient), coefficient**2

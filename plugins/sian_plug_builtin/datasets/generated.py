@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -44,19 +44,17 @@ class Generated(Dataset):
     Parameters
     ----------
     rows : int, default=10_000
-        The number of rows.
+        The number of rows. Raising it gives more samples of the same function.
     noise : float, default=0.0
-        The standard deviation of the noise. Two classes have more noise on top of it.
+        The standard deviation of the normal noise that is added to y.
     seed : int, default=0
-        Seeds the table. The seed of a run doesn't change it.
+        Seeds the table. `--seed` doesn't change it.
     features : int, default=10
-        The number of features in all, counting both those in the true terms and those that are
-        only noise.
+        The number of features in all, including those that are only noise.
     correlation : float, default=0.0
-        The correlation, in a Gaussian copula, within each of five families of features: x1, x6,
-        x11, …; x2, x7, x12, …; and so on. Each feature keeps its own distribution.
+        The correlation of the normal scores within a family of features, from 0 to 0.99.
     objective : {"regression", "classification"}, default="regression"
-        Whether y has normal noise, or is one of two classes of about equal size.
+        `classification` makes y one of two classes.
     """
 
     rows: int = bounded(10_000, ge=10)
@@ -106,37 +104,12 @@ class Generated(Dataset):
         from scipy.special import expit
 
         # On a sample of a fixed size, so that the log-odds don't depend on `rows`.
-        X, formula, _ = replace(self, rows=CALIBRATION_ROWS)._sample(
-            np.random.default_rng(self.seed)
-        )
+        sample = replace(self, rows=CALIBRATION_ROWS)
+        X, formula, _ = sample._sample(np.random.default_rng(self.seed))
         values = formula(X)
         scale = float(np.sqrt(3 * (self.noise**2 + LEAST_CLASS_NOISE * values.var())) / np.pi)
-        centre = brentq(
-            lambda c: expit((values - c) / scale).mean() - 0.5, values.min(), values.max()
-        )
-        return centre, scale
-
-
-class Fixed(Generated):
-    """One formula of ten features that are uniform between `lowest` and 1. Any more are noise."""
-
-    lowest: ClassVar[tuple[float, ...]] = (-1,) * 10
-
-    @abstractmethod
-    def formula(self, X: Array) -> Array:
-        """(rows, features) to (rows,)."""
-
-    @abstractmethod
-    def truth(self) -> list[Term]:
-        """The terms that the formula sums."""
-
-    def draw(self, rng: np.random.Generator) -> tuple[Array, Formula, list[Term]]:
-        own = len(self.lowest)
-        self.require_features(own, f"its own x1 to x{own}")
-        X = rng.uniform(self.lowest, 1, (self.rows, own))
-        # The further ones have a stream of their own, so that adding them changes nothing else.
-        further = rng.spawn(1)[0].uniform(-1, 1, (self.features - own, self.rows)).T
-        return np.hstack([X, further]), self.formula, self.truth()
+        ends = values.min(), values.max()
+        return brentq(lambda c: expit((values - c) / scale).mean() - 0.5, *ends), scale
 
 
 def _name(position: int) -> str:

@@ -1,6 +1,4 @@
-"""A truth that no one designed: what boosted trees learn of a real target, within known terms."""
-
-from __future__ import annotations
+"""The dataset `learnt`."""
 
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -9,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sian_plug import Array, Dataset, SianError, Table, Term, bounded
-from sian_plug_builtin.datasets.overlay import Link, encoded
+from sian_plug_builtin.datasets.links import Link, encoded
 
 FITTED_ROWS, LEAF_ROWS = 6000, 30
 ROUNDS, RATE = 12, 0.3
@@ -41,9 +39,10 @@ class Trees:
 class Learnt(Dataset):
     """Boosted trees that were fitted to a real target within known terms, plus their residuals.
 
-    Main effects are boosted first. Interactions are then drawn at random among the seven features
-    with the largest ones, and all terms are boosted in turn. So some true terms are very faint, as
-    in real tables. Each row's noise is its own residual, with a random sign.
+    No one designed this truth. Each tree may use only the features of one term. Main effects are
+    boosted first. Interactions are then drawn at random among the seven features with the largest
+    ones, and all terms are boosted in turn. So some true terms are very faint, as in real tables.
+    A row's target is the trees' prediction plus its own residual, with a random sign.
 
     Parameters
     ----------
@@ -88,17 +87,14 @@ class Learnt(Dataset):
             )
         labels, X = encoded(frame)
         design, rng = (np.random.default_rng([each, self.design]) for each in (0, 1 + self.seed))
-        fitted, drawn = (
-            design.permutation(len(y))[:FITTED_ROWS],
-            rng.permutation(len(y))[: self.rows],
-        )
+        fitted = design.permutation(len(y))[:FITTED_ROWS]
+        drawn = rng.permutation(len(y))[: self.rows]
         mean = float(y[fitted].mean())
         link = Link(labels, self._boosted(X[fitted], y[fitted] - mean, design), mean)
         frame = frame.iloc[drawn].reset_index(drop=True)
         signal = link(frame)
         target = (signal + rng.choice([-1, 1], self.rows) * (y[drawn] - signal)).round(4)
-        frame = frame.assign(**{table.target: target})
-        return Table(frame, table.target, "regression", tuple(link.terms(frame)), signal=link)
+        return link.table(frame, target, has_classes=False, target=table.target)
 
     def _boosted(self, X: Array, residuals: Array, rng: np.random.Generator) -> dict[Term, Trees]:
         terms = [Trees((j,)) for j in range(X.shape[1])]

@@ -1,6 +1,7 @@
-"""The locally spiky and sparse model of Behr, Wang, Li and Yu (2022)."""
+"""The dataset `lss`."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,40 +10,25 @@ from sian_plug_builtin.datasets.generated import TOO_MANY_FEATURES, Formula, Gen
 
 
 @dataclass(frozen=True)
-class Rules:
-    """Counts the terms whose features all lie below the threshold."""
-
-    terms: tuple[Term, ...]
-    threshold: float
-
-    def __call__(self, X: Array) -> Array:
-        holds = [(X[:, term] < self.threshold).all(axis=1) for term in self.terms]
-        return np.sum(holds, axis=0, dtype=float)
-
-
-@dataclass(frozen=True)
 class LSS(Generated):
     """Boolean threshold rules on uniform features: the locally spiky and sparse model.
 
-    y = Σ_terms Π_features 1(x < threshold) + noise, with every feature uniform on (0, 1). The
-    features of the terms are drawn at random. Its other options are those of
-    `sian_plug_builtin.datasets.generated.Generated`.
+    Behr, Wang, Li and Yu (2022) study iterative random forests on this model. Its features are
+    uniform on (0, 1), and those of each term are drawn at random. y is the number of terms whose
+    features all lie below a threshold, plus noise. The threshold is
+    `(1 − (1 − coverage)^(1 / terms))^(1 / order)`.
 
     Parameters
     ----------
-    noise : float, default=0.5
-        The standard deviation of the noise.
-    features : int, default=20
-        The number of features in all. Those that the terms don't take are noise.
     terms : int, default=2
         The number of terms.
     order : int, default=3
         The number of features in each term.
     overlap : int, default=0
-        How many features each term shares with the next.
+        How many features each term shares with the next. It must be less than `order`.
     coverage : float, default=0.5
-        Sets the threshold: it is the share of the rows in which at least one term holds, if there
-        is neither overlap nor correlation.
+        The share of the rows in which at least one term holds. Overlap or correlation moves the
+        real share away from this.
 
     Examples
     --------
@@ -76,4 +62,8 @@ class LSS(Generated):
         # No term holds with probability (1 − threshold^order)^terms.
         threshold = (1 - (1 - self.coverage) ** (1 / self.terms)) ** (1 / self.order)
         X = rows_rng.uniform(size=(self.rows, self.features))
-        return X, Rules(tuple(terms), threshold), terms
+        return X, partial(_rules_that_hold, terms, threshold), terms
+
+
+def _rules_that_hold(terms: list[Term], threshold: float, X: Array) -> Array:
+    return np.sum([(X[:, term] < threshold).all(axis=1) for term in terms], axis=0, dtype=float)

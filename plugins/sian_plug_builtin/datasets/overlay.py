@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from sian_plug import Array, Dataset, SianError, Table, Term, bounded
+from sian_plug_builtin.datasets.links import Link, encoded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,38 +25,38 @@ SIZE_RATIO = 3  # of the largest standard deviation that a term may draw to the 
 
 
 @dataclass(frozen=True)
-class Link:
-    """The planted terms and their sum, at the rows of any DataFrame with the table's columns."""
-
-    labels: dict[str, tuple[Any, ...]]  # of each feature, in order; a number has none
-    effects: Mapping[Term, Callable[[Array], Array]]
-    intercept: float = 0.0
-
-    def __call__(self, frame: pd.DataFrame) -> Array:
-        return sum(self.terms(frame).values(), np.full(len(frame), self.intercept))
-
-    def terms(self, frame: pd.DataFrame) -> dict[tuple[str, ...], Array]:
-        """What each term adds. Only the columns that are in a term need to be there."""
-        names = list(self.labels)
-        X = np.zeros((len(frame), len(names)), order="F")
-        for j in {j for term in self.effects for j in term}:
-            X[:, j] = _numbers(frame[names[j]], self.labels[names[j]])
-        return {tuple(names[j] for j in term): each(X) for term, each in self.effects.items()}
-
-
-@dataclass(frozen=True)
 class Overlay(Dataset):
     """Random main effects, pairs and triples, planted on the columns of any file or dataset.
 
-    A term is a product of one curve for each of its features: a wave, a step or a kink in a
-    number's ranks, or a random value for each label. An interaction is scaled by the part that its
-    subsets can't express on these rows, and drawn again if that part is slight.
+    A method can do well on independent uniform features and still show many false interactions on a
+    real table, where a pair stands in for a correlated one. This dataset keeps a real table's
+    columns and draws a new target `y`, or `y_` if that name is taken. Use it to see how far a
+    method can be trusted on columns like your own:
+
+    ```sh
+    sian-plug compare --data overlay --set overlay.source=my.csv --set overlay.drop=price
+    ```
+
+    A file is read as usual: identifiers and constant columns are left out, and a date becomes its
+    calendar features. `compare` reuses no stored stage once the source has changed.
+
+    A term is a product of one standardized curve for each of its features. A number's curve is a
+    wave, a step or a kink in its ranks, with equal chances. Each label gets a random value, and so
+    do a column's missing values.
+
+    Such a product need not be an interaction: on two nearly identical columns it is a function of
+    either. So it is regressed on flexible functions of its subsets, and what is left is its *own
+    part*. The term is drawn again if that part has under 30% of its variance, or lies on very few
+    rows (a kurtosis over 20). The own parts' standard deviations are then set at random, and differ
+    by a factor of up to 3. It is an error to ask for more terms than the columns can carry.
+
+    In Python, `Overlay(...).planted()` returns the features and each term's values at their rows.
 
     Parameters
     ----------
     source : str or Dataset, default=""
-        A file, or a dataset or its name. Without one, the columns are those of scikit-learn's 442
-        diabetes patients (Efron, Hastie, Johnstone and Tibshirani).
+        A file, or a dataset or its name, whose own options then apply. The default is the 442
+        diabetes patients of Efron, Hastie, Johnstone and Tibshirani, from scikit-learn.
     drop : tuple of str, default=()
         Columns to leave out, such as a file's own target. A dataset's target is always left out.
     rows : int or None, default=None
@@ -67,13 +68,16 @@ class Overlay(Dataset):
     triples : int, default=1
         The number of triples.
     objective : {"regression", "classification", "counts"}, default="regression"
-        Whether y has normal noise, is one of two classes, or is a Poisson count.
+        `regression` adds standard normal noise. `classification` draws two classes from the
+        log-odds. `counts` draws Poisson counts of about 4, which are fitted with `poisson`.
     signal : float, default=0.7
-        The share of the variance that the terms explain, on the scale of the link.
+        The share of the variance that the terms explain, on the scale of the link. There the noise
+        has a variance of 1, of π²/3 for classes, and of about 1/4 for counts.
     interaction_share : float, default=0.33
-        The share of the terms' own variances that belongs to the pairs and triples.
+        The share of the terms' own variances that belongs to the pairs and triples. By default, an
+        additive model gets most of the way.
     seed : int, default=0
-        Seeds the table. The seed of a run doesn't change it.
+        Seeds the rows, the terms and the noise. `--seed` doesn't change them.
 
     Examples
     --------
@@ -110,15 +114,9 @@ class Overlay(Dataset):
 
     def load(self) -> Table:
         frame, link = self._plant()
-        terms = link.terms(frame)
-        y = self._target(sum(terms.values(), np.zeros(len(frame))))
-        target = "y"
-        while target in frame:
-            target += "_"
-        task = "classification" if self.objective == "classification" else "regression"
-        loss = "poisson" if self.objective == "counts" else None
-        frame = frame.assign(**{target: y})
-        return Table(frame, target, task, tuple(terms), signal=link, objective=loss)
+        y = self._target(sum(link.terms(frame).values(), np.zeros(len(frame))))
+        table = link.table(frame, y, has_classes=self.objective == "classification")
+        return replace(table, objective="poisson") if self.objective == "counts" else table
 
     def planted(self) -> tuple[pd.DataFrame, dict[tuple[str, ...], Array]]:
         """Return the features, and what each true term adds to the link at each of their rows."""
@@ -177,19 +175,6 @@ class _Diabetes(Dataset):
         from sklearn.datasets import load_diabetes
 
         return Table(load_diabetes(as_frame=True, scaled=False).frame, "target")
-
-
-def encoded(frame: pd.DataFrame) -> tuple[dict[str, tuple[Any, ...]], Array]:
-    """Each column's labels, if it has any, and the rows as numbers."""
-    labels = {n: tuple(c.cat.categories) if c.dtype == "category" else () for n, c in frame.items()}
-    return labels, np.column_stack([_numbers(frame[name], labels[name]) for name in frame])
-
-
-def _numbers(column: pd.Series, labels: tuple[Any, ...]) -> Array:
-    """A column's numbers, or the codes of its labels. A gap or an unknown label is NaN."""
-    if labels:
-        column = column.astype(object).map({label: code for code, label in enumerate(labels)})
-    return column.to_numpy(float, na_value=np.nan)
 
 
 def _sized(

@@ -21,13 +21,15 @@ CHUNK_ROWS = 100_000
 class Archived(Dataset):
     """A table in a zip archive. No checksum is known, so its files are checked by their shapes.
 
-    The files, or their archive, are looked for in the folder that the environment variable
-    SIAN_PLUG_DATA names, and then in the cache. Failing that, the archive is downloaded once.
-
     Parameters
     ----------
     url : str
-        The address of the archive, which can be changed to a mirror.
+        The address of the zip archive, which can be changed to a mirror.
+
+    Examples
+    --------
+    >>> from sian_plug_builtin import Bike
+    >>> table = Bike().load()  # doctest: +SKIP
     """
 
     shapes: ClassVar[dict[str, tuple[int, int]]]  # of each file
@@ -67,14 +69,9 @@ class Archived(Dataset):
 class Bike(Archived):
     """Hourly bike rentals, on a log scale (Fanaee-T and Gama, UCI).
 
-    Parameters
-    ----------
-    url : str, default=UCI's address
-        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
-
-    Examples
-    --------
-    >>> table = Bike().load()  # doctest: +SKIP
+    It has the 17,379 rows of `hour.csv`, and the target is log(1 + `cnt`). The day of the month is
+    added, and `instant`, `dteday`, `casual` and `registered` are dropped. The test rows are random,
+    where the paper's are the latest.
     """
 
     name = "bike"
@@ -92,14 +89,10 @@ class Bike(Archived):
 class Wine(Archived):
     """The rated quality of white and red wines (Cortez et al., UCI).
 
-    Parameters
-    ----------
-    url : str, default=UCI's address
-        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
-
-    Examples
-    --------
-    >>> table = Wine().load()  # doctest: +SKIP
+    It joins `winequality-white.csv` and `winequality-red.csv` into 6,497 rows, and adds a column
+    `red`. The target is `quality`, as a regression. The table has many duplicate rows, which the
+    splits keep together. In a plain random split, over a quarter of its test rows would repeat a
+    training row, which favours models that memorize.
     """
 
     name = "wine"
@@ -119,14 +112,9 @@ class Wine(Archived):
 class Energy(Archived):
     """A household's appliance energy use, split in time (Candanedo et al., UCI).
 
-    Parameters
-    ----------
-    url : str, default=UCI's address
-        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
-
-    Examples
-    --------
-    >>> table = Energy().load()  # doctest: +SKIP
+    It has the 19,735 rows of `energydata_complete.csv`, and the target is (`Appliances` − 100) /
+    100. `date` becomes the seconds since midnight, the weekday and whether it is a weekend. The
+    test rows are the latest fifth, and the validation rows are the latest of the rest.
     """
 
     name = "energy"
@@ -150,14 +138,8 @@ class Energy(Archived):
 class Song(Archived):
     """The year of a song, from its timbre (Bertin-Mahieux et al., UCI).
 
-    Parameters
-    ----------
-    url : str, default=UCI's address
-        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
-
-    Examples
-    --------
-    >>> table = Song().load()  # doctest: +SKIP
+    It has the 515,345 rows of `YearPredictionMSD.txt`, of which the last 51,630 are the test rows.
+    The target is `year`.
     """
 
     name = "song"
@@ -167,23 +149,21 @@ class Song(Archived):
     url: str = f"{UCI}203/yearpredictionmsd.zip"
 
     def table(self, *frames: pd.DataFrame) -> Table:
-        return Table(_numbered(frames[0], "year"), "year", test_rows=self.test_rows)
+        return _numbered(frames[0], "year", self.test_rows)
 
 
 @dataclass(frozen=True)
 class Higgs(Archived):
     """Simulated collisions with and without a Higgs boson (Baldi et al., UCI).
 
+    `HIGGS.csv` has 11 million rows, of which the last 500,000 are the test rows. The target is
+    `signal`.
+
     Parameters
     ----------
-    url : str, default=UCI's address
-        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
     rows : int, default=1_000_000
-        How many of the 10.5 million training rows to read, which bounds the memory.
-
-    Examples
-    --------
-    >>> table = Higgs(rows=100_000).load()  # doctest: +SKIP
+        How many of the first rows to learn from, which bounds the memory. The paper uses all 10.5
+        million.
     """
 
     name = "higgs"
@@ -198,21 +178,15 @@ class Higgs(Archived):
         return chunk[(chunk.index < self.rows) | (chunk.index >= first_test_row)]
 
     def table(self, *frames: pd.DataFrame) -> Table:
-        return Table(_numbered(frames[0], "signal"), "signal", test_rows=self.test_rows)
+        return _numbered(frames[0], "signal", self.test_rows)
 
 
 @dataclass(frozen=True)
 class Adult(Archived):
     """Whether a census income is over $50,000 (Becker and Kohavi, UCI).
 
-    Parameters
-    ----------
-    url : str, default=UCI's address
-        The archive to download, unless the files are in the cache or in $SIAN_PLUG_DATA.
-
-    Examples
-    --------
-    >>> table = Adult().load()  # doctest: +SKIP
+    It has the 48,842 rows of `adult.data` and `adult.test`, of which the second holds the test
+    rows. The target is `income`, and `?` is a missing value.
     """
 
     name = "adult"
@@ -238,15 +212,8 @@ class Adult(Archived):
 class Housing(Archived):
     """California house values in the 1990 census (Pace and Barry).
 
-    Parameters
-    ----------
-    url : str, default=""
-        A zip archive that holds california_housing.csv. Without it, scikit-learn downloads the
-        table, unless that file is in the cache or in $SIAN_PLUG_DATA.
-
-    Examples
-    --------
-    >>> table = Housing().load()  # doctest: +SKIP
+    It has the 20,640 rows of `california_housing.csv`, in scikit-learn's form, and the target is
+    `MedHouseVal`. Unless you give it a `url`, it is downloaded through scikit-learn.
     """
 
     name = "housing"
@@ -258,17 +225,18 @@ class Housing(Archived):
     def load(self) -> Table:
         from sklearn.datasets import fetch_california_housing
 
-        from sian_plug_builtin.datasets.files import cache, loose, offline
+        from sian_plug_builtin.datasets.files import cache, download_error, local_file
 
         (name,) = self.shapes
-        if self.url or loose(name):
+        if self.url or local_file(name):
             return super().load()
         try:
             return self.table(fetch_california_housing(data_home=cache(), as_frame=True).frame)
         except OSError as error:
-            raise offline("California housing through scikit-learn", error, name) from None
+            raise download_error("California housing through scikit-learn", error, name) from None
 
 
-def _numbered(frame: pd.DataFrame, target: str) -> pd.DataFrame:
-    """Name the columns of a table that has no header, and whose first column is the target."""
-    return frame.set_axis([target, *(f"x{j}" for j in range(1, frame.shape[1]))], axis=1)
+def _numbered(frame: pd.DataFrame, target: str, test_rows: int) -> Table:
+    """The table of a file that has no header, and whose first column is the target."""
+    names = [target, *(f"x{j}" for j in range(1, frame.shape[1]))]
+    return Table(frame.set_axis(names, axis=1), target, test_rows=test_rows)

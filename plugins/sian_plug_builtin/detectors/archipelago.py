@@ -1,4 +1,4 @@
-"""Archipelago (Tsang et al., 2020), for any order as in Enouen and Liu (2022)."""
+"""The detector `archipelago`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,31 +8,31 @@ from typing import Literal
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import (
-    Differences,
-    corner_count,
-    link_variance,
-    within_budget,
-)
+from sian_plug_builtin.detectors.probing import Differences, differ, link_variance, within_budget
 
 
 @dataclass(frozen=True)
 class Archipelago(Detector):
     """Mixed differences of the reference between pairs of rows.
 
-    Δ_A f = Σ_{U⊆A} (−1)^|U| f(x with the features U taken from b). The `variance` form is
-    E[(Δ_A f)²] / (2^|A| Var f): for independent features, the share of variance in all fANOVA
-    components that contain A. The `secant` form is the paper's.
+    This is Archipelago (Tsang et al., 2020), for any order as in Enouen and Liu (2022). For two
+    rows x and b, the mixed difference is `Δ_A f = Σ_{U⊆A} (−1)^|U| f(x with U taken from b)`. The
+    strength is `E[(Δ_A f)²] / (2^|A| Var f)`.
+
+    For independent features, that is the share of the variance in all fANOVA components that
+    contain A. A term is then never stronger than its subsets, which is why a heredity rule is safe
+    to use. For correlated features, the strength is only a ranking.
 
     Parameters
     ----------
     pairs : int, default=1024
-        The number of pairs of rows (x, b). If there are no more than this, all are used.
-        Under a budget, it is the most that are held at once.
+        The number of pairs of rows (x, b). If the rows form no more pairs than this, all are used.
     form : {"variance", "secant"}, default="variance"
-        "secant" divides each squared difference by the squared steps, in standard deviations.
+        `secant` is the paper's form. It divides by the squared steps, measured in standard
+        deviations, and averages over the two contexts x and b.
     baseline : {"contrastive", "zero"}, default="contrastive"
-        Whether b is another row, or holds each number's mean and each category's mode.
+        By default, b is another row. With `zero`, it has the mean of each number and the most
+        common level of each category.
 
     Examples
     --------
@@ -48,12 +48,9 @@ class Archipelago(Detector):
 
     def prepare(self, evidence: Evidence) -> Strengths:
         if self.form == "secant":
-            secants = partial(self._secants, evidence)
-            return within_budget(
-                evidence, secants, self.pairs, lambda terms: 2 * corner_count(terms)
-            )
+            return within_budget(evidence, partial(self._secants, evidence), self.pairs, points=2)
         shares = partial(self._variance_shares, evidence, link_variance(evidence))
-        return within_budget(evidence, shares, self.pairs, corner_count)
+        return within_budget(evidence, shares, self.pairs)
 
     def _variance_shares(self, evidence: Evidence, variance: float, pairs: int) -> Strengths:
         x, b, weight = self._pairs(evidence, pairs)
@@ -105,12 +102,11 @@ def _origin(evidence: Evidence) -> Array:
 
 
 def _squared_steps(evidence: Evidence, x: Array, b: Array) -> Array:
-    """(pairs, features), in standard deviations. A change of level, or to a gap, counts as one."""
+    """In standard deviations, as (pairs, features). A change of level, or to NaN, counts as one."""
     deviations = np.ma.masked_invalid(evidence.X).std(axis=0).filled(0)
     steps = ((x - b) / np.where(deviations > 0, deviations, 1)) ** 2
-    changed = (x != b) & ~(np.isnan(x) & np.isnan(b))
     is_category = [feature.is_category for feature in evidence.features]
-    return np.where(np.isnan(steps) | is_category, changed, steps)
+    return np.where(np.isnan(steps) | is_category, differ(x, b), steps)
 
 
 def _mean_ratio(squares: Array, steps: Array, weight: Array) -> float:

@@ -23,7 +23,7 @@ def derivatives(problem: Problem, fit: Array | float = 0.0) -> tuple[Array, Arra
 
 
 def binned(problem: Problem, bins: int) -> Array:
-    """Each training cell's bin, as (rows, features): 0 for a gap, and else from 1 to `bins`."""
+    """Each training cell's bin, as (rows, features): 0 if it is missing, and else 1 to `bins`."""
     X, (gradient, curvature) = problem.train.X, derivatives(problem)
     codes = np.zeros(X.shape, dtype=np.int32, order="F")
     for j, feature in enumerate(problem.features):

@@ -1,6 +1,5 @@
 """Controls, which give a comparison its lower and its upper bound."""
 
-from dataclasses import dataclass
 from zlib import crc32
 
 import numpy as np
@@ -8,7 +7,6 @@ import numpy as np
 from sian_plug import Detector, Evidence, Strengths
 
 
-@dataclass(frozen=True)
 class Random(Detector):
     """A control that ranks terms by chance.
 
@@ -30,18 +28,16 @@ class Random(Detector):
         return lambda terms: rng.random(len(terms))
 
 
-@dataclass(frozen=True)
 class Truth(Detector):
     """A control that knows the dataset's true terms.
 
-    It scores the true terms and their subsets 1, and all others 0. It refuses a table whose true
-    terms are unknown, so it works only with a dataset plugin.
+    It scores the true terms and their subsets 1, and all others 0. The search keeps exactly those
+    terms, whatever `--beam` and `--theta` say. It refuses a table whose true terms are unknown.
 
     Examples
     --------
-    ``sian-plug run --data planted --detector truth`` runs it:
-
-    >>> detector = Truth()
+    >>> from sian_plug import detect
+    >>> found = detect(data="planted", detector=Truth())
     """
 
     name = "truth"

@@ -1,11 +1,10 @@
-"""FAST (Lou, Caruana, Gehrke and Hooker, 2013)."""
+"""The detector `fast`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from sian_plug import Array, Detector, Evidence, Job, Problem, Strengths, Term, bounded
+from sian_plug import Array, Detector, Evidence, Job, Problem, Strengths, bounded
 from sian_plug_builtin.backends.spline import SplineBackend
 from sian_plug_builtin.detectors.binning import binned, derivatives, sampled_problem
 
@@ -16,22 +15,25 @@ LEAST_CURVATURE = 1e-4  # of a quadrant; below it, the Newton step is rounding e
 class Fast(Detector):
     """The gain of a pair's best four quadrants on the main effects' residuals. It uses the rows.
 
-    It fits an additive model. Then it cuts each feature of a pair once, gives each quadrant a
-    constant, and tries every pair of cuts by cumulative histograms. The strength is the largest
-    fall in the mean loss, with the target standardized.
+    FAST (Lou, Caruana, Gehrke and Hooker, 2013) is how EBM chooses its pairs, and scores pairs
+    only. It fits the main effects. Then it cuts each feature of a pair once, gives each quadrant a
+    constant, and tries every pair of cuts. The strength is the largest fall in the mean loss, with
+    the target standardized. On the same residuals, the strengths are proportional to those of the
+    package `interpret`, within 1%.
 
-    It departs from the paper in three ways. The additive model is the backend `spline`, not boosted
-    trees. For a loss other than squared error, the fall is that of one Newton step, as in
-    `interpret`. A category's levels are ordered by their mean target, and gaps come first.
+    It departs from the paper in three ways. The main effects are splines, not boosted trees. For a
+    loss other than squared error, the fall is that of one Newton step, as in `interpret`. A
+    category's levels are ordered by their mean target, and missing values come first.
 
     Parameters
     ----------
     bins : int, default=8
-        The most bins of a feature, besides one for its gaps. `interpret` takes 64.
+        The most bins of a feature, besides one for its missing values. Eight rank pairs better than
+        the 64 of `interpret`, so set 64 to stand in for that package.
     leaf_rows : int, default=4
         The fewest rows in a quadrant.
     rows : int, default=50_000
-        The most rows to use.
+        The most rows to use. A wide table gives fewer, so that there are at most 10 million cells.
 
     Examples
     --------
@@ -53,14 +55,10 @@ class Fast(Detector):
         fit = main_effects(problem, Job(int(evidence.rng.integers(2**31))))
         gradient, curvature = derivatives(problem, fit)
         total = problem.train.weight.sum()
-
-        def strengths(terms: Sequence[Term]) -> list[float]:
-            return [
-                best_gain(codes[:, i], codes[:, j], gradient, curvature, self.leaf_rows) / total
-                for i, j in terms
-            ]
-
-        return strengths
+        return lambda terms: [
+            best_gain(codes[:, i], codes[:, j], gradient, curvature, self.leaf_rows) / total
+            for i, j in terms
+        ]
 
 
 def main_effects(problem: Problem, job: Job) -> Array:

@@ -1,17 +1,15 @@
 """Random forests that draw features by weight, and the decision paths of their trees."""
 
-import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from sian_plug import Array, Problem, Term
-from sian_plug_builtin.boosting.library import Booster, DMatrix
+from sian_plug_builtin.boosting.library import Booster, DMatrix, Tree, leaves, trees_of
 from sian_plug_builtin.detectors.binning import binned, derivatives
 
 BINS = 32
@@ -19,7 +17,6 @@ LEAST_GAIN = 1e-3  # in the variance of one row; it keeps rounding error from sp
 # With one feature to try, a split has no choice, and the weights would feed only on themselves.
 FEWEST_TRIED = 2
 
-Tree = dict[str, Any]  # in XGBoost's JSON form
 Forest = list[list[Tree]]  # the trees of each output
 
 
@@ -60,7 +57,7 @@ class Grower:
             # Every tree gets the same residuals, so this is bagging and not boosting.
             drawn = weight * np.bincount(self._rng.choice(rows, len(rows)), minlength=len(weight))
             booster.boost(self._matrix, index, grad=-drawn * residual, hess=drawn)
-        return json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+        return trees_of(booster)
 
 
 def importance(forest: Forest, features: int) -> Array:
@@ -85,7 +82,12 @@ class Paths:
     @classmethod
     def of(cls, trees: Sequence[Tree], features: int) -> "Paths":
         """The paths of one forest."""
-        paths, sizes, values = zip(*(leaf for tree in trees for leaf in _leaves(tree)), strict=True)
+        found = (
+            (path, tree["sum_hessian"][node], tree["split_conditions"][node])
+            for tree in trees
+            for node, path in leaves(tree)
+        )
+        paths, sizes, values = zip(*found, strict=True)
         sides = np.array([side for path in paths for side in path.values()], np.int8)
         columns = np.array([feature for path in paths for feature in path], int)
         ends = np.cumsum([0, *map(len, paths)])
@@ -144,15 +146,3 @@ class Paths:
         column = np.zeros(len(self.sizes), np.int8)
         column[self.sides.indices[stored]] = self.sides.data[stored]
         return column
-
-
-def _leaves(tree: Tree) -> Iterator[tuple[dict[int, int], float, float]]:
-    """For each leaf: its path's first side of each feature, its size and its value."""
-    pending: list[tuple[int, dict[int, int]]] = [(0, {})]
-    while pending:
-        node, path = pending.pop()
-        if (left := tree["left_children"][node]) >= 0:
-            feature, right = tree["split_indices"][node], tree["right_children"][node]
-            pending += [(left, {feature: -1} | path), (right, {feature: 1} | path)]
-        else:  # a leaf keeps its value in place of a threshold
-            yield path, tree["sum_hessian"][node], tree["split_conditions"][node]

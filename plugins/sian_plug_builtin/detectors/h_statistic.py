@@ -1,4 +1,4 @@
-"""The H-statistic (Friedman and Popescu, 2008), for any order."""
+"""The detector `h-statistic`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,10 @@ from sian_plug_builtin.detectors.probing import link_at, link_variance
 class HStatistic(Detector):
     """The variance of a term's partial dependence that its subsets don't explain.
 
-    H²_A = Var Σ_{U⊆A} (−1)^|U| PD_U. The original divides that by Var PD_A, which makes two
-    irrelevant features look as strong as any pair. So the default divides by Var f.
+    This is the H² of Friedman and Popescu (2008), for any order. It takes the variance of
+    `Σ_{U⊆A} (−1)^|U| PD_U`, where `PD_U` is the partial dependence on the features U. That is only
+    the part that belongs to exactly A. So the pairs inside a pure three-way interaction score
+    nothing, and among many features the search may never reach that triple.
 
     Parameters
     ----------
@@ -24,7 +26,8 @@ class HStatistic(Detector):
     background : int, default=64
         The number of rows that it averages over. A budget scales this and `rows` alike.
     over : {"link", "term"}, default="link"
-        Whether to divide by Var f or, as the original does, by Var PD_A.
+        By default, the variance is divided by Var f. `term` divides by `Var PD_A`, as the original
+        statistic does, but then two irrelevant features can look as strong as any pair.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Finite-difference Hessians, generalized to any order."""
+"""The detector `hessian`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,17 +23,20 @@ NARROW_STEP = 0.1
 class Hessian(Detector):
     """Mean squared central mixed differences of the reference.
 
-    As `step` shrinks, the strength tends to E[(∂_A f)²] / Var f with each feature measured in
-    spreads. The default is wide, since a tree's derivatives are zero almost everywhere.
+    The strength is divided by Var f, and computed in float64. As `step` shrinks, it tends to
+    `E[(∂_A f)²] / Var f`. Each feature is measured in units of its spread, which is its
+    interquartile range divided by 1.349, or else its standard deviation.
+
+    Steps stay inside the range of the rows. An integer feature steps between values that occur, and
+    a category or a missing value steps to another row's value.
 
     Parameters
     ----------
     rows : int, default=256
-        The number of rows at which differences are taken. Under a budget, it is the most that are
-        held at once.
+        The number of rows at which differences are taken.
     step : float, default=0.75
-        The step to each side, in spreads. A feature's spread is its interquartile range divided by
-        1.349. A step under 0.1 needs a smooth reference.
+        The step to each side, in spreads. A tree's derivatives are zero almost everywhere, so a
+        step under 0.1 needs a smooth reference.
 
     Examples
     --------
@@ -54,7 +57,7 @@ class Hessian(Detector):
             return sum(len(corners(term)) for term in terms)  # central differences share no corners
 
         sampled = partial(self._sampled, evidence, link_variance(evidence))
-        return within_budget(evidence, sampled, self.rows, cost)
+        return within_budget(evidence, sampled, self.rows, cost=cost)
 
     def _sampled(self, evidence: Evidence, variance: float, rows: int) -> Strengths:
         x = evidence.sample(rows)

@@ -1,4 +1,4 @@
-"""Integrated Hessians (Janizek et al., 2021), for any order."""
+"""The detector `integrated-hessians`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,30 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import (
-    Differences,
-    corner_count,
-    link_variance,
-    within_budget,
-)
+from sian_plug_builtin.detectors.probing import Differences, link_variance, within_budget
 
 
 @dataclass(frozen=True)
 class IntegratedHessians(Detector):
     """Mixed derivatives of a smooth reference, integrated along paths between rows.
 
-    Integrated gradients, applied once for each of a term's k features, give
-    Γ_A = k^−k E[Π_{j∈A} (x_j − b_j) ∂_A f(b + t (x − b))], where −k ln t is Gamma(k).
-    The strength is the mean |Γ_A|, in standard deviations of the link.
+    This is the method of Janizek et al. (2021), for any order. It applies integrated gradients once
+    for each of a term's k features, along the straight path from a row b to a row x. That gives
+    `Γ_A = k^−k E[Π_{j∈A} (x_j − b_j) ∂_A f(b + t (x − b))]`, where −k ln t has the Gamma(k)
+    distribution. The strength is the mean of `|Γ_A|`, in standard deviations of the link.
+
+    A category or a missing value can't move gradually. So it has the value of x with probability t,
+    and its derivative is the whole jump from b to x.
 
     Parameters
     ----------
     pairs : int, default=256
-        The number of pairs of rows (x, b). Under a budget, it is the most that are held at once.
+        The number of pairs of rows (x, b).
     points : int, default=6
         The number of Gauss-Laguerre quadrature points on each path.
     step : float, default=0.01
-        The step of the finite differences, as a share of the path.
+        The step of the finite differences that give the derivatives, as a share of the path.
 
     Examples
     --------
@@ -56,9 +55,7 @@ class IntegratedHessians(Detector):
                 for attribution in self.attributions(evidence, x, b, terms)
             ]
 
-        return within_budget(
-            evidence, sampled, self.pairs, lambda terms: self.points * corner_count(terms)
-        )
+        return within_budget(evidence, sampled, self.pairs, self.points)
 
     def attributions(
         self, evidence: Evidence, x: Array, b: Array, terms: Sequence[Term]
@@ -72,16 +69,11 @@ class IntegratedHessians(Detector):
         t = np.tile(np.exp(-nodes / order), len(x))[:, None]
         x, b = np.repeat(x, self.points, axis=0), np.repeat(b, self.points, axis=0)
 
-        # No continuous path leads between levels, or to a missing value. Such a feature takes its
-        # value in x with probability t, and its derivative is the whole jump from b to x.
         jumps = np.isnan(x - b) | [feature.is_category for feature in evidence.features]
         arrived = evidence.rng.random(x.shape) < t
         here = np.where(jumps, np.where(arrived, x, b), b + t * (x - b))
         there = np.where(jumps, np.where(arrived, b, x), here + self.step * (x - b))
         scale = np.where(jumps, np.where(arrived, 1, -1), -1 / self.step)
 
-        for term, difference in zip(
-            terms, Differences(evidence, here, there).of(terms), strict=True
-        ):
-            slopes = difference * scale[:, term].prod(axis=1)[:, None]
+        for slopes in Differences(evidence, here, there).scaled(terms, scale):
             yield weights @ slopes.reshape(-1, self.points, slopes.shape[1])

@@ -1,18 +1,12 @@
-"""Iterative random forests (Basu, Kumbier, Brown and Yu, 2018)."""
+"""The detector `irf`."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, bounded
 from sian_plug_builtin.detectors.binning import sampled_problem
-
-if TYPE_CHECKING:
-    from sian_plug_builtin.detectors.forests import Paths
 
 # The paper's random intersection trees: their number, their depth, and the children of a node.
 INTERSECTION_TREES, DEPTH, CHILDREN = 500, 5, 2
@@ -22,9 +16,11 @@ INTERSECTION_TREES, DEPTH, CHILDREN = 500, 5, 2
 class IRF(Detector):
     """How stably a term lies on the paths of iteratively reweighted forests. It uses the rows.
 
-    Each forest draws the features of its splits by their importance in the forest before. With the
-    last weights, a forest is grown on each of several bootstraps. A term's stability is the share
-    of those in which random intersection trees find it on the paths to a class's leaves.
+    In iterative random forests (Basu, Kumbier, Brown and Yu, 2018), each forest draws the features
+    of its splits by their importance in the forest before. With the last weights, a forest is grown
+    on each of several bootstraps. The strength is the share of those in which random intersection
+    trees find the term on the paths to a class's leaves. It suits Boolean rules, and misses
+    features that have no main effect.
 
     It departs from the paper as follows.
 
@@ -34,8 +30,8 @@ class IRF(Detector):
     - Many terms are found in every bootstrap or in none, and the paper leaves them tied. Here
       `ties` orders them, and importance orders single features. That adds less than one bootstrap.
     - The forests are far smaller than the paper's 500 trees. XGBoost grows them, on 32 bins of
-      each feature. A category's levels are ordered by their mean target, and gaps come first. A
-      split tries at least two features.
+      each feature. A category's levels are ordered by their mean target, and missing values come
+      first. A split tries at least two features.
     - The leaves that count are those above the mean of the target, or of the second class. With
       more classes, each has its own trees against the rest, and a term takes its best strength.
 
@@ -52,11 +48,11 @@ class IRF(Detector):
     leaf_rows : int, default=2
         The fewest rows in a leaf, counted by their weights.
     ties : {"contrast", "prevalence"}, default="contrast"
-        "contrast" is how far the leaves' values are from additive in the sides that their paths
-        take of the term's features. "prevalence" is the paper's measure of how often the features
+        `contrast` is how far the leaves' values are from additive in the sides that their paths
+        take of the term's features. `prevalence` is the paper's measure of how often the features
         share a path, which is also high for features that have only main effects.
     rows : int, default=10_000
-        The most rows to use.
+        The most rows to use. A wide table gives fewer, so that there are at most 10 million cells.
 
     Examples
     --------
@@ -86,9 +82,8 @@ class IRF(Detector):
 
         found, importances = [], np.zeros(features)
         for _ in range(self.bootstraps):
-            forest = grower.grow(
-                evidence.rng.choice(rows, len(rows)), weights, self.bootstrap_trees
-            )
+            sample = evidence.rng.choice(rows, len(rows))
+            forest = grower.grow(sample, weights, self.bootstrap_trees)
             found.append([Paths.of(trees, features) for trees in forest])
             importances += importance(forest, features) / self.bootstraps
         outputs = [Paths.joined(parts) for parts in zip(*found, strict=True)]
@@ -102,10 +97,7 @@ class IRF(Detector):
             # However large the tie-breaker is, it adds less than one bootstrap.
             return (round(survival(prevalence).sum()) + tie / (1 + tie)) / self.bootstraps
 
-        def strengths(terms: Sequence[Term]) -> list[float]:
-            return [max(strength(term, paths) for paths in outputs) for term in terms]
-
-        return strengths
+        return lambda terms: [max(strength(term, paths) for paths in outputs) for term in terms]
 
 
 def survival(prevalence: Array) -> Array:

@@ -1,4 +1,7 @@
-"""What the detectors share: batched calls of the reference, mixed differences, and budgets."""
+"""What the detectors that probe share: calls of the reference, mixed differences, and budgets.
+
+A corner of a term is one of its subsets: the features that a row takes from its donor row.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -9,7 +12,7 @@ import numpy as np
 from sian_plug import Array, Evidence, Strengths, Term, predict_each
 
 VARIANCE_SHARE = 0.02  # of a budget; Var f only scales the strengths, so it needs little
-MOST_STRETCH = 10  # times the samples that a budget pays for at their full cost
+MOST_REUSE = 10  # reused predictions may pay for up to this many times the usual samples
 
 
 def corners(term: Term) -> list[Term]:
@@ -26,22 +29,23 @@ def within_budget(
     evidence: Evidence,
     sampled: Callable[[int], Strengths],
     usual: int,
-    cost: Callable[[Sequence[Term]], int],
+    points: int = 1,
+    cost: Callable[[Sequence[Term]], int] = corner_count,
 ) -> Strengths:
     """Strengths that are means over samples, from as many samples as the budget pays for.
 
-    `sampled(count)` draws `count` samples, each of which needs at most `cost(terms)` predictions.
-    Without a budget, all orders share one draw of `usual` samples.
+    `sampled(count)` draws `count` samples. Each needs at most `cost(terms)` predictions at each of
+    its `points`. Without a budget, all orders share one draw of `usual` samples.
     """
     budget = evidence.budget
     if budget.limit is None:
         return sampled(usual)
 
     def strengths(terms: Sequence[Term]) -> Array:
-        # Rounds of at most `usual` samples bound the memory, and spend what a round has saved on
-        # values that a row shares with its donor. On very sparse columns that would hardly end.
-        each = cost(terms)
-        most = MOST_STRETCH * budget.samples(usual, each)
+        # Rounds of at most `usual` samples bound the memory. They also spend what was saved where a
+        # row shares values with its donor, up to a limit, as very sparse columns save nearly all.
+        each = points * cost(terms)
+        most = MOST_REUSE * budget.samples(usual, each)
         total, taken = np.zeros(len(terms)), 0
         while taken < most and (budget.allowance or 0) >= each:
             count = min(usual, budget.samples(usual, each))
@@ -50,6 +54,11 @@ def within_budget(
         return total / taken
 
     return strengths
+
+
+def differ(a: Array, b: Array) -> Array:
+    """Where two arrays hold different values. Two missing values are the same."""
+    return (a != b) & ~(np.isnan(a) & np.isnan(b))
 
 
 def link_at(evidence: Evidence, X: Array) -> Array:
@@ -72,7 +81,7 @@ class Differences:
     def __init__(self, evidence: Evidence, rows: Array, donors: Array) -> None:
         self._evidence, self._rows, self._donors = evidence, rows, donors
         self._links: dict[Term, Array] = {(): link_at(evidence, rows.copy())}
-        self._is_same = (rows == donors) | (np.isnan(rows) & np.isnan(donors))
+        self._is_same: Array = ~differ(rows, donors)
 
     def of(self, terms: Sequence[Term]) -> Iterator[Array]:
         """Each term's difference, as (rows, outputs)."""
@@ -80,6 +89,15 @@ class Differences:
         self._probe(sorted(new, key=lambda corner: (len(corner), corner)))
         for term in terms:
             yield mixed_difference(term, (self._links[corner] for corner in corners(term)))
+
+    def squares(self, terms: Sequence[Term]) -> Iterator[Array]:
+        """Each term's squared difference, summed over the outputs."""
+        return ((difference**2).sum(axis=1) for difference in self.of(terms))
+
+    def scaled(self, terms: Sequence[Term], factors: Array) -> Iterator[Array]:
+        """Each term's difference, times the `factors` (rows, features) of its features."""
+        for term, difference in zip(terms, self.of(terms), strict=True):
+            yield difference * factors[:, term].prod(axis=1)[:, None]
 
     def _probe(self, new: Sequence[Term]) -> None:
         """Predict and cache the link at new corners, which must come smallest first.
@@ -102,10 +120,6 @@ class Differences:
         table = self._rows[rows]
         table[:, corner] = self._donors[:, corner][rows]
         return table
-
-    def squares(self, terms: Sequence[Term]) -> Iterator[Array]:
-        """Each term's squared difference, summed over the outputs."""
-        return ((difference**2).sum(axis=1) for difference in self.of(terms))
 
 
 def link_variance(evidence: Evidence) -> float:

@@ -1,4 +1,4 @@
-"""ProxySPEX (Butler, Kang, Agarwal, Erginbas, Yu and Ramchandran, 2025)."""
+"""The detector `proxy-spex`."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Refusal, Strengths, Term, bounded
-from sian_plug_builtin.detectors.probing import link_at
+from sian_plug_builtin.detectors.probing import differ, link_at
 
 MASKS_FACTOR, MOST_MASKS = 8, 2048
 
@@ -18,11 +18,12 @@ MASKS_FACTOR, MOST_MASKS = 8, 2048
 class ProxySpex(Detector):
     """Sparse Fourier coefficients of the reference under masks, read off a boosted-tree proxy.
 
-    A game is the reference at a row, with the features under a mask taken from another row. Boosted
-    trees are fitted to its values at uniform masks. Their Fourier coefficients F(S) are extracted
-    exactly, and the largest are kept and refined by ridge regression.
+    ProxySPEX (Butler et al., 2025) finds the few large Fourier coefficients F(S) of a game. Here a
+    game is the reference at a row, with the features under a mask taken from another row. Boosted
+    trees are fitted to its values at uniform masks. Their coefficients are extracted exactly, and
+    the largest are kept and refined by ridge regression.
 
-    The paper explains one prediction. Here the strength of A is Σ_{S⊇A} F(S)², summed over many
+    The paper explains one prediction. Here the strength of A is `Σ_{S⊇A} F(S)²`, summed over many
     games, as a share of the same sum over all S. For independent features, that estimates
     `archipelago`'s strength, up to a factor for each order.
 
@@ -31,10 +32,14 @@ class ProxySpex(Detector):
     with so few features that all its masks are predicted is transformed exactly, with no proxy.
     With more than two classes, each game is a random mix of the centred logits.
 
+    It keeps a number of coefficients, where shapiq keeps 95% of the energy. So it ranks weak pairs
+    far better than shapiq's defaults do, and its scores don't stand for that library.
+
     Parameters
     ----------
     rows : int, default=100
-        The number of games. Under a budget, there are as many as it pays for.
+        The number of games. Under a budget, there are as many as it pays for, and the time grows
+        with them.
     masks : int or None, default=None
         The number of masks of each game. None takes 8 n log₂ n for n features, up to 2,048.
     rounds : int, default=20
@@ -92,7 +97,7 @@ class ProxySpex(Detector):
         from sian_plug_builtin.detectors import spectra
 
         # A feature that the two rows share can't matter, so no proxy may take it for a cause.
-        moved = np.flatnonzero((x != b) & ~(np.isnan(x) & np.isnan(b)))
+        moved = np.flatnonzero(differ(x, b))
         masks = _masks(len(moved), count, evidence.rng)
         table = np.tile(x, (len(masks), 1))
         table[:, moved] = np.where(masks, b[moved], x[moved])

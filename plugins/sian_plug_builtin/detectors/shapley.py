@@ -1,4 +1,4 @@
-"""Shapley values and the Shapley interaction index (Grabisch and Roubens, 1999)."""
+"""The detector `shap`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -6,32 +6,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from sian_plug import Array, Detector, Evidence, Strengths, Term, TreeEnsemble, bounded
-from sian_plug_builtin.detectors.probing import (
-    Differences,
-    corner_count,
-    link_variance,
-    within_budget,
-)
+from sian_plug_builtin.detectors.probing import Differences, link_variance, within_budget
 
 
 @dataclass(frozen=True)
 class Shap(Detector):
     """Mean absolute Shapley values and Shapley interaction indices.
 
-    Singles and pairs of a tree reference come from exact TreeSHAP, where a feature that is left
-    out follows the trees' node weights, which are sums of Hessians. All else is sampled from the
-    interventional game, where it is taken from another row. Strengths are in standard deviations
-    of the link.
+    The index is that of Grabisch and Roubens (1999), and strengths are in standard deviations of
+    the link. They come about in one of two ways, which define different quantities, so compare
+    strengths only within an order.
+
+    - For single features and pairs of a tree reference, TreeSHAP gives exact values. An absent
+      feature is averaged out by the trees' node weights. Those are sums of the loss's Hessians, so
+      they are proportional to row counts only for unweighted squared error.
+    - Everything else is sampled from the interventional game, in which an absent feature takes its
+      value from another row.
 
     Parameters
     ----------
     rows : int, default=64
-        The number of rows that are explained by sampling. Under a budget, it is the most that are
-        held at once.
+        The number of rows that are explained by sampling.
     draws : int, default=8
         The number of coalitions drawn for each of them. With few, strengths are biased upwards.
     tree_rows : int, default=128
-        The number of rows that are explained by TreeSHAP, which predicts none and so has no budget.
+        The number of rows that are explained by TreeSHAP. A budget doesn't limit these.
 
     Examples
     --------
@@ -60,9 +59,7 @@ class Shap(Detector):
             game = SampledGame(evidence, evidence.sample(rows), self.draws)
             return lambda terms: sizes(game.indices(terms))
 
-        by_sampling = within_budget(
-            evidence, sampled, self.rows, lambda terms: self.draws * corner_count(terms)
-        )
+        by_sampling = within_budget(evidence, sampled, self.rows, self.draws)
         tree_rows = evidence.sample(self.tree_rows)
 
         def strengths(terms: Sequence[Term]) -> Iterable[float]:
@@ -74,7 +71,7 @@ class Shap(Detector):
 
 
 def tree_indices(trees: TreeEnsemble, X: Array, terms: Sequence[Term]) -> Iterator[Array]:
-    """The exact index (rows, outputs) of each of some singles, or of some pairs."""
+    """The exact index (rows, outputs) of each of some single features, or of some pairs."""
     import shap
 
     # With background data, shap's interaction values are silently all zero.
@@ -109,6 +106,5 @@ class SampledGame:
 
     def indices(self, terms: Sequence[Term]) -> Iterator[Array]:
         """The estimated index (rows, outputs) of each term."""
-        for term, difference in zip(terms, self._flips.of(terms), strict=True):
-            signed = difference * self._signs[:, term].prod(axis=1)[:, None]
+        for signed in self._flips.scaled(terms, self._signs):
             yield signed.reshape(self._shape).mean(axis=1)

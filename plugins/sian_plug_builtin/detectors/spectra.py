@@ -4,15 +4,13 @@ A spectrum gives g(mask) = Σ_S F(S) (−1)^|S ∩ mask|, with a coefficient F(S
 mask's positions.
 """
 
-import json
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from sian_plug import Array, Term
-from sian_plug_builtin.boosting.library import Booster, DMatrix
+from sian_plug_builtin.boosting.library import Booster, DMatrix, Tree, trees_of
 
 Spectrum = dict[Term, float]
 
@@ -41,21 +39,20 @@ def fit_proxy(masks: Array, values: Array, rounds: int, depth: int, seed: int) -
 
 def spectrum_of(booster: Booster) -> Spectrum:
     """The exact coefficients of the sum of trees on masks, without the constant."""
-    model = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
     total: dict[int, float] = defaultdict(float)
-    for tree in model["trees"]:
+    for tree in trees_of(booster):
         for bits, coefficient in _below(tree, 0).items():
             total[bits] += coefficient
     return {_positions(bits): value for bits, value in total.items() if bits}
 
 
-def _below(tree: dict[str, Any], node: int) -> dict[int, float]:
+def _below(tree: Tree, node: int) -> dict[int, float]:
     """The coefficients of a subtree, with each set as the bits of a number.
 
     A split on j is (left + right) / 2 + (−1)^mask_j (left − right) / 2 (Gorji et al., 2024).
     """
     if tree["left_children"][node] < 0:
-        return {0: tree["split_conditions"][node]}  # a leaf keeps its value there
+        return {0: tree["split_conditions"][node]}
     left, right = (_below(tree, tree[side][node]) for side in ("left_children", "right_children"))
     bit, coefficients = 1 << tree["split_indices"][node], {}
     for bits in left | right:

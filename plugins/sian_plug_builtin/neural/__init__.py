@@ -1,1 +1,1 @@
-"""The torch code behind the neural references and backends."""
+"""The torch code behind the plugins that train nets."""

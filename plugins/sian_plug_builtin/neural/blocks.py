@@ -1,4 +1,4 @@
-"""The block-sparse MLP: one small net a term, each layer of all of them one batched matmul.
+"""The block-sparse MLP: a small net for each term, and one batched matmul for each layer.
 
 The blocks are the diagonal of the SIAN paper's large sparse matrix. The zeros around them are
 never formed, so time and memory grow with the number of terms and not with its square.

@@ -10,17 +10,17 @@ from sian_plug import Array, Problem, Rows, Shapes, Term
 from sian_plug_builtin.neural.embedding import Slots
 
 FEWEST_ROWS, MOST_ROWS = 1000, 100_000  # with fewer, a grid is no finer than a small net
-ROWS_A_CELL = 8
-SHRINKAGE = 4.0  # so many rows without a residual are added to each cell
+ROWS_PER_CELL = 8
+SHRINKAGE = 4.0  # each cell's mean counts this many more rows, with a residual of zero
 LEAST_EVIDENCE = 3.5  # in standard errors, which chance reaches in one term of 4,000
 
 
 def terms_with_detail(
     shapes: Shapes, problem: Problem, terms: Sequence[Term], most: int
 ) -> list[Term]:
-    """The interactions on whose fine grid the training residuals predict the validation's.
+    """The interactions on whose fine grid the training residuals predict the validation residuals.
 
-    Validation rows judge, since training rows that are copies or of one group agree on any grid.
+    Training rows can't judge that: duplicate rows and those of one group agree on any grid.
     """
     candidates = [term for term in terms if len(term) > 1]
     if not candidates or len(problem.train) < FEWEST_ROWS:
@@ -31,7 +31,7 @@ def terms_with_detail(
 
     @cache
     def bins(feature: int, order: int) -> Array:
-        side = max(2, round((len(train) / ROWS_A_CELL) ** (1 / order)))
+        side = max(2, round((len(train) / ROWS_PER_CELL) ** (1 / order)))
         return Slots.of(sample, [feature], side).positions(X)[:, 0].round().astype(int)
 
     def grid_fit(term: Term, shrinkage: float) -> Array:
@@ -62,7 +62,7 @@ def _residuals(shapes: Shapes, problem: Problem, rows: Rows) -> Array:
 
 
 def _cell_means(axes: Sequence[Array], values: Array, weight: Array, shrinkage: float) -> Array:
-    """For each row, the mean in its cell of the first rows: those that have a `weight`."""
+    """Each row's mean over the training rows in its cell. Those come first, with `weight`."""
     cells = np.zeros(len(values), int)
     for bins in axes:
         cells = np.unique_inverse(cells * (bins.max() + 1) + bins).inverse_indices

@@ -1,7 +1,7 @@
 """A learned piecewise-linear embedding of each feature, shared by all terms.
 
 A feature has a row of slots in a table (features, channels, slots): one for each knot or level,
-and the table's last one for gaps. A value is a position along that row.
+and the table's last one for missing values. A value is a position along that row.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from sian_plug_builtin.neural.lookups import look_up
 from sian_plug_builtin.neural.options import TermNetOptions
 from sian_plug_builtin.neural.training import uniform
 
-ROWS_A_KNOT = 40
+ROWS_PER_KNOT = 40
 FEWEST_KNOTS = 6
 
 Waves = Callable[[int, int], Tensor]  # how a number's embedding starts, as (channels, knots)
@@ -31,7 +31,7 @@ class Slots:
 
     @classmethod
     def of(cls, problem: Problem, features: Sequence[int], most_knots: int) -> "Slots":
-        most = min(most_knots, max(FEWEST_KNOTS, len(problem.train) // ROWS_A_KNOT))
+        most = min(most_knots, max(FEWEST_KNOTS, len(problem.train) // ROWS_PER_KNOT))
         knots = [
             np.arange(levels, dtype=float)
             if (levels := problem.features[j].levels)
@@ -41,15 +41,15 @@ class Slots:
         return cls(list(features), knots)
 
     @property
-    def gap(self) -> int:
+    def missing(self) -> int:
+        """The slot of a missing value."""
         return max(len(knots) for knots in self.knots)
 
     def positions(self, X: Array) -> Array:
-        """(rows, features)."""
-        ranks = [
-            knot_rank(X[:, j], knots) for j, knots in zip(self.features, self.knots, strict=True)
-        ]
-        return np.nan_to_num(np.stack(ranks, axis=1), nan=self.gap)
+        """Each value's position along its row of the table, as (rows, features)."""
+        columns = zip(self.features, self.knots, strict=True)
+        ranks = np.stack([knot_rank(X[:, j], knots) for j, knots in columns], axis=1)
+        return np.nan_to_num(ranks, nan=self.missing)
 
 
 def embed(table: Tensor, positions: Tensor) -> Tensor:
@@ -62,10 +62,11 @@ def embed(table: Tensor, positions: Tensor) -> Tensor:
 
 
 class TableMaker:
-    """Builds the embedding table from a fixed start and trainable offsets, called moves.
+    """Builds the embedding table from a fixed start and trainable offsets.
 
-    A number's moves are the steps between its knots, so that neighbouring knots learn together and
-    weight decay pulls towards a straight line. Each level and each gap slot has a move of its own.
+    A number's offsets are the steps between its knots, so that neighbouring knots learn together
+    and weight decay pulls towards a straight line. Each level has an offset of its own, and so does
+    a missing value.
     """
 
     def __init__(
@@ -77,31 +78,29 @@ class TableMaker:
         generator: torch.Generator,
         device: torch.device,
     ) -> None:
-        self.shape = (len(slots.features), options.channels, slots.gap + 1)
+        self.shape = (len(slots.features), options.channels, slots.missing + 1)
         start = uniform(generator, 1.0, *self.shape)
         start[:, :, -1] = 0
-        step_size = torch.zeros(len(slots.features), 1, slots.gap + 1)
-        alone = torch.ones_like(step_size)
+        step_size = torch.zeros(len(slots.features), 1, slots.missing + 1)
+        is_knot = torch.zeros_like(step_size)
         for row, (j, knots) in enumerate(zip(slots.features, slots.knots, strict=True)):
             if problem.features[j].is_category:
                 continue
             count = len(knots)
-            alone[row, :, :count] = 0
+            is_knot[row, :, :count] = 1
             if options.numbers == "learned":
                 start[row, :, :count] = waves(options.channels, count)
                 step_size[row, :, :count] = 2 / count**0.5
             else:
                 start[row] = 0
                 start[row, 0, :count] = _standardized(knots, problem.train.X[:, j])
-        self._start, self._step_size, self._alone = (
-            tensor.to(device) for tensor in (start, step_size, alone)
-        )
-        self._is_knot = 1 - self._alone
+        self._start, self._step_size = start.to(device), step_size.to(device)
+        self._is_knot, self._is_level = is_knot.to(device), (1 - is_knot).to(device)
 
-    def __call__(self, moves: Tensor) -> Tensor:
-        walk = (moves * self._step_size).cumsum(dim=2) * self._is_knot
+    def __call__(self, offsets: Tensor) -> Tensor:
+        walk = (offsets * self._step_size).cumsum(dim=2) * self._is_knot
         centre = walk.sum(dim=2, keepdim=True) / self._is_knot.sum(dim=2, keepdim=True).clamp(1)
-        return self._start + (walk - centre) * self._is_knot + moves * self._alone
+        return self._start + (walk - centre) * self._is_knot + offsets * self._is_level
 
 
 def fading_waves(channels: int, count: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""The options that the torch plugins share. This module imports no torch."""
+"""The options that the torch plugins share. Importing this module loads no torch."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
@@ -19,7 +19,7 @@ class TrainingOptions:
     batch : int, default=256
         The number of rows in a step.
     optimizer : {"adamw", "adagrad"}, default="adamw"
-        AdamW follows a one-cycle schedule, and Adagrad keeps its learning rate.
+        `adamw` follows a one-cycle schedule, and `adagrad` keeps its learning rate.
     learning_rate : float, default=0.01
         The peak learning rate.
     weight_decay : float, default=0.1
@@ -39,9 +39,7 @@ class TrainingOptions:
     l1: float = bounded(0.0, ge=0)
 
     def refusal(self, problem: Problem, job: Job) -> str | None:
-        from sian_plug_builtin.neural.devices import why_unavailable
-
-        return why_unavailable(job.device)
+        return device_refusal(job.device)
 
 
 @dataclass(frozen=True)
@@ -57,9 +55,9 @@ class TermNetOptions(TrainingOptions):
     embedding_penalty : float, default=10.0
         A group lasso that keeps the embeddings smooth. It is divided by the number of rows.
     numbers : {"learned", "standardized"}, default="learned"
-        Whether a number gets a learned piecewise-linear embedding, or enters as its z-score.
+        With `learned` a number gets an embedding, and with `standardized` it enters as its z-score.
     large_nets : int, default=3
-        The most interactions that get a large net too, if their small nets leave fine detail.
+        The most interactions that get a large net too. With 0, none does.
     """
 
     knots: int = bounded(96, ge=2)
@@ -67,3 +65,14 @@ class TermNetOptions(TrainingOptions):
     embedding_penalty: float = bounded(10.0, ge=0)
     numbers: Literal["learned", "standardized"] = "learned"
     large_nets: int = bounded(3, ge=0)
+
+
+def device_refusal(name: str) -> str | None:
+    """Why the device that `--device` names can't be used, or None if it can."""
+    if name not in ("cuda", "mps"):  # so that asking doesn't load torch
+        return None
+    import torch
+
+    if (torch.cuda if name == "cuda" else torch.backends.mps).is_available():
+        return None
+    return f"torch finds no {name.upper()} device here; use the device cpu or auto"

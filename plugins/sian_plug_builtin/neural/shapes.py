@@ -1,18 +1,17 @@
 """Shape functions as small nets on a shared embedding, all terms of an order in one batch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from sian_plug import Array, Shapes, State, Term
 from sian_plug_builtin.neural.embedding import Slots, embed
 from sian_plug_builtin.neural.lookups import select
-from sian_plug_builtin.neural.training import Weights
+from sian_plug_builtin.neural.training import Weights, with_prefix
 
 PREDICT_BATCH = 512
 
@@ -37,14 +36,27 @@ class TermNets(ABC):
     def enlarged(self) -> Self:
         """The architecture for a term with fine detail."""
 
+    def evaluate(self, weights: Weights, groups: Sequence["Group"], positions: Tensor) -> Tensor:
+        """From (rows, features) to (terms, outputs, rows), with the terms group by group."""
+        embedded, fits = embed(weights["table"], positions), []
+        for group in groups:
+            chosen = select(embedded, group.features.flatten())
+            inputs = chosen.view(len(group.indices), -1, len(positions))
+            fits.append(self(with_prefix(weights, group.prefix), inputs))
+        return torch.cat(fits)
 
-def part_of(weights: Weights, prefix: str) -> Weights:
-    """The weights whose names have a prefix, without it."""
-    return {
-        name.removeprefix(prefix): weight
-        for name, weight in weights.items()
-        if name.startswith(prefix)
-    }
+    @classmethod
+    def restore(cls, state: State) -> Shapes:
+        """Rebuild shapes of this architecture from their `state()`."""
+
+        def restored(own: State) -> NeuralShapes:
+            weights = {name: torch.tensor(weight) for name, weight in own["weights"].items()}
+            slots, terms = Slots(**own["slots"]), [tuple(term) for term in own["terms"]]
+            return NeuralShapes(cls(**own["nets"]), weights, slots, terms, own["outputs"])
+
+        if "large" in state:
+            return DetailedShapes(restored(state["small"]), restored(state["large"]))
+        return restored(state)
 
 
 @dataclass(frozen=True)
@@ -57,14 +69,6 @@ class Group:
     @property
     def prefix(self) -> str:
         return f"order{self.features.shape[1]}."
-
-    def own(self, weights: Weights) -> Weights:
-        """This group's part of all weights."""
-        return part_of(weights, self.prefix)
-
-    def inputs(self, embedded: Tensor) -> Tensor:
-        chosen = select(embedded, self.features.flatten())
-        return chosen.view(len(self.indices), -1, embedded.shape[2])
 
 
 def groups_of(terms: Sequence[Term], slots: Slots, device: torch.device) -> list[Group]:
@@ -91,31 +95,24 @@ class NeuralShapes(Shapes):
         self._groups = groups_of(terms, slots, torch.device("cpu"))
 
     def contributions(self, X: Array) -> Array:
-        parts = np.empty((len(X), len(self.terms), self._outputs))
-        for group in self._groups:
-            parts[:, group.indices] = self._evaluate(group, group.own(self._weights), X)
-        return parts
+        places = torch.tensor([i for group in self._groups for i in group.indices]).argsort()
+        batches = self._batches(self._weights, self._groups, X)
+        return torch.cat([fits[places].permute(2, 0, 1) for fits in batches]).contiguous().numpy()
 
     def contribution(self, X: Array, index: int) -> Array:
         group = next(group for group in self._groups if index in group.indices)
-        block = [group.indices.index(index)]
-        weights = {name: weight[block] for name, weight in group.own(self._weights).items()}
-        return self._evaluate(Group([index], group.features[block]), weights, X)[:, 0]
+        block, whole = [group.indices.index(index)], self._weights
+        own = {name: whole[name][block] for name in whole if name.startswith(group.prefix)}
+        batches = self._batches(whole | own, [Group([index], group.features[block])], X)
+        return torch.cat([*batches], dim=2)[0].T.numpy()
 
     def total_contribution(self, X: Array) -> Array:
-        own = [(group, group.own(self._weights)) for group in self._groups]
-        fits = []
-        for positions in torch.from_numpy(self._slots.positions(X)).split(PREDICT_BATCH):
-            embedded = embed(self._weights["table"], positions)
-            each = [self._nets(weights, group.inputs(embedded)) for group, weights in own]
-            fits.append(torch.cat(each).sum(dim=0))
-        return torch.cat(fits, dim=1).T.numpy()
+        batches = self._batches(self._weights, self._groups, X)
+        return torch.cat([fits.sum(dim=0) for fits in batches], dim=1).T.numpy()
 
-    def _evaluate(self, group: Group, weights: Weights, X: Array) -> Array:
-        batches = torch.from_numpy(self._slots.positions(X)).split(PREDICT_BATCH)
-        embedded = (embed(self._weights["table"], positions) for positions in batches)
-        fits = [self._nets(weights, group.inputs(batch)) for batch in embedded]
-        return torch.cat(fits, dim=2).permute(2, 0, 1).numpy()
+    def _batches(self, weights: Weights, groups: Sequence[Group], X: Array) -> Iterator[Tensor]:
+        for positions in torch.from_numpy(self._slots.positions(X)).split(PREDICT_BATCH):
+            yield self._nets.evaluate(weights, groups, positions)
 
     def state(self) -> State:
         return {
@@ -154,15 +151,3 @@ class DetailedShapes(Shapes):
 
     def state(self) -> State:
         return {"small": self.small.state(), "large": self.large.state()}
-
-
-def restore_shapes(nets: type[TermNets], state: State) -> Shapes:
-    def restored(own: State) -> NeuralShapes:
-        options: dict[str, Any] = own["nets"]
-        weights = {name: torch.tensor(weight) for name, weight in own["weights"].items()}
-        terms = [tuple(term) for term in own["terms"]]
-        return NeuralShapes(nets(**options), weights, Slots(**own["slots"]), terms, own["outputs"])
-
-    if "large" in state:
-        return DetailedShapes(restored(state["small"]), restored(state["large"]))
-    return restored(state)

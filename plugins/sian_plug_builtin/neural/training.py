@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from sian_plug import Array, Job, Problem, Rows, SianError
-from sian_plug_builtin.neural.devices import device_named
 from sian_plug_builtin.neural.options import TrainingOptions
 
 Weights = dict[str, Tensor]
@@ -22,18 +20,19 @@ AVERAGED = 0.03  # share of the steps that the weight average remembers
 CHECK_BATCH = 512
 
 
-@dataclass(frozen=True)
-class _Tensors:
-    """Rows on the device."""
-
-    inputs: Tensor
-    targets: Tensor
-    weight: Tensor
-    offset: Tensor
+def device_named(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    return torch.device(name)
 
 
 def uniform(generator: torch.Generator, bound: float, *shape: int) -> Tensor:
     return torch.empty(shape).uniform_(-bound, bound, generator=generator)
+
+
+def with_prefix(weights: Weights, prefix: str) -> Weights:
+    """The weights whose names have a prefix, under their names without it."""
+    return {n.removeprefix(prefix): weight for n, weight in weights.items() if n.startswith(prefix)}
 
 
 def train(
@@ -43,16 +42,17 @@ def train(
     problem: Problem,
     options: TrainingOptions,
     job: Job,
-    penalty: Callable[[Weights], Tensor] | None = None,
+    penalty: Callable[[Weights], Tensor],
 ) -> Weights:
     """Train a net, and return the averaged weights with the lowest validation loss, on the CPU."""
     device, objective = device_named(job.device), problem.objective
 
-    def on_device(rows: Rows) -> _Tensors:
+    def on_device(rows: Rows) -> list[Tensor]:
         arrays = encode(rows.X), objective.targets(rows.y), rows.weight, rows.offset
-        return _Tensors(*(torch.tensor(a, dtype=torch.float32, device=device) for a in arrays))
+        return [torch.tensor(each, dtype=torch.float32, device=device) for each in arrays]
 
-    data, validation = on_device(problem.train), on_device(problem.validation)
+    inputs, targets, row_weights, offset = on_device(problem.train)
+    validation = on_device(problem.validation)
 
     # All weights live in one vector, so that a step is a few operations whatever the net.
     vector = torch.cat([weight.flatten() for weight in start.values()]).to(device).requires_grad_()
@@ -63,10 +63,9 @@ def train(
         return {name: part.view(weight.shape) for (name, weight), part in parts}
 
     def validation_loss(vector: Tensor) -> float:
-        weights = named(vector)
-        fit = torch.cat([net(weights, part) for part in validation.inputs.split(CHECK_BATCH)])
-        losses = objective.loss(validation.offset + fit, validation.targets, torch)
-        return float(losses @ validation.weight)
+        weights, (inputs, targets, row_weights, offset) = named(vector), validation
+        fit = torch.cat([net(weights, part) for part in inputs.split(CHECK_BATCH)])
+        return float(objective.loss(offset + fit, targets, torch) @ row_weights)
 
     steps = _steps(options, len(problem.train), job.effort)
     optimizer = _optimizer(vector, options)
@@ -76,12 +75,10 @@ def train(
     checks = math.ceil(CHECKS * math.sqrt(job.effort))
     for step in range(1, steps + 1):
         rows, weights = next(batches), named(vector)
-        fit = net(weights, data.inputs[rows])
-        slope = objective.gradient(data.offset[rows] + fit.detach(), data.targets[rows], torch)
+        fit = net(weights, inputs[rows])
+        slope = objective.gradient(offset[rows] + fit.detach(), targets[rows], torch)
         # This surrogate has the mean loss's gradient, and avoids differentiating the loss.
-        total = (fit * (slope * (data.weight[rows, None] / len(rows)))).sum()
-        if penalty:
-            total = total + penalty(weights)
+        total = (fit * (slope * (row_weights[rows, None] / len(rows)))).sum() + penalty(weights)
         if options.l1:
             total = total + options.l1 * vector.abs().sum()
         (vector.grad,) = torch.autograd.grad(total, vector)

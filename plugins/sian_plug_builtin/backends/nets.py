@@ -1,4 +1,4 @@
-"""Shape functions made of small neural nets."""
+"""Shape functions made of small neural nets, or of differentiable trees."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,21 +12,10 @@ from sian_plug_builtin.neural.options import TermNetOptions
 class MLPBackend(TermNetOptions, Backend):
     """A small net for each term, trained as one block-sparse net.
 
-    Its other options are those of `TermNetOptions` and `TrainingOptions`, both in
-    `sian_plug_builtin.neural.options`.
-
     Parameters
     ----------
     hidden : tuple of int, default=(16, 12)
         The widths of each term's hidden ReLU layers.
-    channels : int, default=4
-        The width of each feature's embedding.
-    learning_rate : float, default=0.025
-        The peak learning rate.
-    steps : int, default=1250
-        The most training steps.
-    batch : int, default=512
-        The number of rows in a step.
 
     Examples
     --------
@@ -50,43 +39,15 @@ class MLPBackend(TermNetOptions, Backend):
     @classmethod
     def restore(cls, state: State) -> Shapes:
         from sian_plug_builtin.neural.blocks import Blocks
-        from sian_plug_builtin.neural.shapes import restore_shapes
 
-        return restore_shapes(Blocks, state)
+        return Blocks.restore(state)
 
 
 @dataclass(frozen=True)
 class PaperMLPBackend(MLPBackend):
     """The mlp backend with the SIAN paper's recipe: plain inputs, Adagrad and L1.
 
-    It has the options of `MLPBackend`, with these defaults.
-
-    Parameters
-    ----------
-    hidden : tuple of int, default=(16, 12, 8)
-        The widths of each term's hidden ReLU layers.
-    channels : int, default=6
-        The width of each feature's embedding.
-    numbers : {"learned", "standardized"}, default="standardized"
-        How a number is embedded.
-    embedding_penalty : float, default=0.0
-        The group lasso on the embedding.
-    large_nets : int, default=0
-        The most interactions that get a large net too.
-    optimizer : {"adamw", "adagrad"}, default="adagrad"
-        The optimizer.
-    learning_rate : float, default=0.005
-        The learning rate.
-    weight_decay : float, default=0.0
-        The optimizer's weight decay.
-    l1 : float, default=5e-5
-        The L1 penalty on all weights.
-    steps : int, default=10_000
-        The most training steps.
-    epochs : int, default=400
-        The most passes over the rows.
-    batch : int, default=256
-        The number of rows in a step.
+    It differs from `mlp` only in its defaults, which follow Enouen and Liu (2022).
 
     Examples
     --------
@@ -108,3 +69,43 @@ class PaperMLPBackend(MLPBackend):
     steps: int = bounded(10_000, ge=1)
     epochs: int = bounded(400, ge=1)
     batch: int = bounded(256, ge=1)
+
+
+@dataclass(frozen=True)
+class NodeBackend(TermNetOptions, Backend):
+    """Differentiable oblivious trees for each term; at K = 3, NODE-GA³M.
+
+    As in NODE (Popov et al., 2020), each level of a tree chooses among the term's inputs by entmax,
+    and splits softly.
+
+    Parameters
+    ----------
+    trees : int, default=8
+        The number of trees for each term.
+    depth : int, default=3
+        The depth of the trees, which is held between k and k + 1 for a term of k features.
+
+    Examples
+    --------
+    >>> from sian_plug import SIANRegressor
+    >>> model = SIANRegressor(backend=NodeBackend(trees=16))
+    """
+
+    name = "node"
+    learning_rate: float = bounded(0.03, gt=0)
+    weight_decay: float = bounded(0.01, ge=0)
+    channels: int = bounded(8, ge=2)
+    trees: int = bounded(8, ge=1)
+    depth: int = bounded(3, ge=1)
+
+    def fit(self, problem: Problem, terms: Sequence[Term], job: Job) -> Shapes:
+        from sian_plug_builtin.neural.fitting import fit_shapes
+        from sian_plug_builtin.neural.oblivious import ObliviousTrees
+
+        return fit_shapes(ObliviousTrees(self.trees, self.depth), problem, terms, self, job)
+
+    @classmethod
+    def restore(cls, state: State) -> Shapes:
+        from sian_plug_builtin.neural.oblivious import ObliviousTrees
+
+        return ObliviousTrees.restore(state)

@@ -1,24 +1,81 @@
-"""The ten test functions of Tsang, Cheng and Liu (2018).
+"""Tables of one fixed formula: `planted`, and ten test functions from the literature."""
 
-Each is a sum of parts. A part's parameters name its features, and so are the truth.
-"""
-
+from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from inspect import signature
 from typing import ClassVar
 
 import numpy as np
 from numpy import arccos, arcsin, arctan, cos, exp, log, maximum, pi, sin, sinh, sqrt, tanh
 
-from sian_plug import Array, Term
-from sian_plug_builtin.datasets.generated import Fixed
+from sian_plug import Array, Term, bounded
+from sian_plug_builtin.datasets.generated import Formula, Generated
 
 Parts = tuple[Callable[..., Array], ...]
 NEARLY_ZERO = 1e-12  # keeps a logarithm finite at the origin, which is a common baseline
 
 
+class Fixed(Generated):
+    """One formula of ten features that are uniform between `lowest` and 1. Any more are noise."""
+
+    lowest: ClassVar[tuple[float, ...]] = (-1,) * 10
+
+    @abstractmethod
+    def formula(self, X: Array) -> Array:
+        """(rows, features) to (rows,)."""
+
+    @abstractmethod
+    def truth(self) -> list[Term]:
+        """The terms that the formula sums."""
+
+    def draw(self, rng: np.random.Generator) -> tuple[Array, Formula, list[Term]]:
+        own = len(self.lowest)
+        self.require_features(own, f"its own x1 to x{own}")
+        X = rng.uniform(self.lowest, 1, (self.rows, own))
+        # The further ones have a stream of their own, so that adding them changes nothing else.
+        further = rng.spawn(1)[0].uniform(-1, 1, (self.features - own, self.rows)).T
+        return np.hstack([X, further]), self.formula, self.truth()
+
+
+@dataclass(frozen=True)
+class Planted(Fixed):
+    """Generated rows with two known pairs and a pure triple among ten features.
+
+    `run` and `detect` use this table when none is given. Its features are uniform on (−1, 1), and
+    its noise limits R² to about .95.
+
+    `y = x1 + sin(π x2) / 2 + x9² + 1.5 x1 x2 + x3 cos(π x4) + 2.5 x5 x6 x7 + noise`
+
+    Examples
+    --------
+    >>> Planted(rows=100).load().truth[-3:]
+    (('x1', 'x2'), ('x3', 'x4'), ('x5', 'x6', 'x7'))
+    """
+
+    name = "planted"
+    rows: int = bounded(8000, ge=10)
+    noise: float = bounded(0.25, ge=0)
+
+    def formula(self, X: Array) -> Array:
+        x1, x2, x3, x4, x5, x6, x7, _, x9 = X[:, :9].T
+        mains = x1 + sin(pi * x2) / 2 + x9**2
+        interactions = 1.5 * x1 * x2 + x3 * cos(pi * x4) + 2.5 * x5 * x6 * x7
+        return mains + interactions
+
+    def truth(self) -> list[Term]:
+        return [(0,), (1,), (8,), (0, 1), (2, 3), (4, 5, 6)]
+
+
 class Function(Fixed):
-    """A sum of parts."""
+    """A sum of parts. A part's parameters name its features, and so give a true term.
+
+    Examples
+    --------
+    >>> from sian_plug_builtin import F10
+    >>> F10(rows=100).load().truth
+    (('x1', 'x2'), ('x3', 'x5', 'x7'), ('x4', 'x5'), ('x7', 'x9'))
+    """
 
     parts: ClassVar[Parts]
 
@@ -38,12 +95,8 @@ def _term(part: Callable[..., Array]) -> Term:
 class F1(Function):
     """Test function 1: positive inputs; two pairs, a triple and a four-way term.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F1(rows=100).load().frame.shape
-    (100, 11)
+    `y = π^(x1 x2) √(2 x3) − asin x4 + ln(x3 + x5) − (x9 / x10) √(x7 / x8) − x2 x7`, where x4, x5,
+    x8 and x10 are uniform on (0.6, 1), and the other features on (0, 1).
     """
 
     name = "f1"
@@ -60,12 +113,8 @@ class F1(Function):
 class F2(Function):
     """Test function 2: the terms of f1, on inputs of either sign.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F2(rows=100).load().frame.shape
-    (100, 11)
+    `y = π^(x1 x2) √(2 |x3|) − asin(x4 / 2) + ln(|x3 + x5| + 1) −
+    x9 / (1 + |x10|) · √(|x7| / (1 + |x8|)) − x2 x7`
     """
 
     name = "f2"
@@ -81,12 +130,8 @@ class F2(Function):
 class F3(Function):
     """Test function 3: a chain of three pairs, and a four-way term.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F3(rows=100).load().frame.shape
-    (100, 11)
+    `y = e^|x1 − x2| + |x2 x3| − (x3²)^|x4| + ln(x4² + x5² + x7² + x8²) + x9 + 1 / (1 + x10²)`,
+    where the argument of the logarithm is at least 10⁻¹².
     """
 
     name = "f3"
@@ -103,12 +148,7 @@ class F3(Function):
 class F4(Function):
     """Test function 4: f3 with one more pair.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F4(rows=100).load().frame.shape
-    (100, 11)
+    `y = f3 + (x1 x4)²`
     """
 
     name = "f4"
@@ -118,12 +158,7 @@ class F4(Function):
 class F5(Function):
     """Test function 5: two pairs and two triples that share no feature.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F5(rows=100).load().frame.shape
-    (100, 11)
+    `y = 1 / (1 + x1² + x2² + x3²) + √(e^(x4 + x5)) + |x6 + x7| + x8 x9 x10`
     """
 
     name = "f5"
@@ -138,12 +173,7 @@ class F5(Function):
 class F6(Function):
     """Test function 6: two strong pairs and two faint triples.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F6(rows=100).load().frame.shape
-    (100, 11)
+    `y = e^(|x1 x2| + 1) − e^(|x3 + x4| + 1) + cos(x5 + x6 − x8) + √(x8² + x9² + x10²)`
     """
 
     name = "f6"
@@ -158,12 +188,10 @@ class F6(Function):
 class F7(Function):
     """Test function 7: two pairs, a triple and a very faint five-way term.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
+    `y = (atan x1 + atan x2)² + max(x3 x4 + x6, 0) − 1 / (1 + (x4 x5 x6 x7 x8)²) +
+    (|x7| / (1 + |x9|))^5 + Σ xi`
 
-    Examples
-    --------
-    >>> F7(rows=100).load().frame.shape
-    (100, 11)
+    The five-way term has about 0.005% of the variance, so expect no detector to find its subsets.
     """
 
     name = "f7"
@@ -179,12 +207,7 @@ class F7(Function):
 class F8(Function):
     """Test function 8: a pair, two triples and a four-way term that overlap.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F8(rows=100).load().frame.shape
-    (100, 11)
+    `y = x1 x2 + 2^(x3 + x5 + x6) + 2^(x3 + x4 + x5 + x7) + sin(x7 sin(x8 + x9)) + acos(0.9 x10)`
     """
 
     name = "f8"
@@ -200,12 +223,7 @@ class F8(Function):
 class F9(Function):
     """Test function 9: two pairs, a triple and a five-way term.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F9(rows=100).load().frame.shape
-    (100, 11)
+    `y = tanh(x1 x2 + x3 x4) √|x5| + e^(x5 + x6) + ln((x6 x7 x8)² + 1) + x9 x10 + 1 / (1 + |x10|)`
     """
 
     name = "f9"
@@ -220,12 +238,7 @@ class F9(Function):
 class F10(Function):
     """Test function 10: three pairs and a triple.
 
-    Its options are those of `sian_plug_builtin.datasets.generated.Generated`.
-
-    Examples
-    --------
-    >>> F10(rows=100).load().frame.shape
-    (100, 11)
+    `y = sinh(x1 + x2) + acos(tanh(x3 + x5 + x7)) + cos(x4 + x5) + sec(x7 x9)`
     """
 
     name = "f10"

@@ -1,1 +1,0 @@
-"""Black boxes for detectors to probe."""
