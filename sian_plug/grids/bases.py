@@ -1,9 +1,9 @@
-"""Fixed bases for functions of a few features: tensor products of hats and indicators."""
+"""Grids over a few features, whose bases are tensor products of hat functions and indicators."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -18,14 +18,16 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 MOST_KNOTS = 64
-MOST_KEPT = 4_000_000  # rows × axes in `Places`, which bounds its memory at about 128 MB
+MOST_KEPT = 4_000_000  # rows × axes in `Locator`, which bounds its memory at about 128 MB
+
+Located = tuple[Array, Array]  # the slots or cells of some rows, and their shares: (corners, rows)
 
 
 @dataclass(frozen=True)
 class Axis:
     """One feature's slots: a hat function at each knot or an indicator for each level, and a spare.
 
-    The spare slot takes the gaps, and the levels of a category that have no slot of their own.
+    The spare slot takes missing values, and the levels that have no slot of their own.
 
     Parameters
     ----------
@@ -64,7 +66,7 @@ class Axis:
         if self.is_category:
             slot = np.where(np.isin(x, self.knots), np.searchsorted(self.knots, x), spare)
             return slot[:, None], np.ones((len(x), 1))
-        position = np.fmin(knot_rank(x, self.knots), spare)  # this sends a gap to the spare slot
+        position = np.fmin(knot_rank(x, self.knots), spare)  # this sends NaN to the spare slot
         below = position.astype(int)
         beyond = position - below
         # The rows lie along the fast axis, since NumPy is slow along one of length 2.
@@ -111,35 +113,41 @@ class KnotGrid:
 
     def design(self, X: Array) -> sparse.csr_array:
         """The value of every basis function at every row, as (rows, cells)."""
-        from scipy import sparse  # slow to load, and predicting needs none
-
-        cells, shares = Places(X).corners(self)
-        starts = np.arange(len(X) + 1) * len(cells)
-        design = sparse.csr_array(
-            (shares.T.ravel(), cells.T.ravel(), starts), shape=(len(X), math.prod(self.shape))
-        )
-        design.eliminate_zeros()
-        return design
+        return sparse_rows(*Locator(X).on(self), math.prod(self.shape))
 
 
-class Places:
-    """Some rows, with their slots on the axes asked for so far, since terms often share an axis."""
+def corners(grid: KnotGrid, located: Iterable[Located], rows: int) -> Located:
+    """The cells around each row and its shares in them, from its slots on each of the axes."""
+    cells, shares = np.zeros((1, rows), np.int32), np.ones((1, rows), np.float32)
+    for axis, (slot, share) in zip(grid.axes, located, strict=True):
+        shape = len(cells) * len(slot), rows
+        cells = (cells[:, None] * axis.size + slot).reshape(shape)
+        shares = (shares[:, None] * share).reshape(shape)
+    return cells, shares
+
+
+def sparse_rows(cells: Array, shares: Array, width: int) -> sparse.csr_array:
+    """The matrix (rows, width) that holds each row's shares in its cells."""
+    from scipy import sparse  # slow to load, and predicting needs none
+
+    count, rows = cells.shape
+    starts = np.arange(rows + 1, dtype=cells.dtype) * count
+    matrix = sparse.csr_array((shares.T.ravel(), cells.T.ravel(), starts), shape=(rows, width))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+class Locator:
+    """Locates some rows on grids. It remembers each axis, since terms often share one."""
 
     def __init__(self, X: Array) -> None:
         self.X = X
-        self._found: dict[tuple[int, bool, bytes], tuple[Array, Array]] = {}
+        self._found: dict[tuple[int, bool, bytes], Located] = {}
 
-    def corners(self, grid: KnotGrid) -> tuple[Array, Array]:
-        """The cells at the corners of each row's box, and its shares, both (corners, rows)."""
-        cells, shares = np.zeros((1, len(self.X)), dtype=int), np.ones((1, len(self.X)))
-        for feature, axis in zip(grid.term, grid.axes, strict=True):
-            slot, share = self._on(feature, axis)
-            shape = len(cells) * len(slot), len(self.X)
-            cells = (cells[:, None] * axis.size + slot).reshape(shape)
-            shares = (shares[:, None] * share).reshape(shape)
-        return cells, shares
+    def on(self, grid: KnotGrid) -> Located:
+        return corners(grid, map(self._along, grid.term, grid.axes), len(self.X))
 
-    def _on(self, feature: int, axis: Axis) -> tuple[Array, Array]:
+    def _along(self, feature: int, axis: Axis) -> Located:
         key = feature, axis.is_category, np.asarray(axis.knots, dtype=float).tobytes()
         if key not in self._found:
             if len(self._found) * len(self.X) > MOST_KEPT:

@@ -1,4 +1,4 @@
-"""Bins: ranges of a number, or labels of a category, that each hold a like share of the rows."""
+"""Bins: ranges of a number, or labels of a category, that each hold a similar share of the rows."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sian_plug.contract.rows import Array
 
 @dataclass(frozen=True)
 class Bins:
-    """A slot for each bin, then one for a category's other labels, and one for the gaps."""
+    """A slot for each bin, then one for a category's other labels, and one for missing values."""
 
     lows: Array  # the smallest value in each bin, sorted
     middles: Array  # the median

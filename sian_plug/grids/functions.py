@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sian_plug.contract.rows import Array
-from sian_plug.grids.bases import KnotGrid, Places
+from sian_plug.grids.bases import KnotGrid, Locator
 
 FEW_OUTPUTS = 12  # for more, it pays to build the design matrix
 
@@ -57,21 +57,21 @@ class GridFunction:
         return self.values.reshape(-1, *self.values.shape[len(self.grid.axes) :])
 
     def __call__(self, X: Array) -> Array:
-        return self._at(Places(X))
+        return self._at(Locator(X))
 
     @staticmethod
     def evaluate(functions: Iterable[GridFunction], X: Array) -> Iterator[Array]:
         """Yield the values of several functions at `X`, which is quicker than calling each."""
-        places = Places(np.asfortranarray(X))
-        return (function._at(places) for function in functions)
+        locator = Locator(np.asfortranarray(X))
+        return (function._at(locator) for function in functions)
 
-    def _at(self, places: Places) -> Array:
+    def _at(self, locator: Locator) -> Array:
         if len(values := self.cells) != math.prod(self.grid.shape):
             raise ValueError(f"A grid of {self.grid.shape} has values of {self.values.shape}.")
         if values[0].size > FEW_OUTPUTS:
-            return np.asarray(self.grid.design(places.X) @ values)
-        total = np.zeros((len(places.X), *values.shape[1:]))
-        for cells, shares in zip(*places.corners(self.grid), strict=True):
+            return np.asarray(self.grid.design(locator.X) @ values)
+        total = np.zeros((len(locator.X), *values.shape[1:]))
+        for cells, shares in zip(*locator.on(self.grid), strict=True):
             total += (values.take(cells, axis=0).T * shares).T
         return total
 
@@ -82,7 +82,7 @@ def mesh(values: Sequence[Array]) -> Array:
 
 
 def points_at(features: Sequence[int], values: Sequence[Array], width: int) -> Array:
-    """Encoded rows with every combination of the features' values, and gaps for all others."""
+    """Encoded rows with every combination of the features' values, and NaN for all others."""
     points = mesh(values)
     X = np.full((len(points), width), np.nan)
     X[:, features] = points

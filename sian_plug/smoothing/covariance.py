@@ -1,4 +1,4 @@
-"""What a saved model keeps of a spline fit's error. It holds no rows, and loads no SciPy."""
+"""What a saved model keeps of a spline fit's covariance. It holds no rows, and loads no SciPy."""
 
 from __future__ import annotations
 
@@ -18,19 +18,19 @@ MOST_UNSHRINKING = 100  # as a factor; beyond it, the rows say nothing of an eff
 
 @dataclass(frozen=True)
 class Coefficients:
-    """Those of some modes, with their errors. The matrices are (outputs, modes, modes)."""
+    """Some coefficients and their covariance. The matrices are (outputs, functions, functions)."""
 
-    prior: Array  # the variance of each mode
-    fitted: Array  # (modes, outputs)
-    estimate: Array  # the same under that prior, which is more lenient than the fit's
-    covariance: Array
+    prior: Array  # (functions,): the relaxed prior variances
+    fitted: Array  # (functions, outputs)
+    estimate: Array  # the same under the relaxed prior
+    covariance: Array  # the posterior one
     excess: Array  # what the sandwich adds to it
     expected_excess: Array  # what the groups or the weights add, by a model of the noise
     is_grouped: bool
 
-    def __getitem__(self, modes: Array) -> Coefficients:
-        vectors = (each[modes] for each in (self.prior, self.fitted, self.estimate))
-        matrices = (each[:, modes[:, None], modes] for each in self.matrices)
+    def __getitem__(self, chosen: Array) -> Coefficients:
+        vectors = (each[chosen] for each in (self.prior, self.fitted, self.estimate))
+        matrices = (each[:, chosen[:, None], chosen] for each in self.matrices)
         return Coefficients(*vectors, *matrices, self.is_grouped)  # type: ignore[call-arg, arg-type]
 
     def in_32_bits(self) -> Coefficients:
@@ -69,15 +69,15 @@ class Coefficients:
 
 @dataclass(frozen=True)
 class Basis:
-    """A term's modes, which are the products of its features' modes."""
+    """A term's basis: the tensor product of its features' bases."""
 
     grid: KnotGrid
-    vectors: tuple[Array, ...]  # for each feature, (slots, modes)
-    leading: Array  # the modes whose covariance is known
+    vectors: tuple[Array, ...]  # for each feature, (slots, functions)
+    leading: Array  # the functions whose covariance is known
     tail: Array  # the variance of each of the others, which are taken as independent
 
     def sums(self, X: Array, weights: Any) -> Array:
-        """Every mode summed over `X` with sparse `weights` (sums, rows), as (sums, modes)."""
+        """Sparse `weights` (sums, rows) times the basis at `X`, as (sums, functions)."""
         values = (weights @ self.grid.design(X)).toarray().reshape(-1, *self.grid.shape)
         for each in self.vectors:
             values = np.tensordot(values, each, (1, 0))
@@ -86,28 +86,29 @@ class Basis:
 
 @dataclass(frozen=True)
 class Block:
-    """The leading modes of all terms that hold one feature. No other term moves with it."""
+    """The leading coefficients of all the terms that contain one feature."""
 
     coefficients: Coefficients
-    purified: GridFunction  # what each mode gives to the feature's purified main effect
-    added: GridFunction  # the variance of that main effect which no leading mode has
+    purified: GridFunction  # what each basis function gives to the feature's purified main effect
+    added: GridFunction  # the variance of that main effect that these coefficients don't cover
 
 
 @dataclass(frozen=True)
 class Covariance:
-    """The part of it that the effect of any one feature needs, in the units of the fit."""
+    """The blocks that the effect of any single feature needs, in the units of the fit."""
 
     bases: Mapping[Term, Basis]
     blocks: Mapping[int, Block]
     freedom: float | None  # of Student's t; None for the normal distribution
 
     def of_sums(self, feature: int, X: Array, weights: Any) -> tuple[Array, Array]:
-        """The shift and the variance of sums of the link in which only a feature's terms remain."""
+        """The shift and the variance of a contrast in which all terms without a feature cancel."""
         bases = [basis for term, basis in self.bases.items() if feature in term]
         sums = [(basis, basis.sums(X, weights)) for basis in bases]
         leading = np.hstack([own[:, basis.leading] for basis, own in sums])
         shift, variance = self.blocks[feature].coefficients.interval(leading)
-        return shift, variance + sum(own**2 @ basis.tail for basis, own in sums).reshape(-1, 1)  # type: ignore[union-attr]
+        tails = np.sum([own**2 @ basis.tail for basis, own in sums], axis=0)
+        return shift, variance + tails[:, None]
 
     def of_main_effect(self, feature: int, X: Array, base: Array) -> tuple[Array, Array]:
         """The same for a purified main effect's differences from its value at the row `base`."""

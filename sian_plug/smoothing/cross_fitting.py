@@ -1,4 +1,4 @@
-"""How a fit of amounts would differ at each row, had it not seen that row."""
+"""Approximate cross-validation of a fit with one output, without refitting it."""
 
 import numpy as np
 
@@ -11,10 +11,13 @@ FOLDS = 10
 
 @own_threads()
 def cross_fitted_changes(smoother: Smoother) -> Array:
-    """One Newton step that takes each fold out, as (rows, 1). The smoothness stays as it is."""
+    """How each row's link would change if its fold were left out, as (rows, 1).
+
+    It takes one Newton step for each fold, and keeps the smoothness as it is.
+    """
     rows, equations, quadratic = smoother.rows, smoother.equations(), smoother.quadratic
-    units = np.lexsort((smoother.values[:, 0], rows.y)).argsort()  # so that no seed is needed
-    folds = (units if rows.group is None else np.unique_inverse(rows.group)[1]) % FOLDS
+    ranks = np.lexsort((smoother.values[:, 0], rows.y)).argsort()  # so that no seed is needed
+    folds = (ranks if rows.group is None else np.unique_inverse(rows.group)[1]) % FOLDS
     inverse, changes = equations.inverse_grams()[0], np.zeros((len(rows), 1))
     for out in (np.flatnonzero(folds == each) for each in np.unique(folds)):
         columns = smoother.design.columns(equations.leading, out)

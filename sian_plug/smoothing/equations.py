@@ -1,4 +1,7 @@
-"""The equations of one Newton step: exact in the leading modes, and iterative in the others."""
+"""The equations of one Newton step, solved by conjugate gradients.
+
+The preconditioner is the exact inverse in the leading basis functions, and a diagonal in the tail.
+"""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -8,7 +11,7 @@ from scipy import linalg, special
 
 from sian_plug.contract.rows import Array
 from sian_plug.smoothing.design import Design
-from sian_plug.smoothing.modes import TermModes
+from sian_plug.smoothing.modes import TermBasis
 from sian_plug.smoothing.quadratic import Quadratic
 
 MOST_ITERATIONS = 200
@@ -17,28 +20,29 @@ ROUNDING = 1e-5  # added to the diagonal of a float32 Gram matrix, relative to t
 
 @dataclass(frozen=True)
 class Information:
-    """Bᵀ W B: dense in the leading modes, and as a diagonal in the fine tail of the others."""
+    """Bᵀ W B: dense in the leading basis functions, and a diagonal in the tail."""
 
-    modes: Array  # the leading ones, sorted
+    leading: Array  # sorted columns of B
     grams: Array  # (1 or outputs, leading, leading)
     weights: Array  # W, as (rows, 1 or outputs)
-    diagonal: Array  # (modes, 1 or outputs)
-    crowding: Array  # of each mode: how many of its term's modes share the same rows
+    diagonal: Array  # (functions, 1 or outputs)
+    redundancy: Array  # (functions,); see `_redundancy`
 
     @classmethod
-    def of(cls, design: Design, weights: Array, modes: Array) -> "Information":
+    def of(cls, design: Design, weights: Array, leading: Array) -> "Information":
         owners = list(zip(design.terms, design.masses(weights), strict=True))
-        diagonal = np.concatenate([each.squares(mass) for each, mass in owners])
-        crowding = [np.full(each.size, _crowding(each, mass.sum(axis=1))) for each, mass in owners]
-        return cls(modes, design.grams(modes, weights), weights, diagonal, np.concatenate(crowding))
+        diagonal = np.concatenate([each.gram_diagonal(mass) for each, mass in owners])
+        redundancy = design.repeated([_redundancy(each, mass.sum(axis=1)) for each, mass in owners])
+        return cls(leading, design.grams(leading, weights), weights, diagonal, redundancy)
 
 
-def _crowding(modes: TermModes, mass: Array) -> float:
-    """A term's modes are orthogonal if its weight is spread as the product of the features' rows.
+def _redundancy(basis: TermBasis, mass: Array) -> float:
+    """About how many of a term's functions there are for each direction that the rows determine.
 
-    If that weight fills only a share of the grid, each direction there is seen by so many modes.
+    It is 1 if the weight on the grid is the product of the features' margins, which makes the basis
+    orthogonal. It is k if the weight fills only 1/k of the grid.
     """
-    even = np.ravel(reduce(np.multiply.outer, (each.mass for each in modes.features), np.ones(())))
+    even = np.ravel(reduce(np.multiply.outer, (each.mass for each in basis.features), np.ones(())))
     return float(np.exp(special.rel_entr(mass / (mass.sum() or 1), even).sum()))
 
 
@@ -54,9 +58,9 @@ def inverse(matrix: Array) -> Array:
 
 
 class Equations:
-    """(I + S Bᵀ W B S / φ) z = b, for coefficients S z whose prior deviations are S.
+    """(I + S Bᵀ W B S / φ) z = b, where β = S z, and S holds the prior standard deviations.
 
-    B is the design, W the curvature, and φ the dispersion. Arrays are (modes or rows, outputs).
+    Arrays are (functions, outputs) or (rows, outputs).
     """
 
     def __init__(
@@ -68,44 +72,43 @@ class Equations:
         dispersion: float,
     ) -> None:
         self._design, self._quadratic, self._dispersion = design, quadratic, dispersion
-        self.deviations, self.leading = np.sqrt(variances)[:, None], information.modes  # S
+        self.deviations, self.leading = np.sqrt(variances)[:, None], information.leading
         scales = self.deviations[self.leading] * self.deviations[self.leading].T / dispersion
         self._inverses = np.array([inverse(gram * scales) for gram in information.grams])
-        # Each mode's variance, in units of that of its least-squares estimate.
+        # Each prior variance, in units of the variance of the least-squares estimate.
         signal = variances[:, None] * information.diagonal / dispersion
-        self._crowding = information.crowding
-        self._diagonal = 1 + self._crowding[:, None] * signal
-        # Each mode's effective degrees of freedom, over all outputs.
+        self._redundancy = information.redundancy
+        self._diagonal = 1 + self._redundancy[:, None] * signal
+        # Each function's effective degrees of freedom, over all outputs.
         self._outputs = quadratic.free * quadratic.score.shape[1]
         shares = (signal / self._diagonal).mean(axis=1)
         shares[self.leading] = 1 - np.einsum("omm->m", self._inverses) / len(self._inverses)
         self.freedom = self._outputs * shares
 
-    def overlaps(self) -> tuple[Array, Array]:
+    def squared_influence(self) -> tuple[Array, Array]:
         """The squared entries of the influence matrix, summed over the outputs.
 
-        The first result is for the leading modes, and the second a diagonal for the others.
+        The first result is for the leading functions, and the second a diagonal for the tail.
         """
         squares = np.einsum("oij,oij->ij", self._inverses, self._inverses)
         own = 1 - np.einsum("omm->om", self._inverses)
         squares[np.diag_indices(len(squares))] = np.sum(own**2, axis=0)
-        tail = self._crowding * self.freedom**2 / self._outputs
+        tail = self._redundancy * self.freedom**2 / self._outputs
         tail[self.leading] = 0
         return squares * (self._outputs / len(own)), tail
 
     def inverse_grams(self) -> Array:
-        """The inverses of Bᵀ W B plus the penalty, in the leading modes."""
+        """The inverses of Bᵀ W B plus the penalty, in the leading functions."""
         deviations = self.deviations[self.leading]
         return np.asarray(self._inverses * (deviations * deviations.T / self._dispersion))
 
     def leverages(self) -> Array:
         """Each row's influence on its own fit, for one output. The tail's is spread evenly."""
-        design, inverse = self._design, self._inverses[0].astype(np.float32)
-        deviations = self.deviations[self.leading].astype(np.float32)
-        parts = (deviations * design.columns(self.leading, rows) for rows in design.batches)
+        design, inverse = self._design, self.inverse_grams()[0].astype(np.float32)
+        parts = (design.columns(self.leading, rows) for rows in design.batches)
         forms = np.concatenate([np.einsum("mr,mr->r", inverse @ each, each) for each in parts])
         tail = (self.freedom.sum() - self.freedom[self.leading].sum()) / len(forms)
-        return np.asarray(forms * self._quadratic.curvature[:, 0] / self._dispersion + tail)
+        return np.asarray(forms * self._quadratic.curvature[:, 0] + tail)
 
     def moments(self, scores: Array) -> Array:
         """S Bᵀ scores / φ."""
@@ -131,7 +134,8 @@ class Equations:
     def solve(self, b: Array, tolerance: float, share: float = 0.01) -> Array:
         """Conjugate gradients, until the error is `tolerance` squared standard errors in all.
 
-        A long step is itself only an approximation, so a `share` of its square may be left.
+        A long Newton step is itself only approximate, so a `share` of its squared length may be
+        left as error.
         """
         z, residual, direction = np.zeros_like(b), b.copy(), self.preconditioned(b)
         error = np.vdot(residual, direction)

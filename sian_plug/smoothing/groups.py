@@ -1,4 +1,4 @@
-"""The scores of modes by group, from which sandwich variances and design effects follow."""
+"""Scores summed by group, from which sandwich variances and design effects follow."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from sian_plug.smoothing.design import Design
 
 
 def by_group(rows: Rows, values: Array) -> Array:
-    """Independent sums of `values` (rows, columns): of each group, or of a row's copies."""
+    """Sum `values` (rows, columns) by group. Without groups, divide by √count instead."""
     if rows.group is None:
         return np.asarray(values / np.sqrt(rows.counts)[:, None])
     group = np.unique_inverse(rows.group)[1]
@@ -20,28 +20,30 @@ def group_scores(
     design: Design,
     rows: Rows,
     weights: Array,
-    modes: Array,
+    chosen: Array,
     score: Array,
     inverses: Array,
-    is_shared: bool = False,
+    only_shared: bool = False,
 ) -> Iterator[tuple[Array, Array]]:
-    """Yield batches of sums (outputs, modes, groups), with the leverages (outputs, groups).
+    """Yield batches of each group's Bᵀ score (outputs, chosen, groups), and its leverage.
 
-    A group's mean residual is raised by what the fit has taken of it (Bell and McCaffrey, 2002).
-    `inverses` holds those of the modes' penalized Gram matrices under `weights`. If `is_shared`,
-    that is done only for what rows can share, and so not for a group of one.
+    A group's mean residual is divided by √(1 − leverage), since the fit has absorbed some of it
+    (Bell and McCaffrey, 2002). `inverses` are those of the penalized Gram matrices under `weights`.
+    With `only_shared`, only the noise that a group's rows share is corrected, so a group of one
+    row is left as it is.
     """
     outputs, inverses = score.shape[1], inverses.astype(np.float32)
-    copies = rows.counts if rows.group is None else np.ones(len(rows))
+    counts = rows.counts if rows.group is None else np.ones(len(rows))
     group = np.arange(len(rows)) if rows.group is None else np.unique_inverse(rows.group)[1]
-    both = np.hstack([score, weights]) / np.sqrt(copies)[:, None]
+    both = np.hstack([score, weights]) / np.sqrt(counts)[:, None]
     totals = np.array([np.bincount(group, each) for each in both.T])
     sizes = np.bincount(group)
-    for ranks, sums in design.group_sums(modes, both, rows.group):
+    for ranks, sums in design.group_sums(chosen, both, rows.group):
         scores, masses = np.split(sums, [outputs])
         residual, mass = np.split(totals[:, ranks], [outputs])
         mass = mass + np.finfo(np.float32).tiny
         leverage = np.einsum("omg,omg->og", inverses @ masses, masses) / mass
-        leverage = (leverage / np.sqrt(copies[ranks] if rows.group is None else 1)).clip(0, 0.99)
-        raised = residual / mass * ((1 - leverage) ** -0.5 - 1) * (1 - is_shared / sizes[ranks])
-        yield scores + masses * raised[:, None].astype(np.float32), leverage
+        leverage = (leverage / np.sqrt(counts[ranks] if rows.group is None else 1)).clip(0, 0.99)
+        correction = residual / mass * ((1 - leverage) ** -0.5 - 1)
+        correction *= 1 - only_shared / sizes[ranks]
+        yield scores + masses * correction[:, None].astype(np.float32), leverage

@@ -1,4 +1,4 @@
-"""Samples: of a long table, by what its rows hold and not by a seed, and of classes by weight."""
+"""Samples of a long table that depend on no seed, and offsets for classes that were sampled."""
 
 from dataclasses import replace
 
@@ -9,10 +9,11 @@ from sian_plug.contract.rows import Array, Rows
 
 
 def thinned(rows: Rows, objective: Objective, most: int) -> Rows:
-    """Return at most about `most` rows, weighted to stand for all, in an order of their own.
+    """Return a stratified sample of at most about `most` rows, weighted to stand for all.
 
-    Rare events are kept: each class gets an equal share, as far as it can fill it, and so do an
-    amount's zeros and its other values.
+    The sample and its order depend on hashes of the rows' values, and not on a seed or on the order
+    of the rows or columns. Rare events are kept: each class gets an equal share, as far as it can
+    fill it. A numeric target has two strata, its lowest value and all others.
 
     Parameters
     ----------
@@ -42,14 +43,14 @@ def thinned(rows: Rows, objective: Objective, most: int) -> Rows:
         left -= count
     sample, factor = rows[np.concatenate(taken)], np.concatenate(factors)
     weight = sample.weight * factor
-    # The copies of a row were drawn together, so in a sample they are not independent.
+    # The rows behind a count were drawn together, so in a sample they are not independent.
     return replace(
         sample, weight=weight / weight.mean(), count=np.where(factor > 1, 1, sample.counts)
     )
 
 
 def _merged(rows: Rows) -> Rows:
-    """Each set of identical rows as one row with a count, if that at least halves the table."""
+    """Each set of duplicate rows as one row with a count, if that at least halves the table."""
     group = () if rows.group is None else (rows.group,)
     others = np.column_stack([rows.y, rows.weight / rows.counts, rows.offset, *group])
     keys = _hashes(rows.X, by_position=True) + _mixed(_hashes(others, by_position=True))
@@ -79,7 +80,7 @@ def _mixed(bits: Array) -> Array:
 def as_sampled(rows: Rows) -> Rows:
     """The rows with each class's mean weight moved into the offset (Prentice and Pyke, 1979).
 
-    The log-odds stay the same, and a few heavy rows of a class that was sampled don't set them.
+    That is exact for a case-control sample, and keeps its few heavy rows from deciding the fit.
     """
     codes, count = rows.y.astype(int), max(rows.offset.shape[1], 2)
     weights, counts = (np.bincount(codes, own, count) for own in (rows.weight, rows.counts))

@@ -1,4 +1,4 @@
-"""Least squares for y = g(Σ β · columns), where g is a free monotone curve."""
+"""A single-index model: least squares for y = g(Σ β · columns), with any increasing curve g."""
 
 import numpy as np
 from scipy import optimize
@@ -11,7 +11,7 @@ RIDGE = 1e-6
 
 
 class SingleIndex:
-    """A model that grows. It keeps the `residuals`, and those that it would have without g."""
+    """The fit so far. It has its `residuals`, and the `straight_residuals` of a fit without g."""
 
     def __init__(self, y: Array, weight: Array) -> None:
         self._weight = weight / weight.sum()
@@ -20,18 +20,20 @@ class SingleIndex:
         self._index = self.residuals = self.straight_residuals = self._y
 
     def add(self, columns: Array) -> None:
-        """Take in more columns (columns, rows), and fit again."""
+        """Add columns (columns, rows), and fit again."""
         is_first = not len(self._columns)
         self._columns = np.vstack([self._columns, self._centred(columns)])
-        straight = self._slopes(self._columns, self._y) @ self._columns
+        straight = self._least_squares(self._columns, self._y) @ self._columns
         self.straight_residuals = self._y - straight
         starts = [straight] if is_first else [straight, self._index]
         self._index = min(starts, key=lambda index: self._loss(self._curve(index)[0]))
         self.residuals, slopes, ramps = self._curve(self._index)
         for _ in range(STEPS):
-            # Gauss and Newton's step, with the curve free to follow it.
+            # A Gauss–Newton step for β, in which the curve may move too.
             jacobian = np.vstack([self._centred(self._columns * slopes), ramps])
-            step = self._slopes(jacobian, self.residuals)[: len(self._columns)] @ self._columns
+            step = (
+                self._least_squares(jacobian, self.residuals)[: len(self._columns)] @ self._columns
+            )
             loss = self._loss(self.residuals)
             for length in 0.5 ** np.arange(6):
                 if self._loss((tried := self._curve(self._index + length * step))[0]) < loss:
@@ -42,16 +44,14 @@ class SingleIndex:
                 break
 
     def matches(self, columns: Array, share: float, chance: float) -> bool:
-        """Whether g saves nearly as much as some more columns would save without it.
+        """Whether g lowers the loss nearly as far as more `columns` would in a fit without g.
 
-        It may fall short by a `share` of that, and by `chance` times the variance of one row.
+        It may fall short by a `share` of their gain, plus `chance` squared standard errors.
         """
         every = np.vstack([self._columns, self._centred(columns)])
-        least = self._loss(self._y - self._slopes(every, self._y) @ every)
-        allowed = share * (self._loss(self.straight_residuals) - least) + chance * least / len(
-            self._y
-        )
-        return self._loss(self.residuals) <= least + allowed
+        least = self._loss(self._y - self._least_squares(every, self._y) @ every)
+        gain = self._loss(self.straight_residuals) - least
+        return self._loss(self.residuals) <= least + (share * gain + chance * least / len(self._y))
 
     def _curve(self, index: Array) -> tuple[Array, Array, Array]:
         """The best g for an index: its residuals, its slope at each row, and the ramps in use."""
@@ -62,12 +62,12 @@ class SingleIndex:
             return self._y, np.ones(len(index)), np.zeros((0, len(index)))
         widths, root = np.diff(knots), np.sqrt(self._weight)
         ramps = self._centred(((index - knots[:-1, None]) / widths[:, None]).clip(0, 1))
-        turn, triangle = np.linalg.qr((ramps * root).T)
-        rises = optimize.nnls(triangle, (self._y * root) @ turn, maxiter=1000)[0]
+        orthonormal, triangle = np.linalg.qr((ramps * root).T)
+        heights = optimize.nnls(triangle, (self._y * root) @ orthonormal, maxiter=1000)[0]
         piece = np.searchsorted(knots[1:-1], index)
-        return self._y - rises @ ramps, (rises / widths)[piece], ramps[rises > 0]
+        return self._y - heights @ ramps, (heights / widths)[piece], ramps[heights > 0]
 
-    def _slopes(self, columns: Array, y: Array) -> Array:
+    def _least_squares(self, columns: Array, y: Array) -> Array:
         scaled = columns * np.sqrt(self._weight)
         gram = scaled @ scaled.T
         gram += np.diag(RIDGE * gram.diagonal() + 1e-14 * gram.max() + 1e-300)

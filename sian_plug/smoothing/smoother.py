@@ -1,4 +1,4 @@
-"""Fits penalized splines, and learns the smoothness of each term. It draws no random numbers."""
+"""The fit: Newton steps for the coefficients alternate with REML steps for their variances."""
 
 from __future__ import annotations
 
@@ -21,19 +21,19 @@ from sian_plug.smoothing.sampling import as_sampled
 from sian_plug.smoothing.threads import own_threads
 
 ROUNDS, STEPS = 20, 8  # at most; a round's steps share their grids and their Gram matrix
-# So many modes are leading, and so many more if they are plain modes of main effects, which can't
-# be cut short as a curve can. None is whose variance is under FAINT squared standard errors.
-MOST_LEADING, MOST_PLAIN, FAINT = 400, 2000, 0.2
-STALE = 0.1  # the share of the weights, or of the leading modes, that may change in a Gram matrix
+# At most so many basis functions are leading, besides the main effects' parametric ones, which
+# can't be truncated as a curve can. Each needs a prior variance of so many squared standard errors.
+MOST_LEADING, MOST_PARAMETRIC, LEAST_SIGNAL = 400, 2000, 0.2
+STALE = 0.1  # a Gram matrix is summed again once this share of its weights or functions has changed
 # A grid is refined if the fit uses over this share of the degrees of freedom of its occupied cells.
 USED_SHARE, FINEST = 0.15, 3
 LEAST_DISPERSION = 1e-6  # below this, the rounding of float32 would be taken for signal
-PLAIN_SIGNAL = 50  # see `lenient`
+PARAMETRIC_SIGNAL = 50  # in squared standard errors; such a prior hardly shrinks at all
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """What a fit needs to go on, on the same rows or on others. It holds none of them.
+    """The state from which a `Smoother` can continue, on any rows. It holds no rows itself.
 
     Examples
     --------
@@ -48,13 +48,13 @@ class Checkpoint:
     functions: Mapping[Term, GridFunction] = field(default_factory=dict)
     constant: Array | float = 0.0
     design_effects: Mapping[Term, float] = field(default_factory=dict)
-    freedom: float = 0.0
+    freedom: float = 0.0  # the effective degrees of freedom of the whole fit, for each output
 
 
 class Smoother:
-    """A penalized regression on splines of degree one, with a known covariance.
+    """Penalized regression splines of degree one, whose smoothness is estimated by REML.
 
-    The same rows give the same fit, in any order. Each call of `fit` starts where the last ended.
+    It draws no random numbers, and each call of `fit` starts where the last ended.
 
     Parameters
     ----------
@@ -80,8 +80,11 @@ class Smoother:
     margins: Sequence[float] | None = None  # see `Prior`
     is_uneven = False  # whether single rows get design effects, as groups always do
     design: Design  # its first term is the constant
-    coefficients: Array  # (modes, outputs)
-    values: Array  # (rows, outputs)
+    coefficients: Array  # (functions, outputs)
+    freedom: Array  # (functions,): the effective degrees of freedom, over all outputs
+    design_effects: Array  # (functions,): the factors by which the groups raise the penalties
+    values: Array  # (rows, outputs): the fit at the rows
+    dispersion: float  # φ: the variance of the scores over their curvature
     quadratic: Quadratic
 
     def __init__(
@@ -92,14 +95,14 @@ class Smoother:
         start: Checkpoint | None = None,
     ) -> None:
         rows = as_sampled(rows) if objective.has_classes else rows
-        # Units of its own make the fit independent of those that it was handed.
+        # Standardizing again makes the fit independent of the units that the rows came in.
         self.units = objective.units(rows)
         self.rows = rows = _rounded(objective.standardize(rows, self.units))
         self.objective = objective = objective.in_units(self.units)
         self.constant = objective.balance(0 * rows.offset, rows)  # the best fit without any term
         self.modes = ModeMaker(rows, features)
         self._start = start or Checkpoint(constant=self.constant)
-        # What uneven weights do to the variance of the scores, also if they follow the target.
+        # The design effect of unequal weights. It holds even if they depend on the target.
         squares = np.sum(self.quadratic_at(self.constant).score ** 2, axis=1)
         squares += 1e-12 * rows.weight**2
         self.weight_effect = float(np.sum(squares / rows.counts) / np.sum(squares / rows.weight))
@@ -115,8 +118,8 @@ class Smoother:
     ) -> bool:
         """Fit terms that include all their subsets, and return whether the fit has converged.
 
-        It has once no step is longer than `tolerance` standard errors. No grid is refined more
-        than `finest` times.
+        It has converged when no step is longer than `tolerance` standard errors. No grid is refined
+        more than `finest` times.
         """
         self.lay_out(terms)
         self.newton_step(tolerance)
@@ -124,16 +127,16 @@ class Smoother:
             progress(1 - 0.7**index)
             if self.is_uneven or self.rows.group is not None:
                 self.design_effects = self._measured_design_effects()
-            self._inform()
+            self._update_information()
             lengths = [self._step(tolerance)]
-            # There is no need to settle on grids that are about to change.
+            # There is no need to converge on grids that are about to change.
             while (
                 len(lengths) < STEPS
                 and lengths[-1] > tolerance
-                and not (lengths[-1] < 1 and self._finer(finest))
+                and not (lengths[-1] < 1 and self._refinements(finest))
             ):
                 lengths.append(self._step(tolerance))
-            if finer := self._finer(finest):
+            if finer := self._refinements(finest):
                 self.lay_out(terms, finer)
             elif len(lengths) < 3:
                 self.newton_step(tolerance)
@@ -147,35 +150,33 @@ class Smoother:
         start = self.checkpoint()
         self._fineness = {term: start.fineness.get(term, 0) for term in terms}
         self._fineness.update(fineness or {})
-        modes = [self.modes(term, self._fineness[term]) for term in terms]
+        own_bases = [self.modes(term, self._fineness[term]) for term in terms]
         vars(self).pop("design", None)  # frees its memory for the next one
         vars(self).pop("_prior", None)
-        self.design = design = Design([self.modes(()), *modes], len(self.rows))
-        self._prior = Prior(modes, start.scales, self.margins, self.rows.total)
+        self.design = design = Design([self.modes(()), *own_bases], len(self.rows))
+        self._prior = Prior(own_bases, start.scales, self.margins, self.rows.total)
         self._information: Information | None = None
         effects = [start.design_effects.get(each.term, 1.0) for each in design.terms]
-        self.design_effects = np.repeat(effects, [each.size for each in design.terms])
+        self.design_effects = design.repeated(effects)
         self.coefficients = np.zeros((design.size, self.objective.outputs))
         self.coefficients[0] = start.constant
         for each, own in zip(design.terms, design.modes, strict=True):
             if each.term in start.functions:
                 self.coefficients[own] = each.coefficients_of(start.functions[each.term])
-        self.freedom, self._used = np.zeros(design.size), start.freedom
+        self.freedom, self._total_freedom = np.zeros(design.size), start.freedom
         self.move_to(self.coefficients)
 
     def checkpoint(self) -> Checkpoint:
         """Return where the fit stands, for the `start` of another."""
         if "design" not in vars(self):
             return self._start
-        terms, modes = self.design.terms[1:], self.design.modes[1:]
-        owners = zip(terms, self.design.tables(self.coefficients)[1:], strict=True)
-        functions = {each.term: GridFunction.of_cells(each.grid, cells) for each, cells in owners}
-        effects = {
-            each.term: float(self.design_effects[own].max(initial=1))
-            for each, own in zip(terms, modes, strict=True)
-        }
+        functions, effects = {}, {}
+        for each, own in zip(self.design.terms[1:], self.design.modes[1:], strict=True):
+            cells = each.to_cells(self.coefficients[own])
+            functions[each.term] = GridFunction.of_cells(each.grid, cells)
+            effects[each.term] = float(self.design_effects[own].max(initial=1))
         scales, constant = self._prior.scales, self.coefficients[0]
-        return Checkpoint(self._fineness, scales, functions, constant, effects, self._used)
+        return Checkpoint(self._fineness, scales, functions, constant, effects, self._total_freedom)
 
     def functions(self) -> list[GridFunction]:
         """Return each term's table, in the units of the given rows. The first has the constant."""
@@ -187,63 +188,66 @@ class Smoother:
 
     @property
     def variances(self) -> Array:
-        """The variance that each mode's penalty stands for."""
+        """The prior variance of each coefficient. Its penalty is the inverse."""
         return self._prior.variances / self.design_effects
 
     @property
     def precision(self) -> float:
-        """The inverse variance of a mode's least-squares estimate."""
+        """One over the squared standard error of a coefficient's least-squares estimate."""
         return float(self.quadratic.weights.sum(axis=0).mean() / self.dispersion)
 
     def lenient(self, curve_signal: Array | float, rough_signal: float = 0) -> Array:
-        """Return wider variances, under which no effect is lost for having been shrunk.
+        """Return larger prior variances, under which no effect is lost for having been shrunk.
 
-        Each term's smoothest curve gets `curve_signal` squared standard errors more, and each
-        interaction a jagged part of `rough_signal`. Plain modes get enough to be all but free,
+        Each term gets a smooth component of `curve_signal` squared standard errors more, and each
+        interaction a rough one of `rough_signal`. Lines and labels are left almost unpenalized,
         unless they are too many for the rows.
         """
         terms, is_plain = self.design.terms, self.design.is_plain
-        plain = min(PLAIN_SIGNAL, 4 * self.rows.counts.sum() / is_plain.sum())
+        signal = min(PARAMETRIC_SIGNAL, 4 * self.rows.counts.sum() / is_plain.sum())
         curves = np.concatenate([each.spectra[SMOOTH] for each in terms])
         rough = np.concatenate([each.spectra[JAGGED] * (len(each.term) > 1) for each in terms])
-        extra = plain * is_plain + curve_signal * curves + rough_signal * rough
+        extra = signal * is_plain + curve_signal * curves + rough_signal * rough
         return np.asarray(self.variances + extra / self.precision)
 
     def leading(self, variances: Array, share: float = 1) -> Array:
-        """Return the modes to treat exactly under these variances, or a `share` as many."""
+        """Return the basis functions to treat exactly under these variances, as sorted columns.
+
+        `share` is a factor on the usual limits of their number.
+        """
         signal, is_basic = variances * self.precision, self.design.is_basic
-        is_strong = strongest(signal * is_basic, MOST_PLAIN * share)
+        is_strong = strongest(signal * is_basic, MOST_PARAMETRIC * share)
         is_strong |= strongest(signal * ~is_basic, MOST_LEADING * share)
-        return np.union1d([0], np.flatnonzero(is_strong & (signal > FAINT)))
+        return np.union1d([0], np.flatnonzero(is_strong & (signal > LEAST_SIGNAL)))
 
     def equations(self, variances: Array | None = None) -> Equations:
-        """Return those of a Newton step from here, under the fit's own variances or under these."""
-        information = self._information or self._inform()
+        """Return the equations of the next Newton step, under these variances or the fit's own."""
+        information = self._information or self._update_information()
         variances = self.variances if variances is None else variances
         return Equations(self.design, self.quadratic, information, variances, self.dispersion)
 
     def newton_step(
         self, tolerance: float, variances: Array | None = None
     ) -> tuple[Equations, float]:
-        """Improve the coefficients. Return the equations, and how far a typical mode has moved."""
+        """Improve the coefficients. Return the equations, and the step in standard errors."""
         equations = self.equations(variances)
         z, self.freedom = self.coefficients / equations.deviations, equations.freedom
-        self._used = float(self.freedom.sum() / self.objective.outputs)
+        self._total_freedom = float(self.freedom.sum() / self.objective.outputs)
         descent = equations.moments(self.quadratic.score) - z
-        step = equations.solve(descent, tolerance**2 * self._used)
+        step = equations.solve(descent, tolerance**2 * self._total_freedom)
         change, gain = equations.values(step), max(float(np.vdot(descent, step)), 0.0)
 
-        def cost(length: float) -> float:
+        def penalized_loss(length: float) -> float:
             losses = self.objective.row_losses(self.values + length * change, self.rows)
             penalty = np.sum((z + length * step) ** 2) / 2
             return float(self.rows.weight @ losses / self.dispersion + penalty)
 
-        length, now = 1.0, cost(0)
-        while length * gain > tolerance and not cost(length) < now:
+        length, now = 1.0, penalized_loss(0)
+        while length * gain > tolerance and not penalized_loss(length) < now:
             length /= 2
         coefficients = self.coefficients + length * equations.deviations * step
         self.move_to(coefficients, self.values + length * change)
-        return equations, float(np.sqrt(length * gain / max(self._used, 1)))
+        return equations, float(np.sqrt(length * gain / max(self._total_freedom, 1)))
 
     def quadratic_at(self, values: Array) -> Quadratic:
         """Return the rows' scores and curvatures, if `values` (rows, outputs) were the fit."""
@@ -254,11 +258,16 @@ class Smoother:
         self.coefficients = coefficients
         self.values = self.design.times(coefficients) if values is None else values
         self.quadratic = self.quadratic_at(self.values)
-        self.dispersion = self.weight_effect  # the variance of the scores over their curvature
-        if not self.objective.has_known_variance:
+        self.dispersion = self.weight_effect
+        if not self.objective.has_known_variance:  # Pearson's estimate
             squares = np.sum(self.quadratic.score.T**2 / self.rows.weight)
             count = self.rows.counts.sum()
-            ratio = squares / self.quadratic.curvature.sum() * count / max(count - self._used, 1)
+            ratio = (
+                squares
+                / self.quadratic.curvature.sum()
+                * count
+                / max(count - self._total_freedom, 1)
+            )
             self.dispersion *= max(float(ratio), LEAST_DISPERSION)
 
     def _step(self, tolerance: float) -> float:
@@ -267,44 +276,42 @@ class Smoother:
         squares = np.sum((self.coefficients / equations.deviations) ** 2, axis=1)
         return max(length, self._prior.learn(equations, squares / self.design_effects))
 
-    def _inform(self) -> Information:
-        """Sum the Gram matrix anew, if its weights or its modes are stale."""
+    def _update_information(self) -> Information:
+        """Sum the Gram matrix anew, if its weights or its leading functions are stale."""
         weights, old = self.quadratic.weights, self._information
-        modes = self.leading(self.lenient(1), weights.shape[1] ** -0.5)
+        leading = self.leading(self.lenient(1), weights.shape[1] ** -0.5)
         if (
             old is None
             or np.abs(weights - old.weights).sum() > STALE * weights.sum()
-            or self.freedom[np.setdiff1d(modes, old.modes)].sum()
-            > STALE * self.freedom[modes].sum()
-            or 2 * len(modes) < len(old.modes)
+            or self.freedom[np.setdiff1d(leading, old.leading)].sum()
+            > STALE * self.freedom[leading].sum()
+            or 2 * len(leading) < len(old.leading)
         ):
-            old = self._information = Information.of(self.design, weights, modes)
+            old = self._information = Information.of(self.design, weights, leading)
         return old
 
     def _measured_design_effects(self) -> Array:
-        """For each mode, by what factor the groups raise the variance of its term's scores."""
-        design, information, quadratic = self.design, self._inform(), self.quadratic
-        modes, score = information.modes, quadratic.score
-        if self.rows.group is None:  # then the copies of a row are independent
-            sums = design.group_sums(modes, score / np.sqrt(self.rows.counts)[:, None], None)
+        """For each term, the sandwich variance of its scores over the model's, but at least 1."""
+        design, information, quadratic = self.design, self._update_information(), self.quadratic
+        leading, score = information.leading, quadratic.score
+        if self.rows.group is None:  # then the rows behind a count are independent
+            sums = design.group_sums(leading, score / np.sqrt(self.rows.counts)[:, None], None)
             scores = (each for _, each in sums)
         else:  # a fit that follows the groups' noise would otherwise hide it
             inverses = self.equations().inverse_grams()
-            raised = group_scores(
-                design, self.rows, quadratic.weights, modes, score, inverses, is_shared=True
+            corrected = group_scores(
+                design, self.rows, quadratic.weights, leading, score, inverses, only_shared=True
             )
-            scores = (each for each, _ in raised)
+            scores = (each for each, _ in corrected)
         squares = (np.einsum("omg,omg->m", each, each) for each in scores)
-        seen = sum(squares, np.zeros(len(information.modes))) / self.dispersion
+        seen = sum(squares, np.zeros(len(leading))) / self.dispersion
         outputs = self.quadratic.free * self.objective.outputs
         assumed = outputs * np.einsum("omm->om", information.grams).mean(axis=0)
-        effects = [
-            seen[own].sum() / (assumed[own].sum() or 1) for own in design.parts(information.modes)
-        ]
-        return np.repeat(np.maximum(effects, 1), [each.size for each in design.terms])
+        effects = [seen[own].sum() / (assumed[own].sum() or 1) for own in design.parts(leading)]
+        return design.repeated(np.maximum(effects, 1))
 
-    def _finer(self, finest: int) -> dict[Term, int]:
-        """The fineness of the terms that make full use of their grids, and can have finer ones."""
+    def _refinements(self, finest: int) -> dict[Term, int]:
+        """The new fineness of each term that makes full use of its grid, and can have a finer."""
         design, finer = self.design, {}
         masses = design.masses(self.rows.weight[:, None])
         for each, own, mass in zip(design.terms[1:], design.modes[1:], masses[1:], strict=True):
@@ -317,7 +324,7 @@ class Smoother:
 
 
 def _rounded(rows: Rows) -> Rows:
-    """Without the last bits, which depend on earlier units, and which the solver would amplify."""
+    """Drop the last bits, which depend on earlier units, and which the solver would amplify."""
     y, weight = (np.ldexp(m.round(7), e) for m, e in map(np.frexp, (rows.y, rows.weight)))
     return replace(rows, y=y, weight=weight, offset=rows.offset.round(7))
 

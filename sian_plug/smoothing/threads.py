@@ -1,4 +1,4 @@
-"""Shares batches of rows among the cores, in place of BLAS's own threads.
+"""Runs batches of rows in threads, in place of BLAS's own threads.
 
 NumPy and SciPy each bring a BLAS, whose idle threads take the cores from the other's. Batches are
 summed in a fixed order, so the result doesn't depend on the number of threads.

@@ -35,10 +35,10 @@ def dense(design, X):
 @pytest.fixture
 def mixed(monkeypatch):
     monkeypatch.setattr(designs, "BATCH_ROWS", 30)
-    monkeypatch.setattr(designs, "SPAN_ROWS", 70)
+    monkeypatch.setattr(designs, "SPARSE_BATCH_ROWS", 70)
     problem = mixed_problem(SquaredError(), rows=200)
-    rows, modes = problem.train, ModeMaker(problem.train, problem.features)
-    design = designs.Design([modes(term) for term in [(), *closure([(0, 1, 3)])]], len(rows))
+    rows, maker = problem.train, ModeMaker(problem.train, problem.features)
+    design = designs.Design([maker(term) for term in [(), *closure([(0, 1, 3)])]], len(rows))
     return design, dense(design, rows.X), rows
 
 
@@ -64,12 +64,12 @@ def test_groups_are_summed_whole_across_batches(mixed, groups):
     np.testing.assert_allclose(sums[0], expected, atol=1e-3)
 
 
-def test_a_features_modes_are_orthonormal_and_start_with_its_line_and_its_gaps():
+def test_a_features_basis_is_orthonormal_and_starts_with_its_line_and_its_missing_values():
     x, weight = np.random.default_rng(0).lognormal(size=(2, 500))
     x[::9] = np.nan
     rows = Rows.of(x[:, None], x, weight, 1)
-    modes = ModeMaker(rows, numbers(1))((0,))
-    B = np.column_stack([np.ones(500), modes.at(rows.X, np.arange(modes.size))])
+    basis = ModeMaker(rows, numbers(1))((0,))
+    B = np.column_stack([np.ones(500), basis.at(rows.X, np.arange(basis.size))])
     np.testing.assert_allclose((B.T * rows.weight) @ B / 500, np.eye(len(B.T)), atol=1e-4)
     assert abs(np.corrcoef(B[~np.isnan(x), 1], x[~np.isnan(x)])[0, 1]) == pytest.approx(1)
     assert abs(np.corrcoef(B[:, 2], np.isnan(x))[0, 1]) == pytest.approx(1)
@@ -137,7 +137,7 @@ def test_without_its_margin_the_smoothness_is_that_of_exact_reml(seed):
 
 
 @pytest.mark.parametrize("objective", [SquaredError(), Logistic()], ids=lambda each: each.name)
-def test_rows_with_counts_are_fitted_as_their_copies_are(objective):
+def test_rows_with_counts_are_fitted_as_duplicate_rows_are(objective):
     rng = np.random.default_rng(0)
     X, count = rng.integers(6, size=(80, 2)) * 1.0, rng.integers(1, 30, 80)
     y = sampled(objective, np.sin(X[:, :1]) * X[:, 1:] / 3, rng)
