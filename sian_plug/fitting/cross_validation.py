@@ -1,4 +1,4 @@
-"""Takes the place of early stopping, where the tuning rows are too few to stop a fit by."""
+"""Replaces early stopping by cross-validation when a table has too few validation rows."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -14,11 +14,11 @@ from sian_plug.plugging.guards import contributions_of
 from sian_plug.tables.rows.design import Design
 from sian_plug.tables.rows.splits import hold_out_test
 
-FEWEST_STOPPED = 40  # fewer rows leave at most 6 to stop a fit by
+FEWEST_STOPPED = 40  # a table with fewer rows has at most 6 validation rows
 FOLDS, EFFORT = 3, 0.16  # a short fit is enough for so few rows
 
 
-def stops_by_luck(backend: Backend, rows: Rows) -> bool:
+def needs_cross_validation(backend: Backend, rows: Rows) -> bool:
     """A backend that gives bands is left alone, since they would not allow for the shrinkage."""
     gives_bands = type(backend).errors is not Backend.errors
     return backend.needs_validation and not gives_bands and len(rows) < FEWEST_STOPPED
@@ -27,7 +27,7 @@ def stops_by_luck(backend: Backend, rows: Rows) -> bool:
 def cross_validated(
     backend: Backend, problem: Problem, terms: Sequence[Term], fixed: Collection[Term], job: Job
 ) -> tuple[list[Term], Shapes, float]:
-    """The useful terms, their shapes on all of `problem.train`, and a factor to shrink those by.
+    """Return the useful terms, their shapes on all of `problem.train`, and a shrinkage factor.
 
     Without early stopping, the fit learns the noise too. Held-out folds give the factor with the
     lowest loss, and the terms that only raise that loss. Those that are `fixed` stay in any case.

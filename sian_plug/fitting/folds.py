@@ -33,8 +33,8 @@ def folds_of(
 ) -> list[Fold]:
     """Split a table into `count` folds. With a count of 1, the split is the one that `run` uses.
 
-    The first fold chooses any open objective for all, so that their scores can be averaged. If the
-    whole table `is_noted` already, only the test rows get notes.
+    The first fold chooses an automatic objective for all, so that their scores can be averaged. If
+    the notes on the whole table have been given (`is_noted`), only the test rows get any.
     """
     folds = []
     for index, (train, test) in enumerate(table.splits(count, job.seed)):

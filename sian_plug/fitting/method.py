@@ -35,7 +35,6 @@ class Method:
     max_terms: int | None
     job: Job
     constraints: Constraints
-    bases: tuple[tuple[int, float], ...] = ()  # the base levels that a refit keeps
 
     @classmethod
     def of(
@@ -45,7 +44,7 @@ class Method:
         budget: int | None = None,
         fits_reference: bool = True,
     ) -> Method:
-        """Without `fits_reference` it has none, since a user's own model will take their place."""
+        """Without `fits_reference` it has no references, since a user's model takes their place."""
 
         def setting(name: str, hint: Any, **bounds: int) -> Any:
             return checked(option(name), getattr(choices, name), hint, **bounds)
@@ -87,7 +86,7 @@ class Method:
 
     @property
     def for_detection(self) -> Method:
-        """The method without references that its detector never probes."""
+        """The same method, without its references if its detector never probes them."""
         is_probing = self.detector.rests_on == "reference"
         return self if is_probing else replace(self, references=References())
 

@@ -8,42 +8,43 @@ from dataclasses import replace
 from typing import Any
 
 from sian_plug.contract.errors import without_notes
-from sian_plug.contract.rows import Rows
-from sian_plug.fitting.assessment import with_means, with_scores, with_scores_of
-from sian_plug.fitting.building import build_model, score_main_effects
+from sian_plug.contract.rows import Array, Rows
+from sian_plug.fitting.assessment import Assessment
+from sian_plug.fitting.building import Built, build_model, completed
 from sian_plug.fitting.detection import Detection, detect_terms
 from sian_plug.fitting.folds import Fold
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.references import best_reference
-from sian_plug.fitting.removable import with_scale_marked
-from sian_plug.fitting.scoring.metrics import Scores
-from sian_plug.fitting.scoring.survival import note_disproportion
 from sian_plug.fitting.stage import Stage, run_all
+from sian_plug.fitting.term_fit import fit_terms, main_effect_links
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.model.additive import Model
+from sian_plug.model.history import ScoredFit
+from sian_plug.model.means import Outcomes
 from sian_plug.plugging.options import storable
 
 
 def search_stage(training: TrainingSet, method: Method) -> Stage:
-    inputs = _picked(method, "detector", "heredity") | {"settings": method.search}
+    inputs = {"detector": method.detector, "heredity": method.heredity, "settings": method.search}
     needs = method.references.stages(training, method.job) if method.probes(training) else ()
     label = f"search by {method.detector.name}"
     return Stage(label, detect_terms, training, method.job, inputs, needs)
 
 
-def model_stage(training: TrainingSet, method: Method) -> Stage:
-    inputs = _picked(method, "selector", "backend", "max_terms", "bases")
-    inputs |= {"theta": method.search.theta}
-    inputs |= method.constraints.located(training.schema, training.target)
+def model_stage(training: TrainingSet, method: Method, **more: Any) -> Stage:
+    """`more` holds any further inputs of `build_model`."""
+    inputs = {
+        "selector": method.selector,
+        "backend": method.backend,
+        "max_terms": method.max_terms,
+        "theta": method.search.theta,
+        **method.constraints.located(training.schema, training.target),
+        **more,
+    }
     label = f"backend {method.backend.name} after {method.detector.name} and {method.selector.name}"
-    return Stage(
-        label, build_model, training, method.job, inputs, (search_stage(training, method),)
-    )
-
-
-def _picked(method: Method, *names: str) -> dict[str, object]:
-    return {name: getattr(method, name) for name in names}
+    needs = (search_stage(training, method),)
+    return Stage(label, build_model, training, method.job, inputs, needs)
 
 
 def detect(training: TrainingSet, method: Method, timer: StageTimer) -> Detection:
@@ -52,11 +53,41 @@ def detect(training: TrainingSet, method: Method, timer: StageTimer) -> Detectio
 
 
 def fit(
-    training: TrainingSet, method: Method, timer: StageTimer, test: Rows | None = None
+    training: TrainingSet,
+    method: Method,
+    timer: StageTimer,
+    test: Rows | None = None,
+    bases: tuple[tuple[int, float], ...] = (),
 ) -> tuple[Model, Detection]:
-    """The model with its whole history, and the search. The finished model is scored on `test`."""
-    goal, references = model_stage(training, method), method.references
-    (search,) = goal.needs
+    """The finished model with its scores, and the search. `bases` fixes some base levels."""
+    goal = model_stage(training, method, traces_path=True, bases=bases)
+    built, detection, assessment = _run_and_assess(goal, method, timer, test)
+    return _finished(built, training, method, timer, **vars(assessment)), detection
+
+
+def fit_all_rows(
+    whole: TrainingSet, fold: Fold, method: Method, timer: StageTimer
+) -> tuple[Model, Detection]:
+    """The model that `fit` gives for `whole`, with the scores of a first fit on a `fold` of it.
+
+    The two share nothing: the scores would see their test rows, or the model would see the fold.
+    """
+    rows, objective = fold.training.all_rows, fold.training.target.objective
+    with without_notes():  # the first fit is only scored, so it needs no purifying
+        goal = replace(model_stage(fold.training, method), function=fit_terms)
+        first, _, assessment = _run_and_assess(goal, method, timer, fold.test)
+    mean, _ = Outcomes.of(first.training_link, rows, objective).overall
+    history = vars(assessment) | {"scored_fit": ScoredFit(rows.total, mean, objective.name)}
+    goal = model_stage(whole, method, traces_path=True)
+    results = run_all([goal], timer)
+    return _finished(results[goal], whole, method, timer, **history), results[goal.needs[0]]
+
+
+def _run_and_assess(
+    goal: Stage, method: Method, timer: StageTimer, test: Rows | None
+) -> tuple[Any, Detection, Assessment]:
+    """Run a stage that fits terms. Return its result, the search, and the fit's scores."""
+    training, references, (search,) = goal.training, method.references, goal.needs
     if references.own:
         rivals: tuple[Stage, ...] = ()  # it may have been trained on any of the rows
     elif search.needs or (test is None and references.are_optional):
@@ -64,40 +95,23 @@ def fit(
     else:
         rivals = references.stages(training, method.job)
     results = run_all([*rivals, goal], timer)
-    model, detection = _finished(goal, results, method, timer), results[search]
+    result, detection = results[goal], results[search]
+    fit = result.fit if isinstance(result, Built) else result
     reference = best_reference(training, [results[each] for each in rivals]) if rivals else None
+    mains: tuple[Array | None, Array | None] = None, None
     with timer.stage("mains"), without_notes():
-        has_interactions = any(len(term) > 1 for term in model.purification.terms)
-        of_mains = _main_effect_scores(goal, detection, test) if has_interactions else {}
+        if any(len(term) > 1 for term in fit.selection.terms):
+            inputs = {k: goal.inputs[k] for k in ("backend", "theta", "monotone", "exclude")}
+            mains = main_effect_links(training, goal.job, detection, test, **inputs)
     with timer.stage("test"):
-        return with_scores(model, training, test, reference, of_mains), detection
+        return result, detection, Assessment.of(fit, training, test, reference, mains)
 
 
-def fit_all_rows(
-    whole: TrainingSet, fold: Fold, method: Method, timer: StageTimer
-) -> tuple[Model, Detection]:
-    """The model that `fit` gives for `whole`, with the scores of another fit on a `fold` of it.
-
-    The two share nothing: the scores would see their test rows, or the model would see the fold.
-    """
-    with without_notes():
-        scored, _ = fit(fold.training, method, timer, fold.test)
-    goal = model_stage(whole, method)
-    results, (search,) = run_all([goal], timer), goal.needs
-    return with_scores_of(scored, _finished(goal, results, method, timer)), results[search]
-
-
-def _finished(goal: Stage, results: dict[Stage, Any], method: Method, timer: StageTimer) -> Model:
+def _finished(
+    built: Built, training: TrainingSet, method: Method, timer: StageTimer, **history: Any
+) -> Model:
+    """The complete model, with the user's choices and the given fields in its history."""
     with timer.stage("purify"):
-        rows = goal.training.all_rows
-        model = with_scale_marked(with_means(results[goal], rows), rows)
-        if model.baseline:
-            note_disproportion(model, rows)
-    chosen = {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
-    return replace(model, history=replace(model.history, **chosen))
-
-
-def _main_effect_scores(goal: Stage, detection: Detection, test: Rows | None) -> dict[str, Scores]:
-    names = goal.inputs.keys() & {"backend", "theta", "monotone", "exclude"}
-    inputs = {name: goal.inputs[name] for name in names}
-    return score_main_effects(goal.training, goal.job, detection, test, **inputs)
+        model = completed(built, training)
+    history |= {"choices": storable(vars(method.choices)), "plugins": storable(method.plugins)}
+    return replace(model, history=replace(model.history, **history))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from statistics import fmean
 from typing import TYPE_CHECKING, Any, NotRequired
 
 from typing_extensions import TypedDict  # the only one that pydantic reads under Python 3.11
@@ -79,11 +80,15 @@ class TermRecord(TypedDict):
     features: list[str]
     importance: float
     implied: bool
-    # The results of earlier versions lack these.
+    # Old results of `compare` lack these, and only `run` gives the last four.
     evidence: NotRequired[str]
     p_value: NotRequired[float | None]
     of_scale: NotRequired[bool]
     negligible: NotRequired[bool]
+    share: NotRequired[
+        float
+    ]  # its covariance with the link over the link's variance; they sum to 1
+    group: NotRequired[list[str]]  # the features whose main effects partly cancel with it
 
 
 class TestRecord(TypedDict):
@@ -166,18 +171,19 @@ def candidate_records(detection: "Detection", names: Names) -> list[Candidate]:
 
 
 def run_record(search: SearchRecord, model: Model, selector: str, fitted_rows: int) -> RunRecord:
-    history, faint, terms = model.history, negligible(model.components), term_records(model)
+    history, scored_fit = model.history, model.history.scored_fit
+    faint, terms = negligible(model.components), term_records(model)
     for record, each in zip(terms, model.components, strict=True):
         record["of_scale"], record["negligible"] = each.of_scale, each.term in faint
+        record["share"], record["group"] = fmean(each.shares), list(model.schema.names(each.group))
     return {
         **search,
         "selector": selector,
         "fitted_rows": fitted_rows,
         "backend": model.backend,
         "reference": history.scored_reference,
-        "refitted": history.scored_fit is not None,
-        "scored_objective": (history.scored_fit and history.scored_fit.objective)
-        or model.objective.name,
+        "refitted": scored_fit is not None,
+        "scored_objective": scored_fit.objective if scored_fit else model.objective.name,
         "metrics": history.metrics["model"],
         "main_effect_metrics": history.metrics["mains"],
         "reference_metrics": history.metrics["reference"],

@@ -73,7 +73,7 @@ class References:
 class FittedReference:
     name: str
     black_box: BlackBox
-    losses: Array  # of each tuning row
+    losses: Array  # of each validation row
 
 
 def fit_reference(
@@ -108,7 +108,7 @@ def _adopted(
 def best_reference(
     training: TrainingSet, results: Sequence[FittedReference | None]
 ) -> FittedReference:
-    """The reference with the lowest loss on the tuning rows.
+    """The reference with the lowest loss on the validation rows.
 
     If even that one doesn't clearly beat a constant, the first is taken.
     """

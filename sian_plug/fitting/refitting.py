@@ -125,9 +125,8 @@ def refitted(old: Model, training: TrainingSet, method: Method, timer: StageTime
         search=replace(method.search, K=max(method.search.K, 2)),
         selector=_Keeping(method.selector, terms),
         constraints=Constraints(monotone, forced, tuple(filter(known.issuperset, given.exclude))),
-        bases=_bases_in(schema, old),
     )
-    model = pipeline.fit(training, method, timer)[0]
+    model = pipeline.fit(training, method, timer, bases=_bases_in(schema, old))[0]
     history = replace(model.history, choices=old.history.choices, plugins=old.history.plugins)
     target = replace(model.target, is_auto=old.target.is_auto)
     return replace(model, history=history, target=target)

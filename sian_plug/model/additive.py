@@ -99,10 +99,7 @@ class Model:
 
     def link(self, X: Array) -> Array:
         """The link, as (rows, outputs). Purification doesn't change the sum, so it is skipped."""
-        fit: Array = np.concatenate(
-            [total_of(self.shapes, batch, self.objective) for batch in _batches(X)]
-        )
-        return self.units.constant + self.units.scale * fit
+        return link_of_shapes(self.shapes, self.units, self.objective, X)
 
     def amounts(self, X: Array, exposure: Array | None = None) -> Array:
         """A regression's expected target; without an exposure, for one unit of it.
@@ -264,6 +261,11 @@ class Model:
 
     def _raw(self, X: Array) -> Array:
         return contributions_of(self.shapes, X, self._selected, self.objective)
+
+
+def link_of_shapes(shapes: Shapes, units: Units, objective: Objective, X: Array) -> Array:
+    totals: Array = np.concatenate([total_of(shapes, batch, objective) for batch in _batches(X)])
+    return units.constant + units.scale * totals
 
 
 def checked_level(level: Any) -> float:

@@ -10,7 +10,11 @@ from scipy.signal import lfilter
 from commands import record
 from helpers import interactions
 from sian_plug import SIANRegressor, Table
-from sian_plug.fitting.preparation.autocorrelation import excess, serial_excess, stretch_length
+from sian_plug.fitting.preparation.autocorrelation import (
+    block_length,
+    group_correlation,
+    serial_correlation,
+)
 from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.tables.rows.sorting import sort_keys
 
@@ -43,7 +47,7 @@ def test_a_series_shows_only_its_true_pair(seed, caplog):
         assert len(interactions(SIANRegressor(independent=True).fit(X, y))) > 3
 
 
-def test_a_date_gives_a_shuffled_series_the_same_stretches():
+def test_a_date_gives_a_shuffled_series_the_same_blocks():
     frame = series().assign(at=pd.date_range("2024-01-01", periods=2500, freq="h"))
     tables = parsed(frame), parsed(frame.sample(frac=1, random_state=0))
     first, second = (pd.Series(t.rows.design.groups, t.rows.frame.index) for t in tables)
@@ -51,41 +55,41 @@ def test_a_date_gives_a_shuffled_series_the_same_stretches():
     assert "in the order of 'at'" in tables[1].dependence
 
 
-def test_the_test_rows_are_whole_stretches():
+def test_the_test_rows_are_whole_blocks():
     table = parsed(series())
     for train, test in table.splits(folds=3, seed=0):
         assert not set(train.design.groups) & set(test.design.groups)
 
 
-def test_the_scores_of_a_series_are_no_longer_flattered(tmp_path):
+def test_the_scores_of_a_series_are_too_good_only_if_its_rows_are_taken_as_independent(tmp_path):
     series().to_csv(tmp_path / "t.csv", index=False)
     command = f"run --data {tmp_path}/t.csv --target y --reference xgboost --K 2"
     own, naive = record(command), record(f"{command} --independent")
-    assert "stretches" in own["dependence"] and not naive["dependence"]
+    assert "blocks" in own["dependence"] and not naive["dependence"]
     # No model can have less error than the noise, whose variance is about 1.
     assert naive["reference_metrics"]["mse"] < 0.7 < own["reference_metrics"]["mse"]
 
 
-def test_the_length_of_a_stretch_follows_andrewss_rule():
+def test_the_length_of_a_block_follows_andrewss_rule():
     steps, rng = np.arange(200_000), np.random.default_rng(0)
     for memory in (0.5, 0.9):
-        length = stretch_length(wandering(rng, memory, len(steps), 1), steps)
+        length = block_length(wandering(rng, memory, len(steps), 1), steps)
         reach = 2 * memory / (1 - memory**2)
         assert length == pytest.approx(2 * (1.5 * len(steps) * reach**2) ** (1 / 3), rel=0.25)
 
 
-def test_the_excess_is_the_correlation_within_groups():
+def test_the_correlation_within_groups_is_estimated():
     rng, codes = np.random.default_rng(0), np.arange(20_000) // 5
     residuals = rng.normal(size=(4000, 1))[codes] + 2 * rng.normal(size=(20_000, 1))
-    assert excess(residuals, codes) == pytest.approx(1 / 5, abs=0.02)
+    assert group_correlation(residuals, codes) == pytest.approx(1 / 5, abs=0.02)
 
 
-def test_uneven_and_skewed_noise_seldom_sets_it_off():
+def test_uneven_and_skewed_noise_is_seldom_taken_for_dependence():
     rng, steps = np.random.default_rng(0), np.arange(500)
     draws = (
         np.exp(steps[:, None] / 100) * (rng.exponential(size=(500, 1)) - 1) for _ in range(1000)
     )
-    assert sum(serial_excess(each, steps) > 0 for each in draws) < 10
+    assert sum(serial_correlation(each, steps) > 0 for each in draws) < 10
 
 
 def independent(seed=0, rows=1200):

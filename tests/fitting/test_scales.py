@@ -81,7 +81,7 @@ def test_rows_that_are_left_out_are_predicted_as_by_a_fit_without_them():
     pilot = Pilot(rows, features, SquaredError())
     without = Smoother(pilot.rows[1:], features, SquaredError())
     without.fit([(0,)])
-    assert pilot.unseen_means()[0] == pytest.approx(
+    assert pilot.left_out_means()[0] == pytest.approx(
         without.functions()[0](pilot.rows.X[:1]).item(), abs=0.01
     )
 

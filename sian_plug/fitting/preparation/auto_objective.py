@@ -14,7 +14,7 @@ from sian_plug.smoothing.sampling import thinned
 LEAST_GAIN = 0.02  # the share of the error that a log link must save
 CLEARLY = 2.0  # standard errors
 MOST_LOSS = 0.05  # the share by which its plain squared error may be higher, once there are pairs
-GROWTHS = {
+NOISE_REASONS = {
     "poisson": ", and the noise suits that of counts",
     "tweedie": ", and the target has exact zeros but is no count",
     "gamma": ", and the variance grows about as the square of the mean",
@@ -25,6 +25,8 @@ FLOOR = 0.25  # of the mean target: no row is taken to be less noisy than one wi
 
 @dataclass(frozen=True)
 class Estimate:
+    """A value with its standard error."""
+
     value: float
     error: float
 
@@ -60,13 +62,13 @@ def chosen_objective(
         multiplies, why = _multiplies(product, total, fits_interactions)
         if not multiplies:
             return plain, f"The objective is {plain.name}, a plain sum: {why}."
-    chosen = offered[-1] if _is_steeper(offered[-1], product, features) else offered[0]
-    growth = GROWTHS[chosen.name] if len(offered) > 1 else ""
-    return chosen, f"The objective is {chosen.name}, with a log link: {why}{growth}."
+    chosen = offered[-1] if _suits_noise(offered[-1], product, features) else offered[0]
+    noise = NOISE_REASONS[chosen.name] if len(offered) > 1 else ""
+    return chosen, f"The objective is {chosen.name}, with a log link: {why}{noise}."
 
 
 def _families(y: Array) -> list[Objective]:
-    """Those that suit the target's values. Whole numbers with zeros and ones are counts."""
+    """The objectives with a log link that suit `y`. Whole numbers with 0 and 1 are counts."""
     if y.min() > 0:
         return [Poisson(), Gamma()]
     are_counts = not (y % 1).any() and (y == 1).any()
@@ -95,13 +97,13 @@ def _multiplies(product: Pilot, total: Pilot, fits_interactions: bool) -> tuple[
     return True, why
 
 
-def _is_steeper(family: Objective, poisson: Pilot, features: Sequence[Feature]) -> bool:
+def _suits_noise(family: Objective, poisson: Pilot, features: Sequence[Feature]) -> bool:
     """Whether `family` suits the noise better than Poisson's does.
 
-    For gamma that must be clear, and for costs with zeros only the opposite would. What a model
-    misses looks like such noise too, so the family must not predict clearly worse.
+    Gamma needs clear evidence for it, and Tweedie is taken unless the evidence is clearly against.
+    What a model misses also looks like such noise, so the family must not predict clearly worse.
     """
-    power = _power(poisson.rows, poisson.unseen_means())
+    power = _power(poisson.rows, poisson.left_out_means())
     suits = {"gamma": power.exceeds(1.5), "tweedie": not power.is_under(1.25)}
     if not suits.get(family.name):
         return False
@@ -113,10 +115,11 @@ def _is_steeper(family: Objective, poisson: Pilot, features: Sequence[Feature]) 
 def _gains(product: Pilot, rival: Pilot) -> tuple[Estimate, Estimate]:
     """The share of a rival's squared error that a log link saves on rows that are left out.
 
-    In the first, each row counts in units of its own noise, or else a few large ones would decide.
+    The first estimate measures each row in units of its own noise, so that a few large rows can't
+    decide. The second is of the plain squared error.
     """
-    rows, means = product.rows, product.unseen_means()
-    own, other = ((rows.y - each) ** 2 for each in (means, rival.unseen_means()))
+    rows, means = product.rows, product.left_out_means()
+    own, other = ((rows.y - each) ** 2 for each in (means, rival.left_out_means()))
     noise = _floored(rows, means) ** np.clip(_power(rows, means).value, 0, 2)
 
     def gain(units: Array | float) -> Estimate:

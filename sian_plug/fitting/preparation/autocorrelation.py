@@ -7,16 +7,16 @@ from scipy import fft, special
 
 from sian_plug.contract.rows import Array
 
-FEWEST = 20  # groups: fewer can't give a variance
-FEWEST_STRETCHES = 32  # so that as many are left once the test and tuning rows are set aside
+FEWEST_GROUPS = 20  # fewer can't give a variance
+FEWEST_BLOCKS = 32  # so that as many are left once the test and validation rows are set aside
 FALSE_ALARM, LEAST_INFLATION = 1e-3, 1.2
-# A test needs longer stretches than the best estimate of a variance does (Sun, Phillips and Jin,
+# A test needs longer blocks than the best estimate of a variance does (Sun, Phillips and Jin,
 # 2008).
 LONGER = 2.0
 
 
-def excess(residuals: Array, codes: Array, tries: int = 1) -> float:
-    """The variance that rows with one code share, as a share of all. It is 0 unless it is clear.
+def group_correlation(residuals: Array, codes: Array, tries: int = 1) -> float:
+    """The correlation of the residuals of rows with the same code, or 0 if it is not significant.
 
     Uneven noise is allowed for. `tries` is the number of such tests that are made.
     """
@@ -31,14 +31,15 @@ def excess(residuals: Array, codes: Array, tries: int = 1) -> float:
     return float(min((inflation - 1) / (np.bincount(codes)[codes].mean() - 1), 1))
 
 
-def serial_excess(residuals: Array, steps: Array) -> float:
-    """The largest `excess` over stretches of 1, 2, 4, … of the `steps`, which count up from 0."""
-    lengths = 2 ** np.arange(int(math.log2(max((steps.max() + 1) / FEWEST, 0.5)) + 1))
-    return max((excess(residuals, steps // each, len(lengths)) for each in lengths), default=0.0)
+def serial_correlation(residuals: Array, steps: Array) -> float:
+    """The largest correlation over blocks of 1, 2, 4, … of the `steps`, which count up from 0."""
+    lengths = 2 ** np.arange(int(math.log2(max((steps.max() + 1) / FEWEST_GROUPS, 0.5)) + 1))
+    found = (group_correlation(residuals, steps // each, len(lengths)) for each in lengths)
+    return max(found, default=0.0)
 
 
-def stretch_length(residuals: Array, steps: Array) -> float:
-    """In steps. It follows the dependence, by Andrews's rule (1991)."""
+def block_length(residuals: Array, steps: Array) -> float:
+    """How many steps a block needs in order to hold the dependence, by Andrews's rule (1991)."""
     series = _sums(residuals, steps)
     count, series = len(series), series - series.mean(axis=0)
     spectrum = np.sum(np.abs(fft.rfft(series, 2 * count, axis=0)) ** 2, axis=1)
@@ -50,11 +51,11 @@ def stretch_length(residuals: Array, steps: Array) -> float:
     return float(LONGER * (1.5 * count * reach**2) ** (1 / 3))
 
 
-def stretches(steps: Array, length: float = math.inf) -> Array:
-    """The stretch of each row. They are shorter than `length` if they would be too few."""
+def blocks(steps: Array, length: float = math.inf) -> Array:
+    """The block of each row. The blocks are shorter than `length` if they would be too few."""
     count = int(steps.max()) + 1
     return np.asarray(
-        steps * min(max(round(count / max(length, 1)), FEWEST_STRETCHES), count) // count
+        steps * min(max(round(count / max(length, 1)), FEWEST_BLOCKS), count) // count
     )
 
 

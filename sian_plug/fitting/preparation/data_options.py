@@ -52,7 +52,7 @@ class DataOptions:
     counts: str | None = None
     trials: str | None = None
     event: str | None = None
-    independent: bool = False  # whether the rows are taken to be so, unchecked
+    independent: bool = False  # whether to skip the check for dependent rows
 
     @property
     def name(self) -> str:
@@ -125,7 +125,7 @@ class DataOptions:
             roles,
             unused={name, *self.dropped(parser)},
             task=task,
-            objective=self.loss or self._planted(table, task),
+            objective=self.loss or self._objective_of_truth(table, task),
             may_identify=parser.origin.is_file or (is_frame and not is_array),
             in_time=table.in_time,
             test_rows=0 if self.test else table.test_rows,
@@ -143,12 +143,12 @@ class DataOptions:
         parsed = with_dependence(parsed, self.independent)
         return replace(parsed, name=self.name, test=test, truth=truth, generated=generated)
 
-    def _planted(self, table: Table, task: str | None) -> Objective | None:
+    def _objective_of_truth(self, table: Table, task: str | None) -> Objective | None:
         """The objective on whose scale a table's known terms are the true ones."""
         if self.trials or self.event or task == "classification":
             return None
         if table.objective:
-            return replace(self, objective=table.objective).loss
+            return named_objective(table.objective, PluginMaker(installed(), {}))
         is_known = table.truth or table.signal or self.truth
         return loss_for(None, ["exposure"] * bool(self.exposure)) if is_known else None
 
@@ -211,7 +211,7 @@ class DataOptions:
 
 
 def _signal_is_link(table: Table, target: Target) -> bool:
-    """A signal is no link under another task or objective than the table's own."""
+    """A table's signal is the true link only under the table's own task and objective."""
     is_own_task = table.task in (None, target.task)
     is_own = target.objective.name in (table.objective or SquaredError.name, Logistic.name)
     return table.signal is not None and is_own_task and is_own and target.trials is None

@@ -8,19 +8,20 @@ from sian_plug.contract.rows import Rows
 from sian_plug.tables.rows.target import Target
 
 DOMINANT_SHARE, MOST_DOMINANT = 0.5, 5
-# With fewer rows or events than this for each, it is no surprise if some hold most of the loss.
-FEWEST_RIVALS = 40
+# A dominant row needs so many other rows or events, or it is no surprise that it dominates.
+ROWS_PER_DOMINANT = 40
 FEW_EFFECTIVE = 0.2  # as a share of the rows
 
 
 def note_dominant_rows(rows: Rows, index: pd.Index, target: Target, swayed: str) -> None:
-    """Name the first of the rows, if a few hold most of the loss of the best constant."""
-    most = min(MOST_DOMINANT, int(np.count_nonzero(rows.y != np.median(rows.y))) // FEWEST_RIVALS)
+    """Name the worst row if a few hold most of a constant's loss. `swayed` says what they affect."""
+    varying = int(np.count_nonzero(rows.y != np.median(rows.y)))
+    most = min(MOST_DOMINANT, varying // ROWS_PER_DOMINANT)
     if target.task != "regression" or not most or not target.objective.domain(rows.y)[0].all():
         return
     objective = target.objective
     losses = rows.weight * objective.row_losses(objective.units(rows).constant, rows)
-    losses = losses / rows.counts / (losses.sum() or 1)  # the share of each row that is stood for
+    losses = losses / rows.counts / (losses.sum() or 1)  # each single row's share
     shares = np.cumsum(np.sort(losses)[::-1][:most])
     if shares[-1] > DOMINANT_SHARE:
         row, others = int(losses.argmax()), int(np.argmax(shares > DOMINANT_SHARE))

@@ -18,7 +18,7 @@ from sian_plug.contract.terms import Term
 
 # A leak leaves less than this share of the target's variance unexplained. Classification gets a
 # larger share, since nearest neighbours misclassify some rows at the borders between classes.
-AMOUNT_LEFT, CLASS_LEFT = 0.01, 0.03
+MOST_UNEXPLAINED, MOST_UNEXPLAINED_CLASS = 0.01, 0.03
 MOST_ROWS, MOST_HELD_OUT, FEWEST_HELD_OUT = 4000, 1000, 15
 NEIGHBOURS = 3
 MOST_PAIRED, MOST_SUMMED = 8, 1000  # features
@@ -33,10 +33,10 @@ def leaks(problem: Problem) -> list[Term]:
     if min(cut, len(rows) - cut) < FEWEST_HELD_OUT:
         return []
     if objective.has_classes:
-        amounts, most_left = [], CLASS_LEFT
+        amounts, bar = [], MOST_UNEXPLAINED_CLASS
         answers = [np.equal.outer(rows.y, np.unique(rows.y)).astype(float)]
     else:
-        amounts, most_left = [rows.y], AMOUNT_LEFT
+        amounts, bar = [rows.y], MOST_UNEXPLAINED
         if isinstance(objective, Cox):  # whose offset stands for the length of follow-up
             amounts.append(rankdata(rows.offset[:, 0]))
         elif rows.offset.any():
@@ -49,21 +49,21 @@ def leaks(problem: Problem) -> list[Term]:
         for x, feature in zip(rows.X.T, problem.features, strict=True)
     ]
 
-    def left(term: Term) -> float:
+    def by_neighbours(term: Term) -> float:
         points = np.column_stack([places[j] for j in term])
         near = KDTree(points[:cut]).query(points[cut:], NEIGHBOURS)[1]
-        return min(_left(each[near].mean(axis=1), each[cut:]) for each in answers)
+        return min(_unexplained(each[near].mean(axis=1), each[cut:]) for each in answers)
 
-    alone = {(j,): left((j,)) for j in range(len(places))}
+    alone = {(j,): by_neighbours((j,)) for j in range(len(places))}
     ranked = [j for (j,) in sorted(alone, key=alone.__getitem__)]
     numbers = sorted([j for j in ranked if not problem.features[j].is_category][:MOST_SUMMED])
     lines = [found for y in amounts for found in _best_lines(rows.X, numbers, y, cut)]
-    found = {term for term, share in [*alone.items(), *lines] if share < most_left}
+    found = {term for term, share in [*alone.items(), *lines] if share < bar}
     if singles := sorted(term for term in found if len(term) == 1):
         return list(singles)
-    pairs = [(pair, left(pair)) for pair in combinations(sorted(ranked[:MOST_PAIRED]), 2)]
+    pairs = [(pair, by_neighbours(pair)) for pair in combinations(sorted(ranked[:MOST_PAIRED]), 2)]
     term, share = min([*lines, *pairs], key=lambda each: each[1], default=((), 1.0))
-    return [term] if share < most_left else []
+    return [term] if share < bar else []
 
 
 def leak_warning(names: Sequence[str], target: str) -> str:
@@ -75,12 +75,12 @@ def leak_warning(names: Sequence[str], target: str) -> str:
 
 
 def _places(x: Array, is_category: bool) -> Array:
-    """Coordinates for nearest neighbours: ranks from 0 to 1, with levels and gaps far apart."""
+    """Coordinates for neighbours: ranks from 0 to 1, with labels and missing values far apart."""
     places = x if is_category else rankdata(x, nan_policy="omit") / len(x)
     return np.nan_to_num(places, nan=-1.0)
 
 
-def _left(guess: Array, truth: Array) -> float:
+def _unexplained(guess: Array, truth: Array) -> float:
     """The share of the variance that `guess` leaves unexplained, in the worst column."""
     errors, variances = ((guess - truth) ** 2).mean(axis=0), truth.var(axis=0)
     varies = np.ptp(truth, axis=0) > 0
@@ -105,12 +105,12 @@ def _best_lines(X: Array, numbers: list[int], y: Array, cut: int) -> Iterator[tu
                 chosen = [int(j) for j in np.unravel_index(np.nanargmax(r2), r2.shape)]
                 usable = np.asarray(known[:, [*chosen, -1]].all(axis=1))
                 if len(set(chosen)) == len(chosen) and usable[cut:].mean() > 0.5:
-                    share = _line_leaves(scores[:, chosen], scores[:, -1], usable, cut)
+                    share = _unexplained_by_line(scores[:, chosen], scores[:, -1], usable, cut)
                     yield tuple(numbers[j] for j in chosen), share
 
 
-def _line_leaves(X: Array, y: Array, usable: Array, cut: int) -> float:
+def _unexplained_by_line(X: Array, y: Array, usable: Array, cut: int) -> float:
     design, is_early = np.column_stack([X, np.ones(len(X))]), np.arange(len(X)) < cut
     slopes = np.linalg.lstsq(design[usable & is_early], y[usable & is_early])[0]
     late = usable & ~is_early
-    return _left(design[late] @ slopes[:, None], y[late, None])
+    return _unexplained(design[late] @ slopes[:, None], y[late, None])

@@ -32,7 +32,7 @@ def read_features(source: str | Path | Dataset, drop: Sequence[str] = ()) -> pd.
     Returns
     -------
     pandas.DataFrame
-        Columns of floats and of pandas categories. A gap is NaN.
+        Columns of floats and of pandas categories. A missing value is NaN.
 
     Examples
     --------
@@ -42,9 +42,8 @@ def read_features(source: str | Path | Dataset, drop: Sequence[str] = ()) -> pd.
     """
     name = source.name if isinstance(source, Dataset) else str(source)
     options = DataOptions(name, drop=[drop] if isinstance(drop, str) else drop)
-    dataset = (
-        source if isinstance(source, Dataset) else options.dataset(PluginMaker(installed(), {}))
-    )
+    plugins = PluginMaker(installed(), {})
+    dataset = source if isinstance(source, Dataset) else options.dataset(plugins)
     table = table_of(dataset) if dataset else None
     parser = Parser(table.frame if table else options.frame(), options.reading)
     if parser.frame.empty:

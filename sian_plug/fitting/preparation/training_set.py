@@ -41,7 +41,7 @@ class TrainingSet:
     leaks: tuple[tuple[str, ...], ...] = ()  # features that all but determine the target
     # The function that generated the rows. It is not compared, since the rows stand for it.
     signal: Signal | None = field(default=None, compare=False)
-    times: Array | None = None  # of a survival model: those of its events, and then the longest
+    times: Array | None = None  # in a survival model: the events' times, and then the longest time
 
     @property
     def problem(self) -> Problem:
@@ -126,7 +126,10 @@ def prepare(
 
 
 def _with_pilot_baseline(rows: Rows, schema: Schema, target: Target) -> tuple[Rows, Target]:
-    """Against the hazard of all rows together, strong effects would look weaker, and interact."""
+    """Give survival rows the baseline hazard of a pilot fit as their offset.
+
+    Against the hazard of all rows together, strong effects would look weaker and seem to interact.
+    """
     if (events := int(rows.y @ rows.counts)) < FEWEST_EVENTS:
         raise SianError(
             f"A survival model needs at least {FEWEST_EVENTS} events to learn from, and has "

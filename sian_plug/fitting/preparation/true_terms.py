@@ -15,10 +15,11 @@ ROUNDING = 1e-6  # of the function's range
 
 
 class TrueTerms:
-    """Inclusion and exclusion around any row split a sum of terms exactly.
+    """Splits the function by inclusion and exclusion around some rows, called anchors.
 
-    The mean over anchors that spread evenly through each column is nearly pure already. That
-    matters, since purification moves only what its grids can follow.
+    That is exact for a sum of the terms, whatever the anchor. The mean over anchors that are spread
+    evenly through each column is nearly pure already, which matters because purification moves
+    only what its grids can follow.
     """
 
     def __init__(self, training: TrainingSet) -> None:

@@ -1,4 +1,4 @@
-"""Sets a model's predictions against rows that it was not fitted on."""
+"""Checks the calibration of predictions on held-out rows: totals, deciles and confusion."""
 
 import numpy as np
 
@@ -25,16 +25,15 @@ def check_of(link: Array, rows: Rows, objective: Objective) -> Check:
         np.add.at(confusion, (rows.y.astype(int), chances.argmax(axis=1)), rows.weight)
         confusion /= rows.weight.sum()
         accuracy = float(confusion.trace())
-    elif (
-        isinstance(objective, Poisson) and not objective.has_known_variance
-    ):  # Pearson's statistic, for one row
+    elif isinstance(objective, Poisson) and not objective.has_known_variance:
+        # Pearson's statistic, divided by the number of rows.
         expected = objective.mean(rows.offset + link)[:, 0].clip(1e-100)
         dispersion = float(rows.mean((rows.y - expected) ** 2 / expected))
     return Check(rows.total, *outcomes.overall, deciles, accuracy, dispersion, confusion.tolist())
 
 
 def _deciles(outcomes: Outcomes, rate: Array) -> list[Decile]:
-    """A group ends where its tenth does, or later to keep equal predictions together."""
+    """Each group ends after its tenth of the rows, or later to keep equal predictions together."""
     ordered, count = np.sort(rate), min(len(rate) // FEWEST_ROWS, DECILES)
     firsts = [0]
     for end in np.arange(1, count) * len(rate) // count:

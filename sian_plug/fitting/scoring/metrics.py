@@ -1,4 +1,4 @@
-"""How good predictions are on test rows."""
+"""The metrics of predictions on held-out rows."""
 
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -8,10 +8,9 @@ from sian_plug.contract.families import SquaredError
 from sian_plug.contract.hazards import Cox, RiskSets
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.scoring import Scores
 from sian_plug.fitting.scoring.survival import concordance
 from sian_plug.model.additive import class_probabilities
-
-Scores = dict[str, float | None]
 
 
 def metrics(link: Array, rows: Rows, objective: Objective) -> Scores:

@@ -1,4 +1,4 @@
-"""The scorers whose numbers `run` and `detect` give too, and those of older results.
+"""The core's own scorers, whose numbers `run`, `detect` and stored results hold too.
 
 Listing the plugins loads this module, so it imports scikit-learn only when it scores.
 """
@@ -43,7 +43,7 @@ class Metrics(Scorer):
 
 @dataclass(frozen=True)
 class TrainMetrics(Scorer):
-    """The metrics on up to 10,000 training rows. Their gap to the test rows' shows overfitting.
+    """The metrics on up to 10,000 training rows. Beside the test rows', they show overfitting.
 
     Examples
     --------

@@ -13,15 +13,17 @@ from sian_plug.smoothing.groups import by_group
 from sian_plug.smoothing.modes import ModeMaker
 from sian_plug.smoothing.sampling import thinned
 
-CLEARLY = 0.01  # the chance that any feature is named by mistake
-MOST_ROWS, MOST_MODES = 50_000, 5
-EVENTS_A_MODE = 10  # with fewer, a mode's score is far from normal
+LEVEL = 0.01  # the chance that any feature is named by mistake
+MOST_ROWS = 50_000
+MOST_TESTED = 5  # basis functions of one feature
+EVENTS_PER_TESTED = 10  # with fewer, a basis function's score is far from normal
 
 
 def concordance(link: Array, rows: Rows) -> float | None:
-    """Harrell's C: of the pairs whose order is known, the share whose earlier has the higher link.
+    """Harrell's C: how often the row with the earlier event has the higher link.
 
-    Two ranks first differ at one bit, so a sort for each bit counts every pair once.
+    Only pairs whose order is known count. The ranks of two times first differ at exactly one bit,
+    so one sort for each bit counts every pair once.
     """
     time = 2 * RiskSets(rows).last + (rows.y == 0)  # a censored row outlives the events of its time
     risk, right, known = np.unique_inverse(link[:, 0]).inverse_indices, 0.0, 0.0
@@ -39,12 +41,12 @@ def concordance(link: Array, rows: Rows) -> float | None:
     return float(right / known) if known else None
 
 
-def note_disproportion(model: Model, rows: Rows) -> None:
+def note_nonproportional_hazards(model: Model, rows: Rows) -> None:
     rows, features = thinned(rows, Cox(), MOST_ROWS), sorted(model.used)
-    p_values = disproportion(
+    p_values = _trend_p_values(
         rows, model.link(rows.X), ModeMaker(rows, model.schema.features), features
     )
-    if named := [j for j, p in zip(features, p_values, strict=True) if p * len(features) < CLEARLY]:
+    if named := [j for j, p in zip(features, p_values, strict=True) if p * len(features) < LEVEL]:
         notes.warning(
             f"The hazards of {', '.join(map(repr, model.schema.names(tuple(named))))} are clearly "
             "not proportional: the effect changes during follow-up. The model's hazard ratio is an "
@@ -52,7 +54,7 @@ def note_disproportion(model: Model, rows: Rows) -> None:
         )
 
 
-def disproportion(
+def _trend_p_values(
     rows: Rows, link: Array, modes: ModeMaker, features: Sequence[int]
 ) -> list[float]:
     """For each feature, the p-value of a trend in its effect with the rank of the time.
@@ -64,13 +66,13 @@ def disproportion(
     trend = (np.cumsum(totals) - totals / 2) / totals.sum() - 0.5
     if len(trend) < 2:
         return [1.0] * len(features)
-    most = min(MOST_MODES, int(rows.y @ rows.counts) // EVENTS_A_MODE)
+    most = min(MOST_TESTED, int(rows.y @ rows.counts) // EVENTS_PER_TESTED)
 
     def p_value(j: int) -> float:
         own = modes.of_main(j)
         if not (count := min(own.plain, most)):
             return 1.0
-        values = own.at(*own.locate(slice(None)), count).T.astype(float)  # (rows, modes)
+        values = own.at(*own.locate(slice(None)), count).T.astype(float)  # (rows, functions)
         means = expected.T @ values / totals[:, None]  # of those at risk, in each period
         level, change = (
             (residuals @ by)[:, None] * values - (residuals * by) @ means
