@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
 from sian_plug.contract.errors import SianError
@@ -80,16 +81,6 @@ def _factorized(cells: pd.Series) -> tuple[Array, pd.Index]:
     return codes, values
 
 
-def content_of(texts: pa.ChunkedArray) -> bytes:
-    """The bytes of all the texts, which tell at little cost what characters occur."""
-    spans = []
-    for chunk in filter(len, texts.cast(pa.large_string()).chunks):
-        _, offsets, content = chunk.buffers()
-        start, stop = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]]
-        spans.append(content[start:stop] if stop > start else b"")
-    return b"".join(spans)
-
-
 def own_order(cells: pd.Series) -> tuple[str, ...]:
     """The labels of an ordered categorical, from first to last. Other cells have no order."""
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
@@ -118,11 +109,41 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
-def unmarked(cells: pd.Series) -> pd.Series:
-    """The cells as text, with marks such as `?` and `n/a` as gaps."""
+def as_arrow(cells: pd.Series) -> pa.ChunkedArray:
+    """The cells as Arrow's text. Those that are text already are not copied."""
     is_text = isinstance(cells.dtype, pd.StringDtype)
-    texts = (cells if is_text else labels(cells)).astype(TEXT).str.strip(PADDING)
-    return texts.mask(texts.str.lower().isin(MISSING_MARKS) | (texts.str.strip(PUNCTUATION) == ""))
+    texts = pa.array(cells.array if is_text else labels(cells), pa.large_string())
+    return texts if isinstance(texts, pa.ChunkedArray) else pa.chunked_array([texts])
+
+
+def unmarked(cells: pd.Series) -> pd.Series:
+    """The cells as trimmed text, in which marks such as `?` and `n/a` have become missing values."""
+    texts = pc.utf8_trim(as_arrow(cells), PADDING)
+    is_mark = pc.is_in(pc.ascii_lower(texts), pa.array(MISSING_MARKS, texts.type))
+    is_punctuation = pc.equal(pc.binary_length(pc.utf8_ltrim(texts, PUNCTUATION)), 0)
+    texts = pc.if_else(pc.or_(is_mark, is_punctuation), None, texts)
+    return pd.Series(pd.arrays.ArrowStringArray(texts), cells.index, name=cells.name)
+
+
+def matching(texts: pd.Series, pattern: str) -> Array:
+    """Which texts match a regular expression in full. A missing value matches none."""
+    found = pc.match_substring_regex(as_arrow(texts), f"^(?:{pattern})$")
+    return np.array(found.fill_null(False), bool)
+
+
+def rows_holding(frame: pd.DataFrame, texts: Sequence[str]) -> Array:
+    """Which rows have these texts as their cells, padding aside. A missing value is empty."""
+    found = np.ones(len(frame), bool)
+    for position, text in enumerate(texts):
+        if not found.any():
+            break
+        cells = frame.iloc[:, position] if found.all() else frame.iloc[found, position]
+        if is_numeric_dtype(cells) and not text:  # which saves turning numbers into text
+            found[found] = plain(cells).isna()
+        else:
+            own = pc.utf8_trim(as_arrow(plain(cells)).fill_null(""), PADDING)
+            found[found] = pc.equal(own, text).to_numpy()
+    return found
 
 
 def marks_missing(text: str) -> bool:

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import TEXT, plain
+from sian_plug.tables.cells import TEXT, rows_holding
 from sian_plug.tables.encoding.schema import Schema
 from sian_plug.tables.files.loading import read_parts
 from sian_plug.tables.names import positional
-from sian_plug.tables.notation.numbers import has_number_dtype
 from sian_plug.tables.reading import Expected, ReadOptions
 from sian_plug.tables.rows.target import Target
 
@@ -43,12 +40,8 @@ def read_new_parts(
 
 
 def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    empty = frame.index
-    for name in frame.columns:
-        if empty.empty:
-            return frame
-        empty = empty[_are_empty(frame[name].loc[empty])]
-    return frame.drop(empty)
+    is_empty = rows_holding(frame, [""] * frame.shape[1])
+    return frame[~is_empty] if is_empty.any() else frame
 
 
 def lined_up(predictions: pd.DataFrame, rows: pd.Index, kept: pd.DataFrame) -> pd.DataFrame:
@@ -75,12 +68,6 @@ def _as_written(cells: pd.Series) -> pd.Series:
     if cells.dtype == object and infer_dtype(cells := cells.mask(cells == "")) == "datetime":
         return cells.infer_objects()
     return cells.mask(cells == "") if cells.dtype == TEXT else cells
-
-
-def _are_empty(cells: pd.Series) -> Array:
-    cells = plain(cells)
-    texts = cells if has_number_dtype(cells) else cells.astype(TEXT).str.strip().replace("", None)
-    return np.asarray(texts.isna())
 
 
 def _by_position(path: Path, count: int, schema: Schema, target: Target) -> list[str]:

@@ -58,9 +58,10 @@ class Column:
         if kind == "ignored":
             return cls(name, kind, reason="it was given the kind ignored"), parser.cells(name)
         cap, merges = parser.caps.get(name), parser.merges.get(name)
-        if merges and not kind and kinds.kind_of(parser.cells(name)) == "number":
-            kind = "category"
-        found, cells = (kind, parser.read(name, kind)) if kind else parser.infer(name)
+        found = kind or kinds.kind_of(parser.cells(name))
+        if merges and not kind and found == "number":
+            kind = found = "category"
+        cells = parser.read(name, found)
         order, reason = own_order(cells), None
         if kind is None and found == "number":
             if kinds.is_serial_date(cells):

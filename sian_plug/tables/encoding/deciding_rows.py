@@ -22,9 +22,9 @@ def precedents(parser: Parser, columns: Iterable[tuple[str, Kind]]) -> Array:
     rows = [pd.Index([], dtype=int)]
     for name, kind in columns:
         if kind in ("number", "date"):
-            traits = number_traits if kind == "number" else date_traits
-            sorts, sizes = traits(parser.cells(name).reset_index(drop=True))
-            rows.append(sorts.drop_duplicates().index)
+            find = number_traits if kind == "number" else date_traits
+            traits, sizes = find(parser.cells(name).reset_index(drop=True))
+            rows.append(pd.DataFrame(dict(enumerate(traits))).drop_duplicates().index)
             rows += [pd.Index([each.idxmin(), each.idxmax()]) for each in sizes if each.count()]
     return np.unique(np.concatenate(rows))
 

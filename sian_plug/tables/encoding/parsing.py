@@ -12,7 +12,6 @@ from sian_plug.tables.cells import EXPORTED_MISSING, label_counts, labels, plain
 from sian_plug.tables.encoding.regrouping import Cap, Merge
 from sian_plug.tables.names import columns_of
 from sian_plug.tables.notation.date_columns import orders_of, read_dates
-from sian_plug.tables.notation.decimals import Decimals
 from sian_plug.tables.notation.kinds import kind_of
 from sian_plug.tables.notation.number_columns import notations_of, read_numbers
 from sian_plug.tables.notation.numbers import has_number_dtype
@@ -65,21 +64,11 @@ class Parser:
         return without(self.reading.missing, plain(self.frame[name]))
 
     def read(self, name: str, kind: Kind) -> pd.Series:
-        """Floats for a number and datetimes for a date. Labels stay as they are, less any gaps."""
-        return self._read(name, kind, self.cells(name), None)
-
-    def infer(self, name: str) -> tuple[Kind, pd.Series]:
-        """The kind that a column's cells show, and the cells read as that."""
+        """A column as floats or as datetimes. Labels stay as they are, less any missing values."""
         cells = self.cells(name)
-        kind = kind_of(cells, decimals := Decimals.of(cells))
-        return kind, self._read(name, kind, cells, decimals)
-
-    def _read(
-        self, name: str, kind: Kind, cells: pd.Series, decimals: Decimals | None
-    ) -> pd.Series:
         learnt = None if self._learnt is None else self._learnt.get(name, UNKNOWN)
         if kind in ("number", "date"):
-            numbers = partial(read_numbers, plain=decimals, is_trusted=name in self.kinds)
+            numbers = partial(read_numbers, is_trusted=name in self.kinds)
             read = numbers if kind == "number" else read_dates
             hints = () if learnt else self._notation_of_others(kind)
             cells, self.spellings[name] = read(cells, self.reading, self.origin, learnt, hints)

@@ -1,149 +1,286 @@
-"""Delimited text, packed or not, as rows of cells."""
+"""Delimited text, packed or not, as rows of cells. Arrow splits it, a block of lines at a time."""
 
 import bz2
 import codecs
-import csv
 import gzip
 import io
 import lzma
 import re
 import zipfile
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from charset_normalizer import from_bytes
+from pyarrow import csv
 
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.contract.limits import MIB, MOST_TABLE_BYTES, require_shape, require_unpacked_size
-from sian_plug.tables.files.blocks import regular_cells
+from sian_plug.contract.rows import Array
+from sian_plug.tables.cells import TEXT
 from sian_plug.tables.files.header import is_value
-from sian_plug.tables.reading import ReadOptions
+from sian_plug.tables.reading import Origin, ReadOptions
 
 DELIMITERS = ",\t;|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # left to choose among all, it garbles cp1252
-SAMPLE_LINES, SAMPLE_SIZE = 100, 200_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # given a free choice, the library garbles cp1252
+SAMPLE_LINES, SAMPLE_SIZE = 100, 200_000  # the most that is used to find the delimiter
 LONGEST_CELL = 16 * MIB
-BLOCK = MIB  # the fewest characters that are read at a time
-COINCIDENCE = 3  # delimiters in a cell of several lines that may fall just as those of rows do
+BLOCK = MIB  # the characters of a narrow table that are split at a time
+COINCIDENCE = 3  # so many delimiters in a cell of several lines may look like rows by chance
+TOO_LONG = f"a cell is longer than the limit of {LONGEST_CELL // MIB} MiB"
+DITTO = "a quote stands alone in a cell, as a ditto mark does"
 
 
-@contextmanager
-def delimited_rows(path: Path, reading: ReadOptions) -> Iterator["Rows"]:
-    """The rows of a file, which is read as they are taken."""
-    lines, excerpt = _first_pass(path)
-    encoding = reading.encoding or _encoding(excerpt, path)
-    with _unpacked(path) as file, _decoding(path, encoding):
-        try:
-            codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-            text = io.TextIOWrapper(file, codec, newline="")
-        except LookupError:
-            raise SianError(f"Unknown encoding {encoding!r}. Give a name such as cp1250.") from None
-        first = text.readlines(SAMPLE_SIZE)
-        lines_read = [line.rstrip("\r\n") for line in first[:SAMPLE_LINES]]
-        # A line that is cut short would seem to have too few cells, so it serves only if alone.
-        sample = [line for line in lines_read if len(line) <= SAMPLE_SIZE]
-        sample = sample or [line[:SAMPLE_SIZE] for line in lines_read]
-        csv.field_size_limit(LONGEST_CELL)
-        delimiter = reading.delimiter or _delimiter(sample, reading.decimal == "comma")
-        widths = sorted(len(row) for row in csv.reader(sample, delimiter=delimiter)) or [0]
-        require_shape(path, lines, widths[len(widths) // 2])
-        yield Rows(first, text, delimiter, path)
+class TextFile:
+    """A file of delimited text. Each use reads it anew, so it is never held whole."""
+
+    def __init__(self, path: Path, reading: ReadOptions) -> None:
+        self._path = path
+        self._lines, sample = _measure(path)
+        self._encoding = reading.encoding or _encoding(sample, path)
+        with self._opened() as file:
+            lines = file.readlines(SAMPLE_SIZE)[:SAMPLE_LINES]
+        self._delimiter = reading.delimiter or _delimiter(lines, reading.decimal == "comma")
+        self.origin = Origin(str(path), self._delimiter)
+
+    def rows(self) -> Iterator[list[Any]]:
+        for cells, lengths in self._blocks(None, 1000):
+            yield from _as_lists(cells, lengths)
+
+    def blocks(self, width: int) -> Iterator[tuple[pd.DataFrame, Array]]:
+        require_shape(self._path, self._lines, width)
+        # Each block costs some time for every column, so a wide table gets larger blocks.
+        return self._blocks(width, BLOCK * min(2 + width // 16, 16))
+
+    def _blocks(self, width: int | None, size: int) -> Iterator[tuple[pd.DataFrame, Array]]:
+        """Blocks of at least `size` characters. Without a `width`, each has its longest row's."""
+        number, unfinished = 1, ""
+        with self._opened() as file:
+            while lines := "".join(islice(file, SAMPLE_LINES)):
+                text = unfinished + lines + file.read(size + len(unfinished)) + file.readline()
+                text += "" if text.endswith("\n") else "\n"
+                columns = width or int(split(text, self._delimiter, 1)[1].max(initial=1))
+                require_shape(self._path, 0, columns)
+                table, lengths, unfinished = split(text, self._delimiter, columns)
+                cells = table.to_pandas(types_mapper=lambda _: TEXT, use_threads=False)
+                cells.index, cells.columns = range(number, number + len(cells)), range(columns)
+                self._check_quotes(text.removesuffix(unfinished), cells, lengths)
+                number += len(cells)
+                if len(unfinished) > LONGEST_CELL:
+                    raise self._unreadable(number, TOO_LONG)
+                yield cells, lengths
+        if unfinished:
+            raise self._unreadable(number, f"a quote is never closed, or {DITTO}")
+
+    def _check_quotes(self, text: str, cells: pd.DataFrame, lengths: Array) -> None:
+        """Refuse stray quotes that have paired up. Arrow takes all between them for one cell."""
+        if '"' not in text and len(text) <= LONGEST_CELL:
+            return
+        is_suspect = lengths < cells.shape[1]
+        if text.count("\n") > len(cells) or len(text) > LONGEST_CELL:
+            for _, column in cells.items():
+                is_odd = column.str.contains("\n", regex=False) | (column.str.len() > LONGEST_CELL)
+                is_suspect |= is_odd.to_numpy(bool)
+        suspects, position = cells[is_suspect], 0
+        for number, row in zip(
+            suspects.index, _as_lists(suspects, lengths[is_suspect]), strict=True
+        ):
+            if fault := _fault_of(row, self._delimiter):
+                raise self._unreadable(number, fault)
+            for cell in row:
+                if "\n" in cell and (position := text.find(_quoted(cell), position)) < 0:
+                    raise self._unreadable(number, "a quoted cell goes on after its closing quote")
+
+    def _unreadable(self, row: int, reason: str) -> SianError:
+        return SianError(
+            f"Can't read row {row} of {self._path}: {reason}. Is a quote left open there?"
+        )
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[str]]:
+        encoding = self._encoding
+        with _unpacked(self._path) as file:
+            try:
+                is_utf8 = codecs.lookup(encoding).name == "utf-8"
+                text = io.TextIOWrapper(file, "utf-8-sig" if is_utf8 else encoding)
+            except LookupError:
+                raise SianError(
+                    f"Unknown encoding {encoding!r}. Give a name such as cp1250."
+                ) from None
+            try:
+                yield text
+            except UnicodeDecodeError:
+                raise SianError(
+                    f"{self._path} is not all text in {encoding}. If it is text, give its "
+                    "--encoding."
+                ) from None
 
 
-@contextmanager
-def _decoding(path: Path, encoding: str) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeDecodeError:
-        raise SianError(
-            f"{path} is not all text in {encoding}. If it is text, give its --encoding."
-        ) from None
+def split(text: str, delimiter: str, width: int) -> tuple[pa.Table, Array, str]:
+    """Split whole lines into rows of `width` cells. A short row is padded, and a long one emptied.
+
+    Returns the cells, the number of cells that each row had, and the text of a last row whose
+    quote is still open.
+    """
+    if not delimiter.isascii():  # Arrow takes no other, so a control character stands in
+        table, lengths, unfinished = split(text.replace(delimiter, "\x1f"), "\x1f", width)
+        columns = [pc.replace_substring(each, "\x1f", delimiter) for each in table.columns]
+        return pa.table(columns, table.column_names), lengths, unfinished.replace("\x1f", delimiter)
+    # This ending closes any open quote, and makes the last row too long, so Arrow hands it back.
+    ending = '\x1e"' + delimiter * width
+    table, (*uneven, last) = _read_csv(_unindented(text, delimiter) + ending, delimiter, width)
+    lengths = np.full(len(table), width)
+    if width == 1:
+        lengths[table[0].is_null().to_numpy()] = 0
+        table = pa.table([table[0].fill_null("")], table.column_names)
+    if uneven:
+        lines = (
+            row.text + delimiter * (width - row.actual_columns)
+            if row.actual_columns < width
+            else '""' + delimiter * (width - 1)
+            for row in uneven
+        )
+        padded, _ = _read_csv("\n".join(lines), delimiter, width)
+        places = np.array([row.number - 1 for row in uneven]) - np.arange(len(uneven))
+        order = np.insert(np.arange(len(table)), places, len(table) + np.arange(len(uneven)))
+        own = [row.actual_columns * bool(row.text.strip(f'{delimiter}" \t')) for row in uneven]
+        table, lengths = (
+            pa.concat_tables([table, padded]).take(order),
+            np.append(lengths, own)[order],
+        )
+    return table, lengths, last.text.removesuffix(ending)
 
 
-class Rows:
-    """The rows of a text, one by one or, where its lines are regular, a block at a time."""
+def _read_csv(text: str, delimiter: str, width: int) -> tuple[pa.Table, list[csv.InvalidRow]]:
+    """The rows that have `width` cells, and the others as they were written."""
+    content, names = text.encode(), list(map(str, range(width)))
+    uneven: list[csv.InvalidRow] = []
 
-    def __init__(self, first: list[str], rest: IO[str], delimiter: str, path: Path) -> None:
-        self.delimiter, self._rest, self._path = delimiter, rest, path
-        self._waiting = deque(first)  # lines that have been read and not yet split
-        self._taken: list[str] = []  # the lines of the current row
-        self._dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": True}
-        self._reader = csv.reader(self._lines(), **self._dialect)
-        self._lines_done = self._widest = 0
+    def set_aside(row: csv.InvalidRow) -> str:
+        uneven.append(row)
+        return "skip"
 
-    def __iter__(self) -> "Rows":
-        return self
-
-    def __next__(self) -> list[str]:
-        taken = self._taken
-        try:
-            row = next(self._reader)
-            # A stray quote does no harm in its own cell, but must not swallow the next ones.
-            if len(taken) > 1:
-                next(csv.reader(taken, strict=True, **self._dialect))
-            if len(taken) > 1 or len(row) < self._widest:
-                _require_unmerged(row, taken, self.delimiter)
-        except csv.Error as error:
-            too_long = f"a cell is longer than the limit of {LONGEST_CELL // MIB} MiB"
-            reason = too_long if "field limit" in str(error) else error
-            raise SianError(
-                f"Can't read line {self._lines_done + 1} of {self._path} ({reason}). "
-                "Is a quote left open there?"
-            ) from None
-        self._widest = max(self._widest, len(row))
-        self._lines_done += len(taken)
-        taken.clear()
-        return row
-
-    def block(self, width: int, is_kept: bool) -> pd.DataFrame | list[list[str]]:
-        """The next rows, as a frame if each is one line of `width` cells. Empty at the end."""
-        # A block costs time for each column. If all rows are kept, its memory doesn't matter.
-        size = BLOCK * min(width // 32 + (4 if is_kept else 1), 8)
-        text = "".join(self._waiting) + self._rest.read(size) + self._rest.readline()
-        may_be_regular = 0 < len(text) <= LONGEST_CELL and width >= self._widest
-        if may_be_regular and (cells := regular_cells(text, self.delimiter, width)) is not None:
-            self._waiting.clear()
-            self._lines_done, self._widest = self._lines_done + len(cells), width
-            return cells
-        self._waiting, rows = deque(io.StringIO(text, newline="")), []
-        while self._waiting:
-            rows.append(next(self))
-        return rows
-
-    def _lines(self) -> Iterator[str]:
-        while line := self._waiting.popleft() if self._waiting else self._rest.readline():
-            self._taken.append(line)
-            yield line
+    table = csv.read_csv(
+        pa.BufferReader(content),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+        csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.large_string()),
+            check_utf8=False,
+            # In a table of one column, an empty line is no row, but "" is a missing value.
+            strings_can_be_null=width == 1,
+            quoted_strings_can_be_null=False,
+            null_values=[""],
+        ),
+    )
+    return table, uneven
 
 
-def _first_pass(path: Path) -> tuple[int, bytes]:
-    """The number of lines, and a part that tells the encoding: the first that isn't UTF-8, if any.
+def _unindented(text: str, delimiter: str) -> str:
+    """The text without spaces before an opening quote, since Arrow would not see that quote.
 
-    It keeps no more, so that a vast file is refused before it takes memory.
+    If spaces are the delimiter, a run of them becomes one.
+    """
+    if delimiter != " " and not ('"' in text and ' "' in text):
+        return text
+    cell = r' *("[^"]*(?:""[^"]*)*"?)' + "| +" * (delimiter == " ")
+    return re.sub(rf"(?<![^{re.escape(delimiter)}\n])(?:{cell})", r"\1", text)
+
+
+def _as_lists(cells: pd.DataFrame, lengths: Array) -> Iterator[list[str]]:
+    return (row[:n] for row, n in zip(cells.to_numpy(object).tolist(), lengths, strict=True))
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def _fault_of(row: list[str], delimiter: str) -> str | None:
+    """What is wrong with a row that is short or has several lines, if anything."""
+    if any(len(cell) > LONGEST_CELL for cell in row):
+        return TOO_LONG
+    lines = delimiter.join(_quoted(cell) if "\n" in cell else cell for cell in row).split("\n")
+    counts = {line.count(delimiter) for line in lines if line.strip()}
+    # A ditto mark is all of its cell, so the text that it seems to quote starts at a cell's end.
+    ends, cells = (delimiter, "\n"), [cell.strip(" ") for cell in row]
+    is_ditto = any(c.startswith(ends) and (len(lines) == 1 or c.endswith(ends)) for c in cells)
+    if is_ditto and min(counts) >= len(row) - 1:
+        return DITTO
+    if len(lines) > 1 and counts == {len(row) - 1}:
+        # In a narrow table the counts may agree by chance, so the numbers must line up as well.
+        shapes = {tuple(is_value(c.strip('" ')) for c in line.split(delimiter)) for line in lines}
+        are_aligned = len(shapes) == 1 and any(min(shapes))
+        if are_aligned or (len(row) - 1) * (len(lines) - 1) > COINCIDENCE:
+            return "a quoted cell holds whole rows"
+    return None
+
+
+def _delimiter(lines: list[str], has_decimal_commas: bool) -> str:
+    """The only delimiter that gives all lines the same number of cells, or else CleverCSV's choice.
+
+    CleverCSV alone favours many cells, and would split at the semicolons of a list in one cell.
+    """
+    # A line that is cut short would seem to have too few cells, so it is used only if it is alone.
+    whole = "".join(line for line in lines if len(line) <= SAMPLE_SIZE)
+    sample = (whole or "".join(lines)[:SAMPLE_SIZE]).removesuffix("\n")
+    # One column of numbers with decimal commas would look like two.
+    is_one_column = has_decimal_commas and not re.search(r'"|\D,|,\D', sample)
+    allowed = DELIMITERS.replace(",", "") if is_one_column else DELIMITERS
+    widths = {each: {*split(sample + "\n", each, 1)[1]} - {0} for each in allowed if each in sample}
+    even = [each for each, found in widths.items() if len(found) == 1 and found != {1}]
+    if len(even) == 1:
+        return even[0]
+    import clevercsv  # which takes a fifth of a second to load
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    clevercsv.field_size_limit(LONGEST_CELL)
+    dialects = {each: SimpleDialect(each, '"', "") for each in allowed}
+    detector = ConsistencyDetector()
+    scores = detector.compute_consistency_scores(sample.replace("\0", ""), [*dialects.values()])
+    return max(even or allowed, key=lambda each: scores[dialects[each]].Q or 0)
+
+
+def _measure(path: Path) -> tuple[int, bytes]:
+    """Count a file's lines, and refuse a vast one before it takes memory.
+
+    Also returns the first block that is not all ASCII, since only that can show the encoding.
     """
     require_unpacked_size(path, path.stat().st_size, MOST_TABLE_BYTES)
-    size = lines = 0
-    decoder, valid, invalid, is_last = codecs.getincrementaldecoder("utf-8")(), b"", b"", False
+    size, lines, sample = 0, 0, b""
     with _unpacked(path) as file:
-        while not is_last:
-            block = file.read(MIB)
-            size, is_last = size + len(block), len(block) < MIB
-            lines += max(block.count(b"\n"), block.count(b"\r") if b"\r" in block else 0)
-            require_unpacked_size(path, size, MOST_TABLE_BYTES)
-            if not invalid:
-                unfinished = decoder.getstate()[0]
-                try:
-                    text = decoder.decode(block, is_last)
-                    valid = valid or text.encode()
-                except UnicodeDecodeError:
-                    invalid = unfinished + block
-    if size > MIB and invalid.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        invalid = invalid.decode("utf-16", "ignore").encode("utf-16")  # it may end mid-character
-    return lines, invalid or valid
+        while block := file.read(MIB):
+            require_unpacked_size(path, size := size + len(block), MOST_TABLE_BYTES)
+            lines += block.count(b"\n") or block.count(b"\r")
+            sample = sample or (b"" if block.isascii() else block)
+    if len(sample) == MIB:  # it must end with a whole character, in UTF-8 and in UTF-16 alike
+        sample = sample.rstrip(bytes(range(128, 256))).ljust(MIB, b" ")
+    return lines, sample
+
+
+def _encoding(sample: bytes, path: Path) -> str:
+    # The library takes a table of digits for noise, so its test for prose is switched off.
+    best = from_bytes(
+        sample, 1, 1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if best is None:
+        raise SianError(
+            f"{path} is not text in UTF-8, UTF-16 or cp1252. If it is text, give its --encoding."
+        )
+    if best.encoding == "cp1252":
+        notes.warning(f"{path} is read as cp1252. If its letters look wrong, give its --encoding.")
+    return best.encoding
 
 
 @contextmanager
@@ -167,62 +304,3 @@ OPENERS: dict[str, Callable[[Path, str], Any]] = {
 
 def _unpacked(path: Path) -> Any:
     return OPENERS.get(path.suffix.lower(), open)(path, "rb")
-
-
-def _encoding(content: bytes, path: Path) -> str:
-    # The library takes a table of digits for noise, so its test for prose is switched off.
-    best = from_bytes(
-        content, 1, 1, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if best is None:
-        raise SianError(
-            f"{path} is not text in UTF-8, UTF-16 or cp1252. If it is text, give its --encoding."
-        )
-    if best.encoding == "cp1252":
-        notes.warning(f"{path} is read as cp1252. If its letters look wrong, give its --encoding.")
-    return best.encoding
-
-
-def _delimiter(lines: list[str], has_decimal_commas: bool) -> str:
-    # One column with decimal commas would look like two.
-    barred = "," if has_decimal_commas and not re.search(r'"|\D,|,\D', "\n".join(lines)) else ""
-    allowed = [each for each in DELIMITERS if each != barred]
-    even = [each for each in allowed if _is_even(lines, each)]
-    if len(even) == 1:
-        return even[0]
-    import clevercsv  # which takes a fifth of a second to load
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    clevercsv.field_size_limit(LONGEST_CELL)
-    dialects = {each: SimpleDialect(each, '"', "") for each in allowed}
-    sample = "\n".join(lines).replace("\0", "")
-    scores = ConsistencyDetector().compute_consistency_scores(sample, list(dialects.values()))
-    return max(even or allowed, key=lambda each: scores[dialects[each]].Q or 0)
-
-
-def _is_even(lines: list[str], delimiter: str) -> bool:
-    """Whether every line has the same number of cells.
-
-    CleverCSV favours many cells, and would split at the semicolons of a list inside one cell.
-    """
-    widths = {len(row) for row in csv.reader(lines, delimiter=delimiter) if row}
-    return len(widths) == 1 and widths != {1}
-
-
-def _require_unmerged(row: list[str], lines: list[str], delimiter: str) -> None:
-    """Refuse a row that is short, or of several lines, because stray quotes have paired up."""
-    counts = {line.count(delimiter) for line in lines if line.strip()}
-    # A ditto mark is a quote that is all of its cell, so what it seems to quote starts at a border.
-    borders, cells = (delimiter, "\r", "\n"), [cell.strip(" ") for cell in row]
-    is_open = any(c.startswith(borders) and (len(lines) == 1 or c.endswith(borders)) for c in cells)
-    if is_open and min(counts) >= len(row) - 1:
-        raise csv.Error("a quote stands alone in a cell, as a ditto mark does")
-    if len(lines) > 1 and counts == {len(row) - 1}:
-        # In a narrow table the counts may agree by chance, so the numbers must line up as well.
-        shapes = {
-            tuple(is_value(c.strip('" \r\n')) for c in line.split(delimiter)) for line in lines
-        }
-        are_aligned = len(shapes) == 1 and any(min(shapes))
-        if are_aligned or (len(row) - 1) * (len(lines) - 1) > COINCIDENCE:
-            raise csv.Error("a quoted cell holds whole rows")

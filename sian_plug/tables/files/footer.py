@@ -1,25 +1,21 @@
-"""Where a table's data end, and its totals and footnotes begin."""
+"""Finds where a table's data end, and its totals and footnotes begin."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import notes
-from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import unmarked
 from sian_plug.tables.files.header import Body, Row, filled, is_value, is_word, texts_of
-from sian_plug.tables.notation.decimals import Decimals
-from sian_plug.tables.notation.numbers import MARKS, Undressed
+from sian_plug.tables.notation.numbers import MARKS, Numerals
 from sian_plug.tables.reading import Expected
 
 Earlier = Callable[[], Iterable[pd.DataFrame]]  # gives the parts of a table before its last
 
-FOOT_ROWS, BODY_ROWS = 10, 60
-FEWEST_SUMMED = 5  # rows, for a sum that is not called one to be worth a note
+FOOT_ROWS, BODY_ROWS = 10, 60  # the last rows, and those before them that they are compared with
+FEWEST_SUMMED = 5  # an unlabelled sum of fewer rows gets no note
 TOTAL = re.compile(
     r"(?i)\b((sub)?tota+l[es]?|sum|summe|suma|somme|gesamt\w*|all|overall|average|mean)\b"
 )
@@ -29,15 +25,11 @@ SUM_ERROR, MEAN_ERROR = 1e-4, 5e-3  # relative errors that rounding may cause
 
 
 def end_of_data(
-    frame: pd.DataFrame,
-    short: Collection[int],
-    expected: Expected,
-    path: Path,
-    earlier: Earlier = tuple,
+    frame: pd.DataFrame, short: Collection[int], expected: Expected, name: str, earlier: Earlier
 ) -> int:
-    """How many rows of a table's last part are data. `short` has those with too few cells.
+    """How many rows of a table's last part are data. `short` numbers those with too few cells.
 
-    A row is a total only if a label says so. Small numbers often sum up by chance.
+    A row is a total only if a label says so, since small numbers often add up by chance.
     """
     start = max(len(frame) - FOOT_ROWS - BODY_ROWS, 0)
     rows = dict(enumerate(map(texts_of, frame.iloc[start:].to_numpy(object)), start))
@@ -45,22 +37,22 @@ def end_of_data(
     upper = [row for at, row in rows.items() if at < max(foot.start, len(frame) // 2)]
     body = Body(upper, expected.labels)
 
-    def is_stray(row: Row) -> bool:
+    def has_misplaced_word(row: Row) -> bool:
         return any(map(is_word, body.over_values(row)))
 
     def sums(at: int, may_be_mean: bool) -> Iterator[bool]:
-        """For each value of a row, whether it sums up its column."""
+        """For each value of a row, whether it is the sum of its column."""
         columns = [j for j, cell in enumerate(rows[at]) if is_value(cell)]
         # The first mostly settles the question, which saves reading the others.
         for some in filter(None, (columns[:1], columns[1:])):
             above = chain(earlier(), [frame.iloc[:at]])
-            yield from _sum_up(frame.iloc[at : at + 1], above, some, may_be_mean)
+            yield from _are_sums(frame.iloc[at : at + 1], above, some, may_be_mean)
 
     def is_total(at: int) -> bool:
         row, words = rows[at], [*filter(is_word, rows[at])]
         if len(words) != 1 or not TOTAL.search(words[0]) or any(body.recurring(row)):
             return False
-        if is_stray(row):
+        if has_misplaced_word(row):
             return True
         # Among labels, Total may be a company and All Saints a school.
         agree = sums(at, bool(MEAN.search(words[0])))
@@ -80,28 +72,33 @@ def end_of_data(
             return False
         if filled(row) == 1:
             if body.resembles(row):
-                return is_stray(row) and not expected.is_predicted
-            return is_stray(row) or follows_blank or number in short
+                return has_misplaced_word(row) and not expected.is_predicted
+            return has_misplaced_word(row) or follows_blank or number in short
         return follows_blank and number in short and ":" in row[0]
 
-    for at in foot:
-        if is_total(at) and all(is_remark(below, True) for below in range(at + 1, len(frame))):
-            return at
-    end = len(frame)
-    while end - 1 in foot and is_remark(end - 1, False):
-        end -= 1
+    def first_left_out() -> int:
+        for at in foot:
+            if is_total(at) and all(is_remark(below, True) for below in range(at + 1, len(frame))):
+                return at
+        end = len(frame)
+        while end - 1 in foot and is_remark(end - 1, False):
+            end -= 1
+        return end
+
+    if (end := first_left_out()) < len(frame):
+        notes.warning(f"From row {frame.index[end]}, {name} is left out as totals or footnotes.")
     last = end - 1
     if last >= FEWEST_SUMMED and not expected.is_predicted:
         may_be_sum = sum(map(is_value, rows[last])) > 1 and not any(body.recurring(rows[last]))
         if may_be_sum and all(sums(last, False)):
             notes.warning(
-                f"Row {frame.index[last]} of {path} is the sum of those above it. It is taken as "
+                f"Row {frame.index[last]} of {name} is the sum of those above it. It is taken as "
                 "data; if it is a total, delete it or label it Total."
             )
     return end
 
 
-def _sum_up(
+def _are_sums(
     row: pd.DataFrame, above: Iterable[pd.DataFrame], columns: Sequence[int], may_be_mean: bool
 ) -> list[bool]:
     """Whether each of some cells is the sum of those above it, under a notation that it fits."""
@@ -109,13 +106,13 @@ def _sum_up(
         (j, notation): value
         for j in columns
         for notation in MARKS
-        if not np.isnan(value := _values(row.iloc[:, j], notation)[0])
+        if not np.isnan(value := Numerals(row.iloc[:, j]).values(notation).iloc[0])
     }
     tallies, agreeing = {key: np.zeros(3) for key in own}, set()
     with np.errstate(over="ignore", invalid="ignore"):
         for part in above:
             for (j, notation), tally in tallies.items():
-                values = _values(part.iloc[:, j], notation)
+                values = Numerals(part.iloc[:, j]).values(notation).to_numpy()
                 values = values[np.isfinite(values)]
                 tally += np.array([values.sum(), len(values), np.count_nonzero(values)])
         for key, (total, count, nonzero) in tallies.items():
@@ -123,9 +120,3 @@ def _sum_up(
             if nonzero > 1 and (is_mean or np.isclose(total, own[key], SUM_ERROR, 0)):
                 agreeing.add(key[0])
     return [j in agreeing for j in columns]
-
-
-def _values(cells: pd.Series, notation: str) -> Array:
-    if (plain := Decimals.of(cells)) and (notation == "point" or not plain.has_point):
-        return plain.values
-    return np.asarray(Undressed.of(unmarked(cells)).values(notation))

@@ -9,7 +9,7 @@ from typing import Any
 
 from sian_plug.tables.cells import folded, label, marks_missing
 from sian_plug.tables.notation.dates import DATE_LIKE
-from sian_plug.tables.notation.numbers import dressed
+from sian_plug.tables.notation.numbers import match_number
 from sian_plug.tables.reading import Expected
 
 Row = Sequence[str]
@@ -28,7 +28,7 @@ def is_value(cell: str) -> bool:
         return False
     if PLAIN_NUMBER.fullmatch(cell):  # most are, and this is far quicker
         return True
-    number = dressed(cell)
+    number = match_number(cell)
     is_plain = number and not number["flag"] and SIGN.fullmatch(number["after"] or "")
     return bool(is_plain or re.fullmatch(DATE_LIKE, cell))
 

@@ -1,212 +1,171 @@
-"""The table among a file's rows: without titles, blank rows, totals and footnotes."""
+"""Finds the table among a file's rows, leaving out titles, empty rows, totals and footnotes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import count, islice
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from sian_plug.contract.errors import SianError, notes
-from sian_plug.contract.limits import require_shape
-from sian_plug.tables.cells import TEXT, unmarked
-from sian_plug.tables.files.delimited import Rows
-from sian_plug.tables.files.footer import BODY_ROWS, FOOT_ROWS, Earlier, end_of_data
+from sian_plug.contract.rows import Array
+from sian_plug.tables.cells import rows_holding, unmarked
+from sian_plug.tables.files.footer import BODY_ROWS, FOOT_ROWS, end_of_data
 from sian_plug.tables.files.header import find_header, subheadings, texts_of
 from sian_plug.tables.names import positional
 from sian_plug.tables.reading import Expected, Origin
 
-Numbered = tuple[int, list[Any]]  # a row, with its number in the file
+HEAD_ROWS = 60  # the header is looked for among so many rows that aren't empty
+TAIL_ROWS = FOOT_ROWS + BODY_ROWS  # so many are held back until it is known where the data end
 
-HEAD_ROWS = 60
-TAIL_ROWS = FOOT_ROWS + BODY_ROWS  # are held back, until it is known where the data end
-SHEET_CELLS = 1_000_000  # of a workbook are made a frame at a time
-SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # what str.strip removes
+
+class Source(Protocol):
+    """A text file or a workbook's sheet. Its rows are numbered from 1."""
+
+    origin: Origin
+
+    def rows(self) -> Iterator[list[Any]]:
+        """The rows one by one, each with the cells that it has."""
+
+    def blocks(self, width: int) -> Iterator[tuple[pd.DataFrame, Array]]:
+        """The rows in frames of `width` columns, with the number of cells that each row had."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]  # empty for a column that has none
+    has_header: bool
+    top: int  # the number of the row under the header
+    first: int  # that of the first row of data, which may come after units or captions
+
+
+def table_parts(
+    source: Source, header: int | None, expected: Expected, part_rows: int | None
+) -> Iterator[pd.DataFrame]:
+    """The table in parts of `part_rows` rows, or else in one. Each is indexed by row number."""
+    layout, name = _layout(source, header, expected), source.origin.name
+    body, span = _Body(source, layout), range(layout.top, layout.top)
+    for done, (frame, is_last) in enumerate(body.parts(part_rows)):
+        if is_last:
+
+            def earlier(done: int = done) -> Iterator[pd.DataFrame]:
+                return (part for part, _ in islice(_Body(source, layout).parts(part_rows), done))
+
+            frame = frame.iloc[: end_of_data(frame, body.short.pending, expected, name, earlier)]
+        span = range(span.stop, frame.index[-1] + 1 if len(frame) else span.stop)
+        body.count(frame, span)
+        frame = frame.set_axis(layout.names, axis=1).loc[:, list(map(bool, layout.names))]
+        frame.attrs = {"origin": replace(source.origin, has_header=layout.has_header, rows=span)}
+        yield frame
+    body.give_notes(expected)
+
+
+def _layout(source: Source, header: int | None, expected: Expected) -> Layout:
+    name, is_text = source.origin.name, bool(source.origin.delimiter)
+    numbered = ((n, texts_of(row)) for n, row in enumerate(source.rows(), 1) if n >= (header or 0))
+    head = dict(islice(((n, row) for n, row in numbered if any(row)), HEAD_ROWS))
+    if not head:
+        raise SianError(f"{name} has no row {header}." if header else f"{name} is empty.")
+    numbers, rows = list(head), list(head.values())
+    start, has_header = find_header(rows, expected) if header is None else (0, header > 0)
+    if start:
+        notes.warning(
+            f"The table in {name} starts in row {numbers[start]}, and what is above is left out. "
+            "If that is wrong, give the row of the --header."
+        )
+    names, below = rows[start], rows[start + has_header :]
+    # A sheet's rows end at their last filled cell, so only the longest shows the table's width.
+    lengths = sorted(map(len, below)) or [0]
+    width = max(len(names), lengths[len(lengths) // 2 if is_text else -1])
+    if not has_header:
+        notes.warning(f"{name} has no header, so its columns are called x0 to x{width - 1}.")
+        return Layout(positional(width), False, numbers[start] if start else 1, numbers[start])
+    if is_text and any(any(row[len(names) : width]) for row in below):
+        raise SianError(
+            f"The header of {name} names {len(names)} columns, but its rows have {width} cells. "
+            "Name every column, or give the --delimiter or the row of the --header."
+        )
+    last = start + subheadings(below, expected)
+    for number in numbers[start + 1 : last + 1]:
+        notes.warning(
+            f"Row {number} of {name} is left out: it holds units or captions, not values."
+        )
+    return Layout(names + [""] * (width - len(names)), True, numbers[start] + 1, numbers[last] + 1)
 
 
 @dataclass
-class _Oddities:
-    """Rows of one sort, by number. They count only once the table is known to reach past them."""
+class _Tally:
+    """A count of some rows. A row counts only once the table is known to reach that far."""
 
-    unsure: list[int] = field(default_factory=list)
+    pending: list[int] = field(default_factory=list)  # row numbers
     total: int = 0
     first: int = 0
 
-    def confirm(self, rows: range) -> None:
-        if inner := [number for number in self.unsure if number in rows]:
-            self.total, self.first = self.total + len(inner), self.first or inner[0]
-        self.unsure = [number for number in self.unsure if number >= rows.stop]
+    def count(self, rows: range) -> None:
+        if inside := [number for number in self.pending if number in rows]:
+            self.total, self.first = self.total + len(inside), self.first or inside[0]
+        self.pending = [number for number in self.pending if number >= rows.stop]
 
 
-def table_in(
-    rows: Iterator[list[Any]],
-    path: Path,
-    header: int | None,
-    expected: Expected,
-    part_rows: int | None,
-    earlier: Earlier,
-) -> Iterator[tuple[pd.DataFrame, Origin]]:
-    """The table in parts that are indexed by row number, and where each stands in the file.
+class _Body:
+    """The rows under a table's header, and a record of what is odd among them."""
 
-    Each part but the last has `part_rows` rows; without that number there is one part. `earlier`
-    gives again the parts that have been yielded, should a last row look like their total. For
-    that, the parts still have any columns without a name.
-    """
-    dtype = TEXT if isinstance(rows, Rows) else object
-    numbered = ((n, row) for n, row in enumerate(rows, 1) if n >= (header or 0))
-    head = _head(numbered, path)
-    solid = [(n, cells) for n, row in head if any(cells := texts_of(row))]
-    if not solid:
-        raise SianError(f"{path} has no row {header}." if header else f"{path} is empty.")
-    texts = [row for _, row in solid]
-    start, has_header = find_header(texts, expected) if header is None else (0, header > 0)
-    if start:
-        notes.warning(
-            f"The table in {path} starts in row {solid[start][0]}, and what is above is left out. "
-            "If that is wrong, give the row of the --header."
-        )
-    below = texts[start + has_header :]
-    lengths = sorted(map(len, below)) or [0]
-    width = max(len(texts[start]), lengths[-1 if dtype is object else len(lengths) // 2])
-    if has_header:
-        names, first = _names(texts[start], below, width, dtype, path), solid[start][0] + 1
-        top = first
-        for number, _ in solid[start + 1 :][: subheadings(below, expected)]:
-            first = number + 1
-            notes.warning(
-                f"Row {number} of {path} is left out: it holds units or captions, not values."
-            )
-    else:
-        names, first = positional(width), solid[start][0]
-        top = first if start else 1
-        notes.warning(f"{path} has no header, so its columns are called x0 to x{width - 1}.")
+    def __init__(self, source: Source, layout: Layout) -> None:
+        self._source, self._layout, self._name = source, layout, source.origin.name
+        self._is_text = bool(source.origin.delimiter)
+        self.short, self._empty = _Tally(), _Tally()
+        self._unnamed: set[int] = set()  # the positions of columns that have values but no name
 
-    repeat = dict(head)[solid[start][0]] if has_header else None
-    short, blank, held, unnamed = _Oddities(), _Oddities(), list[pd.DataFrame](), set[int]()
+    def parts(self, size: int | None) -> Iterator[tuple[pd.DataFrame, bool]]:
+        """Each part, and whether it is the last."""
+        held: list[pd.DataFrame] = []
+        for cells, lengths in self._source.blocks(len(self._layout.names)):
+            above = cells.index.searchsorted(self._layout.first)
+            held.append(self._data_rows(cells.iloc[above:], lengths[above:]))
+            while size and sum(map(len, held)) >= size + TAIL_ROWS:
+                frame = pd.concat(held)
+                held = [frame.iloc[size:]]
+                yield frame.iloc[:size], False
+        yield pd.concat(held), True
 
-    def part_of(frame: pd.DataFrame) -> tuple[pd.DataFrame, Origin]:
-        nonlocal top
-        span = range(top, frame.index[-1] + 1 if len(frame) else top)
-        top = span.stop
-        for each in (short, blank):
-            each.confirm(span)
-        unnamed.update(j for j, name in enumerate(names) if not name and unmarked(frame[j]).count())
-        return frame.set_axis(names, axis=1), Origin(str(path), None, has_header, span)
-
-    seen, first_rows = 0, [each for each in head if each[0] >= first]
-    for block in _blocks(first_rows, head[-1][0] + 1, rows, width, is_kept=not part_rows):
-        require_shape(path, seen := seen + len(block), width)
-        if isinstance(block, pd.DataFrame):
-            held.append(_without_blanks(block, repeat, blank.unsure))
-        else:
-            data = [each for each in block if each[1] != repeat]
-            held.append(_frame(data, width, dtype, path, short.unsure, blank.unsure))
-        while part_rows and sum(map(len, held)) >= part_rows + TAIL_ROWS:
-            frame = pd.concat(held)
-            held = [frame.iloc[part_rows:]]
-            yield part_of(frame.iloc[:part_rows])
-
-    frame = pd.concat(held) if held else _frame([], width, dtype, path, [], [])
-    if (end := end_of_data(frame, short.unsure, expected, path, earlier)) < len(frame):
-        notes.warning(f"From row {frame.index[end]}, {path} is left out as totals or footnotes.")
-    last = part_of(frame.iloc[:end])
-    if blank.total:
-        fate = "get no prediction" if expected.is_predicted else "are left out"
-        notes.warning(f"Empty rows of {path} {fate}: {blank.total:,}, from row {blank.first}.")
-    if dtype is not object and short.total:
-        notes.warning(
-            f"Rows of {path} with too few cells have gaps in the rest: {short.total:,}, "
-            f"starting with row {short.first}."
-        )
-    for position in sorted(unnamed):
-        notes.warning(f"Column {position + 1} of {path} is set aside: it has no name.")
-    yield last
-
-
-def _blocks(
-    head: list[Numbered], number: int, rows: Iterator[list[Any]], width: int, is_kept: bool
-) -> Iterator[pd.DataFrame | list[Numbered]]:
-    """The `head`, and the `rows` after it, which start at row `number`."""
-    if head:
-        yield head
-    while True:
-        if isinstance(rows, Rows):
-            block = rows.block(width, is_kept)
-        else:
-            block = list(islice(rows, SHEET_CELLS // width + 1))
-        if not len(block):
-            return
-        if isinstance(block, pd.DataFrame):
-            yield block.set_axis(range(number, number + len(block)))
-        else:
-            yield list(zip(count(number), block))
-        number += len(block)
-
-
-def _head(numbered: Iterator[Numbered], path: Path) -> list[Numbered]:
-    head, solid = list[Numbered](), 0
-    for number, row in numbered:
-        require_shape(path, len(head), len(row))
-        head.append((number, row))
-        if (solid := solid + (not _is_blank(row))) == HEAD_ROWS:
-            break
-    return head
-
-
-def _is_blank(row: Sequence[Any]) -> bool:
-    return not any(str(cell).strip() for cell in row)
-
-
-def _names(
-    header: list[str], below: list[list[str]], width: int, dtype: Any, path: Path
-) -> list[str]:
-    if dtype is not object and any(any(row[len(header) : width]) for row in below):
-        raise SianError(
-            f"The header of {path} names {len(header)} columns, but its rows have {width} cells. "
-            "Name every column, or give the --delimiter or the row of the --header."
-        )
-    return header + [""] * (width - len(header))
-
-
-def _frame(
-    rows: list[Numbered], width: int, dtype: Any, path: Path, short: list[int], blank: list[int]
-) -> pd.DataFrame:
-    """The rows that aren't blank. The lists get the numbers of those with too few cells or none."""
-    kept = {}
-    for number, row in rows:
-        # In a table of one column, a quoted empty cell is how a gap is written.
-        if _is_blank(row) and (width > 1 or dtype is object or not row):
-            blank.append(number)
-            continue
-        if len(row) > width and dtype is not object:
+    def _data_rows(self, cells: pd.DataFrame, lengths: Array) -> pd.DataFrame:
+        """The rows that are neither empty nor a repeat of the header."""
+        width = cells.shape[1]
+        if self._is_text and len(long := np.flatnonzero(lengths > width)):
             raise SianError(
-                f"Row {number} of {path} has {len(row)} cells, where the table has {width} "
-                "columns. A cell that holds the delimiter must be in quotes."
+                f"Row {cells.index[long[0]]} of {self._name} has {lengths[long[0]]} cells, where "
+                f"the table has {width} columns. A cell that holds the delimiter must be in "
+                "quotes, and every quote must be closed."
             )
-        short += [number] * (len(row) < width)
-        kept[number] = row if len(row) == width else (row + [""] * width)[:width]
-    return pd.DataFrame(list(kept.values()), pd.Index(kept, dtype=int), range(width), dtype)
+        self._unnamed.update(lengths[lengths > width] - 1)
+        # In a text of one column, an empty cell in quotes is a missing value and not an empty row.
+        is_empty = (
+            lengths == 0 if self._is_text and width == 1 else rows_holding(cells, [""] * width)
+        )
+        is_data = ~is_empty
+        if self._layout.has_header:
+            is_data &= ~rows_holding(cells, self._layout.names)
+        self._empty.pending += cells.index[is_empty].tolist()
+        self.short.pending += cells.index[is_data & (lengths < width)].tolist()
+        return cells if is_data.all() else cells[is_data]
 
+    def count(self, part: pd.DataFrame, span: range) -> None:
+        """Record what is odd in a part of the table, which covers a `span` of the file's rows."""
+        self.short.count(span)
+        self._empty.count(span)
+        nameless = (j for j, name in enumerate(self._layout.names) if not name)
+        self._unnamed.update(j for j in nameless if unmarked(part[j]).count())
 
-def _without_blanks(
-    frame: pd.DataFrame, repeat: list[str] | None, blank: list[int]
-) -> pd.DataFrame:
-    """Rows of text, less repeats of the header and empty ones, whose numbers `blank` gets."""
-
-    def throughout(holds: Callable[[pa.Array, int], pa.Array]) -> list[int]:
-        rows = np.flatnonzero(holds(pa.array(frame[0].array), 0))
-        for j in range(1, frame.shape[1]):
-            if not len(rows):
-                break
-            rows = rows[np.asarray(holds(pa.array(frame[j].array).take(rows), j))]
-        return list(frame.index[rows].tolist())
-
-    unwanted = throughout(lambda cells, _: pc.equal(pc.utf8_ltrim(cells, SPACES), ""))
-    blank += unwanted
-    if repeat and len(repeat) == frame.shape[1]:
-        unwanted += throughout(lambda cells, j: pc.equal(cells, repeat[j]))
-    return frame.drop(unwanted) if unwanted else frame
+    def give_notes(self, expected: Expected) -> None:
+        name, empty, short = self._name, self._empty, self.short
+        if empty.total:
+            fate = "get no prediction" if expected.is_predicted else "are left out"
+            notes.warning(f"Empty rows of {name} {fate}: {empty.total:,}, from row {empty.first}.")
+        if self._is_text and short.total:
+            notes.warning(
+                f"Rows of {name} with too few cells are filled up with missing values: "
+                f"{short.total:,}, starting with row {short.first}."
+            )
+        for position in sorted(self._unnamed):
+            notes.warning(f"Column {position + 1} of {name} is set aside: it has no name.")

@@ -1,13 +1,9 @@
-"""Files as DataFrames. Text stays text, for the schema to read."""
+"""Reads a file as a DataFrame. Text stays text here, and is parsed later."""
 
-import csv
 import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
@@ -17,18 +13,23 @@ from python_calamine import CalamineError
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.limits import MIB, MOST_TABLE_BYTES, require_shape, require_unpacked_size
-from sian_plug.tables.files.delimited import delimited_rows
-from sian_plug.tables.files.layout import table_in
+from sian_plug.tables.files.delimited import TextFile
+from sian_plug.tables.files.layout import table_parts
 from sian_plug.tables.names import require_distinct
 from sian_plug.tables.reading import NOTHING, Expected, Origin, ReadOptions
-
-Parts = Iterator[tuple[pd.DataFrame, Origin]]
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
 OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".feather", ".zst", ".7z", ".tar")
 UNREADABLE = (
     *(OSError, ValueError, EOFError, KeyError, IndexError, TypeError, RuntimeError, ParseError),
-    *(csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException, CalamineError),
+    *(
+        OverflowError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        pa.ArrowException,
+        CalamineError,
+    ),
 )
 
 
@@ -41,41 +42,34 @@ def read_table(path: Path, reading: ReadOptions, expected: Expected = NOTHING) -
 def read_parts(
     path: Path, reading: ReadOptions, expected: Expected, rows: int | None
 ) -> Iterator[pd.DataFrame]:
-    """The same in parts of about so many `rows`. A workbook can only be read whole."""
-    with _failures_named(path):
-        for frame, origin in _parts(path, reading, expected, rows):
-            if path.suffix.lower() not in PARQUET:
-                frame = frame.loc[:, frame.columns != ""]
+    """The table in parts of about so many `rows`. A workbook is read whole."""
+    try:
+        for frame in _parts(path, reading, expected, rows):
             require_distinct(frame.columns)
-            frame.attrs = {"origin": origin}
             yield frame
+    except SianError:
+        raise
+    except UNREADABLE as error:
+        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise SianError(f"Can't read {path}: {reason}.") from None
 
 
-def _parts(path: Path, reading: ReadOptions, expected: Expected, size: int | None) -> Parts:
+def _parts(
+    path: Path, reading: ReadOptions, expected: Expected, size: int | None
+) -> Iterator[pd.DataFrame]:
     suffix = path.suffix.lower()
     if suffix in OTHER_FORMATS:
         raise SianError(f"Can't read {path}: save it as CSV, xlsx or Parquet.")
     if suffix in PARQUET:
-        yield from _parquet(path, size)
-    elif suffix in WORKBOOKS:
-        from sian_plug.tables.files.workbooks import workbook_rows
+        return _parquet(path, size)
+    if suffix in WORKBOOKS:
+        from sian_plug.tables.files.workbooks import Sheet
 
-        rows, from_1904 = workbook_rows(path, reading.sheet)
-        for frame, origin in table_in(rows, path, reading.header, expected, None, tuple):
-            yield frame, replace(origin, from_1904=from_1904)
-    else:
-        done = 0
-
-        def earlier() -> Iterator[pd.DataFrame]:
-            return (frame for frame, _ in islice(_parts(path, reading, expected, size), done))
-
-        with delimited_rows(path, reading) as lines:
-            for frame, origin in table_in(lines, path, reading.header, expected, size, earlier):
-                done += 1
-                yield frame, replace(origin, delimiter=lines.delimiter)
+        return table_parts(Sheet(path, reading.sheet), reading.header, expected, None)
+    return table_parts(TextFile(path, reading), reading.header, expected, size)
 
 
-def _parquet(path: Path, size: int | None) -> Parts:
+def _parquet(path: Path, size: int | None) -> Iterator[pd.DataFrame]:
     from pyarrow.parquet import ParquetFile
 
     with path.open("rb") as file:
@@ -91,15 +85,6 @@ def _parquet(path: Path, size: int | None) -> Parts:
         for table in parquet.iter_batches(size, None, names) if in_parts else [parquet.read(names)]:
             frame = table.to_pandas(ignore_metadata=True, types_mapper=pd.ArrowDtype)
             rows = range(rows.stop, rows.stop + len(frame))
-            yield frame.rename(columns=str.strip).set_axis(rows), Origin(str(path), rows=rows)
-
-
-@contextmanager
-def _failures_named(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except SianError:
-        raise
-    except UNREADABLE as error:
-        reason = getattr(error, "strerror", None) or str(error).rstrip(".")
-        raise SianError(f"Can't read {path}: {reason}.") from None
+            frame = frame.rename(columns=str.strip).set_axis(rows)
+            frame.attrs = {"origin": Origin(str(path), rows=rows)}
+            yield frame

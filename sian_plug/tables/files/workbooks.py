@@ -12,6 +12,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
@@ -22,18 +24,37 @@ from sian_plug.contract.limits import (
     require_shape,
     require_unpacked_size,
 )
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import Percentage
+from sian_plug.tables.reading import Origin
 
-EXACT = 2**53  # up to which a float holds every whole number
+EXACT = 2**53  # a float holds every whole number up to this
+BLOCK_CELLS = 1_000_000
 BUILT_IN_PERCENT = {"9", "10"}  # the identifiers of the number formats 0% and 0.00%
 LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # text in a number format, which scales nothing
 
 
-def workbook_rows(path: Path, wanted: str | None) -> tuple[Iterator[list[Any]], bool]:
-    """The rows of the named sheet, or of the first that is visible and not empty.
+class Sheet:
+    """The named sheet of a workbook, or else the first that is visible and not empty."""
 
-    With them comes whether the workbook counts its days from 1904.
-    """
+    def __init__(self, path: Path, name: str | None) -> None:
+        self._rows, from_1904 = _read(path, name)
+        self.origin = Origin(str(path), from_1904=from_1904)
+
+    def rows(self) -> Iterator[list[Any]]:
+        return map(_values, self._rows)
+
+    def blocks(self, width: int) -> Iterator[tuple[pd.DataFrame, Array]]:
+        size = BLOCK_CELLS // width + 1
+        for start in range(0, len(self._rows), size):
+            rows = [_values(row) for row in self._rows[start : start + size]]
+            cells = [(row + [""] * width)[:width] for row in rows]
+            numbers = range(start + 1, start + 1 + len(rows))
+            yield pd.DataFrame(cells, numbers, dtype=object), np.array([*map(len, rows)])
+
+
+def _read(path: Path, wanted: str | None) -> tuple[list[list[Any]], bool]:
+    """The rows of a sheet, and whether its workbook counts days from 1904."""
     with path.open("rb") as file, zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         require_unpacked_size(path, size, MOST_TABLE_BYTES)
@@ -57,7 +78,7 @@ def workbook_rows(path: Path, wanted: str | None) -> tuple[Iterator[list[Any]], 
                 if wanted is None and len(names) > 1:
                     notes.warning(f"The sheet {name!r} of {path} is read; --sheet picks another.")
                 break
-    return map(_values, rows), _is_set(index, "workbookPr", "date1904")
+    return rows, _is_set(index, "workbookPr", "date1904")
 
 
 def _is_set(index: ElementTree.Element, tag: str, flag: str) -> bool:

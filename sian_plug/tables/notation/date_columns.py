@@ -103,20 +103,20 @@ def orders_of(cells: pd.Series) -> list[str]:
     return list(whole(texts, _readings(texts, units_of(texts))))
 
 
-def date_traits(cells: pd.Series) -> tuple[pd.DataFrame, list[pd.Series]]:
-    """All that makes one new cell bear on how another is read: its sort, and its times."""
+def date_traits(cells: pd.Series) -> tuple[list[pd.Series], list[pd.Series]]:
+    """What lets one new cell affect how another is read: its traits, and its times."""
     if is_datetime64_any_dtype(cells) or cells.empty:
-        return pd.DataFrame(), []
+        return [], []
     texts = unmarked(cells.drop_duplicates())
     units = units_of(texts)
     times = list(_readings(texts, units, keep_all=True).values())
-    sorts = (
+    traits = [
         *(texts.isna(), units, texts.str.fullmatch(DOTTED_TIME), texts.str.contains(WITH_CLOCK)),
         pd.to_numeric(texts.str.replace(",", "."), errors="coerce").isna(),
         *(each.isna() for each in times),
         *(one == other for one, other in combinations(times, 2)),
-    )
-    return pd.DataFrame(dict(enumerate(sorts))), times
+    ]
+    return traits, times
 
 
 def _readings(texts: pd.Series, units: pd.Series, keep_all: bool = False) -> Readings:

@@ -9,16 +9,25 @@ import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
 
 from sian_plug.contract.rows import Array
-from sian_plug.tables.cells import PUNCTUATION, label_counts, labels, unmarked
+from sian_plug.tables.cells import (
+    PUNCTUATION,
+    TEXT,
+    as_arrow,
+    label,
+    label_counts,
+    labels,
+    matching,
+    unmarked,
+)
 from sian_plug.tables.notation.dates import DATE_LIKE, from_compact, from_serials
-from sian_plug.tables.notation.decimals import Decimals
-from sian_plug.tables.notation.numbers import Undressed, has_number_dtype
+from sian_plug.tables.notation.numbers import Numerals, has_number_dtype
 from sian_plug.tables.notation.partial_dates import DOTTED_MONTH, PARTIAL_LIKE
 from sian_plug.tables.notation.units import CURRENCY
 from sian_plug.tables.reading import Kind
 
 FEW_LEVELS = 20
 NEARLY_ALL = 0.9
+ANY_DATE = f"(?:{DATE_LIKE})|(?:{PARTIAL_LIKE})"
 CODE = r"[A-Za-z].*\d.*"  # E11, store 12
 ORDINAL = r"\d+(?:(?i:st|nd|rd|th)\b|\. [A-Z]).*"  # 1st, 1. Bezirk
 SAMPLE = 5000  # cells
@@ -33,12 +42,8 @@ TIME = {"t", "time", "year", "quarter", "month", "week", "day", "hour", "minute"
 LIKELY_YEARS = 1970, 2100  # a count of days since 1970 or 1960 would come out earlier
 
 
-def kind_of(cells: pd.Series, plain: Decimals | None = None) -> Kind:
-    """Number, date or category, by how the cells are written. `plain` saves finding it again.
-
-    Many different cells are numbers if most of them are, and reading them then refuses the rest.
-    A few are numbers only if all are, since 3+ beside 1 and 2 is a label. Dates are judged alike.
-    """
+def kind_of(cells: pd.Series) -> Kind:
+    """Whether a column holds numbers, dates or categories, judged by how its cells are written."""
     if is_datetime64_any_dtype(cells):
         return "date"
     if is_bool_dtype(cells) or isinstance(cells.dtype, pd.CategoricalDtype):
@@ -46,41 +51,64 @@ def kind_of(cells: pd.Series, plain: Decimals | None = None) -> Kind:
     if has_number_dtype(cells):
         return "number"
     step = len(cells) // SAMPLE + 1
-    if (plain := plain or Decimals.of(cells)) and _are_surely_numbers(plain, step):
-        return "number"
-    texts = unmarked(cells.iloc[::step]).dropna().drop_duplicates()
-    if len(texts) <= FEW_LEVELS:
-        texts = unmarked(cells).dropna().drop_duplicates()
+    texts, punctuation = _distinct(cells.iloc[::step])
+    if len(texts) <= FEW_LEVELS and step > 1:
+        texts, punctuation = _distinct(cells)
     if texts.empty:
         return "category"
-    are_many = len(texts) > FEW_LEVELS
-
-    def are(pattern: str, among: pd.Series = texts) -> Array:
-        return np.array(among.str.fullmatch(f"(?:{pattern})").fillna(False), bool)
-
-    def prevail(fits: Array, is_code: Array) -> bool:
-        """Beside many codes, the cells that fit are codes too, as 3101 is beside PC 17599."""
-        return bool(
-            fits.mean() > 0.5 and (~is_code).mean() >= NEARLY_ALL if are_many else all(fits)
-        )
-
-    is_date = are(DATE_LIKE) | are(PARTIAL_LIKE)
-    # One 45:30 among them shows that the likes of 12:10 are no times of day.
-    if prevail(is_date, ~is_date & are(r".*\d.*")) and not any(~is_date & are(r"\d+(?::\d\d)+")):
+    numerals = Numerals(texts)
+    if _are_dates(numerals):
         return "date"
-    numbers = Undressed.of(texts)
-    fits = numbers.is_number()
-    is_code = (are(CODE) & ~fits) | are(ORDINAL)
-    if are_many:
+    # A lone 0 beside * and ** is a label.
+    is_grade = len(texts) <= FEW_LEVELS and punctuation > len(texts)
+    return "number" if not is_grade and _are_numbers(numerals) else "category"
+
+
+def _distinct(cells: pd.Series) -> tuple[pd.Series, int]:
+    """The different texts that are no missing values, and how many others are only punctuation."""
+    every = pd.Series(as_arrow(cells).unique().drop_null(), dtype=TEXT)
+    texts = unmarked(every)
+    marks = {label(each) for each in every[texts.isna().to_numpy()]} - {None}
+    return texts.dropna().drop_duplicates(), sum(not each.strip(PUNCTUATION) for each in marks)
+
+
+def _prevail(fits: Array, is_code: Array) -> bool:
+    """Whether the texts that fit a kind make it the column's.
+
+    Of a few texts all must fit, since 3+ beside 1 and 2 is a label. Of many, most must, and reading
+    then refuses the rest. But beside many codes they are codes too, as 3101 is beside PC 17599.
+    """
+    if len(fits) <= FEW_LEVELS:
+        return bool(fits.all())
+    return bool(fits.mean() > 0.5 and (~is_code).mean() >= NEARLY_ALL)
+
+
+def _are_dates(numerals: Numerals) -> bool:
+    texts = numerals.texts
+    # Among plain numbers, only the likes of 10.2020 may be dates.
+    is_date = matching(texts, DOTTED_MONTH if numerals.are_plain else ANY_DATE)
+    if not is_date.any():
+        return False
+    # One 45:30 among them shows that the likes of 12:10 are no times of day.
+    is_duration = ~is_date & matching(texts, r"\d+(?::\d\d)+")
+    return _prevail(is_date, ~is_date & matching(texts, r".*\d.*")) and not is_duration.any()
+
+
+def _are_numbers(numerals: Numerals) -> bool:
+    if numerals.are_plain:
+        return True
+    texts, units = numerals.texts, numerals.units
+    fits = np.asarray(numerals.values("point").notna() | numerals.values("comma").notna())
+    is_code = (matching(texts, CODE) & ~fits) | matching(texts, ORDINAL)
+    if len(texts) > FEW_LEVELS:
         # Codes have no fractions, and one small word after a space is a unit or a flag.
-        is_whole = pd.Series(are(r"\d+ ?[A-Za-z].*") & ~are(r"\d+ [a-z]+"), texts.index)
-        endings = is_whole.groupby(numbers.units).all().loc[lambda each: each].index
-        is_code |= numbers.units.isin(endings).to_numpy(bool) & _are_no_units(endings)
-    else:  # 9 kg, 2- and (3) are labels, and so is a lone 0 beside * and **
-        marks = sum(not each.strip(PUNCTUATION) for each in label_counts(cells))
-        fits = fits & are(f"%?|{CURRENCY}", numbers.units) & ~are(r"[0-9]+-|\([0-9]+\)")
-        fits &= marks <= len(texts)
-    return "number" if prevail(fits, is_code) else "category"
+        is_whole = matching(texts, r"\d+ ?[A-Za-z].*") & ~matching(texts, r"\d+ [a-z]+")
+        is_ending = pd.Series(is_whole, texts.index).groupby(units).all()
+        if _are_no_units(endings := is_ending.index[is_ending]):
+            is_code |= units.isin(endings).to_numpy(bool)
+    else:  # among a few, 9 kg, 2- and (3) are labels
+        fits = fits & matching(units, f"%?|{CURRENCY}") & ~matching(texts, r"[0-9]+-|\([0-9]+\)")
+    return _prevail(fits, is_code)
 
 
 def _are_no_units(endings: Collection[str]) -> bool:
@@ -89,18 +117,6 @@ def _are_no_units(endings: Collection[str]) -> bool:
     letters = "".join(sorted({each.lower() for each in endings if len(each) == 1}))
     runs = "ab", *(ascii_lowercase[start : start + 3] for start in range(24))
     return len(endings) > FEW_LEVELS or len(names) > 1 or any(run in letters for run in runs)
-
-
-def _are_surely_numbers(plain: Decimals, step: int) -> bool:
-    """Whether there are any, and none that `kind_of` looks at may be a month, as 10.2020 may."""
-    values = plain.values
-    if np.count_nonzero(~np.isnan(pd.unique(values[::step]))) <= FEW_LEVELS:
-        step = 1
-    if np.isnan(values[::step]).all():
-        return False
-    suspects = np.zeros(len(values), bool)
-    suspects[::step] = plain.has_point and (values[::step] > 1) & (values[::step] < 13)
-    return not (suspects.any() and plain.has(DOTTED_MONTH, suspects))
 
 
 def is_serial_date(numbers: pd.Series) -> bool:

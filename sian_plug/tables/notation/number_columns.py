@@ -8,17 +8,14 @@ import pandas as pd
 
 from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.limits import REACH
-from sian_plug.tables.cells import TEXT, Percentage, refusal, shown, unmarked
-from sian_plug.tables.notation.decimals import Decimals
-from sian_plug.tables.notation.numbers import MARKS, Undressed, floats, has_number_dtype
+from sian_plug.tables.cells import TEXT, Percentage, matching, refusal, shown
+from sian_plug.tables.notation.numbers import MARKS, Numerals, are_percent, floats, has_number_dtype
 from sian_plug.tables.notation.spelling import (
     UNKNOWN,
-    Readings,
     Spelling,
     advice_for_strays,
     kind_option,
     settled,
-    whole,
 )
 from sian_plug.tables.notation.units import (
     FLAG,
@@ -39,12 +36,12 @@ def read_numbers(
     origin: Origin,
     learnt: Spelling | None,
     hints: Iterable[str],
-    plain: Decimals | None = None,
     is_trusted: bool = False,
 ) -> tuple[pd.Series, Spelling]:
-    """The cells as floats. `learnt` is the column's spelling in training, if these are new rows.
+    """The cells as floats, and how they were written.
 
-    `plain` saves finding it again. A column `is_trusted` if the user says that it holds numbers.
+    `learnt` is the column's spelling in training, if these are new rows. A column `is_trusted` if
+    the user says that it holds numbers.
     """
     spelling, notation, marks = learnt or UNKNOWN, "", ""
     if has_number_dtype(cells):
@@ -52,24 +49,21 @@ def read_numbers(
         if scales(spelling.unit):
             units = pd.Series(None, cells.index, TEXT)
             values = _in_trained_unit(cells, values, units, spelling, reading.percent)
-    elif plain := _beyond_doubt(plain or Decimals.of(cells), reading, spelling):
-        values, marks = pd.Series(plain.values, cells.index), "." * plain.has_point
-        notation = reading.decimal or "point" * plain.has_point
     else:
-        texts, natives = _apart(cells)
-        numbers = Undressed.of(texts)
-        marks, readings, units = _marks(numbers.digits), _readings(numbers), numbers.units
-        trained = _trained_notation(texts, numbers, readings, spelling)
-        hints = _decimal_hints(hints, marks, units, origin, spelling)
-        values, notation = settled(texts, "number", readings, reading.decimal, trained, hints)
-        values = values.fillna(natives)
-        if cells.dtype == object:
-            units = units.mask([isinstance(cell, Percentage) for cell in cells], "%")
-        units = units.mask((units == "").fillna(False) & (values == 0))  # zero needs no unit
-        if learnt:
-            values = _in_trained_unit(cells, values, units, learnt, reading.percent)
-        else:
-            values, spelling = _in_one_unit(cells, values, units, is_trusted)
+        numerals, natives = _texts_and_numbers(cells)
+        marks = numerals.marks
+        hints = _decimal_hints(hints, numerals, origin, spelling)
+        values, notation = _in_one_notation(numerals, reading.decimal, spelling, hints)
+        values = values if natives is None else values.fillna(natives)
+        if numerals.have_units or natives is not None or scales(spelling.unit):
+            units = numerals.units
+            if cells.dtype == object:
+                units = units.mask([isinstance(cell, Percentage) for cell in cells], "%")
+            units = units.mask((units == "").fillna(False) & (values == 0))  # zero needs no unit
+            if learnt:
+                values = _in_trained_unit(cells, values, units, learnt, reading.percent)
+            else:
+                values, spelling = _in_one_unit(cells, values, units, is_trusted)
     values = values.rename(cells.name)
     largest = np.nanmax(np.abs(floats(values)), initial=0)  # `floats` refuses what is infinite
     return values, replace(spelling, notation=notation, marks=marks, largest=float(largest))
@@ -77,71 +71,59 @@ def read_numbers(
 
 def notations_of(cells: pd.Series) -> list[str]:
     """The decimal marks under which every cell can be read."""
-    if plain := _beyond_doubt(Decimals.of(cells), ReadOptions(), UNKNOWN):
-        return ["point"] if plain.has_point else list(MARKS)
-    texts = _apart(cells)[0]
-    return list(whole(texts, _readings(Undressed.of(texts))))
+    return _texts_and_numbers(cells)[0].notations()
 
 
-def number_traits(cells: pd.Series) -> tuple[pd.DataFrame, list[pd.Series]]:
-    """All that makes one new cell bear on how another is read: its sort, and some sizes."""
-    if has_number_dtype(cells) or cells.empty:
-        return pd.DataFrame(), []
-    if plain := _beyond_doubt(Decimals.of(cells), ReadOptions(), UNKNOWN):
-        # Beside the first number and the one that shows the notation, the others add nothing.
-        telling = [*np.flatnonzero(~np.isnan(plain.values))[:1], plain.proof_of_point() or 0]
-        return pd.DataFrame({"cell": cells.iloc[telling]}), []
-    numbers = Undressed.of(texts := _apart(cells)[0].drop_duplicates())
-    point, comma = _readings(numbers).values()
-    marks = (numbers.digits.str.contains(mark, regex=False) for mark in ".,")
-    sorts = texts.isna(), point.isna(), comma.isna(), point == comma, point == 0, numbers.units
-    is_percent = numbers.is_percent()
-    return pd.DataFrame(dict(enumerate((*sorts, *marks)))), [point[is_percent], comma[is_percent]]
+def number_traits(cells: pd.Series) -> tuple[list[pd.Series], list[pd.Series]]:
+    """What lets one new cell affect how another is read: its traits, and any percentages."""
+    if has_number_dtype(cells):
+        return [], []
+    numerals = _texts_and_numbers(cells)[0]
+    point, comma = map(numerals.values, MARKS)
+    traits = [numerals.texts.isna(), point.isna(), comma.isna(), point == comma, point == 0]
+    traits += [numerals.digits.str.contains(mark, regex=False) for mark in numerals.marks]
+    if not numerals.have_units:
+        return traits, []
+    is_percent = are_percent(numerals.units)
+    return [*traits, numerals.units], [point[is_percent], comma[is_percent]]
 
 
-def _beyond_doubt(
-    plain: Decimals | None, reading: ReadOptions, learnt: Spelling
-) -> Decimals | None:
-    """Plain numbers, unless a rule about notations or units could change or refuse them."""
-    if not plain or scales(learnt.unit):
-        return None
-    may_be_comma = "comma" in (reading.decimal, learnt.notation)
-    return None if plain.has_point and (may_be_comma or plain.proof_of_point() is None) else plain
+def _in_one_notation(
+    numerals: Numerals, given: str | None, learnt: Spelling, hints: Iterable[str]
+) -> tuple[pd.Series, str]:
+    fitting = numerals.notations()
+    trained = learnt.notation if _training_decides(numerals, fitting, learnt) else ""
+    # A notation that doesn't fit is read only to word the error.
+    is_fine = bool(fitting) and (given or trained) in ("", *fitting)
+    readings = {each: numerals.values(each) for each in (fitting if is_fine else MARKS)}
+    return settled(numerals.texts, "number", readings, given, trained, hints)
 
 
-def _readings(numbers: Undressed) -> Readings:
-    return {notation: numbers.values(notation) for notation in MARKS}
+def _training_decides(numerals: Numerals, fitting: list[str], learnt: Spelling) -> bool:
+    """Whether new cells must be read in the notation of training.
 
-
-def _marks(digits: pd.Series) -> str:
-    return "".join(mark for mark in ".," if digits.str.contains(mark, regex=False).any())
-
-
-def _trained_notation(
-    texts: pd.Series, numbers: Undressed, readings: Readings, learnt: Spelling
-) -> str:
-    """The notation of training where it has a say: where a cell has only marks that it used.
-
-    A cell such as 2.5 shows its own notation, and is read so unless that changes such a cell.
+    A cell such as 2.5 shows its own notation. The column may be read in that one, unless this
+    changes the value of a cell that has only marks which training used.
     """
-    if not learnt.notation:
-        return ""
+    if not learnt.notation or not fitting:
+        return bool(learnt.notation)
+    others = [numerals.values(each) for each in fitting if each != learnt.notation]
+    if not others:
+        return False
+    trained = numerals.values(learnt.notation)
     unseen = "".join(mark for mark in ".," if learnt.marks and mark not in learnt.marks)
-    trained = readings[learnt.notation]
-    if unseen:
-        trained = trained.mask(numbers.digits.str.contains(unseen, regex=False).fillna(False))
-    known = trained.notna()
-    agreeing = [each[known].equals(trained[known]) for each in whole(texts, readings).values()]
-    return "" if agreeing and all(agreeing) else learnt.notation
+    if unseen and unseen in numerals.marks:
+        trained = trained.mask(matching(numerals.digits, f".*[{unseen}].*"))
+    return any((trained.notna() & (each != trained)).any() for each in others)
 
 
 def _decimal_hints(
-    hints: Iterable[str], marks: str, units: pd.Series, origin: Origin, learnt: Spelling
+    hints: Iterable[str], numerals: Numerals, origin: Origin, learnt: Spelling
 ) -> Iterator[str]:
     yield from hints
-    # 1.234 is a plain number, except where decimal commas are at home.
-    at_home = origin.delimiter == ";" or learnt.notation == "comma" or (units == "€").any()
-    if marks == "." and not at_home:
+    # 1.234 is a plain number, except where decimal commas are usual.
+    are_commas_usual = origin.delimiter == ";" or learnt.notation == "comma"
+    if numerals.marks == "." and not are_commas_usual and not (numerals.units == "€").any():
         yield "point"
 
 
@@ -186,7 +168,7 @@ def _in_trained_unit(
     A unit such as kg may be left off or added. One that scales, such as % or k, may not.
     """
     is_bare = (units == "").to_numpy(bool, na_value=False)
-    is_percent = units.str.contains("%", regex=False).to_numpy(bool, na_value=False)
+    is_percent = are_percent(units)
     is_native = (units.isna() & values.notna()).to_numpy()
     if percent and "%" in learnt.unit:
         values = values.mask(is_bare | is_native, values / (100 if percent == "points" else 1))
@@ -228,14 +210,14 @@ def _named(unit: str) -> str:
     return f"the unit {unit!r}" if unit else "no unit"
 
 
-def _apart(cells: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """The texts, and the cells that are numbers already, on which no notation has a bearing."""
+def _texts_and_numbers(cells: pd.Series) -> tuple[Numerals, pd.Series | None]:
+    """The texts, and any cells that are numbers already and so need no notation."""
     if isinstance(cells.dtype, pd.StringDtype):
-        return unmarked(cells), pd.Series(np.nan, cells.index)
+        return Numerals(cells), None
     cells = cells.astype(object)
     is_native = cells.map(lambda cell: not isinstance(cell, str) and hasattr(cell, "__float__"))
     is_native = is_native.astype(bool)
     try:
-        return unmarked(cells.mask(is_native)), cells.where(is_native).astype(float)
+        return Numerals(cells.mask(is_native)), cells.where(is_native).astype(float)
     except (TypeError, ValueError, OverflowError) as error:
         raise SianError(f"Column {cells.name!r} can't be read as numbers: {error}.") from None
