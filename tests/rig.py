@@ -2,7 +2,7 @@
 
 `compare` runs it in this process, which saves the seconds that a new one spends on imports. Each
 stage still gets a process of its own. `start`, `run` and `compare_afresh` start a new process as
-users do, for tests of signals, the environment, the standard streams, and edited code.
+users do, for tests of signals, the environment and the standard streams.
 """
 
 import json
@@ -41,7 +41,7 @@ class Rig:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", module, *shlex.split(arguments)],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(self.site), "COLUMNS": "80"} | variables,
+            env=with_site(self.site) | {"COLUMNS": "80"} | variables,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -73,7 +73,8 @@ class Rig:
             finally:
                 # No other test may find these plugins.
                 installed.cache_clear()
-                sys.modules.pop("rig_plugins", None)
+                for path in self.site.glob("*.py"):
+                    sys.modules.pop(path.stem, None)
         self.stdout, self.stderr = result.stdout, result.stderr
         return json.loads(self.stdout)
 
@@ -94,6 +95,12 @@ class Rig:
         return [int(pid) for (pid,) in self.log("waiting")]
 
 
+def with_site(site):
+    """The environment, with `site` in front of any other folders on Python's path."""
+    folders = filter(None, [str(site), os.environ.get("PYTHONPATH")])
+    return os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
+
+
 def until(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():
@@ -112,12 +119,13 @@ def all_ended(pids):
 
 
 def stored_form(cells, folds=1, repeats=1, sweeps=None):
-    """Results of version 4 with these cells, in which the detector `truth` doesn't contend."""
+    """Results of version 3 with these cells, in which the detector `truth` doesn't contend."""
     shape = {"task": "regression", "target": "y", "rows": {"train": 400, "test": 100}, "truth": []}
     shape |= {"sha256": "", "test_sha256": None, "fixed_test": False, "repeats": repeats}
+    cells = [{"recovery": None} | cell for cell in cells]
     tables = {(cell["dataset"], str(cell["sweep"])): cell for cell in cells}.values()
     return {
-        **{"version": 4, "cells": cells, "folds": folds, "sweeps": sweeps or {}},
+        **{"version": 3, "cells": cells, "folds": folds, "sweeps": sweeps or {}},
         "datasets": [{"name": each["dataset"], "sweep": each["sweep"], **shape} for each in tables],
         "summary": [{"detector": "truth", "contends": False}],
     }

@@ -1,9 +1,9 @@
-"""The last stage of a cell: its fit, if any, and scores. No other stage is handed the test rows."""
+"""The last stage of a cell: its fit, if any, and its scores. No other stage gets the test rows."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypedDict
+from typing import Any
 
 from sian_plug.comparison.scoring import scores_of
 from sian_plug.contract.black_boxes import Baseline
@@ -17,22 +17,14 @@ from sian_plug.fitting.method import Method
 from sian_plug.fitting.pipeline import model_stage, search_stage
 from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.preparation.true_terms import TrueTerms
-from sian_plug.fitting.records import Candidate, TermRecord, candidate_records, term_records
+from sian_plug.fitting.records import candidate_records, term_records
 from sian_plug.fitting.stage import Stage
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.plugging.guards import link_of
 
 BAND_LEVEL = 0.95
 
-
-class Found(TypedDict, total=False):
-    """The fields of a `Cell` that its last stage gives."""
-
-    probed: str | None
-    calls: int
-    scores: dict[str, float | None]
-    terms: list[TermRecord]
-    candidates: list[Candidate]
+CellFields = dict[str, Any]  # those of a `Cell` that its last stage gives
 
 
 def cell_stage(
@@ -41,59 +33,19 @@ def cell_stage(
     inputs: dict[str, Any] = {"test": fold.test, "scorers": scorers}
     if isinstance(work, Baseline):
         inputs["baseline"] = work
-        return Stage(f"baseline {work.name}", _baseline, fold.training, fold.job, inputs)
+        return Stage(f"baseline {work.name}", _fit_baseline, fold.training, fold.job, inputs)
     method = replace(work, job=fold.job)
     if not has_fit:
         search = search_stage(fold.training, method)
         label = f"scores of {method.detector.name}"
-        return Stage(label, _search, fold.training, fold.job, inputs, (search,))
+        return Stage(label, _score, fold.training, fold.job, inputs, (search,))
     # The pipeline's last stage, extended so that the model never has to leave its process.
     stage = model_stage(fold.training, method)
-    return replace(
-        stage, function=_additive, inputs={**stage.inputs, **inputs, "build": stage.function}
-    )
+    inputs |= {**stage.inputs, "build": stage.function}
+    return replace(stage, function=_fit_model, inputs=inputs)
 
 
-def truth_of(training: TrainingSet) -> KnownTruth | None:
-    is_known = training.truth or training.signal
-    return KnownTruth(training.truth, TrueTerms(training)) if is_known else None
-
-
-def findings_of(training: TrainingSet, test: Rows, detection: Detection | None = None) -> Findings:
-    plain = Findings(
-        training.schema.features, training.target.objective, training.split.train, test
-    )
-    if detection is None:
-        return plain
-    return replace(plain, ranking=detection.levels, K=detection.K, declined=detection.declined)
-
-
-def with_model(findings: Findings, built: Built, nominal_fdr: float | None) -> Findings:
-    model = built.model
-    return replace(
-        findings,
-        terms=model.purification.terms,
-        link=model.link,
-        component=model.component,
-        bands={term: partial(model.band, term, level=BAND_LEVEL) for term in model.bands},
-        nominal_fdr=nominal_fdr,
-    )
-
-
-def _search(
-    training: TrainingSet,
-    job: Job,
-    timer: StageTimer,
-    detection: Detection,
-    *,
-    test: Rows,
-    scorers: Sequence[Scorer],
-) -> Found:
-    found = _scored(findings_of(training, test, detection), training, scorers, timer)
-    return found | _searched(detection, training)
-
-
-def _additive(
+def _fit_model(
     training: TrainingSet,
     job: Job,
     timer: StageTimer,
@@ -103,51 +55,59 @@ def _additive(
     test: Rows,
     scorers: Sequence[Scorer],
     **inputs: Any,
-) -> Found:
-    built, nominal = (
-        build(training, job, timer, detection, **inputs),
-        inputs["selector"].nominal_fdr,
-    )
-    findings = with_model(findings_of(training, test, detection), built, nominal)
-    found = _scored(findings, training, scorers, timer) | _searched(detection, training)
-    return found | {"terms": term_records(built.model)}
+) -> CellFields:
+    model = build(training, job, timer, detection, **inputs).model
+    found: dict[str, Any] = {
+        "link": _timed(model.link, timer),
+        "terms": model.purification.terms,
+        "component": model.component,
+        "bands": {term: partial(model.band, term, level=BAND_LEVEL) for term in model.bands},
+        "nominal_fdr": inputs["selector"].nominal_fdr,
+    }
+    fields = _score(training, job, timer, detection, test=test, scorers=scorers, **found)
+    return fields | {"terms": term_records(model)}
 
 
-def _baseline(
-    training: TrainingSet,
-    job: Job,
-    timer: StageTimer,
-    *,
-    baseline: Baseline,
-    test: Rows,
-    scorers: Sequence[Scorer],
-) -> Found:
+def _fit_baseline(
+    training: TrainingSet, job: Job, timer: StageTimer, *, baseline: Baseline, **inputs: Any
+) -> CellFields:
     problem = training.problem
     with timer.stage("fit", job) as own_job:
         black_box = baseline.fit(problem, own_job.named(baseline.name))
     link = partial(link_of, black_box, objective=problem.objective, kind=baseline.kind)
-    return _scored(replace(findings_of(training, test), link=link), training, scorers, timer)
+    return _score(training, job, timer, None, link=_timed(link, timer), **inputs)
 
 
-def _searched(detection: Detection, training: TrainingSet) -> Found:
-    candidates = candidate_records(detection, training.schema.names)
-    return {
-        "probed": detection.reference or None,
-        "calls": detection.calls,
-        "candidates": candidates,
-    }
+def _score(
+    training: TrainingSet,
+    job: Job,
+    timer: StageTimer,
+    detection: Detection | None,
+    *,
+    test: Rows,
+    scorers: Sequence[Scorer],
+    **found: Any,
+) -> CellFields:
+    """Score any search, and whatever fields of `Findings` a fit has `found`."""
+    problem, fields = training.problem, CellFields()
+    if detection:
+        found |= {"ranking": detection.levels, "K": detection.K, "declined": detection.declined}
+        fields = {
+            "probed": detection.reference or None,
+            "calls": detection.calls,
+            "candidates": candidate_records(detection, training.schema.names),
+        }
+    findings = Findings(problem.features, problem.objective, problem.train, test, **found)
+    is_known = training.truth or training.signal
+    truth = KnownTruth(training.truth, TrueTerms(training)) if is_known else None
+    return fields | {"scores": scores_of(scorers, findings, truth)}
 
 
-def _scored(
-    findings: Findings, training: TrainingSet, scorers: Sequence[Scorer], timer: StageTimer
-) -> Found:
+def _timed(link: Callable[[Array], Array], timer: StageTimer) -> Callable[[Array], Array]:
     """A method's time includes its predictions, and not the scorers' own work."""
-    link = findings.link
 
     def timed(X: Array) -> Array:
-        assert link
         with timer.stage("test"):
             return link(X)
 
-    findings = replace(findings, link=timed) if link else findings
-    return {"scores": scores_of(scorers, findings, truth_of(training))}
+    return timed

@@ -35,6 +35,22 @@ def p_value(excess: Array, test_to_train: float, step: float = 0) -> Array:
     return np.nan_to_num(stats.t.sf(t, count - 1), nan=1)
 
 
+def signed_rank_p_value(excess: Array) -> float:
+    """The exact one-sided p-value of Wilcoxon's signed-rank test. Differences of zero are dropped.
+
+    Where there are ties, SciPy's takes a second for a dozen differences, and approximates for more.
+    """
+    excess = excess[excess != 0]
+    sizes = np.sort(abs(excess))
+    # Twice the midranks, which makes them whole numbers.
+    ranks = sizes.searchsorted(abs(excess)) + sizes.searchsorted(abs(excess), "right") + 1
+    chances = np.zeros(ranks.sum() + 1)  # of each sum of the positive ranks, under random signs
+    chances[0] = 0.5 ** len(ranks)
+    for rank in ranks:
+        chances[rank:] += chances[:-rank]
+    return float(chances[ranks[excess > 0].sum() :].sum())
+
+
 def holm(raw: Array) -> Array:
     order, corrected = np.argsort(raw), np.empty(len(raw))
     corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))

@@ -1,9 +1,9 @@
 """Short names for the methods and the tables of a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from sian_plug.comparison.records import PARTS, Entry
+from sian_plug.comparison.records import PARTS, Entry, Record
 
 NO_BACKEND = "none"  # asks for the search alone
 FIT = ("selector", "backend")  # the parts that a search doesn't depend on
@@ -12,27 +12,27 @@ FIT = ("selector", "backend")  # the parts that a search doesn't depend on
 class Labels:
     """Names a cell or a row by whatever varies in its comparison.
 
-    `sweeps` holds the kind of plugin that each swept option belongs to. A label can be made
-    `without` some parts of a method, or some swept options.
+    A label can be made `without` some parts of a method, or some swept options.
     """
 
-    def __init__(self, entries: Sequence[Entry], sweeps: Mapping[str, str]) -> None:
-        self._sweeps = sweeps
-        self.in_use = {part: {getattr(each, part) for each in entries} - {None} for part in PARTS}
+    def __init__(self, record: Record) -> None:
+        self._sweeps = record.sweeps
+        self.in_use = {part: {getattr(c, part) for c in record.cells} - {None} for part in PARTS}
 
     def method(self, entry: Entry, *without: str) -> str:
         def shown(part: str, form: str) -> str:
-            name, is_telling = getattr(entry, part), part == "backend" or len(self.in_use[part]) > 1
-            return form.format(name) * bool(is_telling and name and part not in without)
+            name, varies = getattr(entry, part), part == "backend" or len(self.in_use[part]) > 1
+            return form.format(name) if varies and name and part not in without else ""
 
         swept = self._swept(entry, ("dataset", *without))
         if entry.baseline:
             return entry.baseline + swept
-        is_plain = entry.backend == NO_BACKEND and entry.detector not in self.in_use["baseline"]
+        if entry.backend == NO_BACKEND and entry.detector not in self.in_use["baseline"]:
+            without += ("backend",)
         return (
             str(entry.detector)
             + shown("reference", " on {}")
-            + shown("backend", " + {}") * (not is_plain)
+            + shown("backend", " + {}")
             + shown("selector", ", {}")
             + shown("heredity", ", {}")
             + shown("K", ", K={}")
@@ -65,4 +65,4 @@ def as_text(value: Any) -> str:
         return str(value["name"])
     if isinstance(value, list) and any(isinstance(each, dict) for each in value):
         return "+".join(map(as_text, value))
-    return str(value).removesuffix(".0" * isinstance(value, float))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -6,25 +6,25 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sian_plug.comparison.methods import Sweeps
 from sian_plug.comparison.records import Contents, DrawRecord, Swept
 from sian_plug.comparison.running.fingerprints import digest
 from sian_plug.comparison.running.outcomes import Outcome
 from sian_plug.comparison.running.workers import Workers, collect
-from sian_plug.comparison.sweeps import Point
 from sian_plug.contract.datasets import Dataset, Table
 from sian_plug.contract.errors import SianError, notes, option, without_notes
 from sian_plug.contract.plugin import Plugin
-from sian_plug.contract.problem import Job, Problem
+from sian_plug.contract.problem import Job
 from sian_plug.fitting.folds import Fold, folds_of
 from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.fitting.preparation.training_set import Accepts
 from sian_plug.plugging.guards import table_of
-from sian_plug.plugging.options import options_of
+from sian_plug.plugging.maker import PluginMaker
+from sian_plug.plugging.options import configure, options_of
 
 FINGERPRINT = 16  # hexadecimal digits
 
@@ -40,9 +40,9 @@ class Source:
 
     def draws(self, repeats: int) -> list[Dataset]:
         """The dataset for each repeat. Only one with a `seed` can be drawn afresh."""
-        dataset: Any = self.dataset
-        if dataset and isinstance(options_of(dataset).get("seed"), int):
-            return [replace(dataset, seed=dataset.seed + repeat) for repeat in range(repeats)]
+        dataset = self.dataset
+        if dataset and isinstance(seed := options_of(dataset).get("seed"), int):
+            return [configure(dataset, {"seed": seed + repeat}) for repeat in range(repeats)]
         if repeats > 1:
             notes.warning(
                 f"{self.name} is not a generated table, so {option('repeats')} leaves it alone."
@@ -52,22 +52,26 @@ class Source:
 
 @dataclass(frozen=True)
 class Draw:
+    """One draw of a table, cut into folds."""
+
     record: DrawRecord
     contents: Contents | None = None
     folds: list[Fold] = field(default_factory=list)
-    trouble: Outcome | None = None  # why it has no folds
+    failure: Outcome | None = None  # why it has no folds
 
 
-def sources(named: Sequence[tuple[str, DataOptions]], point: Point) -> Iterator[Source]:
+def sources(
+    named: Sequence[tuple[str, DataOptions]], point: PluginMaker, sweeps: Sweeps
+) -> Iterator[Source]:
     """Yield the tables at one point of the sweeps."""
-    datasets = [options.dataset(point.plugins) for _, options in named]
+    datasets = [options.dataset(point) for _, options in named]
     # If any table is the user's own, options such as --target apply only to those.
     has_own = not all(datasets)
     for (name, options), dataset in zip(named, datasets, strict=True):
         own = DataOptions(options.data) if has_own and dataset else options
-        own = own.configured(point.plugins)
+        own = own.configured(point)
         plugins = [each for each in (dataset, own.objective) if isinstance(each, Plugin)]
-        yield Source(name, own, dataset, point.swept(plugins))
+        yield Source(name, own, dataset, sweeps.values_in(plugins, point))
 
 
 def load(
@@ -77,11 +81,11 @@ def load(
     job: Job,
     accepts: Accepts,
     workers: Workers,
-    is_frozen: bool,
+    is_suite: bool,
 ) -> list[list[Draw]]:
     """Each table's draws. Files go first, so that a mistake in one shows before any download.
 
-    Nothing can be done about the rows of a suite, which `is_frozen`, so they get no notes.
+    The tables of a suite get no notes, since the user can do nothing about them.
     """
     draws = [
         [] if each.dataset else [folded(each.options, each.options.read(), folds, job, accepts)]
@@ -98,24 +102,27 @@ def load(
         outcome.repeat_notes()
         if outcome.is_mistake:
             raise SianError(outcome.reason)
-        table = outcome.result
+        if outcome.status != "ok":
+            own.append(Draw(DrawRecord(None, []), failure=outcome))
+            continue
         fresh = replace(job, seed=job.seed + len(own))  # each draw has its own splits and fits
-        if first := next((draw.folds[0].training.target for draw in own if draw.folds), None):
-            options = replace(options, objective=first.loss) if first.is_auto else options
-        with without_notes() if is_frozen else nullcontext():
-            draw = folded(options, table, folds, fresh, accepts) if table else None
-        own.append(draw or Draw(DrawRecord(None, []), trouble=outcome))
+        with without_notes() if is_suite else nullcontext():
+            own.append(folded(options, outcome.result, folds, fresh, accepts))
     return draws
 
 
+def shares_loss(draws: Sequence[Draw]) -> bool:
+    """Whether all folds have one objective, which is defined on all of their test rows."""
+    folds = [(fold.training.target.objective, fold.test) for draw in draws for fold in draw.folds]
+    return all(own == folds[0][0] and own.domain(test.y)[0].all() for own, test in folds)
+
+
 def folded(options: DataOptions, table: Table, count: int, job: Job, accepts: Accepts) -> Draw:
-    parsed = options.parse(table)
-    parts = [rows.y for rows in (parsed.rows, parsed.test) if rows is not None]
-
-    def serves(problem: Problem) -> bool:  # methods are ranked by their loss on every test row
-        return accepts(problem) and all(problem.objective.domain(y)[0].all() for y in parts)
-
-    folds = folds_of(parsed, count, job, serves)
+    parsed, folds = options.parse(table), list[Fold]()
+    # Each fold is prepared alone, so that it chooses any open objective without its test rows.
+    for index, (train, test) in enumerate(parsed.splits(count, job.seed)):
+        own_job = job.named("fold", str(index)) if index else job
+        folds += folds_of(replace(parsed, rows=train, test=test), 1, own_job, accepts)
     is_file = isinstance(options.data, str) and Path(options.data).is_file()
     truth, training = list(map(list, parsed.truth)), folds[0].training
     contents = Contents(

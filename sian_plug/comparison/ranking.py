@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy import stats
 
-from sian_plug.comparison.inference import LEVEL, against_best
+from sian_plug.comparison.inference import LEVEL, against_best, signed_rank_p_value
 from sian_plug.comparison.labels import Labels
 from sian_plug.comparison.records import Across, Rank, Record, Row, TableEntry, grouped
 from sian_plug.contract.rows import Array
@@ -25,6 +25,10 @@ def merit(measure: Measure, mean: float) -> float:
     return -value if measure.better == "lower" else value
 
 
+def chosen_measure(record: Record) -> Measure | None:
+    return record.measure(record.ranked_by) if record.ranked_by else None
+
+
 def search_measure(record: Record) -> Measure:
     """The score by which searches are judged."""
     is_chosen = record.ranked_by and record.ranked_by.startswith("recovery.")
@@ -34,19 +38,19 @@ def search_measure(record: Record) -> Measure:
 def error_measure(record: Record, rows: Sequence[Row]) -> Measure | None:
     """The test metric by which the rows of one table are judged."""
     scored = [row for row in rows if row.is_scored_by("metrics")]
-    measures = (record.measure(f"metrics.{name}") for name in ERRORS)
-    return next((m for m in measures if scored and all(row.has(m) for row in scored)), None)
+    names = (f"metrics.{name}" for name in ERRORS)
+    shared = (name for name in names if scored and all(row.scores.get(name) for row in scored))
+    return next(map(record.measure, shared), None)
 
 
-def decisive(record: Record, table: TableEntry, labels: Labels) -> Measure | None:
+def _ranking_measure(record: Record, table: TableEntry, labels: Labels) -> Measure | None:
     """The measure that ranks a table: the chosen one, if there is one.
 
     Otherwise it is recovery where the truth is known, unless all methods share a search, and else
     the error.
     """
     rows = record.rows_of(table.table)
-    if record.ranked_by:
-        chosen = record.measure(record.ranked_by)
+    if chosen := chosen_measure(record):
         return chosen if not table.shown_by and any(row.has(chosen) for row in rows) else None
     recovery, error = search_measure(record), error_measure(record, rows)
     searches = {labels.search(row) for row in rows if row.contends and row.has(recovery)}
@@ -59,7 +63,7 @@ def ranking(record: Record, labels: Labels) -> tuple[list[Rank], Across]:
     Ranks are comparable only among methods with a score on every table, so others are left out.
     """
     tables = {each.table: each for each in record.datasets}
-    measures = {name: m for name, each in tables.items() if (m := decisive(record, each, labels))}
+    measures = {n: m for n, each in tables.items() if (m := _ranking_measure(record, each, labels))}
     contenders = grouped((row for row in record.summary if row.contends), lambda row: row.method)
     scores = {
         method: {
@@ -69,17 +73,17 @@ def ranking(record: Record, labels: Labels) -> tuple[list[Rank], Across]:
         }
         for method, rows in contenders.items()
     }
-    whole = [method for method, own in scores.items() if own and len(own) == len(measures)]
-    # Copies of one search would pass for more evidence than there is.
-    copies = grouped(whole, lambda m: (contenders[m][0].detector or m, *scores[m].values()))
+    complete = [method for method, own in scores.items() if own and len(own) == len(measures)]
+    # Variants of one search with equal scores would pass for more evidence than there is.
+    copies = grouped(complete, lambda m: (contenders[m][0].detector or m, *scores[m].values()))
     ranked = [first for first, *_ in copies.values()]
     # The variants of a swept table are much alike, so together they are one unit of the tests.
     sources = np.array([tables[table].name for table in measures])
     across = Across(
         measures={table: measure.name for table, measure in measures.items()},
         units=len(set(sources)),
-        left_out=[method for method in contenders if method not in whole],
-        copies=[method for method in whole if method not in ranked],
+        left_out=[method for method in contenders if method not in complete],
+        copies=[method for method in complete if method not in ranked],
     )
     if not ranked:
         return [], across
@@ -121,10 +125,5 @@ def wilcoxon(merits: Array, best: int) -> list[float | None]:
     methods, tables = merits.shape
     if methods < 2 or tables < tables_needed(methods):
         return [None] * methods
-
-    def test(excess: Array) -> Array:
-        above = partial(stats.wilcoxon, alternative="greater")
-        return np.array([above(each).pvalue if each.any() else 1.0 for each in excess])
-
-    p_values = against_best(-merits, best, test)
+    p_values = against_best(-merits, best, partial(np.apply_along_axis, signed_rank_p_value, 1))
     return [None if each == best else float(p) for each, p in enumerate(p_values)]

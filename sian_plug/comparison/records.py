@@ -72,10 +72,12 @@ class Cell(Entry):
 
 @dataclass(frozen=True)
 class Estimate:
+    """The mean of a score, with its standard error and the verdict of the tests."""
+
     mean: float
     error: float | None
     mark: Mark | None
-    folds: list[float | None]  # or draws; all are kept, for pairing
+    folds: list[float | None]  # the value of each fold, or of each draw if there are several
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +91,7 @@ class Row(Entry):
     strongest: list[list[str]] | None = None
     search_seconds: float | None = None
     seconds: float | None = None
-    contends: bool = True
+    contends: bool = True  # False for a control that knows the truth, which gets no mark or rank
 
     def has(self, measure: Measure) -> bool:
         return self.scores.get(measure.name) is not None
@@ -168,8 +170,8 @@ class Across:
 
     measures: dict[str, str] = field(default_factory=dict)  # the one that ranks each table
     units: int = 0  # the number of tables in the tests
-    left_out: list[str] = field(default_factory=list)
-    copies: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # for lack of a score on some table
+    copies: list[str] = field(default_factory=list)  # variants that have the scores of another
     friedman_p: float | None = None
     tables_needed: int | None = None
 
@@ -189,7 +191,7 @@ class Record:
     plugins: list[PluginEntry] = field(default_factory=list)
     versions: dict[str, str] = field(default_factory=dict)
     command: str = ""
-    # These follow from the others.
+    # `summarized` works these out from the others.
     summary: list[Row] = field(default_factory=list)
     ranks: list[Rank] = field(default_factory=list)
     across: Across = field(default_factory=Across)

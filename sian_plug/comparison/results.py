@@ -1,24 +1,21 @@
-"""The results as JSON, with those of earlier versions; docs/topics/compare.md has the keys."""
+"""The results as JSON. docs/topics/compare.md lists the keys."""
 
 import gzip
 import json
-from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from sian_plug.comparison.records import Contents, Record
-from sian_plug.comparison.scoring import measures_of, with_joint_scores
+from sian_plug.comparison.migrations import FORMAT_VERSION, Json, migrated
+from sian_plug.comparison.records import Record
 from sian_plug.comparison.summary import summarized
 from sian_plug.contract.errors import SianError
-from sian_plug.fitting.scoring.scorers import Metrics, Recovery, Stability, TrainMetrics
 
-Json = dict[str, Any]
-
-FORMAT, FORMAT_VERSION = "sian-plug results", 5
-AT_THE_TOP = Metrics.name, TrainMetrics.name, Recovery.name  # other scorers are under `scores`
+FORMAT = "sian-plug results"
+AT_THE_TOP = "metrics", "train_metrics", "recovery"  # other scorers are under the key `scores`
 DERIVED = "summary", "ranks", "across"
 
 
@@ -34,36 +31,28 @@ def as_json(record: Record) -> Json:
 
 def from_json(content: Mapping[str, Any]) -> Record:
     """The results of any version. Their summary and ranks are worked out again from the cells."""
-
-    def cell(stored: Json) -> Json:
-        scores = {name: stored.get(name) or {} for name in AT_THE_TOP} | stored.get("scores", {})
-        return stored | {"scores": _flat(scores)}
-
-    def table(stored: Json) -> Json:
-        contents = {
-            each.name: stored[each.name] for each in fields(Contents) if each.name in stored
-        }
-        return stored | {"contents": contents or None}
-
-    given = {key: value for key, value in content.items() if key not in DERIVED}
-    given |= {"cells": [*map(cell, given["cells"])], "datasets": [*map(table, given["datasets"])]}
-    if is_old := content["version"] < 5:  # which had no scorers
-        given["measures"] = measures_of([Metrics(), TrainMetrics(), Recovery(), Stability()])
-        given["oracles"] = [row["detector"] for row in content["summary"] if not row["contends"]]
-    record = TypeAdapter(Record).validate_python(given)
-    if is_old:
-        record = replace(record, cells=with_joint_scores(record, [Stability()]))
-    return summarized(record)
+    return summarized(without_summary(content))
 
 
-def read_results(path: Path) -> Record:
+def without_summary(content: Mapping[str, Any]) -> Record:
+    given = {key: value for key, value in migrated(content).items() if key not in DERIVED}
+    given["cells"] = [
+        cell | {"scores": _flat({name: cell[name] or {} for name in AT_THE_TOP} | cell["scores"])}
+        for cell in given["cells"]
+    ]
+    # A table that didn't load has none of the keys of `Contents`.
+    given["datasets"] = [t | {"contents": t if "sha256" in t else None} for t in given["datasets"]]
+    return TypeAdapter(Record).validate_python(given)
+
+
+def read_results(path: Path, parse: Callable[[Json], Record] = from_json) -> Record:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
             content = json.load(file)
         if content["format"] != FORMAT:
             raise ValueError
         if content["version"] <= FORMAT_VERSION:
-            return from_json(content)
+            return parse(content)
     except (ValueError, KeyError, TypeError, AttributeError, EOFError, gzip.BadGzipFile):
         raise SianError(f"{path} does not hold the results of `compare`.") from None
     except OSError as error:
@@ -85,7 +74,6 @@ def _nested(scores: Json) -> Json:
 def _flat(tree: Json, prefix: str = "") -> Json:
     scores: Json = {}
     for name, value in tree.items():
-        scores |= (
-            _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-        )
+        is_branch = isinstance(value, dict)
+        scores |= _flat(value, f"{prefix}{name}.") if is_branch else {prefix + name: value}
     return scores

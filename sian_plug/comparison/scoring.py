@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 
-from sian_plug.comparison.records import Cell, Record, grouped
+from sian_plug.comparison.records import Cell
 from sian_plug.contract.errors import SianError, explained, unknown
 from sian_plug.contract.scoring import Findings, KnownTruth, Measure, NamedTerms, Scorer, Scores
 
-# Those that run unasked, wherever they apply.
+# These run without being asked for, wherever they apply.
 DEFAULT_SCORERS = "metrics", "train_metrics", "recovery", "selection", "shapes", "stability"
 
 
@@ -40,40 +40,32 @@ def require_measure(name: str, known: Collection[str], purpose: str = "") -> Non
 def scores_of(
     scorers: Sequence[Scorer], findings: Findings, truth: KnownTruth | None
 ) -> dict[str, float | None]:
-    return _joined(scorers, lambda scorer: scorer.score(findings, truth))
+    return _checked_scores(scorers, lambda scorer: scorer.score(findings, truth))
 
 
-def with_joint_scores(record: Record, scorers: Sequence[Scorer]) -> list[Cell]:
-    """The cells, with the scores that set each model beside the others of its method."""
-
-    def peers(index: int) -> str:
-        cell = record.cells[index]
-        table = next(
-            each
-            for each in record.datasets
-            if each.name == cell.dataset and each.sweep.items() <= cell.sweep.items()
-        )
-        # Earlier versions don't say whether two draws have the same true terms.
-        truth = table.draws[cell.repeat].truth if table.draws else cell.repeat
-        return repr((cell.dataset, cell.parts, cell.sweep, truth))
-
-    cells = list(record.cells)
-    fitted = (index for index, cell in enumerate(cells) if cell.terms is not None)
-    for own in grouped(fitted, peers).values():
-        terms = {i: {tuple(term["features"]) for term in cells[i].terms or ()} for i in own}
-        for i in own:
-            joint = joint_scores_of(scorers, terms[i], [terms[j] for j in own if j != i])
-            cells[i] = replace(cells[i], scores=cells[i].scores | joint)
-    return cells
+def with_joint_scores(
+    cells: Sequence[Cell], truths: Sequence[object], scorers: Sequence[Scorer]
+) -> list[Cell]:
+    """One method's cells on a table, each model scored beside those with the same true terms."""
+    fitted = [i for i, cell in enumerate(cells) if cell.terms is not None]
+    terms = {i: {tuple(term["features"]) for term in cells[i].terms or ()} for i in fitted}
+    scored = list(cells)
+    for i in fitted:
+        others = [terms[j] for j in fitted if j != i and truths[j] == truths[i]]
+        joint = joint_scores_of(scorers, terms[i], others)
+        scored[i] = replace(cells[i], scores=cells[i].scores | joint)
+    return scored
 
 
 def joint_scores_of(
     scorers: Sequence[Scorer], terms: NamedTerms, others: Sequence[NamedTerms]
 ) -> dict[str, float | None]:
-    return _joined(scorers, lambda scorer: scorer.score_beside(terms, others))
+    return _checked_scores(scorers, lambda scorer: scorer.score_beside(terms, others))
 
 
-def _joined(scorers: Sequence[Scorer], ask: Callable[[Scorer], Scores]) -> dict[str, float | None]:
+def _checked_scores(
+    scorers: Sequence[Scorer], ask: Callable[[Scorer], Scores]
+) -> dict[str, float | None]:
     scores = {}
     for scorer in scorers:
         try:
@@ -101,10 +93,6 @@ def _number(value: object, what: str) -> float | None:
 
 
 def _is_measure(measure: object) -> bool:
-    if not isinstance(measure, Measure):
+    if not isinstance(measure, Measure) or measure.better not in ("higher", "lower", None):
         return False
-    return bool(re.fullmatch(r"[\w-]+", measure.name)) and measure.better in (
-        "higher",
-        "lower",
-        None,
-    )
+    return bool(re.fullmatch(r"[\w-]+", measure.name))

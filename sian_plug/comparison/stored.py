@@ -4,8 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from sian_plug.comparison.records import MethodNames, Record, SuiteEntry, Swept, TableEntry
-from sian_plug.comparison.results import read_results
-from sian_plug.comparison.summary import summarized
+from sian_plug.comparison.results import read_results, without_summary
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.suites import Suite
 
@@ -15,10 +14,10 @@ def identity(names: MethodNames, sweep: Swept) -> str:
 
 
 def stored_results(suite: Suite, without: Collection[str] = ()) -> Record | None:
-    """The suite's results, less the methods of some identities, or None if none are left."""
+    """The suite's cells, `without` those of some methods' identities, or None if none are left."""
     if suite.results is None:
         return None
-    record = read_results(suite.results)
+    record = read_results(suite.results, without_summary)
     if record.suite is None or record.suite.name != suite.name:
         raise SianError(f"{suite.results} does not hold results of the suite {suite.name}.")
     kept = (cell for cell in record.cells if identity(cell, cell.sweep) not in without)
@@ -44,15 +43,12 @@ def require_same_draws(stored: Record, tables: Sequence[TableEntry]) -> None:
 
 
 def joined(stored: Record, fresh: Record) -> Record:
-    assert stored.suite
-    return summarized(
-        replace(
-            fresh,
-            cells=[*stored.cells, *fresh.cells],
-            measures=stored.measures | fresh.measures,
-            sweeps=stored.sweeps | fresh.sweeps,
-            oracles=sorted({*stored.oracles, *fresh.oracles}),
-            suite=stored.suite,
-            plugins=[*fresh.plugins, *(p for p in stored.plugins if p not in fresh.plugins)],
-        )
+    return replace(
+        fresh,
+        cells=[*stored.cells, *fresh.cells],
+        measures=stored.measures | fresh.measures,
+        sweeps=stored.sweeps | fresh.sweeps,
+        oracles=sorted({*stored.oracles, *fresh.oracles}),
+        suite=stored.suite,
+        plugins=[*fresh.plugins, *(p for p in stored.plugins if p not in fresh.plugins)],
     )

@@ -22,13 +22,13 @@ STABILITY = "stability.jaccard"
 
 def summarized(record: Record) -> Record:
     """Results with their labels, summary and ranks, which all follow from the cells."""
-    labels = Labels(record.cells, record.sweeps)
+    labels = Labels(record)
     cells = [replace(c, table=labels.table(c), method=labels.method(c)) for c in record.cells]
     tables = [
         replace(each, table=labels.table(Entry(dataset=each.name, sweep=each.sweep)))
         for each in record.datasets
     ]
-    # A detector that knows the truth is no rival to others, but backends behind it are rivals.
+    # A detector that knows the truth doesn't compete with others, but backends behind it do.
     is_fair = all(cell.detector in record.oracles for cell in cells if cell.detector)
     rows, by_table = [], grouped(cells, lambda cell: cell.table)
     for table in tables:
@@ -49,10 +49,10 @@ def _row(cells: Sequence[Cell], record: Record) -> Row:
     """Summarize a method's cells. All must have succeeded, or the mean would not be comparable."""
     first, repeats = cells[0], list(grouped(cells, lambda cell: cell.repeat).values())
     row = Row(**{each.name: getattr(first, each.name) for each in fields(Entry)})
-    if troubled := [cell for cell in cells if cell.status != "ok"]:
-        worst = min(troubled, key=lambda cell: cell.status != "failed")
+    if unfinished := [cell for cell in cells if cell.status != "ok"]:
+        worst = min(unfinished, key=lambda cell: cell.status != "failed")
         unit = "folds" if len(repeats) == 1 else "cells"
-        some = f" (in {len(troubled)} of {len(cells)} {unit})" * (len(troubled) < len(cells))
+        some = f" (in {len(unfinished)} of {len(cells)} {unit})" * (len(unfinished) < len(cells))
         return replace(row, status=worst.status, reason=f"{worst.reason}{some}")
 
     # The folds of one draw depend on each other, so with repeats each draw counts once.

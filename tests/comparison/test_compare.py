@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -21,6 +22,7 @@ SMALL = (
 )
 
 
+@pytest.mark.slow
 def test_stages_are_shared_and_their_time_is_counted_in_every_cell(rig):
     grid = "--detector sizes,archipelago,random --backend products,twin --baseline rival"
     cells = rig.compare_afresh(f"{PAIR} {grid}", OMP_NUM_THREADS="2")["cells"]
@@ -66,6 +68,27 @@ def test_the_labels_of_test_rows_change_nothing_but_the_metrics(rig):
     assert "the same 100 test rows" in (rig.folder / "out" / "results.md").read_text()
     first, second = records[0]["cells"]
     assert first["metrics"] != second["metrics"]  # the folds differ in their inner splits
+
+
+@pytest.mark.slow
+def test_a_folds_test_rows_have_no_say_in_its_objective(rig):
+    """A negative target rules out a log link, in all folds but the one that is tested on it."""
+    noise = np.random.default_rng(0).gamma(20, 1 / 20, len(rig.table))
+    prices = rig.table.assign(y=np.exp(2 * rig.table.a + 2 * rig.table.b) * noise)
+
+    def cells(table):
+        table.to_csv(rig.folder / "pair.csv", index=False)
+        return rig.compare(f"{PAIR} --detector random --backend spline --folds 3")["cells"]
+
+    before = cells(prices)
+    assert all(cell["metrics"]["deviance"] > 0 for cell in before)
+    assert "by their MSE" not in rig.stderr
+    prices.loc[7, "y"] = -1
+    after = cells(prices)
+    pairs = zip(after, before, strict=True)
+    assert sum(a["train_metrics"]["mse"] == b["train_metrics"]["mse"] for a, b in pairs) == 1
+    assert all(cell["metrics"].keys() == {"mse", "r2"} for cell in after)
+    assert "by their MSE" in rig.stderr
 
 
 @pytest.mark.slow

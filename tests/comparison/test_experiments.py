@@ -9,6 +9,8 @@ import pytest
 from rig import PAIR
 from sian_plug.api.results import Results
 
+pytestmark = pytest.mark.slow
+
 ALONE = "--backend none --reference quadratic --K 2 --folds 1"
 
 
@@ -75,7 +77,28 @@ def test_a_budget_holds_the_detectors_that_take_one_and_marks_the_others(rig):
     assert ax.lines[0].get_xdata().tolist() == [low["calls"], high["calls"]]
 
 
-@pytest.mark.slow
+def test_selectors_share_a_search_and_are_named_in_every_table(rig):
+    grid = "--detector sizes --backend products --selector loss,rank --set rank.terms=0"
+    record = rig.compare(f"{PAIR} {grid} --baseline rival --out out")
+    assert rig.work() == {"reference": 2, "search": 2, "products": 4, "baseline": 2}
+    names = [cell["selector"] for cell in record["cells"]]
+    assert names == ["loss", "loss", "rank", "rank", None, None]
+    assert [cell["metrics"]["r2"] > 0.9 for cell in record["cells"]] == [n != "rank" for n in names]
+    assert pd.read_csv(rig.folder / "out/cells.csv").selector[:4].tolist() == names[:4]
+    assert "sizes + products, rank" in (rig.folder / "out/results.md").read_text()
+
+
+def test_a_cell_scores_its_training_rows_too(rig):
+    """A forest of deep trees learns its rows by heart, and least squares on four terms can't."""
+    grid = "--detector sizes --backend products --selector rank --set rank.terms=1"
+    grid += " --baseline random-forest"
+    record = rig.compare(f"{PAIR} {grid} --set random-forest.trees=20 --out out")
+    summary = pd.read_csv(rig.folder / "out/summary.csv")
+    products, forest = summary["train_metrics.mse.mean"] / summary["metrics.mse.mean"]
+    assert 0.7 < products < 1.1 and forest < 0.5
+    assert record["cells"][0]["train_metrics"]["mse"] == pytest.approx(0.1**2, rel=0.3)
+
+
 def test_the_error_falls_with_a_good_detectors_first_term(rig):
     grid = "--detector fast,random --backend products --selector rank --sweep rank.terms=0,1,6"
     record = rig.compare(f"{PAIR} {grid} --baseline rival")
@@ -86,7 +109,6 @@ def test_the_error_falls_with_a_good_detectors_first_term(rig):
     assert list(rival) == 2 * [record["summary"][-1]["metrics"]["mse"]["mean"]]
 
 
-@pytest.mark.slow
 def test_figures_replace_only_those_of_an_earlier_run(rig):
     out, grid = rig.folder / "out", f"{ALONE} --detector fast,random --out out"
     rig.compare(f"--data f5 {grid} --sweep data.rows=100,200")

@@ -92,11 +92,11 @@ def test_an_edited_plugin_is_run_again_and_no_other(rig):
     (rig.site / "signs.py").write_text("from deeper import SIGN")
     (rig.site / "deeper.py").write_text("SIGN = 1")
     command = f"{PAIR} --folds 1 --detector sizes,edited --backend products --out out"
-    rig.compare_afresh(command)
+    rig.compare(command)
     for file, text in [("edited.py", EDITED.format(-1)), ("deeper.py", "SIGN = -1")]:
         rig.work()
         (rig.site / file).write_text(text)
-        assert [cell["cached"] for cell in rig.compare_afresh(command)["cells"]] == [True, False]
+        assert [cell["cached"] for cell in rig.compare(command)["cells"]] == [True, False]
         assert rig.work() == {"products": 1}
 
 
@@ -118,14 +118,14 @@ def test_a_plugin_that_raises_hangs_or_dies_fails_its_own_cells_only(rig):
     (rig.site / "fatal.py").write_text("import os; os._exit(5)")
     command = f"{PAIR} --folds 1 --data lost --detector {detectors} --backend products"
     printed = " ".join(
-        rig.run(f"compare {command} --baseline huge --timeout 8 --out out", status=1).split()
+        rig.run(f"compare {command} --baseline huge --timeout 4 --out out", status=1).split()
     )
     cells = json.loads((rig.folder / "out" / "results.json").read_text())["cells"]
     reasons = {(cell["dataset"], cell["detector"]): cell["reason"] for cell in cells}
     assert reasons.pop(("pair.csv", "sizes")) is None
     for detector, expected in [
         ("raises", "LinAlgError: Singular matrix (rig_plugins.py, line"),
-        ("hangs", "timed out after 8 s"),
+        ("hangs", "timed out after 4 s"),
         ("exits", "exit status 7"),
         ("killed", "SIGKILL"),
         ("writes", "read-only"),

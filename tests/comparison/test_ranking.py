@@ -7,14 +7,14 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from sian_plug.comparison.inference import marks
+from sian_plug.comparison.inference import marks, signed_rank_p_value
 from sian_plug.comparison.ranking import friedman, tables_needed, wilcoxon
 
 
-def exact_wilcoxon(gaps):
-    ranks = stats.rankdata(abs(gaps))
-    sums = np.array([ranks @ signs for signs in product((-1, 1), repeat=len(gaps))])
-    return np.mean(abs(sums) >= abs(ranks @ np.sign(gaps)))
+def exact_wilcoxon(differences):
+    ranks = stats.rankdata(abs(differences))
+    sums = np.array([ranks @ signs for signs in product((-1, 1), repeat=len(differences))])
+    return np.mean(abs(sums) >= abs(ranks @ np.sign(differences)))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -24,9 +24,24 @@ def test_p_values_equal_enumerated_signs_with_holms_steps(seed):
     raw = [exact_wilcoxon(merits[i] - merits[j]) for i, j in pairs]
     corrected = dict(zip(pairs, multipletests(raw, method="holm")[1], strict=True))
     expected = [corrected[0, 1], None, corrected[1, 2], corrected[1, 3]]
-    gaps = merits[3] - merits[1]
-    expected[3] = 1 if stats.rankdata(abs(gaps)) @ np.sign(gaps) > 0 else expected[3]
+    differences = merits[3] - merits[1]
+    expected[3] = 1 if stats.rankdata(abs(differences)) @ np.sign(differences) > 0 else expected[3]
     assert wilcoxon(merits, 1) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("count", [9, 15])
+def test_ties_and_zeros_leave_the_signed_rank_test_exact(count):
+    differences = np.random.default_rng(count).integers(-2, 5, count).astype(float)
+    assert (differences == 0).any()
+    assert 2 * signed_rank_p_value(differences) == pytest.approx(
+        exact_wilcoxon(differences[differences != 0])
+    )
+
+
+def test_on_many_tables_the_signed_rank_test_is_that_of_scipy():
+    differences = np.random.default_rng(0).normal(0.3, 1, 40)
+    expected = stats.wilcoxon(differences, alternative="greater", method="exact").pvalue
+    assert signed_rank_p_value(differences) == pytest.approx(expected)
 
 
 def test_a_method_that_beats_the_one_of_best_rank_is_not_called_worse():
@@ -55,19 +70,19 @@ def test_equal_methods_are_not_told_apart():
     assert wilcoxon(np.ones((3, 9)), 0) == [None, 1, 1]
 
 
-def is_beyond_level(accusations):
-    return stats.binomtest(sum(accusations), len(accusations), 0.05, "greater").pvalue < 0.01
+def is_beyond_level(false_alarms):
+    return stats.binomtest(sum(false_alarms), len(false_alarms), 0.05, "greater").pvalue < 0.01
 
 
 @pytest.mark.slow
 def test_of_twelve_equal_methods_on_21_tables_one_is_seldom_called_worse():
-    def accuses(merits):
+    def calls_one_worse(merits):
         best = int(stats.rankdata(-merits, axis=0).mean(axis=1).argmin())
         return any(p is not None and p < 0.05 for p in wilcoxon(merits, best))
 
     draws = np.random.default_rng(0).normal(size=(200, 12, 21))
-    assert not is_beyond_level(list(map(accuses, draws)))
-    assert accuses(draws[0] + 3 * np.eye(12, 1))
+    assert not is_beyond_level(list(map(calls_one_worse, draws)))
+    assert calls_one_worse(draws[0] + 3 * np.eye(12, 1))
 
 
 @pytest.mark.slow

@@ -157,6 +157,13 @@ def test_the_tables_of_detectors_are_not_saturated(name):
     assert (scores >= 0.99).mean(axis=1).max() <= 1 / 3
 
 
+@pytest.mark.slow
+def test_a_stored_board_can_be_saved_though_it_lacks_later_measures(tmp_path):
+    compare(suite="quick-1", out=tmp_path)
+    assert "At ranking the true pairs" in (tmp_path / "results.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
 def test_the_leaderboard_is_that_of_the_stored_results():
     script = runpy.run_path(str(ROOT / "scripts" / "leaderboard"))
     assert script["PAGE"].read_text(encoding="utf-8") == script["page"]()

@@ -8,9 +8,11 @@ from reader import LAPTOP, PHONE, numbers, tops
 
 from rig import PAIR, TABLE, stored_form
 from sian_plug import Measure, Results
+from sian_plug.comparison.labels import Labels
 from sian_plug.comparison.results import from_json
 from sian_plug.plots.sweep_charts import Curve, Sweep
 from sian_plug.report.comparison.conclusions import (
+    contests,
     overall_conclusion,
     settled,
     table_conclusions,
@@ -36,9 +38,13 @@ def results(errors):
     return from_json(stored_form(cells))
 
 
+def every_contest(record):
+    return [each for table in record.datasets for each in contests(record, table, Labels(record))]
+
+
 def conclusion(**methods):
     record = results({"t": methods})
-    return " ".join(table_conclusions(record, record.datasets[0]))
+    return " ".join(table_conclusions(record.summary, every_contest(record)))
 
 
 def test_a_clear_winner_is_named_with_its_lead():
@@ -77,14 +83,14 @@ def test_the_ranks_settle_a_difference_only_on_enough_tables():
     assert "settles nothing" in few and "A test shows" not in few
     assert "shows a to be better than bad." in many
     assert "can't settle whether it is better than mixed" in many
-    assert [row[2] for row in winners_sheet(tables(3)).rows] == ["mixed", "a", "a"]
+    assert [row[2] for row in winners_sheet(every_contest(tables(3))).rows] == ["mixed", "a", "a"]
 
 
 def test_the_verdict_gathers_the_tables_on_which_a_difference_is_shown():
     clear, unclear = {"a": BEST, "b": 2 * BEST + WOBBLE / 99}, {"a": BEST, "b": BEST + WOBBLE / 3}
     record = results({"s": clear, "t": unclear, "u": clear})
-    assert settled(record) == ["At predicting, a is better than b, on s and u."]
-    assert settled(results({"t": unclear})) == []
+    assert settled(every_contest(record)) == ["At predicting, a is better than b, on s and u."]
+    assert settled(every_contest(results({"t": unclear}))) == []
 
 
 def test_a_trend_is_called_one_only_beyond_the_errors():

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from enum import Enum
@@ -18,10 +18,12 @@ from uuid import uuid4
 import cloudpickle
 import numpy as np
 
+from sian_plug.contract.black_boxes import Reference
 from sian_plug.contract.plugin import Plugin
+from sian_plug.fitting.stage import Stage
 from sian_plug.plugging.maker import with_parts
 from sian_plug.plugging.options import has_only_options, options_of
-from sian_plug.plugging.registry import DISTRIBUTION
+from sian_plug.plugging.registry import DISTRIBUTION, PROJECT
 
 CORE_LIBRARIES = ("numpy", "pandas", "scipy", "sklearn")
 CODE = (".py", *EXTENSION_SUFFIXES)
@@ -38,7 +40,10 @@ def digest(*parts: Any) -> str:
 
 
 class Fingerprints:
-    """Hashes a value by its content. Many stages share their rows, so each object is read once."""
+    """Hashes a value by its content. The hash of a stage is the key under which it is stored.
+
+    Many stages share their rows, so each object is read only once.
+    """
 
     def __init__(self) -> None:
         # Each object is kept alive, so that its id can't be reused for another.
@@ -50,18 +55,22 @@ class Fingerprints:
             self._known[id(value)] = value, digest(*self._parts(value))
         return self._known[id(value)][1]
 
-    def for_this_run(self, value: Any) -> str:
+    def _for_this_run(self, value: Any) -> str:
         """A hash that no other run will repeat."""
         return digest(cloudpickle.dumps(value), self._this_run)
 
     def _parts(self, value: Any) -> Iterable[Any]:
+        if isinstance(value, Stage) and any(
+            isinstance(each, Reference) and each.rests_on == "truth" for each in value.plugins
+        ):
+            yield self._for_this_run(value.training.signal)  # the rows don't fix this function
         if isinstance(value, Plugin):
             for each in with_parts(value):
                 yield each.kind, each.name, options_of(each)
                 yield source_digest(each), versions(each.imports)
                 # No file says what such a plugin will do, so no later run may trust its results.
                 if not all(map(_is_in_a_file, type(each).__mro__)) or not _is_plain(each):
-                    yield self.for_this_run(each)
+                    yield self._for_this_run(each)
         elif is_dataclass(value):
             yield type(value).__name__
             yield from (
@@ -119,10 +128,10 @@ def versions(modules: Iterable[str]) -> dict[str, str]:
     """The versions of the distributions that provide `modules`, the core and its libraries."""
     tops = {module.partition(".")[0] for module in (*CORE_LIBRARIES, *modules)}
     names = {name for top in tops for name in _distributions().get(top, ())}
-    return {name: _version(name) for name in (DISTRIBUTION, *sorted(names))}
+    return {name: installed_version(name) for name in (DISTRIBUTION, *sorted(names))}
 
 
-_distributions, _version = cache(packages_distributions), cache(version)
+_distributions, installed_version = cache(packages_distributions), cache(version)
 
 
 def _root(top: str) -> Path:
@@ -136,6 +145,8 @@ def _read(root: Path) -> tuple[str, list[Path]]:
     """The hash of a package's code, and the sibling modules of its distribution that it imports."""
     files = sorted(root.rglob("*")) if root.is_dir() else [root]
     code = [f.read_bytes().replace(b"\r\n", b"\n") for f in files if f.name.endswith(CODE)]
+    if root.name == PROJECT:  # the core imports no sibling, and parsing it takes half a second
+        return digest(*code), []
     owners = set(_distributions().get(root.stem, ()))
     names = {name for source in code for name in _imported(source)}
     own = (name for name in names if set(_distributions().get(name, ())) <= owners)
@@ -143,11 +154,14 @@ def _read(root: Path) -> tuple[str, list[Path]]:
     return digest(*code), [place for place in places if place.exists()]
 
 
-def _imported(source: bytes) -> Iterator[str]:
+@cache
+def _imported(source: bytes) -> set[str]:
     """The top packages that some code imports, anywhere in it."""
+    modules = []
     with suppress(SyntaxError, ValueError):  # an extension, or a file that nothing imports
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
+                modules += [alias.name for alias in node.names]
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]
+                modules.append(node.module)
+    return {module.partition(".")[0] for module in modules}

@@ -62,7 +62,7 @@ def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outc
             wait([child.sentinel], 5)  # to get its own exit status before it is killed
         finally:
             _kill(child)
-    return Outcome("failed", reason=f"Its process died: {_death(child.exitcode)}.")
+    return Outcome("failed", reason=f"Its process died: {_cause_of_death(child.exitcode)}.")
 
 
 def kill_all() -> None:
@@ -86,7 +86,7 @@ def _kill_group(leader: int | None) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
-def _death(status: int) -> str:
+def _cause_of_death(status: int) -> str:
     if status >= 0:
         return f"exit status {status}"
     hint = ", perhaps for lack of memory" if -status == signal.SIGKILL else ""

@@ -45,7 +45,7 @@ class Store:
         content = {"result": outcome.result, "notes": outcome.notes, "signature": signature}
         write_archive(self._path(key), content)
 
-    def forget(self, keys: Iterable[str]) -> None:
+    def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
             self._path(key).unlink(missing_ok=True)
 

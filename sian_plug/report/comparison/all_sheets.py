@@ -10,11 +10,35 @@ from sian_plug.comparison.records import Record, Row, grouped
 from sian_plug.comparison.summary import LOSS_MARGIN, SCORE_MARGIN
 from sian_plug.report.comparison import scores
 from sian_plug.report.comparison.board_sheets import board_sheets
+from sian_plug.report.comparison.one_table import UNBUDGETED, shares_test, table_sheets
 from sian_plug.report.comparison.ranking_sheets import ranking_sheets
-from sian_plug.report.comparison.table_sheets import UNBUDGETED, shares_test, table_sheets
 from sian_plug.report.sheets import Sheet, show_sheet
 
 SHORT_HASH = 16
+ONE_FOLD = "* is the best. One fold gives no standard error and no test."
+MARKS = (
+    "Mean ± standard error over the {}. * is the best. Paired t-tests, at the 5% level for all "
+    f"methods together, show that ≈ is within {SCORE_MARGIN:g} of its score or {LOSS_MARGIN:.0%} "
+    "of its loss, and that an unmarked method is worse. They show neither for ?, which more folds "
+    "or draws may settle."
+)
+REMARKS = {  # by the scorer or the circumstance that calls for each
+    "fixed test": "Where all folds have the same test rows, the errors and the test leave out the "
+    "chance in those rows.",
+    "recovery": "AP is average precision. P@k is the share of true terms among the top k, where k "
+    "are true. Scored is the share of the true terms that the search put before the detector.",
+    "calls": "Calls are the rows that a detector had the reference predict. Search is the "
+    "detector's own time, without the fit of a reference that it probes.",
+    "budget": f"{UNBUDGETED} takes no budget.",
+    "metrics": "Stable is the overlap of two fits' interactions, from 0 to 1. Time is one fold's, "
+    "on one thread, with the reference and any other stage that it shares.",
+    "selection": "FDR is the false share of the interactions shown, or 0 if none is. Power is the "
+    "share of the true ones that are shown.",
+    "shapes": "Shape error is the terms' squared error, as a share of the true function's "
+    "variance. Coverage and width are those of the 95% bands.",
+    "oracle": "A detector that knows the truth gets no mark and no rank.",
+    "stored": f"{scores.STORED} was stored with the suite, so its time is from another machine.",
+}
 
 
 def show_comparison(console: Console, record: Record) -> None:
@@ -23,26 +47,28 @@ def show_comparison(console: Console, record: Record) -> None:
 
 
 def short_sheets(record: Record) -> list[Sheet]:
-    """For a screen. Of a suite's many tables, only the board is shown."""
+    """The tables for a screen. Of a suite's many tables, only the board is shown."""
     if not record.suite:
         return result_sheets(record)
     *sheets, last = board_sheets(record)
-    last = replace(last, remarks=[*last.remarks, _stored_remark(record)])
-    return [*sheets, last, *_troubles(record.summary)]
+    if any(row.stored for row in record.summary):
+        last = replace(last, remarks=[*last.remarks, REMARKS["stored"]])
+    return [*sheets, last, *_missing_results(record.summary)]
 
 
 def result_sheets(record: Record) -> list[Sheet]:
     """All result tables in order, with the legend under the last one that has figures."""
-    sheets = list(board_sheets(record))
-    sheets += [sheet for table in record.datasets for sheet in table_sheets(record, table)]
+    sheets, labels = list(board_sheets(record)), Labels(record)
+    for table in record.datasets:
+        sheets += table_sheets(record, table, labels)
     sheets += ranking_sheets(record)
     if sheets:
         sheets[-1] = replace(sheets[-1], remarks=[*sheets[-1].remarks, *legend(record)])
-    return [*sheets, *_troubles(record.summary)]
+    return [*sheets, *_missing_results(record.summary)]
 
 
 def overall_sheets(record: Record) -> list[Sheet]:
-    return [*board_sheets(record), *ranking_sheets(record), *_troubles(record.summary)]
+    return [*board_sheets(record), *ranking_sheets(record), *_missing_results(record.summary)]
 
 
 def setup_sheet(record: Record) -> Sheet:
@@ -63,64 +89,38 @@ def setup_sheet(record: Record) -> Sheet:
     return Sheet("Setup", ["item", "value"], rows)
 
 
-def _troubles(rows: Sequence[Row]) -> Iterator[Sheet]:
+def _missing_results(rows: Sequence[Row]) -> Iterator[Sheet]:
     """Yield a table with a line for each cause of a missing result, and where it occurred."""
 
-    def hit(rows_hit: Sequence[Row]) -> str:
-        methods = dict.fromkeys(row.method for row in rows_hit)
-        tables = dict.fromkeys(row.table for row in rows_hit)
+    def where(own: Sequence[Row]) -> str:
+        methods = dict.fromkeys(row.method for row in own)
+        tables = dict.fromkeys(row.table for row in own)
         everyone = len(methods) > 1 and methods.keys() == {row.method for row in rows}
         return f"{', '.join(tables)}: {'all methods' if everyone else '; '.join(methods)}"
 
-    troubled = [row for row in rows if row.status != "ok"]
-    if causes := grouped(troubled, lambda row: (row.status, row.reason or "")):
-        lines = [(scores.status(each[0]), hit(each), why) for (_, why), each in causes.items()]
+    unfinished = [row for row in rows if row.status != "ok"]
+    if causes := grouped(unfinished, lambda row: (row.status, row.reason or "")):
+        lines = [(scores.status(each[0]), where(each), why) for (_, why), each in causes.items()]
         yield Sheet("Without a result", ["status", "where", "why"], lines)
 
 
 def legend(record: Record) -> list[str]:
-    rows, folds = record.summary, record.folds
-    in_use = Labels(rows, record.sweeps).in_use
-    shared = [
-        f"{part} {in_use[part].pop()}"
-        for part in ("reference", "heredity", "selector", "K", "budget")
-        if len(in_use[part]) == 1
-    ]
+    """Remarks on how to read the tables. The first one explains the marks."""
+    rows, in_use = record.summary, Labels(record).in_use
     units = dict.fromkeys("draws" if each.repeats > 1 else "folds" for each in record.datasets)
-    marks = (
-        f"Mean ± standard error over the {' or '.join(units)}. * is the best. Paired t-tests, at "
-        f"the 5% level for all methods together, show that ≈ is within {SCORE_MARGIN:g} of its "
-        f"score or {LOSS_MARGIN:.0%} of its loss, and that an unmarked method is worse. They show "
-        "neither for ?, which more folds or draws may settle."
-    )
-    is_single, scorers = folds == 1 and "draws" not in units, record.measures_in(rows)
-    return [
-        "* is the best. One fold gives no standard error and no test." if is_single else marks,
-        "Where all folds have the same test rows, the errors and the test leave out the chance in "
-        "those rows." * any(shares_test(table, folds) for table in record.datasets),
-        "AP is average precision. P@k is the share of true terms among the top k, where k are "
-        "true. Scored is the share of the true terms that the search put before the detector."
-        * ("recovery" in scorers),
-        "Calls are the rows that a detector had the reference predict."
-        * any(row.calls for row in rows),
-        "Search is the detector's own time, without the fit of a reference that it probes."
-        * any(row.calls for row in rows),
-        f"{UNBUDGETED} takes no budget."
-        * bool(record.budgets and any(row.detector and row.budget is None for row in rows)),
-        "Stable is the overlap of two fits' interactions, from 0 to 1. Time is one fold's, "
-        "on one thread, with the reference and any other stage that it shares."
-        * ("metrics" in scorers),
-        "FDR is the false share of the interactions shown, or 0 if none is. Power is the share of "
-        "the true ones that are shown." * ("selection" in scorers),
-        "Shape error is the terms' squared error, as a share of the true function's variance. "
-        "Coverage and width are those of the 95% bands." * ("shapes" in scorers),
-        "A detector that knows the truth gets no mark and no rank."
-        * any(not row.contends for row in rows),
-        _stored_remark(record),
-        f"With {', '.join(shared)}." * bool(shared),
+    remarks = [
+        MARKS.format(" or ".join(units)) if record.folds > 1 or "draws" in units else ONE_FOLD
     ]
-
-
-def _stored_remark(record: Record) -> str:
-    remark = f"{scores.STORED} was stored with the suite, so its time is from another machine."
-    return remark * any(row.stored for row in record.summary)
+    applies = {
+        **dict.fromkeys(record.measures_in(rows), True),
+        "fixed test": any(shares_test(table, record.folds) for table in record.datasets),
+        "calls": any(row.calls for row in rows),
+        "budget": record.budgets and any(row.detector and row.budget is None for row in rows),
+        "oracle": not all(row.contends for row in rows),
+        "stored": any(row.stored for row in rows),
+    }
+    remarks += [text for topic, text in REMARKS.items() if applies.get(topic)]
+    parts = "reference", "heredity", "selector", "K", "budget"
+    if shared := [f"{part} {in_use[part].pop()}" for part in parts if len(in_use[part]) == 1]:
+        remarks.append(f"With {', '.join(shared)}.")
+    return remarks

@@ -1,20 +1,20 @@
 """The charts of a comparison that give each method a row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from sian_plug.comparison.records import Record, Row
+from sian_plug.comparison.records import Record
 from sian_plug.plots.charts import GREY, Axis, Chart, Entry, Line, Series, bars
 from sian_plug.plots.sweep_charts import with_error
 from sian_plug.plots.text import amount
 from sian_plug.report.comparison.conclusions import Contest
-from sian_plug.report.comparison.ranking_sheets import rank_title, too_few_tables, unbeaten
+from sian_plug.report.comparison.ranking_sheets import rank_title, shown_worse, too_few_tables
 
 UNBEATEN = Entry("not shown to be worse than the best", "dots")
 WORSE, ORACLE = Entry("shown to be worse", "rings"), Entry("knows the truth", "dots", GREY)
 STANDINGS = {
-    "equal": ("the best", UNBEATEN),
+    "best": ("the best", UNBEATEN),
     "tied": ("shown to be close to the best", UNBEATEN),
     "undecided": ("can't be told from the best", UNBEATEN),
     "worse": (WORSE.name, WORSE),
@@ -23,10 +23,8 @@ STANDINGS = {
 
 
 def score_chart(contest: Contest) -> Chart:
-    standings = {name: key for key, names in contest.standings.items() for name in names}
-    standings[contest.contenders[0]] = "equal"
     names, measure = list(contest.rows), contest.measure
-    words, kinds = zip(*(STANDINGS[standings.get(name, "oracle")] for name in names), strict=True)
+    words, kinds = zip(*(STANDINGS[contest.standing(name)] for name in names), strict=True)
     means, errors = np.array([(s.mean, s.error or 0) for s in map(contest.score, names)]).T
     scores = [*map(with_error, means, errors)]
     return Chart(
@@ -46,13 +44,26 @@ def score_chart(contest: Contest) -> Chart:
     )
 
 
-def cost_chart(contest: Contest, cost: Callable[[Row], float | None], title: str) -> Chart | None:
-    """The methods in the order of their scores, with what each costs."""
-    costs = {name: own for name, row in contest.rows.items() if (own := cost(row)) is not None}
+def cost_charts(contest: Contest) -> Iterator[Chart]:
+    """Yield the methods in the order of their scores, with their terms and their seconds."""
+    is_fit = contest.aim == "predicting"
+    if is_fit:
+        yield from _cost_chart(contest, "terms", "terms")
+    if len({row.stored for row in contest.rows.values()}) > 1:
+        return  # the times are from two machines
+    if is_fit:
+        yield from _cost_chart(contest, "seconds", "seconds in all, with any reference's fit")
+    else:
+        title = "seconds for the search, without any reference's fit"
+        yield from _cost_chart(contest, "search_seconds", title)
+
+
+def _cost_chart(contest: Contest, cost: str, title: str) -> Iterator[Chart]:
+    costs = {n: own for n, row in contest.rows.items() if (own := getattr(row, cost)) is not None}
     if len(costs) < 2:
-        return None
+        return
     names, texts = list(costs), [amount(value, digits=3) for value in costs.values()]
-    return Chart(
+    yield Chart(
         Axis.named("", names),
         Axis.over(title.partition(",")[0], [0, *costs.values()]),
         f"{title.capitalize()}: {'; '.join(map('{}, {}'.format, names, texts))}.",
@@ -64,8 +75,7 @@ def cost_chart(contest: Contest, cost: Callable[[Row], float | None], title: str
 
 def rank_chart(record: Record) -> Chart:
     names, means = [each.method for each in record.ranks], [each.mean_rank for each in record.ranks]
-    joined = unbeaten(record) or names
-    kinds = [UNBEATEN if name in joined else WORSE for name in names]
+    kinds = [WORSE if name in shown_worse(record) else UNBEATEN for name in names]
     test = "By Wilcoxon's test at the 5% level, with Holm's correction for all pairs."
     return Chart(
         Axis.named("", names),

@@ -1,13 +1,12 @@
 """What a comparison shows, in sentences: who is best, by how much, and what it can't settle."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from sian_plug.comparison.labels import Labels
-from sian_plug.comparison.ranking import error_measure, merit, search_measure
+from sian_plug.comparison.ranking import chosen_measure, error_measure, merit, search_measure
 from sian_plug.comparison.records import Estimate, Record, Row, TableEntry, grouped
 from sian_plug.comparison.summary import LOSS_MARGIN, SCORE_MARGIN
 from sian_plug.contract.scoring import Measure
@@ -16,10 +15,12 @@ from sian_plug.plots.text import amount, counted, listed
 from sian_plug.report.comparison.ranking_sheets import (
     has_ranks,
     judged_by,
+    shown_worse,
     too_few_tables,
-    unbeaten,
 )
 from sian_plug.report.sheets import Sheet
+
+BEHIND = "tied", "undecided", "worse"
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,9 @@ class Contest:
     def score(self, name: str) -> Estimate:
         return self.rows[name].of(self.measure)
 
-    @property
-    def contenders(self) -> list[str]:
-        return [name for name, row in self.rows.items() if row.contends]
+    @cached_property
+    def best(self) -> str:
+        return next(name for name, row in self.rows.items() if row.contends)
 
     @property
     def aim(self) -> str:
@@ -45,26 +46,22 @@ class Contest:
         scorer = self.measure.name.partition(".")[0]
         return "predicting" if scorer == "metrics" else scorer
 
-    @property
-    def standings(self) -> dict[str, list[str]]:
-        """The contenders after the first, as "equal", "worse", "tied" or "undecided"."""
-        first, *others = self.contenders
-        is_tested = self.score(first).mark == "best" and self.score(first).error is not None
+    def standing(self, name: str) -> str:
+        """One of "best", "tied", "undecided" and "worse", or "oracle" if it knows the truth."""
+        score, top = self.score(name), self.score(self.best)
+        if not self.rows[name].contends:
+            return "oracle"
+        if name == self.best or score.mark == "best":
+            return "best"
+        is_tested = top.mark == "best" and top.error is not None and None not in score.folds
+        return (score.mark or "worse") if is_tested else "undecided"
 
-        def standing(name: str) -> str:
-            score = self.score(name)
-            if score.mark == "best":
-                return "equal"
-            return (score.mark or "worse") if is_tested and None not in score.folds else "undecided"
-
-        found: dict[str, list[str]] = {"equal": [], "worse": [], "tied": [], "undecided": []}
-        for name in others:
-            found[standing(name)].append(name)
-        return found
+    def those(self, *standings: str) -> list[str]:
+        return [name for name in self.rows if self.standing(name) in standings]
 
     def lead(self, name: str) -> str:
         """How far a method is behind the best."""
-        best, own = self.score(self.contenders[0]).mean, self.score(name).mean
+        best, own = self.score(self.best).mean, self.score(name).mean
         if self.measure.is_loss and best > 0:
             return f"{amount(own / best - 1, 'share', digits=2)} higher"
         return f"{amount(abs(own - best), digits=2)} {'higher' if own > best else 'lower'}"
@@ -73,62 +70,53 @@ class Contest:
         return amount(self.score(name).mean, digits=4 if self.measure.is_loss else 3)
 
     def sentences(self) -> Iterator[str]:
-        (first, *others), standings = self.contenders, self.standings
+        first, behind = self.best, self.those(*BEHIND)
         score = f"{self.measure.label} is {self.figure(first)}"
-        if not others:
+        if len(equal := self.those("best")) > 1:
+            yield f"At {self.aim}, {listed(equal)} share the best score. Their {score}."
+        elif not behind:
             yield f"At {self.aim}, {first} has no rival. Its {score}."
-            return
-        if equal := standings["equal"]:
-            yield f"At {self.aim}, {listed([first, *equal])} share the best score. Their {score}."
-        elif standings["undecided"] or standings["tied"]:
+        elif self.those("tied", "undecided"):
             yield f"At {self.aim}, {first} scores best, but is no clear winner. Its {score}."
         else:
             yield f"At {self.aim}, {first} is best. Its {score}."
-        if behind := [name for name in others if name not in equal]:
-            second = behind[0]
+        for second in behind[:1]:
             yield f"Next is {second}, with {self.figure(second)}, which is {self.lead(second)}."
-        if tied := standings["tied"]:
+        if tied := self.those("tied"):
             margin = f"{LOSS_MARGIN:.0%}" if self.measure.is_loss else SCORE_MARGIN
             yield f"A test shows {listed(tied)} to be within {margin} of the best."
-        if worse := standings["worse"]:
+        if worse := self.those("worse"):
             yield f"A test shows {first} to be better than {listed(worse)}."
-        if undecided := standings["undecided"]:
-            is_single = len(self.score(first).folds) == 1
-            these = "One fold" if is_single else f"These {self.units}"
+        if undecided := self.those("undecided"):
+            these = "One fold" if len(self.score(first).folds) == 1 else f"These {self.units}"
             yield f"{these} can't settle whether {first} is better than {listed(undecided)}."
 
 
-def contests(record: Record, table: TableEntry) -> list[Contest]:
-    labels, units = Labels(record.summary, record.sweeps), "draws" if table.repeats > 1 else "folds"
+def contests(record: Record, table: TableEntry, labels: Labels) -> Iterator[Contest]:
+    """Yield a table's contests: of the searches, by any chosen measure, and by the test error."""
     rows = [row for row in record.rows_of(table.table) if row.status == "ok"]
-    search = search_measure(record)
-    chosen = record.measure(record.ranked_by) if record.ranked_by else None
-    found = []
-    for measure in dict.fromkeys(filter(None, (search, chosen, error_measure(record, rows)))):
-        name, scored = labels.search if measure == search else labels.method, _with(rows, measure)
+    search, units = search_measure(record), "draws" if table.repeats > 1 else "folds"
+    measures = search, chosen_measure(record), error_measure(record, rows)
+    for measure in dict.fromkeys(filter(None, measures)):
+        scored = [row for row in rows if row.has(measure)]
         if any(row.contends for row in scored):
-            named = {key: own[0] for key, own in grouped(scored, name).items()}
-            merits = {key: merit(measure, row.of(measure).mean) for key, row in named.items()}
-            best_first = sorted(named, key=lambda key: -merits[key])
-            found.append(Contest(table.table, measure, {k: named[k] for k in best_first}, units))
-    return found
+            label = labels.search if measure == search else labels.method
+            named = {name: own[0] for name, own in grouped(scored, label).items()}
+            order = sorted(named, key=lambda name: -merit(measure, named[name].of(measure).mean))
+            yield Contest(table.table, measure, {name: named[name] for name in order}, units)
 
 
-def _with(rows: Sequence[Row], measure: Measure) -> list[Row]:
-    return [row for row in rows if row.has(measure)]
-
-
-def table_conclusions(record: Record, table: TableEntry) -> list[str]:
+def table_conclusions(rows: Sequence[Row], contests: Sequence[Contest]) -> list[str]:
     """A paragraph for each contest on a table, and one for the costs and the missing results."""
-    rows = record.rows_of(table.table)
-    paragraphs = [" ".join(each.sentences()) for each in contests(record, table)]
+    paragraphs = [" ".join(each.sentences()) for each in contests]
     if not paragraphs and any(row.status == "ok" for row in rows):
         paragraphs.append(
             "No method can be called best: the true pairs are not known, and no model was scored."
         )
-    missing = [row.method for row in rows if row.status != "ok"]
-    rest = [*_costs(rows), *([f"There is no result for {listed(missing)}."] if missing else [])]
-    return paragraphs + [" ".join(rest)] * bool(rest)
+    rest = list(_costs(rows))
+    if missing := [row.method for row in rows if row.status != "ok"]:
+        rest.append(f"There is no result for {listed(missing)}.")
+    return [*paragraphs, " ".join(rest)] if rest else paragraphs
 
 
 def _costs(rows: Sequence[Row]) -> Iterator[str]:
@@ -163,8 +151,7 @@ def overall_conclusion(record: Record) -> str:
     if too_few := too_few_tables(record):
         sentences.append(f"This ranking settles nothing by itself. {too_few}")
     else:
-        worse = [each.method for each in behind if each.method not in unbeaten(record)]
-        if worse:
+        if worse := [each.method for each in behind if each.method in shown_worse(record)]:
             sentences.append(f"A test shows {ranks[0].method} to be better than {listed(worse)}.")
         if undecided := [each.method for each in behind if each.method not in worse]:
             sentences.append(
@@ -175,12 +162,12 @@ def overall_conclusion(record: Record) -> str:
     return " ".join(sentences)
 
 
-def settled(record: Record) -> list[str]:
+def settled(contests: Sequence[Contest]) -> list[str]:
     """The differences that a test has shown within a table, each with the tables that show it."""
     tables: dict[tuple[str, str, str], list[str]] = {}
-    for contest in (each for table in record.datasets for each in contests(record, table)):
-        if worse := contest.standings["worse"]:
-            finding = contest.aim, contest.contenders[0], listed(sorted(worse))
+    for contest in contests:
+        if worse := contest.those("worse"):
+            finding = contest.aim, contest.best, listed(sorted(worse))
             tables.setdefault(finding, []).append(contest.table)
     return [
         f"At {aim}, {best} is better than {worse}, on {listed(own)}."
@@ -211,24 +198,22 @@ def trend(sweep: Sweep) -> str:
     start, end = map(value_text, ends)
     changes = " It ".join(f"{verb} for {listed(own)}." for verb, own in moves.items())
     early, late = (max(scores, key=lambda m: merit(sweep.measure, scores[m][k])) for k in (0, 1))
-    lead = f" The lead passes from {early} to {late}." * (early != late)
+    lead = f" The lead passes from {early} to {late}." if early != late else ""
     return (
         f"On {sweep.table}, as {sweep.varied} goes from {start} to {end}, {sweep.measure.label} "
         f"{changes}{lead}"
     )
 
 
-def winners_sheet(record: Record) -> Sheet:
+def winners_sheet(contests: Sequence[Contest]) -> Sheet:
     def row(contest: Contest) -> list[str]:
-        (first, *others), standings = contest.contenders, contest.standings
-        behind = [name for name in others if name not in standings["equal"]]
+        behind = contest.those(*BEHIND)
         return [
-            *(contest.table, contest.aim, "; ".join([first, *standings["equal"]])),
-            f"{contest.measure.label} {contest.figure(first)}",
+            *(contest.table, contest.aim, "; ".join(contest.those("best"))),
+            f"{contest.measure.label} {contest.figure(contest.best)}",
             f"{behind[0]}, {contest.lead(behind[0])}" if behind else "",
-            *("; ".join(standings[kind]) for kind in ("tied", "undecided")),
+            *("; ".join(contest.those(standing)) for standing in ("tied", "undecided")),
         ]
 
-    rows = [row(each) for dataset in record.datasets for each in contests(record, dataset)]
     columns = ["table", "at", "best score", "", "next", "shown to be close", "not settled"]
-    return Sheet("The best score on each table", columns, rows)
+    return Sheet("The best score on each table", columns, list(map(row, contests)))

@@ -1,22 +1,21 @@
 """The figures of a comparison, each a plain function of its results."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from matplotlib import style
 from matplotlib.figure import Figure
 
 from sian_plug.comparison.labels import FIT, Labels, as_text
-from sian_plug.comparison.ranking import error_measure, search_measure
+from sian_plug.comparison.ranking import chosen_measure, error_measure, search_measure
 from sian_plug.comparison.records import Record, Row, grouped
 from sian_plug.contract.scoring import Measure
 from sian_plug.plots.charts import Chart
 from sian_plug.plots.painter import figure_of
 from sian_plug.plots.sweep_charts import Curve, Sweep, sweep_chart
 from sian_plug.report.comparison.charts import rank_chart
+from sian_plug.report.comparison.one_table import further_measures
 from sian_plug.report.comparison.ranking_sheets import has_ranks
-from sian_plug.report.comparison.table_sheets import further_measures
 
 CALLS, RANKS, ERROR_RATE = "calls", "ranks", "error-rate"
 NOMINAL, FDR, POWER = "selection.nominal", "selection.fdr", "selection.power"
@@ -32,28 +31,23 @@ def figure_names(sweeps: Iterable[str], scorers: Iterable[str]) -> list[str]:
 
 def figures(record: Record) -> dict[str, Figure]:
     with style.context("default"):
-        return {name: draw() for name, draw in drawings(record).items()}
+        return {name: figure_of(own) for name, own in figure_charts(record, sweeps(record)).items()}
 
 
-def drawings(record: Record) -> dict[str, Callable[[], Figure]]:
-    """How to draw each figure that these results have."""
-    return {name: partial(figure_of, own) for name, own in figure_charts(record).items()}
-
-
-def figure_charts(record: Record) -> dict[str, list[Chart]]:
-    found = sweeps(record)
-    labels = [*dict.fromkeys(c.label for own in found.values() for s in own for c in s.curves)]
+def figure_charts(record: Record, swept: Mapping[str, list[Sweep]]) -> dict[str, list[Chart]]:
+    """The panels of each figure that these results have, by the figure's name."""
+    labels = [*dict.fromkeys(c.label for own in swept.values() for s in own for c in s.curves)]
     ranks = {RANKS: [rank_chart(record)]} if has_ranks(record) else {}
-    return ranks | {name: [sweep_chart(s, labels) for s in own] for name, own in found.items()}
+    return ranks | {name: [sweep_chart(s, labels) for s in own] for name, own in swept.items()}
 
 
 def sweeps(record: Record) -> dict[str, list[Sweep]]:
-    labels = Labels(record.summary, record.sweeps)
+    labels = Labels(record)
     rows = [row for row in record.summary if row.status == "ok"]
     found = {ERROR_RATE: list(_error_rates(record, rows, labels))}
     for address in record.sweeps:
         values = {repr(row.sweep[address]) for row in rows if address in row.sweep}
-        if len(values) > 1 or not record.suite:  # where one value only names a method
+        if len(values) > 1 or not record.suite:  # in a suite, one value only names a method
             found |= _along_option(record, rows, labels, address)
     if record.budgets or not record.suite:
         found[CALLS] = list(_along_calls(record, rows, labels))
@@ -82,15 +76,12 @@ def _along_option(
         )
 
     is_searched = record.sweeps[address] not in (*FIT, "baseline")
-    found: dict[str, list[Sweep]] = {}
+    recovery, found = search_measure(record) if is_searched else None, dict[str, list[Sweep]]()
     for title, own in grouped(rows, lambda row: labels.table(row, address)).items():
         if not any(address in row.sweep for row in own):
             continue
         # The first of these that the table has: the chosen one, recovery, and the test error.
-        suitable = [record.measure(record.ranked_by)] if record.ranked_by else []
-        suitable += [search_measure(record)] * is_searched + [
-            *filter(None, [error_measure(record, own)])
-        ]
+        suitable = filter(None, (chosen_measure(record), recovery, error_measure(record, own)))
         first = [each for each in suitable if any(row.has(each) for row in own)][:1]
         for scorer, measures in {"": first, **further_measures(record, own)}.items():
             drawn = found.setdefault(_name(address, scorer), [])
@@ -106,17 +97,20 @@ def _error_rates(record: Record, rows: Sequence[Row], labels: Labels) -> Iterato
         return estimate.folds[0] if estimate else None
 
     rates = sorted(set(filter(None, map(nominal, rows))))
+    if len(rates) < 2:
+        return
     setting = [
         address
         for address in record.sweeps
         if all(row.sweep[address] == nominal(row) for row in rows if address in row.sweep)
     ]
-    for title, own in grouped(rows, lambda row: row.table).items() if len(rates) > 1 else ():
+    for title, own in grouped(rows, lambda row: row.table).items():
         for measure in map(record.measure, (FDR, POWER)):
             curves = _curves(own, measure, lambda row: labels.method(row, *setting), nominal)
-            promise = [Curve("nominal", rates, rates, [0.0] * len(rates))] * (measure.name == FDR)
+            if curves and measure.name == FDR:
+                curves.append(Curve("nominal", rates, rates, [0.0] * len(rates)))
             if curves:
-                yield Sweep(title, measure, "nominal false discovery rate", curves + promise)
+                yield Sweep(title, measure, "nominal false discovery rate", curves)
 
 
 def _along_calls(record: Record, rows: Sequence[Row], labels: Labels) -> Iterator[Sweep]:

@@ -12,8 +12,8 @@ from sian_plug.report.sheets import Sheet, Styled
 def ranking_sheets(record: Record) -> Iterator[Sheet]:
     if len(record.across.measures) > 1:
         yield from matrix_sheets(record)
-        if len(record.ranks) > 1 and not record.suite:  # whose board has the ranks
-            yield _mean_ranks(record)
+    if has_ranks(record) and not record.suite:  # a suite's board has the ranks already
+        yield _mean_ranks(record)
 
 
 def judged_by(record: Record) -> str:
@@ -29,24 +29,25 @@ def rank_title(record: Record) -> str:
     return f"Mean rank on {len(record.across.measures)} tables, by {judged_by(record)}"
 
 
-def unbeaten(record: Record) -> list[str]:
-    """The best and the methods that are not shown to be worse, or none if there was no test."""
-    tested = () if too_few_tables(record) else record.ranks
-    return [each.method for each in tested if each.p_value is None or each.p_value >= LEVEL]
+def shown_worse(record: Record) -> list[str]:
+    """The methods that the test across the tables shows to be worse than the best."""
+    return [r.method for r in record.ranks if r.p_value is not None and r.p_value < LEVEL]
 
 
 def too_few_tables(record: Record) -> str:
-    """Say so if the tests against the best could never reject."""
+    """A sentence if the tests against the best could never reject, and otherwise nothing."""
     units, needed = record.across.units, record.across.tables_needed or 0
+    if units >= needed:
+        return ""
     tables = "1 table is" if units == 1 else f"{units} tables are"
     return (
         f"{_sweeps(record)}{tables} too few for Wilcoxon's test to tell any of "
         f"{len(record.ranks)} methods from the best. That takes {needed}."
-    ) * (units < needed)
+    )
 
 
 def remarks_on_tests(record: Record) -> list[str]:
-    friedman = "The tables are too few for Friedman's test." * (len(record.ranks) > 2)
+    friedman = "The tables are too few for Friedman's test." if len(record.ranks) > 2 else ""
     if (p_value := record.across.friedman_p) is not None:
         friedman = f"Friedman's test that all methods are alike gives p = {p_value:.2g}."
     wilcoxon = (
@@ -81,7 +82,7 @@ def matrix_sheets(record: Record) -> Iterator[Sheet]:
 
 def _sweeps(record: Record) -> str:
     is_swept = record.across.units < len(record.across.measures)
-    return "In the tests, all variants of a swept table count as one. " * is_swept
+    return "In the tests, all variants of a swept table count as one. " if is_swept else ""
 
 
 def _matrix(record: Record, names: Mapping[str, str], remarks: Sequence[str]) -> Sheet:
@@ -104,17 +105,7 @@ def _matrix(record: Record, names: Mapping[str, str], remarks: Sequence[str]) ->
 
 
 def _mean_ranks(record: Record) -> Sheet:
-    is_tested = not too_few_tables(record)
-    return Sheet(
-        rank_title(record),
-        ["method", "mean rank>", *["p against the best>"] * is_tested],
-        [
-            [
-                each.method,
-                f"{each.mean_rank:.2f}",
-                *[scores.figure(each.p_value, ".2g")] * is_tested,
-            ]
-            for each in record.ranks
-        ],
-        remarks_on_tests(record),
-    )
+    columns = ["method", "mean rank>", "p against the best>"][: 2 if too_few_tables(record) else 3]
+    rows = [[r.method, f"{r.mean_rank:.2f}", scores.figure(r.p_value, ".2g")] for r in record.ranks]
+    shown = [row[: len(columns)] for row in rows]
+    return Sheet(rank_title(record), columns, shown, remarks_on_tests(record))

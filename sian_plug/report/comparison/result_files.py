@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from sian_plug.comparison.migrations import came_with_figures
 from sian_plug.comparison.records import Cell, Entry, Record, Row
 from sian_plug.comparison.results import FORMAT, as_json, from_json
 from sian_plug.contract.errors import SianError
@@ -15,7 +17,7 @@ from sian_plug.contract.terms import term_label
 from sian_plug.files.outputs import require_writable, write_text
 from sian_plug.plots.saving import write_figure
 from sian_plug.report.comparison.all_sheets import result_sheets, setup_sheet
-from sian_plug.report.comparison.figures import drawings, figure_names, figures
+from sian_plug.report.comparison.figures import figure_charts, figure_names, figures, sweeps
 from sian_plug.report.comparison.markup import as_latex, as_markdown
 from sian_plug.report.comparison.page import comparison_page
 from sian_plug.tables.files.writing import as_csv
@@ -28,18 +30,19 @@ FILES = (
     "setup.csv",
     *(f"results.{form}" for form in ("md", "tex", "html")),
 )
-FIRST_WITH_FIGURES = 3  # version of the results
 FORMS = "pdf", "svg"
 
 
 def require_own(
-    folder: Path, sweeps: Iterable[str], scorers: Iterable[str], inputs: Sequence[Any] = ()
+    folder: Path, swept: Iterable[str], scorers: Iterable[str], inputs: Sequence[Any] = ()
 ) -> None:
     """Refuse an output folder if files that `compare` didn't write would be replaced in it."""
-    if folder.exists() and not folder.is_dir():
+    if not folder.exists():
+        return
+    if not folder.is_dir():
         raise SianError(f"Can't write to {folder}: it is not a folder.")
     own = _written_before(folder)
-    for name in (*FILES, *_figure_files(figure_names(sweeps, scorers))) if folder.exists() else ():
+    for name in (*FILES, *_figure_files(figure_names(swept, scorers))):
         if name not in own and (folder / name).exists():
             raise SianError(
                 f"{folder / name} was not written by `compare`, and would be overwritten. "
@@ -111,8 +114,16 @@ def _figure_files(names: Iterable[str]) -> list[str]:
 def _written_before(folder: Path) -> set[str]:
     """The files of an earlier `compare` in the folder."""
     try:
-        content = json.loads((folder / RESULTS).read_bytes())
-        drawn = drawings(from_json(content)) if content["version"] >= FIRST_WITH_FIGURES else ()
-        return {*FILES, *_figure_files(drawn)} if content["format"] == FORMAT else set()
+        return _files_of((folder / RESULTS).read_bytes())
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return set()
+
+
+@lru_cache(1)  # a run asks before it starts, and again when it writes
+def _files_of(results: bytes) -> set[str]:
+    content = json.loads(results)
+    if content["format"] != FORMAT:
+        return set()
+    record = from_json(content)
+    drawn = figure_charts(record, sweeps(record)) if came_with_figures(content) else ()
+    return {*FILES, *_figure_files(drawn)}

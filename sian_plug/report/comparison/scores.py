@@ -49,7 +49,8 @@ def figure(value: float | None, spec: str) -> str:
 def duration(seconds: float | None, is_stored: bool) -> str:
     if seconds is None:
         return "-"
-    return f"{STORED} " * is_stored + f"{seconds:.{int(seconds < 100)}f}s"
+    text = f"{seconds:.1f}s" if seconds < 100 else f"{seconds:.0f}s"
+    return f"{STORED} {text}" if is_stored else text
 
 
 def status(row: Row) -> Styled:

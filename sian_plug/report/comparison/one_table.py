@@ -19,16 +19,16 @@ OF_A_RANKING = ("auroc", "average_precision", "precision_at_k", "scored")
 UNBUDGETED = "†"
 
 
-def table_sheets(record: Record, table: TableEntry) -> list[Sheet]:
+def table_sheets(record: Record, table: TableEntry, labels: Labels) -> list[Sheet]:
     if not table.contents:
         return []
-    labels, rows = Labels(record.summary, record.sweeps), record.rows_of(table.table)
-    sheets = list(_searches(record, rows, labels))
+    rows = record.rows_of(table.table)
+    sheets = _searches(record, rows, labels)
     fits = [row for row in rows if row.backend != NO_BACKEND]
     if measure := error_measure(record, fits):
         sheets += [_accuracy(record, fits, measure), *_by_backend(fits, measure, labels)]
     for scorer, measures in further_measures(record, rows).items():
-        if [each.name for each in measures] != [STABILITY]:  # which stands beside the accuracy
+        if [each.name for each in measures] != [STABILITY]:  # stability is shown with accuracy
             sheets.append(_scored(scorer, measures, rows))
     names = chain([_heading(table, table.contents, record.folds)], repeat(table.table))
     return [replace(sheet, title=f"{next(names)}: {sheet.title}") for sheet in sheets]
@@ -52,31 +52,26 @@ def _heading(table: TableEntry, contents: Contents, folds: int) -> str:
     )
 
 
-def _searches(record: Record, rows: Sequence[Row], labels: Labels) -> Iterator[Sheet]:
-    """Yield what each search found, order by order. The first sheet also has what it cost."""
+def _searches(record: Record, rows: Sequence[Row], labels: Labels) -> list[Sheet]:
+    """What each search found, order by order. The first sheet also has what it cost."""
     searched = [row for row in rows if row.detector and row.status == "ok"]
     searches = {name: own[0] for name, own in grouped(searched, labels.search).items()}
-    lines: dict[str, tuple[list[str], dict[str, list[str | Styled]]]] = {}
+    sheets = []
     for order in _orders(searched):
         names = [f"recovery.{order}.{name}" for name in OF_A_RANKING]
         if any(row.scores.get(names[0]) for row in searched):
             columns = [f"{record.measure(f'recovery.{name}').label}>" for name in OF_A_RANKING]
-            figures = {name: _ranking(row, names) for name, row in searches.items()}
-            lines[f"recovery of the true {order_label(order)}"] = columns, figures
-    if not lines and (len(searches) > 1 or not all(r.is_scored_by("metrics") for r in searched)):
-        lines["the searches"] = (
-            ["strongest pairs"],
-            {n: ["; ".join(map(term_label, r.strongest or ()))] for n, r in searches.items()},
-        )
-    for index, (title, (columns, figures)) in enumerate(lines.items()):
-        costs = {
-            n: [] if index else _cost(row, bool(record.budgets)) for n, row in searches.items()
-        }
-        yield Sheet(
-            title,
-            ["detector", *columns, *([] if index else ["calls>", "search>"])],
-            [[name, *figures[name], *costs[name]] for name in searches],
-        )
+            lines = [[name, *_ranking(row, names)] for name, row in searches.items()]
+            title = f"recovery of the true {order_label(order)}"
+            sheets.append(Sheet(title, ["detector", *columns], lines))
+    if not sheets and (len(searches) > 1 or not all(r.is_scored_by("metrics") for r in searched)):
+        lines = [[n, "; ".join(map(term_label, r.strongest or ()))] for n, r in searches.items()]
+        sheets.append(Sheet("the searches", ["detector", "strongest pairs"], lines))
+    for first in sheets[:1]:
+        costs = (_cost(row, bool(record.budgets)) for row in searches.values())
+        lines = [[*line, *cost] for line, cost in zip(first.rows, costs, strict=True)]
+        sheets[0] = Sheet(first.title, [*first.columns, "calls>", "search>"], lines)
+    return sheets
 
 
 def _orders(rows: Sequence[Row]) -> range:
@@ -92,11 +87,9 @@ def _ranking(row: Row, names: Sequence[str]) -> list[str | Styled]:
 
 
 def _cost(row: Row, has_budget: bool) -> list[str | Styled]:
-    mark = f"{UNBUDGETED} " * (has_budget and row.budget is None)
-    return [
-        mark + scores.figure(row.calls, ",.0f"),
-        scores.duration(row.search_seconds, row.stored),
-    ]
+    mark = f"{UNBUDGETED} " if has_budget and row.budget is None else ""
+    calls = mark + scores.figure(row.calls, ",.0f")
+    return [calls, scores.duration(row.search_seconds, row.stored)]
 
 
 def _accuracy(record: Record, rows: Sequence[Row], measure: Measure) -> Sheet:
