@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sian_plug.export.inputs import Input, inputs_of, numbers_among
-from sian_plug.export.support import LEVEL, shares_of
+from sian_plug.export.inputs import Input, inputs_of, numbers_among, shares_of
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.tables import TermTables, tables_of
+from sian_plug.plots.views.effects import LEVEL
 from sian_plug.plugging.registry import DISTRIBUTION
 
 FORMAT, FORMAT_VERSION = "sian-plug tables", 1
@@ -37,14 +37,14 @@ def document_of(model: Model) -> str:
 
 def _feature(feature: Input, base: float) -> dict[str, Any]:
     column = feature.column
-    # A number is a gap however its mark was written, so each also has its shortest form.
-    marks = (repr(mark).removesuffix(".0") for mark in numbers_among(feature.gaps))
+    # A number is missing however its mark was written, so each also has its shortest form.
+    marks = (repr(mark).removesuffix(".0") for mark in numbers_among(feature.missing_marks))
     content = {
         "column": column.name,
         "kind": column.kind,
         "part": feature.part,
         "unit": column.spelling.unit if column.kind == "number" else "",
-        "gaps": list(dict.fromkeys([*feature.gaps, *marks])),
+        "gaps": list(dict.fromkeys([*feature.missing_marks, *marks])),
         "fill": None if feature.fill is None else feature.shown(feature.fill),
         "base": feature.shown(base),
     }

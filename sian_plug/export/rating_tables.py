@@ -6,16 +6,16 @@ from itertools import product
 import numpy as np
 
 from sian_plug.contract.rows import Array
-from sian_plug.export.inputs import Input, inputs_of
-from sian_plug.export.support import LEVEL, shares_of
+from sian_plug.export.inputs import Input, inputs_of, shares_of
 from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.tables import TermTables, tables_of
+from sian_plug.plots.text import MISSING, OTHER
+from sian_plug.plots.views.effects import LEVEL
 
 Block = list[list[str | float | None]]  # a header, and the rows under it
 
-GAP = "(gap)"
 RATIOS = {"log": "relativity", "logit": "odds ratio"}
 LARGEST_LOG = 700  # of a ratio that a cell can hold
 
@@ -26,12 +26,16 @@ class RatingTables:
         self.link = model.objective.link
         self.ratio = "hazard ratio" if model.baseline else RATIOS.get(self.link)
         self.base = model.base_row
-        self.other = "(other)"  # the name of a category's spare slot, which no label may have
-        while any(self.other in each.column.levels for each in self.inputs.values()):
-            self.other = f"({self.other})"
+        # A label is a key to look up, so it is the last slot's name that gives way to it.
+        labels = {label for each in self.inputs.values() for label in each.column.levels}
+        self.other, self.missing = (_unlike(labels, name) for name in (OTHER, MISSING))
+
+    def last_slot(self, feature: Input) -> str:
+        """Name the slot for missing values, which among labels also takes the unlisted ones."""
+        return self.other if feature.column.levels else self.missing
 
     def for_outputs(self, name: str) -> list[str]:
-        """A heading for each output of the link."""
+        """Return a heading for each output of the link."""
         if self.link == "softmax":
             return [f"{name}: {each}" for each in self.model.target.classes]
         return [name]
@@ -70,17 +74,21 @@ class RatingTables:
         return columns
 
     def _rows(self, grid: KnotGrid) -> Iterator[tuple[int, list[str | float]]]:
-        """Each row's cell of the grid, and its knots or labels."""
+        """Yield each row's cell of the grid, and its knots or labels."""
         cells = np.arange(np.prod(grid.shape)).reshape(grid.shape)
         slots = (self._slots(self.inputs[j], a) for j, a in zip(grid.term, grid.axes, strict=True))
         for row in product(*slots):
             yield cells[tuple(slot for slot, _ in row)], [name for _, name in row]
 
     def _slots(self, feature: Input, axis: Axis) -> list[tuple[int, str | float]]:
-        """The slots that a value can fall in, with their names, in the order that they're shown."""
+        """Return the slots that a value can fall in, with their names, in the order shown."""
         slots = list(enumerate(map(feature.shown, axis.knots)))
         if order := feature.column.order:
             slots.sort(key=lambda slot: order.index(slot[1]))
         if feature.fill is None or len(slots) < len(feature.column.levels):
-            slots.append((len(slots), self.other if axis.is_category else GAP))
+            slots.append((len(slots), self.last_slot(feature)))
         return slots
+
+
+def _unlike(labels: set[str], name: str) -> str:
+    return _unlike(labels, f"({name})") if name in labels else name

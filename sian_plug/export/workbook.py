@@ -2,14 +2,13 @@
 
 import io
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from xlsxwriter import Workbook
 
 from sian_plug.contract.errors import SianError
+from sian_plug.export.first_sheet import BASELINE, first_sheet
 from sian_plug.export.rating_tables import Block, RatingTables
-from sian_plug.export.rule import BASELINE, first_sheet
 from sian_plug.model.additive import Model
 from sian_plug.tables.files.writing import SHEET_CELL, SHEET_COLUMNS, SHEET_ROWS
 
@@ -29,7 +28,7 @@ def workbook_of(model: Model) -> bytes:
     with Workbook(content, {"in_memory": True, "nan_inf_to_errors": True}) as book:
         bold = book.add_format({"bold": True})
         sheet, top = book.add_worksheet("Model"), 0
-        sheet.set_column(0, 4, 24)
+        sheet.set_column(0, 4, 26)
         for block in first_sheet(rating, names):
             _write(sheet, top, 0, block, bold)
             top += len(block) + 1
@@ -52,20 +51,20 @@ def _write(sheet: Any, top: int, left: int, block: Block, header_style: Any) -> 
     if top + len(block) > SHEET_ROWS or left + len(block[0]) > SHEET_COLUMNS:
         raise SianError(f"The sheet {sheet.name!r} is too large for a workbook. Export as JSON.")
     for i, row in enumerate(block):
-        _write_row(sheet, top + i, left, row, None if i else header_style)
+        for j, cell in enumerate(row, left):
+            _write_cell(sheet, top + i, j, cell, None if i else header_style)
 
 
-def _write_row(sheet: Any, i: int, left: int, row: Sequence[Any], style: Any) -> None:
-    for j, cell in enumerate(row, left):
-        if not isinstance(cell, str):
-            sheet.write(i, j, cell, style)
-        elif len(cell) > SHEET_CELL:
-            raise SianError(
-                f"The text {cell[:40]!r}… has {len(cell):,} characters, and a workbook's cell "
-                f"holds {SHEET_CELL:,}. Export as JSON or SQL."
-            )
-        elif cell.startswith("<r>") and cell.endswith("</r>"):
-            # XlsxWriter would take such a text for its own markup, unless it comes in pieces.
-            sheet.write_rich_string(i, j, cell[0], cell[1], cell[2:])
-        else:
-            sheet.write_string(i, j, cell, style)  # never a formula or a link
+def _write_cell(sheet: Any, i: int, j: int, cell: str | float | None, style: Any) -> None:
+    if not isinstance(cell, str):
+        sheet.write(i, j, cell, style)
+    elif len(cell) > SHEET_CELL:
+        raise SianError(
+            f"The text {cell[:40]!r}… has {len(cell):,} characters, and a workbook's cell "
+            f"holds {SHEET_CELL:,}. Export as JSON or SQL."
+        )
+    elif cell.startswith("<r>") and cell.endswith("</r>"):
+        # XlsxWriter would take such a text for its own markup, unless it comes in pieces.
+        sheet.write_rich_string(i, j, cell[0], cell[1], cell[2:])
+    else:
+        sheet.write_string(i, j, cell, style)  # never a formula or a link

@@ -49,12 +49,11 @@ def export_model(
 
 
 def _with_bases(model: Model, given: Mapping[str, Any]) -> Model:
-    from sian_plug.model.values import encoded_value, position_of  # which loads pandas
+    from sian_plug.model.values import encoded_value, position_of  # here, as it loads pandas
 
     values = {position_of(model, name): value for name, value in given.items()}
-    return replace(
-        model, bases=model.bases | {j: encoded_value(model, j, values[j]) for j in values}
-    )
+    bases = {j: encoded_value(model, j, value) for j, value in values.items()}
+    return replace(model, bases=model.bases | bases)
 
 
 def require_exportable(

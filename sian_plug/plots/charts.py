@@ -2,9 +2,9 @@
 
 `painter.py` draws one with matplotlib, and the scripts of `report/` draw it in a browser.
 
-An array of a `Series` has an axis of points, and one of `Cells` has two, along x and y. One more
-axis runs over the chart's panels. An axis may be left off the end, or have the length 1, where
-the values are the same along it. NaN is left out.
+The arrays of a `Series` are (points, panels), and those of `Cells` are (x, y, panels). Where the
+values are the same along an axis, it may have the length 1, or be left off the end. NaN is not
+drawn. A readout is the text that a page shows for the point under the pointer.
 """
 
 from __future__ import annotations
@@ -16,13 +16,13 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
 
-from sian_plug.plots.text import amount
-from sian_plug.plots.ticks import ratio_ticks, round_ticks
+from sian_plug.contract.rows import Array
+from sian_plug.plots.text import LARGEST_LOG, amount
 
-# Colours tell labels or methods apart, and grey tones all else. The first six suit any colour
-# vision (Okabe and Ito).
+# These tell labels or methods apart. The first six suit any colour vision (Okabe and Ito).
 COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"),
     *("#56b4e9", "#6a3d9a", "#8c6d31", "#a50f15", "#999933"),
@@ -37,7 +37,7 @@ Mark = Literal["bars", "band", "line", "dashed", "whiskers", "dashes", "dots", "
 
 @dataclass(frozen=True)
 class Numbers:
-    """Those of a readout, written as `amount` would. Without one, the line reads `otherwise`."""
+    """Numbers in a readout, written as by `amount`. At a NaN, the line reads `otherwise`."""
 
     values: ArrayLike
     unit: str = "mean"
@@ -45,7 +45,7 @@ class Numbers:
     otherwise: str = ""
 
 
-Line = Sequence[ArrayLike | Numbers]  # of a readout; its parts are texts or numbers, joined
+Line = Sequence[ArrayLike | Numbers]  # a line of a readout, which joins texts and numbers
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,14 @@ class Axis:
     ticks: Sequence[float]
     labels: Sequence[str]
     is_labelled: bool = False  # whether names stand at 0, 1 and so on
-    warp: float | None = None  # the constant of a `Warp`
+    symlog: float | None = None  # the constant of a `SymLog` scale
     is_log: bool = False
 
     @classmethod
     def over(
         cls, title: str, values: Iterable[float], unit: str = "mean", margin: float = 0.06
     ) -> Axis:
-        """One that reaches a little past the values. `unit` is one of a `View`, or "count"."""
+        """Make an axis that reaches a little past the values. `unit` may also be "count"."""
         low, high = float(min(values := list(values), default=0)), float(max(values, default=0))
         room = margin * (high - low) if high > low else abs(high) / 10 or 1
         low, high = low - room, high + room
@@ -80,7 +80,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Series:
-    """Points with one mark. Without a mark, they can only be read."""
+    """Points with one kind of mark. Without a mark, they are invisible but have their readout."""
 
     mark: Mark | None
     x: ArrayLike  # the same in all panels
@@ -98,7 +98,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Cells:
-    """A heat map. Without values, it is a pale veil over what lies under it."""
+    """A heat map. Without values, it is a veil in the colour of the background."""
 
     x: Sequence[Sequence[float]]  # the two ends of each cell
     y: Sequence[Sequence[float]]
@@ -111,7 +111,7 @@ class Cells:
 
 @dataclass(frozen=True)
 class Entry:
-    """One of a key."""
+    """An entry of a chart's key, or legend."""
 
     name: str
     mark: Mark
@@ -123,7 +123,7 @@ class Entry:
 class Chart:
     x: Axis
     y: Axis
-    summary: str  # for those who can't see it
+    summary: str  # for screen readers
     series: Sequence[Series] = ()
     cells: Sequence[Cells] = ()
     colour: Axis | None = None  # of the cells' values
@@ -138,23 +138,43 @@ class Chart:
     abreast: int = 1  # how many series stand side by side at a label
 
 
+def round_ticks(low: float, high: float, most: int, is_whole: bool = False) -> Array:
+    locator = MaxNLocator(most, steps=(1, 2, 4, 5, 10), integer=is_whole)
+    ticks = np.asarray(locator.tick_values(low, high))
+    slack = 1e-9 * (high - low)
+    ticks[np.abs(ticks) < slack] = 0  # show zero instead of its rounding error
+    return ticks[(low - slack <= ticks) & (ticks <= high + slack)]
+
+
+def ratio_ticks(low: float, high: float) -> tuple[Array, list[str]]:
+    """Return ticks between two logarithms at round ratios, with labels such as ×1.5."""
+    ends = np.exp(np.clip([low, high], -LARGEST_LOG, LARGEST_LOG))
+    if ends[1] < 4 * ends[0]:
+        ratios = np.asarray(MaxNLocator(7, steps=(1, 2, 5, 10)).tick_values(*ends))
+    else:
+        within = (1, 2, 5) if ends[1] < 300 * ends[0] else (1,)
+        ratios = np.asarray(LogLocator(subs=within, numticks=9).tick_values(*ends))
+    ratios = ratios[(ends[0] <= ratios) & (ratios <= ends[1])]
+    return np.log(ratios), [f"×{ratio:,.7g}" for ratio in ratios]
+
+
 def look_of(index: int) -> dict[str, Any]:
-    """The colour and the shape of a label or a method. No two of the first 30 look alike."""
+    """Return the colour and shape of a label or a method. No two of the first 30 look alike."""
     return {"colour": COLOURS[index % len(COLOURS)], "shape": SHAPES[index % len(SHAPES)]}
 
 
 def ramp_of(name: str, places: ArrayLike | None = None) -> list[str]:
-    """The colours of one of matplotlib's maps, by default at even steps."""
+    """Return the colours of one of matplotlib's maps, by default at even steps."""
     at = np.linspace(0, 1, 11) if places is None else np.asarray(places)
     return [to_hex(each) for each in colormaps[name](at)]
 
 
 def rule(x: Sequence[float], y: Sequence[float]) -> Series:
-    """A thin line to read other marks against."""
+    """Make a thin line to read other marks against."""
     return Series("line", x, y, colour=GREY, size=0.4)
 
 
 def bars(y: Sequence[float], **others: Any) -> Series:
-    """One for each name of an axis, from zero."""
+    """Make a bar from zero for each name of an axis."""
     places = np.arange(len(y))
     return Series("bars", places - 0.4, y, 0, places + 0.4, **others)

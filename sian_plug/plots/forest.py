@@ -4,10 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sian_plug.model.contrasts import Contrast
-from sian_plug.plots.canvas import WIDTH, canvas, set_ticks
-from sian_plug.plots.charts import BLUE, GREY
+from sian_plug.plots.charts import BLUE, GREY, ratio_ticks
+from sian_plug.plots.painter import WIDTH, canvas, set_ticks
 from sian_plug.plots.text import shortened, wrapped
-from sian_plug.plots.ticks import ratio_ticks
 from sian_plug.plots.views.effects import Effects
 
 
@@ -16,7 +15,7 @@ def size_of(contrast: Contrast) -> tuple[float, float]:
 
 
 def draw_forest(contrast: Contrast, effects: Effects, ax: Axes | None) -> Axes:
-    """A row for each subgroup. Ratios lie on a logarithmic axis."""
+    """Draw a row for each subgroup. Ratios lie on a logarithmic axis."""
     table, names, quantity = contrast.table, contrast.names, effects.contrasted
     places, has_intervals = np.arange(len(table)), table.low.notna().all()
     labels = [f"{name} ({n:,})" for name, n in zip(shortened(names, 24), table.rows, strict=True)]
@@ -31,8 +30,8 @@ def draw_forest(contrast: Contrast, effects: Effects, ax: Axes | None) -> Axes:
         ax.tick_params(axis="y", length=0)
         if effects.ratio:
             set_ticks(ax.xaxis, *ratio_ticks(*ax.get_xlim()))
-        by = f", by {' and '.join(contrast.keys)}" * bool(contrast.keys)
+        by = f", by {' and '.join(contrast.keys)}" if contrast.keys else ""
         ax.set_title(wrapped(f"{contrast.title}{by} (rows)"), fontsize=11)
-        interval = f", with {100 * contrast.level:g}% intervals" * bool(has_intervals)
+        interval = f", with {100 * contrast.level:g}% intervals" if has_intervals else ""
         ax.set_xlabel(wrapped(quantity + interval))
     return ax

@@ -14,10 +14,11 @@ from sian_plug.plots.views.effects import Effects
 
 NAMED = 5  # how many of each order's strongest terms are named
 FATES = {"in the model": INK, "kept by the search": GREY, "dropped": PALE}
+VALIDATION, TRAINING = "validation rows", "training rows"
 
 
 def search_chart(effects: Effects, levels: Sequence[RankedTerms]) -> Chart:
-    """Each order's strongest few terms, and a row with a dash for every term of the order."""
+    """Chart each order's strongest terms, above a row with a dash for every term of the order."""
     chosen, (kept, *others) = {each.term for each in effects.components}, FATES
     names: list[str] = []
     series, ends = [], [0.0, 1.15]  # with room for the texts
@@ -27,10 +28,8 @@ def search_chart(effects: Effects, levels: Sequence[RankedTerms]) -> Chart:
         fates = [
             kept if t in chosen else others[i >= ranked.kept] for i, t in enumerate(ranked.terms)
         ]
-        colours, labels = (
-            [FATES[fate] for fate in fates],
-            [*map(effects.label, ranked.terms[:NAMED])],
-        )
+        colours = [FATES[fate] for fate in fates]
+        labels = [effects.label(term) for term in ranked.terms[:NAMED]]
         at, top = len(names) + np.arange(len(labels)), strengths[:NAMED]
         shares, every = [f"{s:.0%}" for s in top], f"{len(fates):,} {order_label(ranked.order)}"
         readout: list[Line] = [[labels], [shares, f" of the strongest of {every}"], [fates[:NAMED]]]
@@ -53,7 +52,7 @@ def search_chart(effects: Effects, levels: Sequence[RankedTerms]) -> Chart:
 
 
 def path_chart(path: Sequence[PruningStep], terms: int) -> Chart:
-    """The losses against the number of terms. The model has `terms` in all."""
+    """Chart the losses against the number of terms. The model has `terms` in all."""
     if not path:
         raise SianError("This model was not pruned: its table had too few rows.")
     # Older releases also marked the best of each order, and may have left implied terms uncounted.
@@ -75,13 +74,13 @@ def path_chart(path: Sequence[PruningStep], terms: int) -> Chart:
     series, losses = [], []
     for steps in _branches(path):
         sizes = [sum(step.counts) for step in steps]
-        tuning, training = [s.validation_loss for s in steps], [s.train_loss for s in steps]
+        held_out, fitted = [s.validation_loss for s in steps], [s.train_loss for s in steps]
         series += [
-            Series("line", sizes, tuning),
-            Series("dots", sizes, tuning, size=0.6, readout=readout(steps, "tuning rows", tuning)),
-            Series("dashed", sizes, training, readout=readout(steps, "training rows", training)),
+            Series("line", sizes, held_out),
+            Series("dots", sizes, held_out, size=0.6, readout=readout(steps, VALIDATION, held_out)),
+            Series("dashed", sizes, fitted, readout=readout(steps, TRAINING, fitted)),
         ]
-        losses += tuning + training
+        losses += held_out + fitted
     if chosen:
         series.append(Series("rings", [sum(chosen.counts)], chosen.validation_loss, size=4))
     title = "terms" if exact or not chosen else "terms, before the implied ones were added"
@@ -91,17 +90,13 @@ def path_chart(path: Sequence[PruningStep], terms: int) -> Chart:
         f"The loss against the number of terms. This model has {terms}.",
         series,
         title="The error against the number of terms",
-        key=[
-            Entry("tuning rows", "line"),
-            Entry("training rows", "dashed"),
-            Entry("chosen", "rings"),
-        ],
+        key=[Entry(VALIDATION, "line"), Entry(TRAINING, "dashed"), Entry("chosen", "rings")],
         caption=["Where the two lines part, further terms fit only the training rows."],
     )
 
 
 def _branches(path: Sequence[PruningStep]) -> Iterator[list[PruningStep]]:
-    """The steps by their highest order, from the smallest model to the largest."""
+    """Yield the steps by their highest order, from the smallest model to the largest."""
     ordered = sorted(path, key=lambda step: sum(step.counts))
     for order in sorted({len(step.counts) for step in path}):
         steps = [step for step in ordered if len(step.counts) == order]

@@ -1,10 +1,14 @@
 """Draws a chart with matplotlib."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import XAxis, YAxis
@@ -18,12 +22,12 @@ from matplotlib.transforms import ScaledTranslation
 
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
-from sian_plug.plots.canvas import WIDTH, canvas, set_ticks
-from sian_plug.plots.charts import PALE, SHAPES, Axis, Cells, Chart, Entry, Series
+from sian_plug.plots.charts import SHAPES, Axis, Cells, Chart, Entry, Series
 from sian_plug.plots.text import LONGEST_LABEL, short, shortened, wrapped
-from sian_plug.plots.views.spacing import Warp
+from sian_plug.plots.views.spacing import SymLog
 
 MARKERS = dict(zip(SHAPES, "osD^vP", strict=True))
+WIDTH = 5.2  # inches, at which the text can still be read on a phone
 PIXEL = 1 / 96  # inches
 MOST_COLUMNS = 3  # of charts in one figure
 
@@ -40,7 +44,7 @@ def paint(chart: Chart, ax: Axes | None = None) -> Axes:
 
 
 def figure_of(charts: Sequence[Chart]) -> Figure:
-    """Several charts side by side, with one key under them."""
+    """Draw several charts side by side, with one key under them."""
     key = [*dict.fromkeys(entry for chart in charts for entry in chart.key)]
     columns = min(len(charts), MOST_COLUMNS)
     rows, key_rows = math.ceil(len(charts) / columns), math.ceil(len(key) / (columns + 1))
@@ -55,6 +59,47 @@ def figure_of(charts: Sequence[Chart]) -> Figure:
     return figure
 
 
+@contextmanager
+def canvas(ax: Axes | None, texts: Iterable[str], height: float = 3.4) -> Iterator[Axes]:
+    """Give axes to draw on, on which `texts` show as they were typed."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=(WIDTH, height), layout="constrained").add_subplot()
+    fonts = [*mpl.rcParams["font.family"], *_fonts_for(frozenset("".join(texts)))]
+    # Dollar signs in a user's name are not mathematics.
+    with mpl.rc_context({"text.parse_math": False, "text.usetex": False, "font.family": fonts}):
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.tick_params(labelsize=9, labelfontfamily=fonts)
+        for text in (ax.title, ax.xaxis.label, ax.yaxis.label):
+            text.set(parse_math=False, usetex=False, fontfamily=fonts)
+        yield ax
+
+
+def set_ticks(axis: XAxis | YAxis, positions: Iterable[float], labels: Iterable[str]) -> None:
+    axis.set_ticks(list(positions), list(labels), parse_math=False, usetex=False)
+
+
+@cache
+def _fonts_for(characters: frozenset[str]) -> list[str]:
+    """Find installed fonts for the characters that matplotlib's own font lacks, such as Chinese."""
+    own = font_manager.findfont("DejaVu Sans")
+    lacking = {ord(c) for c in characters if c.isprintable()} - _covered(own)
+    names = []
+    for font in font_manager.fontManager.ttflist:
+        if not lacking:
+            break
+        is_text_face = font.style == "normal" and "Last Resort" not in font.name
+        if is_text_face and (found := lacking & _covered(font.fname)):
+            names.append(font.name)
+            lacking -= found
+    return names
+
+
+def _covered(file: str) -> set[int]:
+    return set(font_manager.get_font(file).get_charmap())
+
+
 def _texts(chart: Chart) -> list[str]:
     axes = filter(None, (chart.x, chart.y, chart.colour))
     own = [chart.title, chart.key_title, *chart.panels, *(entry.name for entry in chart.key)]
@@ -62,7 +107,7 @@ def _texts(chart: Chart) -> list[str]:
 
 
 def _height(chart: Chart) -> float:
-    """In inches."""
+    """Return the height in inches."""
     if chart.in_rows:
         return 1.3 + 0.22 * len(chart.x.labels)
     x, y, rows = chart.x, chart.y, math.ceil(len(chart.panels) / 2) or 1
@@ -85,7 +130,7 @@ def _paint(chart: Chart, ax: Axes) -> None:
     for index, panel in enumerate(panels):
         for cells in chart.cells:
             panel.set_facecolor(chart.background)
-            _cells(panel, cells, index, colours)
+            _cells(panel, cells, index, colours, chart.background)
         for series in chart.series:
             _series(panel, series, index, chart.in_rows)
         _axis(panel.xaxis, across, is_small)
@@ -100,7 +145,7 @@ def _paint(chart: Chart, ax: Axes) -> None:
 
 
 def _caption(ax: Axes, lines: Sequence[str]) -> None:
-    """Below the label of the x axis, where the layout makes room for it."""
+    """Write below the label of the x axis, where the layout makes room for it."""
     ax.annotate(
         "\n".join(lines),
         xy=(1, 0),
@@ -115,7 +160,7 @@ def _caption(ax: Axes, lines: Sequence[str]) -> None:
 
 
 def _panels(host: Axes, titles: Sequence[str]) -> list[Axes]:
-    """Small multiples in the place of `host`, which shrinks to a strip for the title."""
+    """Make small multiples in the place of `host`, which shrinks to a strip for the title."""
     if (place := host.get_subplotspec()) is None:
         raise SianError("A term of three features needs an `ax` that is a subplot.")
     rows = math.ceil(len(titles) / (columns := min(len(titles), 2)))
@@ -132,9 +177,9 @@ def _panels(host: Axes, titles: Sequence[str]) -> list[Axes]:
 
 
 def _axis(drawn: XAxis | YAxis, axis: Axis, is_small: bool) -> None:
-    name, warp = "x" if isinstance(drawn, XAxis) else "y", Warp(axis.warp)
-    if axis.warp:
-        getattr(drawn.axes, f"set_{name}scale")("function", functions=(warp, warp.undone))
+    name, symlog = "x" if isinstance(drawn, XAxis) else "y", SymLog(axis.symlog)
+    if axis.symlog:
+        getattr(drawn.axes, f"set_{name}scale")("function", functions=(symlog, symlog.inverse))
     elif axis.is_log:
         drawn.axes.set(**{f"{name}scale": "log"})
         drawn.axes.minorticks_off()
@@ -194,7 +239,7 @@ def _series(ax: Axes, series: Series, panel: int, in_rows: bool) -> None:
         ax.scatter(across, up, area, colours, marker=marker, lw=edge, zorder=3, **shared)
 
 
-def _cells(ax: Axes, cells: Cells, panel: int, colours: ScalarMappable) -> None:
+def _cells(ax: Axes, cells: Cells, panel: int, colours: ScalarMappable, background: str) -> None:
     x, y = np.array(cells.x), np.array(cells.y)
     across, up = np.unique(x), np.unique(y)
     filled = np.ix_(np.searchsorted(across, x[:, 0]), np.searchsorted(up, y[:, 0]))
@@ -204,7 +249,7 @@ def _cells(ax: Axes, cells: Cells, panel: int, colours: ScalarMappable) -> None:
         whole[filled] = _in_panel(values, (len(x), len(y)), panel)
         return whole.T
 
-    veil = ScalarMappable(cmap=LinearSegmentedColormap.from_list("", [PALE, PALE]))
+    veil = ScalarMappable(cmap=LinearSegmentedColormap.from_list("", [background] * 2))
     values, scale = (0, veil) if cells.values is None else (cells.values, colours)
     look: Any = {"cmap": scale.cmap, "norm": scale.norm, "alpha": mesh(cells.opacity, 0)}
     ax.pcolormesh(across, up, mesh(values, np.nan), linewidth=0, rasterized=True, **look)

@@ -11,13 +11,13 @@ from sian_plug.plots.charts import Axis, Chart, Entry, Line, Series, look_of
 from sian_plug.plots.text import amount
 
 WIDE = 10  # an axis is logarithmic if its largest value is this many times its smallest
-MOST_VALUES = 8  # that get a tick each
+MOST_VALUES = 8  # up to this many values get a tick each
 APART, ABREAST = 4, 28  # the pixels between two methods at one value, and the most for all of them
 
 
 @dataclass(frozen=True)
 class Curve:
-    """One without `positions` doesn't depend on what was varied, and is drawn flat."""
+    """One method's scores. Without `positions`, it is drawn flat, as nothing in it was varied."""
 
     label: str
     positions: Sequence[float | str]
@@ -34,7 +34,7 @@ class Sweep:
 
     @property
     def values(self) -> list[float | str]:
-        """In order, if they are numbers."""
+        """The values that were tried, in order if they are numbers."""
         values = [*dict.fromkeys(x for curve in self.curves for x in curve.positions)]
         return values if any(isinstance(each, str) for each in values) else sorted(values)
 
@@ -52,15 +52,12 @@ def sweep_chart(sweep: Sweep, labels: Sequence[str]) -> Chart:
     values, score, count = sweep.values, sweep.measure.label, len(sweep.curves)
     numbers = [value for value in values if not isinstance(value, str)]
     is_numeric = len(numbers) == len(values) > 1
-    x = (
-        _along(sweep.varied, numbers)
-        if is_numeric
-        else Axis.named(sweep.varied, [*map(value_text, values)])
-    )
+    x = Axis.named(sweep.varied, [*map(value_text, values)])
+    if is_numeric:
+        x = _number_line(sweep.varied, numbers)
     place = dict(zip(values, numbers if is_numeric else range(len(values)), strict=True))
-    is_crowded = (
-        max(Counter(at for c in sweep.curves for at in c.positions).values(), default=0) > 1
-    )
+    counts = Counter(at for curve in sweep.curves for at in curve.positions)
+    is_crowded = any(each > 1 for each in counts.values())
     series, key, ends = [], [], list[float]()
     for index, curve in enumerate(sweep.curves):
         look = look_of(labels.index(curve.label))
@@ -87,13 +84,13 @@ def sweep_chart(sweep: Sweep, labels: Sequence[str]) -> Chart:
     return Chart(x, Axis.over(score, ends), summary, series, title=title, key=key, caption=caption)
 
 
-def _along(title: str, numbers: Sequence[float]) -> Axis:
-    low, high, axis = numbers[0], numbers[-1], Axis.over(title, numbers, margin=0.08)
-    ticks = numbers if len(numbers) <= MOST_VALUES else axis.ticks
+def _number_line(title: str, numbers: Sequence[float]) -> Axis:
+    low, high, linear = numbers[0], numbers[-1], Axis.over(title, numbers, margin=0.08)
+    domain, rounds = linear.domain, linear.ticks
     if is_log := 0 < WIDE * low <= high:
         room = (high / low) ** 0.08
         powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
+        domain = low / room, high * room
         rounds = [each for each in np.outer(powers, [1, 3]).ravel() if low <= each <= high]
-        ticks = numbers if len(numbers) <= MOST_VALUES else rounds
-    domain = (low / room, high * room) if is_log else axis.domain
+    ticks = numbers if len(numbers) <= MOST_VALUES else rounds
     return Axis(title, domain, ticks, [*map(amount, ticks)], is_log=is_log)

@@ -1,4 +1,4 @@
-"""Names, numbers and lists as they stand in plots and sentences."""
+"""How names, numbers and lists are written in plots, pages and the terminal."""
 
 import math
 import re
@@ -9,16 +9,22 @@ from os.path import commonprefix
 DIGITS = {"mean": 4, "effect": 4, "ratio": 3, "share": 3}
 LARGEST_LOG = 100
 LONGEST_LABEL = 32
-MISSING = "(missing)"
+SMALLEST_P = 0.0001  # so far out in the tail, a test's approximations don't hold
+MISSING, OTHER = "(missing)", "(other)"  # the second stands for several rare labels
 
 
 def visible(text: str) -> str:
-    """Text as it was typed, but with control characters replaced by their escape sequences."""
+    """Replace control characters by their escape sequences."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
 
 
-def short(text: str, most: int = LONGEST_LABEL) -> str:
-    """A label, with its middle left out if it would crowd out the plot."""
+def unambiguous(label: str) -> str:
+    """Quote a real label that would be taken for a missing value, or for the rare labels."""
+    return f'"{label}"' if label.strip('"') in (MISSING, OTHER) else label
+
+
+def short(text: str, most: int) -> str:
+    """Leave out the middle of a label that has over `most` characters."""
     text = visible(text)
     return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
 
@@ -27,8 +33,8 @@ def shortened(labels: Sequence[str], most: int) -> list[str]:
     """Shorten labels to `most` characters, or wrap them if that would make any two the same."""
     shared = commonprefix([label for label in labels if len(label) > most])  # noqa: RUF071
     start = max(len(shared) - 4, 0)
-    beheaded = [f"…{label[start:]}" if len(label) > most else label for label in labels]
-    for attempt in (labels, beheaded):
+    endings = [f"…{label[start:]}" if len(label) > most else label for label in labels]
+    for attempt in (labels, endings):
         if len(set(cut := [short(label, most) for label in attempt])) == len(set(labels)):
             return cut
     return [wrapped(label, 2 * most) for label in labels]
@@ -41,17 +47,33 @@ def wrapped(text: str, width: int = 48) -> str:
 
 
 def amount(value: float, unit: str = "mean", digits: int | None = None) -> str:
-    """A value in one of the units of a `View`. Whole digits are never rounded off."""
+    """Write a mean, an effect, a share, or the ratio whose logarithm is `value`.
+
+    Whole digits are never rounded off.
+    """
     digits = digits or DIGITS[unit]
     if unit == "ratio":
         return "×" + amount(math.exp(min(value, LARGEST_LOG)), digits=digits)
     if unit == "share":
         return amount(100 * value, digits=digits) + "%"
-    sign = "+" * bool(unit == "effect" and value > 0)
-    text = (
-        f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value + 0:,.{digits}g}"
-    )
-    return sign + re.sub("^-", "−", text)
+    is_whole = 10 ** (digits - 1) <= abs(value) < 1e15
+    text = f"{value:,.0f}" if is_whole else f"{value + 0:,.{digits}g}"
+    return f"+{text}" if unit == "effect" and value > 0 else re.sub("^-", "−", text)
+
+
+def number(value: float | None) -> str:
+    """Write a number for a table's column. Unlike `amount`, it keeps its trailing zeros."""
+    if value is None:
+        return "undefined"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}"
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < abs(share) < 0.0005 else f"{share:z.1%}".replace("-", "−")
+
+
+def p_text(value: float) -> str:
+    return f"p < {SMALLEST_P:g}" if value < SMALLEST_P else f"p = {value:.2g}"
 
 
 def counted(count: int, noun: str) -> str:
@@ -59,7 +81,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    """Names that hold a comma are separated by semicolons."""
+    """Join names as in "a, b and c", with semicolons if any of them holds a comma."""
     *first, last = names
-    mark = "; " if any("," in name for name in names) else ", "
-    return f"{mark.join(first)}{';' * (mark == '; ')} and {last}" if first else last
+    mark, final = ("; ", "; and ") if any("," in name for name in names) else (", ", " and ")
+    return mark.join(first) + final + last if first else last

@@ -56,9 +56,8 @@ def show_sheet(console: Console, sheet: Sheet) -> None:
             justify: JustifyMethod = "right" if right else "left"
             table.add_column(plain(sheet.names[j]), justify=justify, overflow="fold", no_wrap=right)
         for row in sheet.rows:
-            table.add_row(
-                *(plain(each.text, each.style) for each in (Styled.of(row[j]) for j in block))
-            )
+            cells = (Styled.of(row[j]) for j in block)
+            table.add_row(*(plain(cell.text, cell.style) for cell in cells))
         if index:
             console.print()
         console.print(table)
@@ -67,7 +66,7 @@ def show_sheet(console: Console, sheet: Sheet) -> None:
 
 
 def printed(show: Callable[[Console], None]) -> str:
-    """What `show` would print, as plain text for an object's `repr`."""
+    """Return what `show` would print, as plain text for an object's `repr`."""
     console = Console(width=100, color_system=None, force_jupyter=False)
     with console.capture() as captured:
         show(console)
@@ -75,7 +74,7 @@ def printed(show: Callable[[Console], None]) -> str:
 
 
 def _blocks(sheet: Sheet, width: int) -> list[list[int]]:
-    """The columns in blocks whose figures fit the terminal, each led by the first column."""
+    """Divide the columns into blocks that fit the terminal, each led by the first column."""
     columns = zip(sheet.names, *sheet.rows, strict=True)
     first, *widths = (2 + max(len(Styled.of(cell).text) for cell in each) for each in columns)
     room = width - min(first, NARROWEST_LABELS)

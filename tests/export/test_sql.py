@@ -14,7 +14,7 @@ from export import databases
 from export.models import LINKS, POWER, REGION, fitted, new_rows, predicted, spline
 from sian_plug import Axis, KnotGrid, SIANClassifier, SianError, SIANRegressor
 from sian_plug.export.sql.dialects import BY_NAME
-from sian_plug.export.sql.lookups import Lookups
+from sian_plug.export.sql.query import Lookups
 from sian_plug.export.sql.steps import Steps
 from sian_plug.export.writing import DIALECTS, export_model
 
@@ -205,7 +205,7 @@ def test_a_label_with_a_comma_is_a_number_unless_it_may_be_thousands(scored):
     np.testing.assert_allclose(found.prediction, [25, 1, 100, 100, 0, 1, 1, 1], atol=0.01)
 
 
-def test_punctuation_among_numbers_and_dates_is_a_gap(scored):
+def test_punctuation_among_numbers_and_dates_is_a_missing_value(scored):
     X = new_rows()[20:26].astype({"start": str})
     marks = [":", "..", "…", " \N{EM DASH}\N{NO-BREAK SPACE}", "***", "-"]
     expected = predicted(fitted("identity"), X.assign(age=np.nan, start=None))

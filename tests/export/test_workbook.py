@@ -55,11 +55,12 @@ class Book:
         found = {}
         for name, feature in self.features.iterrows():
             x = row[feature["Column"]]
-            is_gap = pd.isna(x) or TAKES["its label"](x) in feature["Marks for a gap"].split(", ")
-            x = None if is_gap else TAKES[feature["Takes"]](x)
+            marks = feature["Marks for a missing value"].split(", ")
+            is_missing = pd.isna(x) or TAKES["its label"](x) in marks
+            x = None if is_missing else TAKES[feature["Takes"]](x)
             if isinstance(x, str) and x not in set(self.tables[name][0][name]):
                 x = None
-            found[name] = feature["A gap counts as"] if x is None else x
+            found[name] = feature["A missing value counts as"] if x is None else x
         return found
 
     def look_up(self, table, x, column, scale):

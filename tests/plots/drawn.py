@@ -9,7 +9,7 @@ Curve = namedtuple("Curve", ["x", "y", "colour"])
 
 
 def curves(ax):
-    """The whole curves, under the solid stretches that are drawn on them."""
+    """The whole curves, under the solid parts that are drawn on them."""
     faint = (line for line in ax.lines if to_rgba(line.get_color())[3] < 1)
     return [
         Curve(*line.get_xydata()[~np.isnan(line.get_ydata())].T, to_hex(line.get_color()))

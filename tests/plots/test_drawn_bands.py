@@ -50,16 +50,16 @@ def keys(ax):
     return [line for line in lines if "band" in line]
 
 
-def test_a_curve_has_a_ribbon_and_its_gap_has_whiskers(mixed):
+def test_a_curve_has_a_ribbon_and_its_missing_value_has_whiskers(mixed):
     model, _ = mixed
     ax = model.plot("age")
-    ((at, ends),), ((place, gap),) = ribbons(ax), whiskers(ax)
+    ((at, ends),), ((place, missing),) = ribbons(ax), whiskers(ax)
     assert ends == pytest.approx(band(model, "age", age=at))
-    assert gap == pytest.approx(band(model, "age", age=[np.nan]))
+    assert missing == pytest.approx(band(model, "age", age=[np.nan]))
     assert place == ax.get_xticks()[-1]
     assert keys(ax) == ["Shaded: the pointwise 95% band."]
     low, high = ax.get_ylim()
-    assert low < ends[abs(at) < 1].min() and gap.max() < high
+    assert low < ends[abs(at) < 1].min() and missing.max() < high
 
 
 def test_each_line_of_a_pair_has_its_own_ribbon(mixed):
@@ -69,7 +69,7 @@ def test_each_line_of_a_pair_has_its_own_ribbon(mixed):
         assert ends == pytest.approx(band(model, "size × colour", size=at, colour=text.get_text()))
 
 
-def test_the_gaps_of_several_lines_stand_side_by_side(mixed):
+def test_the_missing_values_of_several_lines_stand_side_by_side(mixed):
     ax = mixed[0].plot(("age", "member"))
     ((first,), _), ((second,), _) = whiskers(ax)
     assert ribbons(ax)[0][0].max() < first < ax.get_xticks()[-1] < second < ax.get_xlim()[1]
@@ -98,8 +98,8 @@ def test_a_heat_map_is_hatched_where_it_is_solid_and_the_band_includes_zero(mixe
         model, "size × age", size=centres[..., 0].ravel(), age=centres[..., 1].ravel()
     ).T
     expected = ((low <= 0) & (high >= 0)).reshape(is_hatched.shape)
-    solidity = View.of_effect(model._effects(), (0, 2)).solidity.T
-    expected &= np.insert(solidity >= SOLID, -1, False, axis=0)  # a row sets the gaps apart
+    opacity = View.of_effect(model._effects(), (0, 2)).opacity.T
+    expected &= np.insert(opacity >= SOLID, -1, False, axis=0)  # the row before the missing
     assert 0.02 < expected.mean() < 0.98
     np.testing.assert_array_equal(is_hatched, expected)
     assert keys(ax) == ["Hatched: the pointwise 95% band includes zero."]

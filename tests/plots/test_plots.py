@@ -15,7 +15,6 @@ from sian_plug import SIANClassifier, SianError, SIANRegressor, decompose, load
 from sian_plug.contract.selection import PruningStep
 from sian_plug.plots.history_charts import path_chart
 from sian_plug.plots.painter import paint
-from sian_plug.plots.views.extremes import extremes_of
 from sian_plug.plots.views.term_views import View
 
 
@@ -27,7 +26,7 @@ def mixed():
 
 @pytest.fixture(scope="module")
 def triple():
-    """Rows on a band along a = b, with gaps in b."""
+    """Rows on a band along a = b, with missing values in b."""
     X = pd.DataFrame(uniform(6000, 3), columns=list("abc"))
     X = X.assign(
         b=(X.a + X.b / 2).mask(X.index % 10 == 0),
@@ -54,12 +53,12 @@ def texts(ax):
     return [text.get_text() for text in ax.figure.findobj(Text)]
 
 
-def test_a_curve_and_the_slot_of_its_gaps(mixed):
+def test_a_curve_and_the_place_of_its_missing_values(mixed):
     model, X = mixed
     ax = model.plot("age")
-    (curve,), (((place, gap),),) = curves(ax), marks(ax, "dashes")
+    (curve,), (((place, missing),),) = curves(ax), marks(ax, "dashes")
     assert curve.y == pytest.approx(contribution(model, X, ["age"], age=curve.x))
-    assert [gap] == pytest.approx(contribution(model, X, ["age"], age=np.nan))
+    assert [missing] == pytest.approx(contribution(model, X, ["age"], age=np.nan))
     assert (ticks(ax.xaxis)[-1], ax.get_xticks()[-1]) == ("(missing)", place)
     assert curve.x.max() < place < ax.get_xlim()[1]
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("age", "effect on y")
@@ -103,7 +102,7 @@ def test_a_heat_map_has_the_terms_values_and_fades_where_no_rows_are(triple):
     ax = parts.plot("a × b")
     mesh, a, b = mesh_of(ax)
     assert (ax.get_xlabel(), ax.get_ylabel(), ticks(ax.yaxis)[-1]) == ("a", "b", "(missing)")
-    assert mesh.get_array().mask[-2].all()  # what sets the gaps apart
+    assert mesh.get_array().mask[-2].all()  # what sets the missing values apart
     b[-2:] = np.nan
     expected = contribution(parts, X, ["a × b"], a=a.ravel(), b=b.ravel()).reshape(a.shape)
     assert np.delete(mesh.get_array().data, -2, 0) == pytest.approx(np.delete(expected, -2, 0))
@@ -199,7 +198,7 @@ def test_a_skewed_feature_gets_a_log_scale_that_covers_its_rows(sign):
     (curve,) = curves(ax)
     assert curve.y == pytest.approx(contribution(model, X, ["amount"], amount=curve.x))
     assert curve.y.min() < -5
-    lowest, highest = extremes_of(View.of_effect(model._effects(), (0,)))
+    lowest, highest = View.of_effect(model._effects(), (0,)).extremes()
     at = np.array([float(end.place.split(" = ")[1]) for end in (lowest, highest)])
     assert [lowest.value, highest.value] == pytest.approx(
         contribution(model, X, ["amount"], amount=at)
@@ -358,7 +357,7 @@ def test_a_rare_value_with_a_large_effect_stays_in_view():
     assert parts.plot(("x", "flag")).get_ylim()[1] > 40
     model = SIANRegressor(**light("spline", K=1)).fit(X, 100 * X.flag + X.x)
     view = View.of_effect(model._effects(), (1,))
-    _, highest = extremes_of(view)
+    _, highest = view.extremes()
     assert (highest.value, highest.place) == (pytest.approx(100, abs=3), "flag = True")
 
 
@@ -436,6 +435,6 @@ def test_a_map_fades_in_the_corners_that_two_normal_features_leave_empty():
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(1500, 3)), columns=list("abc"))
     parts = decompose(lambda X: X.prod(axis=1), X, "fanova", 3, budget=20_000)
     view = View.of_effect(parts._effects(), (0, 1, 2))
-    for end in extremes_of(view):
+    for end in view.extremes():
         place = pd.Series(dict(part.split(" = ") for part in end.place.split(", "))).astype(float)
         assert np.linalg.norm(X - place, axis=1).min() < 0.75, end.place

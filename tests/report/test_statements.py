@@ -108,7 +108,7 @@ def test_a_flat_curve_beside_a_missing_value_is_given_no_direction():
         assert "More of it" not in html
 
 
-def test_a_feature_with_a_twin_is_not_called_chance(page_of):
+def test_a_feature_with_a_correlated_one_is_not_called_chance(page_of):
     rng = np.random.default_rng(0)
     heat = rng.normal(size=400)
     X = pd.DataFrame({name: heat + rng.normal(0, 0.03, 400) for name in ("temp", "felt")})

@@ -1,4 +1,4 @@
-"""The values of one feature that a plot shows, and where its rows lie among them."""
+"""The values of one feature that a plot shows, and where the rows lie among them."""
 
 from __future__ import annotations
 
@@ -14,227 +14,205 @@ from sian_plug.contract.rows import Array
 from sian_plug.grids.bins import Bins
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.means import MOST_VALUES
-from sian_plug.plots.text import MISSING
-from sian_plug.plots.views.effects import OTHER, Scale
-from sian_plug.plots.views.spacing import HEAVY, Spacing, Warp
+from sian_plug.plots.text import MISSING, unambiguous
+from sian_plug.plots.views.effects import OTHER_CODE, Scale
+from sian_plug.plots.views.spacing import LINEAR, SPIKE, SymLog, evenly_spaced, without_tails
 
 FEW = 6  # with up to this many values, each can have a line or a panel of its own
-PANELS = 4  # of a number with more values than that
-GAP_SLOT = 0.1  # how far the gaps stand apart, as a share of the axis
-LINEAR = Warp()
+PANELS = 4  # how many panels a number with more values than that gets
+MISSING_OFFSET = 0.1  # how far apart the missing value stands, as a share of the axis
 
 
 @dataclass(frozen=True)
-class Ruler:
+class AxisValues:
     feature: int
     scale: Scale
-    values: Array  # encoded; a gap comes last
+    values: Array  # encoded; any missing value comes last
     texts: Array
-    weight: Array  # the share of the rows that is nearest to each
-    # The edges of the values' cells on a number line. Without any, they stand side by side.
-    borders: Array | None
+    weight: Array  # the share of the rows that is nearest to each value
+    # The edges of the values' cells on a number line, or None if they stand side by side as labels.
+    edges: Array | None
     is_discrete: bool
     is_spike: Array  # marks a value on a fine scale that holds many rows, like a zero among amounts
-    warp: Warp
-    left_out: str  # what the axis doesn't reach
+    symlog: SymLog
+    left_out: str  # says which rows the axis doesn't reach
     is_binned: bool = False  # whether each value stands for the range that its text gives
     ranges: Array | None = None  # the text of each value's bin, if any bin is wider than its value
-    finer: tuple[str, ...] = ()  # the texts of the few values that these bins were made from
+    unbinned: tuple[str, ...] = ()  # the texts of the few values that the bins were made from
 
     @classmethod
-    def over(cls, histogram: GridFunction, scale: Scale, points: int) -> Ruler:
-        """Make a ruler from a feature's histogram, with about `points` values if it has many."""
+    def of_histogram(cls, histogram: GridFunction, scale: Scale, points: int) -> AxisValues:
+        """Choose a feature's values. A number with many gets about `points` round ones."""
         (feature,), (axis,), mass = histogram.grid.term, histogram.grid.axes, histogram.values
-        knots, weight, left_out = axis.knots, mass[:-1].astype(float), ""
-        spikes, warp = np.zeros(0, int), LINEAR
-        if not (is_discrete := axis.is_category or len(knots) <= MOST_VALUES):
-            spacing = Spacing.over(knots, weight, points)
-            if spacing.is_cut:
-                left_out = "cut off; its rows run from {} to {}".format(
-                    *scale.texts(knots[[0, -1]], spacing.values)
-                )
-            knots, weight, spikes, warp = (
-                spacing.values,
-                spacing.weight,
-                spacing.spikes,
-                spacing.warp,
-            )
-        elif axis.is_category:
-            common = np.sort(np.argsort(-weight, kind="stable")[:MOST_VALUES])
+        knots, weight = axis.knots, mass[:-1].astype(float)
+        values, spikes, symlog, left_out = knots, np.zeros(0, int), LINEAR, ""
+        is_discrete = axis.is_category or len(knots) <= MOST_VALUES
+        if axis.is_category:
+            common = commonest(weight, MOST_VALUES)
             order = common[label_order(scale, knots[common])]
+            values, weight = knots[order], weight[order]
             if len(scale.levels) > MOST_VALUES:
                 left_out = f"the {MOST_VALUES} most common of {len(scale.levels):,} labels"
-            knots, weight = knots[order], weight[order]
-        borders = None if axis.is_category or len(knots) <= 2 else warp.edges(knots)
+        elif not is_discrete:
+            symlog = SymLog.suiting(knots, weight)
+            first, last = without_tails(symlog(knots), weight)
+            values, weight, spikes = evenly_spaced(knots, weight, (first, last), points, symlog)
+            if last - first < len(knots) - 1:
+                low, high = scale.texts(knots[[0, -1]], values)
+                left_out = f"cut off; its rows run from {low} to {high}"
+        edges = None if axis.is_category or len(values) <= 2 else symlog.edges(values)
         if mass[-1]:
-            knots, weight = np.append(knots, np.nan), np.append(weight, mass[-1])
-        texts = np.array(scale.texts(knots, knots), object)
-        is_spike = np.isin(np.arange(len(knots)), spikes)
+            values, weight = np.append(values, np.nan), np.append(weight, mass[-1])
+        texts = np.array(scale.texts(values, values), object)
+        is_spike = np.isin(np.arange(len(values)), spikes)
         return cls(
-            feature, scale, knots, texts, weight, borders, is_discrete, is_spike, warp, left_out
+            feature, scale, values, texts, weight, edges, is_discrete, is_spike, symlog, left_out
         )
 
-    def binned(self, bins: Bins, rows: Array) -> tuple[Ruler, Array]:
-        """A ruler of the same reach for bins with these `rows` in their slots, and its slots."""
-        scale, count, borders = self.scale, len(bins.lows), None
-        shown = label_order(scale, bins.lows) if bins.is_category else np.arange(count)
-        if self.borders is None:
+    def binned(self, bins: Bins, rows: Array) -> tuple[AxisValues, Array]:
+        """Return an axis of the same reach with a value for each bin, and the slots that it shows.
+
+        `rows` counts the rows in each slot of the bins.
+        """
+        count, edges = len(bins.lows), None
+        shown = label_order(self.scale, bins.lows) if bins.is_category else np.arange(count)
+        if self.edges is None:
             shown = shown[rows[shown] > 0]
         else:
             # The round values stop up to a step short of the rows.
-            (first, *_, last), (before, *_, after) = self.borders, np.diff(self.borders)
+            (first, *_, last), (before, *_, after) = self.edges, np.diff(self.edges)
             shown = shown[(first - before <= bins.middles) & (bins.middles <= last + after)]
             ends = np.r_[first, bins.middles[shown], last]
             between = bins.highs[shown][:-1] / 2 + bins.lows[shown][1:] / 2
-            borders = np.r_[ends.min(), between, ends.max()]
+            edges = np.r_[ends.min(), between, ends.max()]
         slots = np.append(shown, count + np.flatnonzero(rows[count:]))
-        values, lows, highs, texts = self._in_bins(bins, slots)
+        values, lows, highs, texts = self._describe(bins, slots)
         weight, is_discrete = rows[slots] / max(rows.sum(), 1), not (lows < highs).any()
-        ruler = Ruler(
-            *(self.feature, scale, values, texts, weight, borders, is_discrete),
-            is_spike=(lows == highs) & (weight > HEAVY) & (not is_discrete),
-            warp=self.warp,
-            left_out=self.left_out * (borders is not None and len(shown) < count),
+        axis = AxisValues(
+            *(self.feature, self.scale, values, texts, weight, edges, is_discrete),
+            is_spike=(lows == highs) & (weight > SPIKE) & (not is_discrete),
+            symlog=self.symlog,
+            left_out=self.left_out if edges is not None and len(shown) < count else "",
             is_binned=True,
-            finer=tuple(self.texts) * self.is_few,
+            unbinned=tuple(self.texts) if self.is_few else (),
         )
-        return ruler, slots
+        return axis, slots
 
-    def located(self, bins: Bins) -> tuple[Ruler, Array, Array]:
-        """This ruler with its `ranges`, each value's slot, and whether it has that to itself."""
+    def located(self, bins: Bins) -> tuple[AxisValues, Array, Array]:
+        """Return this axis with its `ranges`, each value's slot, and whether it is alone there."""
         slots = bins.locate(self.values)
-        _, lows, highs, texts = self._in_bins(bins, slots)
+        _, lows, highs, texts = self._describe(bins, slots)
         is_alone = np.isnan(self.values) | (lows == self.values) & (highs == self.values)
         return replace(self, ranges=None if is_alone.all() else texts), slots, is_alone
 
-    def _in_bins(self, bins: Bins, slots: Array) -> tuple[Array, Array, Array, Array]:
-        """The middles, the ends and the texts of some slots."""
-        values, lows, highs = (
-            np.append(each, [OTHER, np.nan])[slots]
+    def _describe(self, bins: Bins, slots: Array) -> tuple[Array, Array, Array, Array]:
+        """Return the middles, the lows, the highs and the texts of some slots of the bins."""
+        middles, lows, highs = (
+            np.append(each, [OTHER_CODE, np.nan])[slots]
             for each in (bins.middles, bins.lows, bins.highs)
         )
         ends = zip(*(self.scale.texts(each, bins.middles) for each in (lows, highs)), strict=True)
-        return (
-            values,
-            lows,
-            highs,
-            np.array([a if a == b else f"{a} to {b}" for a, b in ends], object),
-        )
+        texts = [low if low == high else f"{low} to {high}" for low, high in ends]
+        return middles, lows, highs, np.array(texts, object)
 
     def __len__(self) -> int:
         return len(self.values)
 
+    def __getitem__(self, chosen: Array) -> AxisValues:
+        """Take some of the values, to stand side by side as labels."""
+        arrays = "values", "texts", "weight", "is_spike"
+        taken = {name: getattr(self, name)[chosen] for name in arrays}
+        taken["ranges"] = None if self.ranges is None else self.ranges[chosen]
+        return replace(self, **taken, edges=None, symlog=LINEAR, left_out="")
+
     @property
-    def known(self) -> int:
+    def present(self) -> int:
         """The number of values that are not missing."""
         return int(np.isfinite(self.values).sum())
 
     @property
     def is_few(self) -> bool:
-        return (self.is_discrete or self.is_binned) and self.known <= FEW
+        return (self.is_discrete or self.is_binned) and self.present <= FEW
 
     @property
     def is_labelled(self) -> bool:
         """Whether the values stand side by side with a label each, and not on a number line."""
-        return self.borders is None
+        return self.edges is None
 
     @property
     def positions(self) -> Array:
-        """Where each value stands along its axis."""
-        if self.borders is None:
+        """Where each value stands along the axis."""
+        if self.edges is None:
             return np.arange(len(self), dtype=float)
-        ends = self.warp(self.borders)
-        gap = self.warp.undone(ends[-1] + GAP_SLOT * np.ptp(ends))
-        return np.where(np.isnan(self.values), gap, self.values)
-
-    def cells(self) -> tuple[Array, Array]:
-        """The cells' edges along the axis, and the index of each one's value; −1 is a spacer."""
-        positions, indices = self.positions, np.arange(len(self))
-        edges = LINEAR.edges(positions) if self.borders is None else self.borders
-        if len(edges) > len(self):
-            return edges, indices
-        gap, end = self.warp(np.array([positions[-1], edges[-1]]))
-        slot = self.warp.undone(gap + (gap - end) * np.array([-0.5, 0.5]))
-        return np.append(edges, slot), np.insert(indices, self.known, -1)
+        places = self.symlog(self.edges)
+        missing = self.symlog.inverse(places[-1] + MISSING_OFFSET * np.ptp(places))
+        return np.where(np.isnan(self.values), missing, self.values)
 
     @property
-    def ends(self) -> list[list[float]]:
-        """The two edges of each value's cell."""
-        edges, shown = self.cells()
-        return list(np.column_stack([edges[:-1], edges[1:]])[shown >= 0].tolist())
+    def cells(self) -> Array:
+        """The two edges of each value's cell, as (values, 2)."""
+        edges = np.arange(len(self) + 1) - 0.5 if self.edges is None else self.edges
+        cells = np.column_stack([edges[:-1], edges[1:]])
+        if len(cells) == len(self):
+            return cells
+        missing, end = self.symlog(np.array([self.positions[-1], edges[-1]]))
+        apart = self.symlog.inverse(missing + (missing - end) * np.array([-0.5, 0.5]))
+        return np.vstack([cells, apart])
 
     @property
-    def stated(self) -> Array:
-        return np.asarray(f"{self.scale.name} = " + self.texts)
+    def named_texts(self) -> Array:
+        """The texts with the feature's name, such as "hr = 8"."""
+        return f"{self.scale.name} = " + self.texts
 
     @property
-    def looks(self) -> list[int]:
-        """Each value's colour, which is the same in both views of a term."""
-        known = [*dict.fromkeys([*self.finer, *self.texts])]
-        return [known.index(text) for text in self.texts]
+    def ranks(self) -> Array:
+        """The weight of the rows below each value that is not missing, with half of its own."""
+        weight = self.weight[: self.present]
+        return weight.cumsum() - weight / 2
 
-    @property
-    def note(self) -> str:
-        """What a reader must know about the axis."""
-        return "; ".join(filter(None, ["log scale" * bool(self.warp.constant), self.left_out]))
-
-    @property
-    def spikes(self) -> list[tuple[float, str]]:
-        """The position of each spike, and its share of the rows as text."""
-        own = zip(self.positions[self.is_spike], self.weight[self.is_spike], strict=True)
-        return [(float(at), f"{share:.0%}") for at, share in own]
-
-    @property
-    def heights(self) -> Array:
-        """Each value's bar in a histogram, up to 1. A spike doesn't flatten the others."""
-        edges, shown = self.cells()
-        density = self.weight / (1 if self.is_discrete else np.diff(self.warp(edges))[shown >= 0])
-        return np.asarray((density / (density[~self.is_spike].max(initial=0) or 1)).clip(max=1))
-
-    def slices(self, strengths: Array) -> Array:
-        """The indices of the values that get a panel each, given how much there is to see at each.
+    def panels(self, strengths: Array) -> Array:
+        """Return the indices of the values that get a panel each.
 
         A number with many values gets the strongest in each quarter of its rows.
         """
-        weight = self.weight[: self.known]
+        weight = self.weight[: self.present]
         if self.is_few or self.scale.levels:
-            chosen = np.sort(np.argsort(-weight, kind="stable")[:FEW])
+            chosen = commonest(weight, FEW)
         else:
-            ranks = (weight.cumsum() - weight / 2) / (weight.sum() or 1)
-            quarters = (ranks * PANELS).astype(int).clip(max=PANELS - 1)
+            quarters = (self.ranks / (weight.sum() or 1) * PANELS).astype(int).clip(max=PANELS - 1)
             members = (np.flatnonzero(quarters == each) for each in np.unique(quarters))
             chosen = np.array([own[strengths[own].argmax()] for own in members])
-        return np.append(chosen, np.arange(self.known, len(self)))
+        return np.append(chosen, np.arange(self.present, len(self)))
 
     def find(self, wanted: object) -> int:
-        """The index of a label, or of the value whose cell holds a number. None is the gap."""
+        """Return the index of a label, of the cell that holds a number, or of a missing None."""
         texts, text = self.texts.tolist(), MISSING if wanted is None else str(wanted)
+        if wanted is not None and text in self.scale.levels:
+            text = unambiguous(text)
         if text in texts:
-            return int(texts.index(text))
+            return texts.index(text)
         if self.scale.levels or not isinstance(wanted, Real):
             raise unknown(f"value of {self.scale.name}", text, texts)
-        edges = LINEAR.edges(self.values[: self.known]) if self.borders is None else self.borders
+        edges = LINEAR.edges(self.values[: self.present]) if self.edges is None else self.edges
         if not edges[0] <= float(wanted) <= edges[-1]:
             ends = " to ".join(self.scale.texts(edges[[0, -1]], edges))
             raise SianError(f"The plot covers {self.scale.name} from {ends}, and not {wanted}.")
         return int(np.searchsorted(edges[1:-1], float(wanted)))
 
-    def __getitem__(self, chosen: Array) -> Ruler:
-        """Some of the values, as labels."""
-        arrays = "values", "texts", "weight", "is_spike"
-        own = {name: getattr(self, name)[chosen] for name in arrays}
-        own["ranges"] = None if self.ranges is None else self.ranges[chosen]
-        return replace(self, **own, borders=None, warp=LINEAR, left_out="")
+
+def commonest(weight: Array, most: int) -> Array:
+    """Return the sorted indices of the largest weights."""
+    return np.sort(np.argsort(-weight, kind="stable")[:most])
 
 
 def label_order(scale: Scale, codes: Array) -> Array:
-    place: Any = scale.order.index if scale.order else _natural
-    order = sorted(range(len(codes)), key=lambda slot: place(scale.levels[int(codes[slot])]))
+    """Return the indices that put a category's codes in its own order, or else alphabetically."""
+    key: Any = scale.order.index if scale.order else _natural_key
+    order = sorted(range(len(codes)), key=lambda slot: key(scale.levels[int(codes[slot])]))
     return np.array(order, dtype=int)
 
 
-def _natural(text: str) -> list[int | str]:
-    """Sorts 2 before 10."""
-    return [
-        int(part) if i % 2 else part.casefold() for i, part in enumerate(re.split(r"(\d+)", text))
-    ]
+def _natural_key(text: str) -> list[int | str]:
+    """A key that sorts 2 before 10."""
+    parts = enumerate(re.split(r"(\d+)", text))
+    return [int(part) if index % 2 else part.casefold() for index, part in parts]

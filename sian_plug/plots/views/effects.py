@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -15,14 +15,14 @@ from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.components import Component
 from sian_plug.model.means import Means
-from sian_plug.plots.text import MISSING
+from sian_plug.plots.text import MISSING, OTHER, unambiguous
 from sian_plug.tables.encoding.reasons import CALENDAR_NAMES
 
 if TYPE_CHECKING:
     from sian_plug.model.additive import Model
 
 LEVEL = 0.95  # of the bands that plots draw
-OTHER = -1.0  # stands for the labels of a category that share a bin
+OTHER_CODE = -1.0  # stands for the labels of a category that share a bin
 FEWEST_DIGITS, MOST_DIGITS = 4, 15
 
 
@@ -40,10 +40,10 @@ class Scale:
         """Format a value. The default precision is high, since values may be very close."""
         if value != value:
             return MISSING
-        if self.levels and value == OTHER:
-            return "(other)"
+        if self.levels and value == OTHER_CODE:
+            return OTHER
         if labels := self.levels or self.names:
-            return labels[round(value)]
+            return unambiguous(labels[round(value)])
         if self.is_time:
             moment = str(np.datetime64(round(value * 86_400), "s"))
             return moment.removesuffix("T00:00:00").removesuffix(":00").replace("T", " ")
@@ -65,6 +65,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class Effects:
+    """The terms with their histograms and means, and the words for what they stand for."""
+
     scales: Sequence[Scale]  # of each feature
     components: Sequence[Component]  # downward closed, the most important first
     histograms: Sequence[GridFunction]
@@ -74,8 +76,7 @@ class Effects:
     classes: tuple[str, ...] = ()  # of each output, if there are several
     # The ends of a component's band, each as (rows, outputs), or None without a band.
     band: Callable[[Term, Array], tuple[Array, Array] | None] = lambda term, X: None
-    # From one row's link (outputs,) and an output: what is predicted, and its value as text.
-    outcome: Callable[[Array, int], tuple[str, str]] | None = None
+    inverse_link: Callable[[Array], Array] | None = None  # a decomposition has none
     ratio: str = ""  # what the exponential of an effect is, where that has a meaning
     means: Mapping[Term, Means] = field(default_factory=dict)
     subjects: tuple[str, ...] = ()  # what each output of the means is a mean of
@@ -101,7 +102,8 @@ class Effects:
             ratio = f"hazard ratio of {event}"
             quantities, subjects = (f"the log hazard of {event}",), (ratio,)
         elif model.objective.link == "log":
-            rate = target + _per(model)
+            has_exposure = model.target.exposure or model.target.exposure_spelling
+            rate = f"{target} per {model.target.exposure or 'exposure'}" if has_exposure else target
             quantities, subjects = (f"the logarithm of {rate}",), (rate,)
             ratio = f"relativity of {rate}"
         else:
@@ -111,7 +113,7 @@ class Effects:
             quantities=quantities,
             classes=classes if len(classes) > 2 else (),
             band=lambda term, X: model.band(term, X, LEVEL) if model.has_band(term) else None,
-            outcome=partial(_outcome, model),
+            inverse_link=model.objective.mean,
             ratio=ratio,
             means=model.means,
             subjects=subjects,
@@ -125,21 +127,28 @@ class Effects:
         return tuple(f"{kind} {subject}" for subject in self.subjects)
 
     @property
+    def unit_of_means(self) -> Literal["share", "mean"]:
+        return "share" if self.has_shares else "mean"
+
+    @property
     def contrasted(self) -> str:
         """What a change in the link is."""
         return self.ratio or f"difference in {'the logit' if self.classes else self.quantities[0]}"
 
     @cached_property
-    def spread(self) -> Array:
+    def widest_range(self) -> Array:
         """For each output, the widest range of the observed means of any one term."""
         shown = (each.observed[each.rows > 0] for each in self.means.values() if each.rows.any())
         return np.asarray(np.max([np.ptp(each, axis=0) for each in shown], axis=0))
+
+    def has_means(self, term: Term) -> bool:
+        return term in self.means and bool(self.means[term].rows.any())
 
     def label(self, term: Term) -> str:
         return term_label(self.scales[j].name for j in term)
 
     def find(self, term: Hashable | Iterable[Hashable]) -> Term:
-        """The term with these features, in any order, or with this label."""
+        """Return the term with these features, in any order, or with this label."""
         many = isinstance(term, Iterable) and not isinstance(term, str)
         names = [str(name) for name in term] if many else [str(term)]  # type: ignore[union-attr]
         terms = [each.term for each in self.components]
@@ -150,7 +159,7 @@ class Effects:
         raise unknown("term", term_label(names), map(self.label, terms))
 
     def output(self, wanted: object) -> int | None:
-        """The index of a class's output. None is passed on, and leaves the choice to the plot."""
+        """Return the index of a class's output. None leaves the choice to the plot."""
         if wanted is None:
             return None
         if not self.classes:
@@ -160,21 +169,3 @@ class Effects:
         if str(wanted) not in self.classes:
             raise unknown("class", str(wanted), self.classes)
         return self.classes.index(str(wanted))
-
-
-def _per(model: Model) -> str:
-    target = model.target
-    has_exposure = target.exposure or target.exposure_spelling
-    return f" per {target.exposure or 'exposure'}" * bool(has_exposure)
-
-
-def _outcome(model: Model, link: Array, output: int) -> tuple[str, str]:
-    target, mean = model.target, float(model.objective.mean(link[None])[0, output])
-    if target.event:
-        return f"hazard ratio of {target.event}", Scale(target.name).text(mean, digits=4)
-    if not target.classes:
-        return f"predicted {target.name}{_per(model)}", Scale(target.name).text(mean, digits=4)
-    label = target.classes[output if len(target.classes) > 2 else 1]
-    # Rounding must not show as certain what isn't.
-    share = "over 99.9%" if mean > 0.999 else "under 0.1%" if mean < 0.001 else f"{mean:.1%}"
-    return f"probability of {target.name} = {label}", share

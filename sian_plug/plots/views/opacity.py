@@ -1,4 +1,4 @@
-"""How solidly a plot is drawn at each point: from 0 where there are no rows, up to 1."""
+"""How opaque a plot is at each point: from 0 where there are no rows, up to 1."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -9,62 +9,61 @@ from sian_plug.contract.rows import Array
 from sian_plug.grids.bases import Axis
 from sian_plug.grids.functions import GridFunction, mesh
 from sian_plug.model.means import MOST_VALUES
-from sian_plug.plots.views.axis_values import FEW, Ruler
+from sian_plug.plots.views.axis_values import FEW, AxisValues
 
-SOLID = 0.5  # from here up, a curve is drawn in full colour, and sentences speak of a point
+SOLID = 0.5  # from this opacity up, a curve is drawn in full colour and sentences may cite a point
 SPARSE = 0.2  # a plot fades where the density is below this share of that of evenly spread rows
 LENIENCE = 0.2  # a factor on SPARSE for each discrete feature, whose rows lie exactly at its values
 
 
-def solidity_of(rulers: Sequence[Ruler], histograms: Sequence[GridFunction], X: Array) -> Array:
-    """The solidity at the points `X`, which are the rulers' mesh.
+def opacity_of(axes: Sequence[AxisValues], histograms: Sequence[GridFunction], X: Array) -> Array:
+    """Return the opacity at the points `X`, which are all combinations of the axes' values.
 
     The histograms of a term's subsets are finer, and may show an empty region that its own blurs.
     """
-    by_feature = {ruler.feature: ruler for ruler in rulers}
+    by_feature = {axis.feature: axis for axis in axes}
     inside = (each for each in histograms if by_feature.keys() >= {*each.grid.term})
-    joint = [_density(each, X, by_feature) for each in inside if len(each.grid.term) > 1]
-    own = mesh([_own_density(ruler) / _spread_share(ruler) for ruler in rulers])
-    return np.asarray(np.minimum(np.min([*joint, *own.T], axis=0) / SPARSE, 1))
+    joint = [_joint_density(each, X, by_feature) for each in inside if len(each.grid.term) > 1]
+    marginal = mesh([_density(axis) / _smooth_share(axis) for axis in axes])
+    return np.minimum(np.min([*joint, *marginal.T], axis=0) / SPARSE, 1)
 
 
-def _own_density(ruler: Ruler) -> Array:
+def _density(axis: AxisValues) -> Array:
     """The density of a feature's rows at each of its values, where an even spread gives 1."""
-    if ruler.is_discrete:
-        return ruler.weight * max(len(ruler), 2) / LENIENCE
-    return ruler.weight * np.where(np.isnan(ruler.values), MOST_VALUES, ruler.known)
+    if axis.is_discrete:
+        return axis.weight * max(len(axis), 2) / LENIENCE
+    return axis.weight * np.where(np.isnan(axis.values), MOST_VALUES, axis.present)
 
 
-def _spread_share(ruler: Ruler) -> float:
-    """The share of the rows that lie along a number line. Many zeros don't make the rest sparse."""
-    is_spread = ~(ruler.is_spike | np.isnan(ruler.values))
-    return 1 if ruler.is_discrete else float(ruler.weight[is_spread].sum()) or 1
+def _smooth_share(axis: AxisValues) -> float:
+    """The share of the rows that are no spike and not missing. Those don't make the rest sparse."""
+    is_smooth = ~(axis.is_spike | np.isnan(axis.values))
+    return 1 if axis.is_discrete else float(axis.weight[is_smooth].sum()) or 1
 
 
-def _density(histogram: GridFunction, X: Array, rulers: dict[int, Ruler]) -> Array:
-    """The joint density of several features at the points `X`, where an even spread gives 1."""
+def _joint_density(histogram: GridFunction, X: Array, axes: dict[int, AxisValues]) -> Array:
+    """The density of several features' rows at the points `X`, where an even spread gives 1."""
     grid = histogram.grid
-    widths = [_widths(axis, rulers[j]) for j, axis in zip(grid.term, grid.axes, strict=True)]
+    widths = [_widths(slots, axes[j]) for j, slots in zip(grid.term, grid.axes, strict=True)]
     density = grid.design(X) @ (histogram.values / reduce(np.multiply.outer, widths)).ravel()
     # An outer cell is wide, and its rows thin out as each feature's own finer histogram does.
-    for k, (j, axis) in enumerate(zip(grid.term, grid.axes, strict=True)):
-        if not (ruler := rulers[j]).is_discrete:
+    for k, j in enumerate(grid.term):
+        if not (axis := axes[j]).is_discrete:
             margin = np.moveaxis(histogram.values, k, 0).reshape(len(widths[k]), -1).sum(axis=1)
-            coarse = np.interp(X[:, j], axis.knots, (margin / widths[k])[:-1])
-            known = slice(ruler.known)
-            fine = np.interp(X[:, j], ruler.values[known], _own_density(ruler)[known])
+            coarse = np.interp(X[:, j], grid.axes[k].knots, (margin / widths[k])[:-1])
+            fine = np.interp(X[:, j], axis.values[: axis.present], _density(axis)[: axis.present])
             density *= np.divide(fine, coarse, out=np.ones(len(X)), where=fine < coarse)
-    return np.asarray(density)
+    return density
 
 
-def _widths(axis: Axis, ruler: Ruler) -> Array:
-    """The width of each slot of an axis, as a share of the range that the ruler spans."""
-    knots = axis.knots
-    if ruler.is_discrete:
-        # The spare slot also holds the levels that have none of their own.
-        spare = max(1, len(ruler) - len(knots)) if axis.is_category else 1
-        each = 1 / (ruler.known if axis.is_category else len(knots))
-        return LENIENCE * np.append(np.full(len(knots), each), spare / max(len(ruler), FEW))
-    low, high = ruler.warp(ruler.values[[0, ruler.known - 1]])
-    spans = np.diff(ruler.warp(ruler.warp.edges(knots)).clip(low, high)) / (high - low)
+def _widths(slots: Axis, axis: AxisValues) -> Array:
+    """The width of each of a histogram's slots, as a share of the range that the plot shows."""
+    knots, symlog = slots.knots, axis.symlog
+    if axis.is_discrete:
+        # The last slot also holds the labels that have none of their own.
+        spare = max(1, len(axis) - len(knots)) if slots.is_category else 1
+        each = 1 / (axis.present if slots.is_category else len(knots))
+        return LENIENCE * np.append(np.full(len(knots), each), spare / max(len(axis), FEW))
+    low, high = symlog(axis.values[[0, axis.present - 1]])
+    spans = np.diff(symlog(symlog.edges(knots)).clip(low, high)) / (high - low)
     return np.append(np.where(spans > 0, spans, np.inf), 1 / MOST_VALUES)

@@ -12,12 +12,11 @@ from sian_plug.model.additive import Model
 from sian_plug.model.changes import Difference, TermChange
 from sian_plug.model.components import MOST_DRAWN_FEATURES, histogram_of
 from sian_plug.model.values import translated
-from sian_plug.plots.charts import Axis, Chart, Entry, Line, Series, look_of
-from sian_plug.plots.text import amount, counted, listed
+from sian_plug.plots.charts import Axis, Chart, Entry, Line, Mark, Series, look_of
+from sian_plug.plots.text import amount, counted, listed, number, p_text
 from sian_plug.plots.views.effects import LEVEL, Effects
 from sian_plug.report.pages.rendering import page
 from sian_plug.report.sheets import Sheet, Styled
-from sian_plug.report.terminal.runs import number, p_text
 
 MOST_LABELS, MOST_CHARTS = 30, 300
 LOOKS = {"old": 1, "new": 0}
@@ -47,8 +46,7 @@ def verdicts(difference: Difference) -> list[str]:
     else:
         first = "No term has changed by more than chance."
     added = [f"{label(term)} ({p_text(p)})" for term, p in difference.additions]
-    second = f"The new rows would add {listed(added)}." if added else ""
-    return [first, second or "The new rows would add no interaction."]
+    return [first, f"The new rows would add {listed(added) if added else 'no interaction'}."]
 
 
 def change_sheets(difference: Difference) -> list[Sheet]:
@@ -73,15 +71,12 @@ def change_sheets(difference: Difference) -> list[Sheet]:
     else:
         is_ratio = new.objective.link == "log"
         unit, what = ("ratio", "new over old") if is_ratio else ("effect", "new less old")
-    moves = [
-        amount(float(np.log(m)) if unit == "ratio" else m, unit) for m in difference.moves.values()
-    ]
+    moves = [amount(np.log(m) if unit == "ratio" else m, unit) for m in difference.moves.values()]
     title = f"The same terms on {counted(new.history.rows or 0, 'new row')}"
+    columns = [f"{name}>" for name in difference.moves]
     return [
         Sheet(title, ["term", "change>", "evidence"], rows, [remark]),
-        Sheet(
-            f"How the predictions move: {what}", [f"{name}>" for name in difference.moves], [moves]
-        ),
+        Sheet(f"How the predictions move: {what}", columns, [moves]),
     ]
 
 
@@ -107,7 +102,7 @@ def changes_page(difference: Difference) -> str:
 
 
 def _term_charts(difference: Difference, change: TermChange, effects: Effects) -> list[Chart]:
-    """Curves along one feature, for a few values of the others and for each class, on one scale."""
+    """Chart one feature on one scale, for a few values of the others and for each class."""
     new, scales, unit = difference.new, effects.scales, "ratio" if effects.ratio else "effect"
     along, *others = sorted(
         change.term, key=lambda j: (bool(scales[j].levels), -len(_values(new, j)))
@@ -116,21 +111,20 @@ def _term_charts(difference: Difference, change: TermChange, effects: Effects) -
     texts = [own.text(each, 4) for each in values]
     is_labelled = bool(own.levels or own.names) or len(values) < 3
     x = Axis.named(own.name, texts) if is_labelled else Axis.over(own.name, values, margin=0)
+    mark: Mark = "dots" if is_labelled else "line"
 
     def series(side: str, curve: Array) -> list[Series]:
         at = np.arange(len(values)) + (side == "new") / 4 - 1 / 8 if is_labelled else values
         (estimate, *band), look = curve, look_of(LOOKS[side])
         said = [[amount(value, unit) for value in each] for each in curve]
         readout: list[Line] = [[f"{own.name} = ", texts], [f"{side}: ", said[0]]]
-        readout += [[said[1], " to ", said[2]]] if band else []
-        drawn = [Series("dots" if is_labelled else "line", at, estimate, readout=readout, **look)]
-        return drawn + (
-            [Series("whiskers" if is_labelled else "band", at, *band, **look)] if band else []
-        )
+        drawn = [Series(mark, at, estimate, readout=readout, **look)]
+        if band:
+            readout.append([said[1], " to ", said[2]])
+            drawn.append(Series("whiskers" if is_labelled else "band", at, *band, **look))
+        return drawn
 
-    key = [
-        Entry(side, "dots" if is_labelled else "line", **look_of(k)) for side, k in LOOKS.items()
-    ]
+    key = [Entry(side, mark, **look_of(k)) for side, k in LOOKS.items()]
     panels, seen = [], [0.0]
     for fixed in product(*(_values(new, j, PANELS[len(change.term)]) for j in others)):
         X = points_at([along, *others], [values, *np.array(fixed)[:, None]], len(scales))
@@ -148,7 +142,7 @@ def _term_charts(difference: Difference, change: TermChange, effects: Effects) -
 
 
 def _curves(difference: Difference, change: TermChange, X: Array) -> dict[str, Array]:
-    """Each model's term against the base levels, and any band, as (1 or 3, rows, outputs)."""
+    """Give each model's term against the base levels, and any band, as (1 or 3, rows, outputs)."""
     old, new = difference.old, difference.new
 
     def curve(model: Model, term: tuple[int, ...]) -> Array:
@@ -157,15 +151,14 @@ def _curves(difference: Difference, change: TermChange, X: Array) -> dict[str, A
             ends = np.array(model.estimate(term, own, LEVEL, base))
         else:
             ends = (model.component(term, own) - model.component(term, base))[None]
-        return np.where(
-            np.isnan(own[:, term]).any(axis=1, keepdims=True), np.nan, ends
-        )  # a new label
+        is_new_label = np.isnan(own[:, term]).any(axis=1, keepdims=True)
+        return np.where(is_new_label, np.nan, ends)
 
     return {"old": curve(old, change.old_term), "new": curve(new, change.term)}
 
 
 def _values(model: Model, j: int, quantiles: tuple[float, ...] = ()) -> Array:
-    """A feature's knots or commonest labels, or only as many as some quantiles."""
+    """Return a feature's knots or commonest labels, or only one for each of some quantiles."""
     histogram = histogram_of(model.histograms, (j,))
     (axis,), mass = histogram.grid.axes, histogram.values[:-1].cumsum()
     if axis.is_category:

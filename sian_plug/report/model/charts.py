@@ -9,16 +9,17 @@ import numpy as np
 from sian_plug.contract.terms import Term
 from sian_plug.model.history import Check, Decile
 from sian_plug.plots.charts import Axis, Cells, Chart, Line, Series, ramp_of, rule
-from sian_plug.plots.text import amount, counted
+from sian_plug.plots.text import amount, counted, percent
 from sian_plug.plots.views.effects import Effects
-from sian_plug.report.terminal.runs import percent
 
 MOST_MAPPED = 14  # features
 MOST_NAMED = 4  # terms, for a cell of the map
 
 
-def map_chart(effects: Effects, shares: Mapping[Term, float], anchors: Mapping[Term, str]) -> Chart:
-    """For each two features, the share of all the terms that hold both."""
+def interaction_map(
+    effects: Effects, shares: Mapping[Term, float], anchors: Mapping[Term, str]
+) -> Chart:
+    """Chart, for each two features, the share of all the terms that hold both."""
     together: dict[tuple[int, ...], list[Term]] = {}
     weights: Counter[int] = Counter()
     for term in sorted(shares, key=lambda each: -shares[each]):
@@ -30,17 +31,18 @@ def map_chart(effects: Effects, shares: Mapping[Term, float], anchors: Mapping[T
     values, links = np.full((count, count), np.nan), np.full((count, count), "", object)
     lines = np.full((MOST_NAMED + 1, count, count), "", object)
     for across, up in np.ndindex(count, count):
-        said = [names[up]]
+        texts = [names[up]]
         if terms := together.get((features[across], features[up])):
             values[across, up] = max(sum(shares[term] for term in terms), 0)
             links[across, up] = f"#{anchors[terms[0]]}"
-            said = [f"{effects.label(t)}: {percent(shares[t])}" for t in terms[:MOST_NAMED]]
-            said += [f"and {len(terms) - MOST_NAMED} more"] * (len(terms) > MOST_NAMED)
+            texts = [f"{effects.label(t)}: {percent(shares[t])}" for t in terms[:MOST_NAMED]]
+            texts += [f"and {len(terms) - MOST_NAMED} more"] * (len(terms) > MOST_NAMED)
         elif across != up:
-            said = [f"{names[up]} and {names[across]}", "are in no term together"]
-        lines[: len(said), across, up] = said
+            texts = [f"{names[up]} and {names[across]}", "are in no term together"]
+        lines[: len(texts), across, up] = texts
     ends, axis = [(k - 0.46, k + 0.46) for k in range(count)], Axis.named("", names)
     first = effects.label(next(iter(together.values()))[0])
+    left_out = f"The {MOST_MAPPED} features that interact most, of {len(weights)}."
     return Chart(
         axis,
         axis,
@@ -50,36 +52,35 @@ def map_chart(effects: Effects, shares: Mapping[Term, float], anchors: Mapping[T
         ramp=ramp_of("Greys", 0.25 + 0.7 * np.linspace(0, 1, 21) ** 0.5),  # small shares show too
         background="#f5f6f8",
         title="Which features act together",
-        caption=[f"The {MOST_MAPPED} features that interact most, of {len(weights)}."]
-        * (len(weights) > MOST_MAPPED),
+        caption=[left_out] if len(weights) > MOST_MAPPED else [],
     )
 
 
 def decile_charts(check: Check, effects: Effects, held_out: str) -> list[Chart]:
-    unit = "share" if effects.has_shares else "mean"
+    unit = effects.unit_of_means
     title = "Calibration" if effects.has_shares else "Predicted against observed"
 
     def chart(deciles: Sequence[Decile], measure: str) -> Chart:
-        said, seen = [each.predicted for each in deciles], [each.observed for each in deciles]
-        x = Axis.over(f"predicted {measure}", said + seen, unit)
+        predicted, observed = [d.predicted for d in deciles], [d.observed for d in deciles]
+        x = Axis.over(f"predicted {measure}", predicted + observed, unit)
         worst = max(deciles, key=lambda each: abs(each.observed - each.predicted))
-        gap = (
-            f"The largest gap is where the model predicts {amount(worst.predicted, unit)}, and "
+        miss = (
+            f"The largest miss is where the model predicts {amount(worst.predicted, unit)}, and "
             f"{amount(worst.observed, unit)} is observed."
         )
         readout: list[Line] = [
-            ["predicted: ", [amount(each, unit) for each in said]],
-            ["observed: ", [amount(each, unit) for each in seen]],
+            ["predicted: ", [amount(each, unit) for each in predicted]],
+            ["observed: ", [amount(each, unit) for each in observed]],
             [[counted(each.rows, f"{held_out} row") for each in deciles]],
         ]
         groups = f"The {held_out} rows in {counted(len(deciles), 'group')}, by their prediction."
         return Chart(
             x,
-            Axis.over("observed", said + seen, unit),
-            f"Observed against predicted {measure}. {gap}",
-            [rule(x.domain, x.domain), Series("dots", said, seen, readout=readout)],
+            Axis.over("observed", predicted + observed, unit),
+            f"Observed against predicted {measure}. {miss}",
+            [rule(x.domain, x.domain), Series("dots", predicted, observed, readout=readout)],
             title=f"{title}, by decile",
-            caption=[groups, "A dot on the line is right on average.", gap],
+            caption=[groups, "A dot on the line is right on average.", miss],
         )
 
     return [chart(*each) for each in zip(check.deciles, effects.measures, strict=True)]

@@ -14,9 +14,9 @@ from sian_plug.contract.terms import Term
 from sian_plug.model.additive import Model
 from sian_plug.model.components import histogram_of
 from sian_plug.model.tables import tables_of
+from sian_plug.plots.charts import round_ticks
 from sian_plug.plots.text import DIGITS, MISSING, amount
-from sian_plug.plots.ticks import round_ticks
-from sian_plug.plots.views.axis_values import label_order
+from sian_plug.plots.views.axis_values import commonest, label_order
 from sian_plug.plots.views.effects import Effects
 
 LEVEL = 0.9  # of the interval for a row
@@ -30,11 +30,13 @@ Option = tuple[str, str]  # the value of a control, which is encoded or empty, a
 
 @dataclass(frozen=True)
 class Control:
+    """The input with which the reader sets one feature."""
+
     feature: int
     name: str
     value: str
     options: list[Option]  # of labels; a number has none
-    usual: list[Option]  # the subgroups that it makes
+    subgroups: list[Option]  # its commonest labels, or a few of its quantiles
     span: tuple[float, float]  # of a number in training
     fill: float | None  # what a missing value becomes, if training had none
     partners: list[int]  # the features that it is in a term with
@@ -47,9 +49,8 @@ def controls_of(model: Model, effects: Effects, features: Sequence[int]) -> list
     def control(j: int) -> Control:
         scale, histogram = effects.scales[j], histogram_of(model.histograms, (j,))
         knots, mass = histogram.grid.axes[0].knots, histogram.values[:-1]
-        missing = [("", MISSING)] * bool(histogram.values[-1])
-
-        usual = knots[np.sort(np.argsort(-mass, kind="stable")[:MOST_SUBGROUPS])]
+        missing = [("", MISSING)] if histogram.values[-1] else []
+        usual = knots[commonest(mass, MOST_SUBGROUPS)]
         if scale.levels:
             usual = usual[label_order(scale, usual)]
         elif not scale.names and len(knots) > MOST_SUBGROUPS:
@@ -73,7 +74,7 @@ def controls_of(model: Model, effects: Effects, features: Sequence[int]) -> list
 
 
 def explainer_of(model: Model, effects: Effects, controls: Sequence[Control]) -> dict[str, Any]:
-    """Each step of the waterfall has its `tables`, or else the `examples` have its parts."""
+    """Return the steps of the waterfall with their tables, or else a few worked examples."""
     steps: dict[Term, list[Term]] = {}
     for each in effects.components:
         steps.setdefault(each.group or each.term, []).append(each.term)
@@ -81,7 +82,7 @@ def explainer_of(model: Model, effects: Effects, controls: Sequence[Control]) ->
     order = {each.term: index for index, each in enumerate(model.components)}
 
     def parts(values: dict[int, str]) -> Array:
-        """Those of the steps, and last that of the terms which are too faint to be shown."""
+        """Return what each step adds to a row, and last what the negligible terms add."""
         row = model.base_row
         row[0, list(values)] = list(map(float, values.values()))
         every = model.contributions(row).to_numpy().reshape(len(order), -1)
@@ -90,6 +91,7 @@ def explainer_of(model: Model, effects: Effects, controls: Sequence[Control]) ->
 
     size = math.floor(math.log10(model.units.scale or 1))
     offset = math.floor(math.log10(np.abs(model.intercept).max() or 1)) - size - 1
+    more_digits = 0 if effects.ratio else max(offset, 0)  # for large amounts that differ little
     data: dict[str, Any] = {
         "steps": [{"features": each, **_density(model, each)} for each in steps],
         "controls": [replace(each, options=[]) for each in controls],
@@ -98,9 +100,7 @@ def explainer_of(model: Model, effects: Effects, controls: Sequence[Control]) ->
         "link": model.objective.link,
         "step": _written_as("ratio" if effects.ratio else "effect"),
         "effect": _written_as("effect" if model.objective.link == "identity" else "ratio"),
-        "outcome": _written_as("share")
-        if effects.has_shares
-        else {"unit": "mean", "digits": DIGITS["mean"] + max(offset, 0) * (not effects.ratio)},
+        "outcome": _written_as(effects.unit_of_means, 0 if effects.has_shares else more_digits),
         "spread": _spread(model),
     }
     try:
@@ -109,7 +109,7 @@ def explainer_of(model: Model, effects: Effects, controls: Sequence[Control]) ->
         rows = {"a typical row": typical} | {
             f"the same, but {each.name} = {text}": typical | {each.feature: value}
             for each in controls[:VARIED]
-            for value, text in (each.usual[0], each.usual[-1])
+            for value, text in (each.subgroups[0], each.subgroups[-1])
             if value != each.value
         }
         examples = [
@@ -124,19 +124,19 @@ def explainer_of(model: Model, effects: Effects, controls: Sequence[Control]) ->
 
 
 def survival_times(model: Model) -> list[tuple[str, float]]:
-    """A few round times within the follow-up, each with the cumulative baseline hazard."""
+    """Return a few round times within the follow-up, each with the cumulative baseline hazard."""
     if not (baseline := model.baseline):
         return []
     times = round_ticks(0, baseline.times[-1], 4)[1:]
     return [(amount(t), float(np.interp(t, baseline.times, baseline.cumulative))) for t in times]
 
 
-def _written_as(unit: str) -> dict[str, Any]:
-    return {"unit": unit, "digits": DIGITS[unit]}
+def _written_as(unit: str, more_digits: int = 0) -> dict[str, Any]:
+    return {"unit": unit, "digits": DIGITS[unit] + more_digits}
 
 
 def _density(model: Model, term: Term) -> dict[str, Any]:
-    """Where the rows of several features lie, in units of what counts as few."""
+    """Return the density of an interaction's rows, scaled so that under 1 counts as sparse."""
     found = (each for each in model.histograms if each.grid.term == term)
     if len(term) == 1 or not (own := next(found, None)):
         return {}

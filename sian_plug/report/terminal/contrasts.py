@@ -5,30 +5,25 @@ from typing import Any
 import numpy as np
 
 from sian_plug.model.contrasts import RATIO_COLUMNS, Contrast
+from sian_plug.plots.text import number, p_text
 from sian_plug.plots.views.effects import Effects
 from sian_plug.report.sheets import Sheet
-from sian_plug.report.terminal.runs import number, p_text
 
 
 def contrast_sheet(contrast: Contrast, effects: Effects) -> Sheet:
     table = contrast.table
-    shown = table[[*RATIO_COLUMNS.values()] if effects.ratio else [*RATIO_COLUMNS]].to_numpy()
-    has_intervals = bool(table.low.notna().all())
-    columns = [", ".join(contrast.keys), "ratio>" if effects.ratio else "difference>"]
-    columns += [f"{100 * contrast.level:g}% interval>", "evidence"] * has_intervals
-    rows = [
-        [name, number(estimate), *[f"{number(low)} to {number(high)}", p_text(p)] * has_intervals]
-        for name, (estimate, low, high), p in zip(contrast.names, shown, table.p_value, strict=True)
-    ]
-    return Sheet(
-        f"{contrast.title}: the {effects.contrasted}",
-        [*columns, "rows>"],
-        [[*row, f"{count:,}"] for row, count in zip(rows, table.rows, strict=True)],
-        [
-            "It is averaged over the rows, with their other features as they are."
-            + " The p-values are not adjusted." * has_intervals
-        ],
-    )
+    estimate, low, high = (table[RATIO_COLUMNS[n] if effects.ratio else n] for n in RATIO_COLUMNS)
+    columns = [(", ".join(contrast.keys), contrast.names)]
+    columns.append(("ratio>" if effects.ratio else "difference>", estimate.map(number)))
+    remark = "It is averaged over the rows, with their other features as they are."
+    if low.notna().all():
+        intervals = low.map(number) + " to " + high.map(number)
+        columns.append((f"{100 * contrast.level:g}% interval>", intervals))
+        columns.append(("evidence", table.p_value.map(p_text)))
+        remark += " The p-values are not adjusted."
+    names, cells = zip(*columns, ("rows>", table.rows.map("{:,}".format)), strict=True)
+    title = f"{contrast.title}: the {effects.contrasted}"
+    return Sheet(title, names, list(zip(*cells, strict=True)), [remark])
 
 
 def contrast_record(contrast: Contrast) -> dict[str, Any]:

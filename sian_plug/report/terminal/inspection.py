@@ -44,7 +44,7 @@ class Inspection(TypedDict):
 
 
 def inspection(data_options: DataOptions) -> Inspection:
-    """Every column as `run` would read it if all rows were training rows."""
+    """Describe every column as `run` would read it if all rows were training rows."""
     target = data_options.target
     if dataset := data_options.dataset(PluginMaker(installed(), {})):
         table = table_of(dataset)
@@ -71,7 +71,7 @@ def inspection(data_options: DataOptions) -> Inspection:
 def _draft(
     parser: Parser, names: list[str], features: list[str], roles: Roles, target: str | None
 ) -> tuple[Schema, pd.DataFrame]:
-    """Counts bear on how columns are judged. Unusable ones don't, since `inspect` shows them."""
+    """Judge the columns with any counts. Unusable counts get a note, so that they can be seen."""
     rows, is_file = np.arange(len(parser.frame)), parser.origin.is_file
     counting = {role: roles[role] for role in ("weights", "counts", "trials") if role in roles}
     try:
@@ -106,7 +106,7 @@ def show_inspection(console: Console, record: Inspection) -> None:
     columns = record["features"]
     rows: list[list[str | Styled]] = [
         [
-            each["name"] + f" ({each['role']})" * bool(each["role"]),
+            f"{each['name']} ({each['role']})" if each["role"] else each["name"],
             Styled(each["kind"], "dim" if each["kind"] == "ignored" else ""),
             f"{each['missing']:,}" if each["missing"] else "",
             _summary(each),
@@ -115,24 +115,22 @@ def show_inspection(console: Console, record: Inspection) -> None:
     ]
     title = f"{record['data']}: {record['rows']:,} rows, {len(columns):,} columns"
     advice = "To read a column otherwise, add --kind COLUMN=number, category, date or ignored."
-    show_sheet(console, Sheet(title, ["column", "kind", "gaps>", ""], rows, [advice]))
+    show_sheet(console, Sheet(title, ["column", "kind", "missing>", ""], rows, [advice]))
 
 
 def _summary(column: Inspected) -> str:
     if column["reason"]:
         return column["reason"]
     if levels := column["levels"]:
-        shown = [
-            each if len(each) <= LONGEST_LABEL else f"{each[:LONGEST_LABEL]}…" for each in levels
-        ]
-        more = [f"… ({len(levels):,} in all)"] * (len(levels) > MOST_LEVELS_SHOWN)
-        return ", ".join([*shown[:MOST_LEVELS_SHOWN], *more])
+        shown = [s if len(s) <= LONGEST_LABEL else f"{s[:LONGEST_LABEL]}…" for s in levels]
+        if len(levels) > MOST_LEVELS_SHOWN:
+            shown[MOST_LEVELS_SHOWN:] = [f"… ({len(levels):,} in all)"]
+        return ", ".join(shown)
     ends = (
         end.removesuffix(" 00:00:00") if isinstance(end, str) else f"{end:.8g}"
         for end in column["range"] or ()
     )
     unit = UNITS.get(column["unit"] or "", column["unit"])
     parts = f"gives {', '.join(column['parts'])}" if column["parts"] else ""
-    return "; ".join(
-        filter(None, [" to ".join(ends), unit, NOTATIONS.get(column["notation"] or ""), parts])
-    )
+    notation = NOTATIONS.get(column["notation"] or "")
+    return "; ".join(filter(None, [" to ".join(ends), unit, notation, parts]))

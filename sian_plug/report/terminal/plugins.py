@@ -44,9 +44,8 @@ class Verdicts(TypedDict):
 
 def show_plugins(console: Console, record: Listing) -> None:
     def summary(plugin: Listed) -> str:
-        return plugin["summary"] + f" From {plugin['package']}." * (
-            plugin["package"] != DISTRIBUTION
-        )
+        source = "" if plugin["package"] == DISTRIBUTION else f" From {plugin['package']}."
+        return plugin["summary"] + source
 
     for kind, plugins in groupby(record["plugins"], key=lambda plugin: plugin["kind"]):
         show_sheet(console, Sheet("", [kind, ""], [[p["name"], summary(p)] for p in plugins]))
@@ -55,11 +54,11 @@ def show_plugins(console: Console, record: Listing) -> None:
 
 
 def show_verdicts(console: Console, record: Verdicts) -> None:
-    rows, said = list[list[str | Styled]](), dict[str, str]()
+    rows, first_checks = list[list[str | Styled]](), dict[str, str]()
     for verdict in record["checks"]:
         check, status, message = verdict["check"], verdict["status"], verdict["message"] or ""
         # One fault often fails several checks.
-        first = said.setdefault(message, check) if message else check
+        first = first_checks.setdefault(message, check) if message else check
         styled = Styled(status, STYLES.get(status, ""))
         rows.append([check, styled, message if first == check else "As above."])
     counts = Counter(verdict["status"] for verdict in record["checks"])

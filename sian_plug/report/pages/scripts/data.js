@@ -1,4 +1,4 @@
-// The page's numbers, which report/pages/packing.py has packed. The other scripts follow in one module.
+// The page's numbers, which report/pages/rendering.py has packed. The other scripts follow in one module.
 
 const packed = Uint8Array.from(atob(document.getElementById("data").textContent), (letter) =>
   letter.charCodeAt(0),

@@ -15,7 +15,7 @@ const encoded = (feature, value) =>
   value === "" ? (controls.get(feature).fill ?? NaN) : Number(value);
 const textOf = (input) => input.selectedOptions?.[0].text ?? (input.value || input.placeholder);
 
-/** The slots that a value falls in, each with its share, as `Axis.locate` in grids/bases.py. */
+/** The slots that a value falls in, each with its share, as `Axis.locate` finds them in Python. */
 function slotsOf({ knots, is_category }, value) {
   if (is_category || Number.isNaN(value))
     return [[knots.includes(value) ? knots.indexOf(value) : knots.length, 1]];
@@ -130,7 +130,7 @@ function showOutcome({ link, mean }) {
 function showChange(row) {
   const feature = Number(part("changed").value);
   const by = part("by").value === "" ? null : controls.get(Number(part("by").value));
-  const lines = (by?.usual ?? [[]]).map(([value, text]) => {
+  const lines = (by?.subgroups ?? [[]]).map(([value, text]) => {
     const [before, after] = ["from", "to"].map((end) => {
       const own = new Map(row).set(feature, encoded(feature, part(end).value));
       return explained(by ? own.set(by.feature, encoded(by.feature, value)) : own);
@@ -148,8 +148,8 @@ function showChange(row) {
 
 /** Give the two ends of the change their feature's own kind of control. */
 function offerChange() {
-  const { input, usual, partners } = controls.get(Number(part("changed").value));
-  for (const [name, [value]] of Object.entries({ from: usual[0], to: usual.at(-1) })) {
+  const { input, subgroups, partners } = controls.get(Number(part("changed").value));
+  for (const [name, [value]] of Object.entries({ from: subgroups[0], to: subgroups.at(-1) })) {
     part(name).replaceWith(Object.assign(input.cloneNode(true), { name, value }));
   }
   const options = partners.map((each) => new Option(controls.get(each).name, each));

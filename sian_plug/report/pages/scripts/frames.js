@@ -1,27 +1,26 @@
 // The frame that all Vega-Lite specs share; plots/charts.py says what a chart holds.
 // Users' text reaches Vega only as data. As a literal, "constructor" would break its parser.
 
-const INK = "#1c2025";
-const LETTER = 7; // the pixels that a label takes along
-const LINE = 20; // and across
+const LETTER = 7; // the pixels that a letter of a label takes
+const LINE = 20; // and the pixels that a line of text takes
 
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 const longest = (labels) => LETTER * Math.max(0, ...labels.map((label) => label.length));
 
-/** An axis as a linear one. `at` gives a value's place on it. */
+/** Make any axis linear. `at` gives a value's place on it. */
 function straightened(axis) {
-  const warped = (value) => Math.sign(value) * Math.log1p(Math.abs(value) / axis.warp);
-  const at = (value) => (axis.is_log ? Math.log(value) : axis.warp ? warped(value) : value);
+  const symlog = (value) => Math.sign(value) * Math.log1p(Math.abs(value) / axis.symlog);
+  const at = (value) => (axis.is_log ? Math.log(value) : axis.symlog ? symlog(value) : value);
   return { ...axis, at, domain: axis.domain.map(at), ticks: axis.ticks.map(at) };
 }
 
-/** An axis without the labels that would touch the next. Vega's own rule always leaves two. */
+/** Blank the labels that would touch the next. Vega's own rule always leaves two. */
 function thinned(axis, pixels) {
   const perUnit = pixels / (axis.domain[1] - axis.domain[0]),
     labels = [...axis.labels];
   let free = Infinity;
+  // It starts at the end, so that the label of any missing value stays.
   for (const index of [...labels.keys()].reverse()) {
-    // from the end, where any gap stands
     const at = axis.ticks[index] * perUnit,
       half = longest([labels[index]]) / 2 + 5;
     if (at + half > free) labels[index] = "";
@@ -88,8 +87,8 @@ function framed(across, up, width, height, layer) {
     labelFontSize: 12,
     titleFontSize: 13,
     titleFontWeight: "normal",
-    labelColor: INK,
-    titleColor: INK,
+    labelColor: "currentColor",
+    titleColor: "currentColor",
   };
   const config = {
     font: "system-ui, sans-serif",

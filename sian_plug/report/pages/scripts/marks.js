@@ -14,7 +14,6 @@ const MARKS = {
   text: [{ type: "text", align: { expr: "datum.align" }, fontSize: 12 }],
 };
 const PATHS = ["band", "line", "dashed"];
-const VEIL = "#d5d7db";
 
 const given = (field, type = "nominal") => ({ field, type, scale: null });
 
@@ -155,7 +154,7 @@ function mapSpec(chart, panel, width) {
     ),
     layer(
       veils.flat(2).filter((cell) => cell.opacity),
-      { color: VEIL },
+      { color: chart.background },
     ),
     layer(
       cells.filter((cell) => cell.isHatched),

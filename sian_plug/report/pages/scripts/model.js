@@ -7,23 +7,23 @@ const entries = data.cards.map((card, index) => ({
   details: document.getElementById(card.id),
 }));
 
-/** Fill a triple's controls, and return a function that gives the cut and the panels they ask for. */
+/** Fill a triple's controls, and return a function that gives the charts and panels they ask for. */
 function choiceOf({ details, outputs }, onChange) {
   const [feature, value] = details.querySelectorAll(".panels select");
-  if (!feature) return () => [outputs[output].cuts[0], [0]];
-  const cut = () => outputs[output].cuts[feature.selectedIndex];
+  if (!feature) return () => [outputs[output].arrangements[0], [0]];
+  const arrangement = () => outputs[output].arrangements[feature.selectedIndex];
   function offerValues() {
-    const { values, start } = cut();
+    const { values, start } = arrangement();
     const every = start == null ? [new Option(value.dataset.every, "")] : [];
     value.replaceChildren(...every, ...values.map((text, index) => new Option(text, index)));
     value.value = start ?? "";
   }
-  feature.append(...outputs[0].cuts.map((each) => new Option(each.feature)));
+  feature.append(...outputs[0].arrangements.map((each) => new Option(each.feature)));
   feature.selectedIndex = 2;
   offerValues();
   feature.addEventListener("change", offerValues);
   for (const control of [feature, value]) control.addEventListener("change", onChange);
-  return () => [cut(), value.value ? [Number(value.value)] : [...cut().values.keys()]];
+  return () => [arrangement(), value.value ? [Number(value.value)] : [...arrangement().values.keys()]];
 }
 
 for (const entry of entries.filter((each) => each.outputs)) {

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from sian_plug.export.inputs import Input
-from sian_plug.export.rating_tables import GAP, Block, RatingTables
-from sian_plug.export.support import LEVEL
+from sian_plug.export.rating_tables import Block, RatingTables
+from sian_plug.plots.text import MISSING
+from sian_plug.plots.views.effects import LEVEL
 
 BASELINE = "Baseline"
 PARTS = {
@@ -59,7 +60,7 @@ def _constants(rating: RatingTables) -> Block:
 def _steps(rating: RatingTables) -> list[str]:
     steps = [
         "Take each feature from its column, as listed below. A label that the feature's own sheet "
-        "doesn't list, in any letter case, counts as a gap. Replace a gap by what it counts as.",
+        "doesn't list, in any letter case, is a missing value. Replace that by what it counts as.",
         "On each numbered sheet, look up the value in every table. A sheet may have several "
         f"tables side by side. A label that a table doesn't list takes the row {rating.other}.",
         "A number beyond a table's first or last takes that row. For a number x between two rows a "
@@ -68,7 +69,7 @@ def _steps(rating: RatingTables) -> list[str]:
         "Add all these values to the intercept.",
     ]
     target = rating.model.target
-    per_unit = " for one unit of exposure" * (target.exposure_spelling is not None)
+    per_unit = " for one unit of exposure" if target.exposure_spelling else ""
     endings = {
         "identity": "That sum is the prediction.",
         "log": "The prediction is exp(sum) × the exposure."
@@ -87,6 +88,8 @@ def _steps(rating: RatingTables) -> list[str]:
 
 def _notes(rating: RatingTables) -> list[str]:
     notes = []
+    if rating.missing != MISSING:
+        notes.append(f"{MISSING} is a real label in the training rows, and not a missing value.")
     if ratio := rating.ratio:
         notes += [
             f"exp(sum) is also the base value × the {ratio} from every table. Between two rows, "
@@ -110,14 +113,13 @@ def _notes(rating: RatingTables) -> list[str]:
 
 
 def _features(rating: RatingTables) -> Block:
-    block: Block = [["Feature", "Column", "Takes", "A gap counts as", "Marks for a gap"]]
-    block[0].append("Base level")
+    missing = "A missing value counts as", "Marks for a missing value"
+    block: Block = [["Feature", "Column", "Takes", *missing, "Base level"]]
     for j, each in rating.inputs.items():
         takes = PARTS[each.part] if each.part else f"its {_noun(each)}"
-        spare = rating.other if each.column.levels else GAP
-        gap = spare if each.fill is None else each.shown(each.fill)
-        block.append([each.name, each.column.name, takes, gap, ", ".join(each.gaps) or None])
-        block[-1].append(each.shown(rating.base[0, j]))
+        fill = rating.last_slot(each) if each.fill is None else each.shown(each.fill)
+        marks, base = ", ".join(each.missing_marks) or None, each.shown(rating.base[0, j])
+        block.append([each.name, each.column.name, takes, fill, marks, base])
     return block
 
 
@@ -125,6 +127,6 @@ def _noun(feature: Input) -> str:
     column, unit = feature.column, feature.column.spelling.unit
     if column.levels:
         return "; ".join(["label", *(f"{each} counts as {level}" for each, level in column.merged)])
-    noun = "number, with 12% as 0.12" if unit == "%" else "number" + f", in {unit}" * bool(unit)
+    noun = {"%": "number, with 12% as 0.12", "": "number"}.get(unit, f"number, in {unit}")
     ends = zip(("at least", "at most"), column.cap or (), strict=False)
     return ", ".join([noun, *(f"{words} {end:.12g}" for words, end in ends if end is not None)])
