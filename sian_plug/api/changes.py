@@ -1,4 +1,4 @@
-"""What a refit has changed, as Python users get it."""
+"""The changes that a refit found, as an estimator's `changes_`."""
 
 from os import PathLike
 from pathlib import Path
@@ -24,7 +24,7 @@ class Changes:
         `p_value` of that, and whether it has `changed` by more than chance.
     predictions : pandas.Series
         The mean and three percentiles of how the new rows' predictions move: new over old under a
-        log link, and otherwise new less old. For classes, these are changes in a probability.
+        log link, and otherwise new minus old. For classes, these are changes in a probability.
     new_interactions : list of tuple of str
         The interactions that the new rows would add. The model doesn't have them.
     record : dict

@@ -1,4 +1,4 @@
-"""`sian_plug.compare`."""
+"""`compare`: a benchmark of every combination of some plugins."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -51,7 +51,7 @@ def compare(
     target : str, optional
         The column to predict in a DataFrame or a file.
     truth : sequence of tuple of str, optional
-        The true terms of a DataFrame or a file, such as ``[("a", "b")]``.
+        The true terms of a DataFrame or a file, such as `[("a", "b")]`.
     detector : str, Detector or a list of them, optional
         The detectors.
     heredity : str, Heredity or a list of them, optional
@@ -73,9 +73,9 @@ def compare(
     budget : int or list of int, optional
         The most rows that a detector may have its reference predict.
     options : dict, optional
-        Plugins' options, as for `--set`: ``{"archipelago.pairs": 256}``.
+        Plugins' options, as for `--set`: `{"archipelago.pairs": 256}`.
     sweep : dict, optional
-        Options that take several values: ``{"data.rows": [300, 3000]}``.
+        Options that take several values: `{"data.rows": [300, 3000]}`.
     folds : int, optional
         The number of folds.
     repeats : int, optional
@@ -110,7 +110,7 @@ def compare(
     ['fast', 'random']
     """
     given = dict(locals())
-    keywords.require_known(settings, [*given, *keywords.OF_A_TABLE, *keywords.OF_A_METHOD])
+    keywords.require_known(settings, [*given, *keywords.NAMES])
     with each_note_once():
         study = Study(given.pop("settings") | given)
         results = Results(record := study.run(_call(study.given)))

@@ -1,27 +1,30 @@
 """`detect`: the strongest interactions of a table, or of the user's own model."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal
 
+import pandas as pd
+
 from sian_plug.api import keywords
 from sian_plug.api.detected import Detected
-from sian_plug.api.searches import search
+from sian_plug.api.keywords import Keywords
+from sian_plug.api.running import search
 from sian_plug.contract.black_boxes import BestReference, Reference
 from sian_plug.contract.datasets import Dataset
-from sian_plug.contract.detection import Detector, Heredity
+from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.objectives import Objective
 from sian_plug.fitting.timing import StageTimer
 from sian_plug.own_models.black_box import is_model
-from sian_plug.plugging.choices import OBJECTIVE, REFERENCE, Choices
+from sian_plug.plugging.choices import OBJECTIVE, Choices
 from sian_plug.plugging.options import checked
-from sian_plug.tables.arguments import frame_of
-from sian_plug.tables.reading import Kind
+from sian_plug.tables.arguments import frame_of, located, target_of
+from sian_plug.tables.encoding.parsing import Parser
+from sian_plug.tables.reading import ReadOptions
+from sian_plug.tables.rows.design import ROLES
 
-OF_A_FIT = ("selector", "backend", "monotone", "include", "exclude")
+ONLY_FOR_A_FIT = ("selector", "backend", "monotone", "include", "exclude")
 RENAMED = {"random_state": "seed", "sample_weight": "weights", "set": "options"}
 
 
@@ -31,33 +34,17 @@ def detect(
     *,
     model: Any = None,
     detector: str | Detector = Choices.detector,
+    reference: str | Reference | BestReference = Choices.reference,
     K: int = Choices.K,
     truth: str | Sequence[Sequence[str]] | None = None,
     budget: int | None = None,
-    reference: str | Reference | BestReference = Choices.reference,
-    heredity: str | Heredity = Choices.heredity,
-    tau: float | None = None,
-    theta: float | None = None,
-    beam: int = Choices.beam,
-    max_candidates: int = Choices.max_candidates,
     options: Mapping[str, Any] | None = None,
     data: Any = None,
     target: str | None = None,
-    drop: str | Sequence[str] = (),
-    kinds: Mapping[str, Kind] | None = None,
     task: Literal["regression", "classification"] | None = None,
     objective: str | Objective | None = OBJECTIVE,
-    weights: Any = None,
-    counts: Any = None,
-    trials: Any = None,
-    groups: Any = None,
-    time: Any = None,
-    exposure: Any = None,
-    event: Any = None,
-    independent: bool = False,
     seed: int = Choices.seed,
-    device: str = Choices.device,
-    **reading: Any,
+    **settings: Any,
 ) -> Detected:
     """Rank the features and interactions of a table, or of a fitted model.
 
@@ -67,75 +54,45 @@ def detect(
     Parameters
     ----------
     X : DataFrame, Arrow table, array or sparse matrix of shape (rows, features)
-        A DataFrame may be from pandas or Polars. The columns of an array are called "x0", "x1" and
-        so on.
+        A DataFrame may be from pandas or Polars. An array's columns are called "x0", "x1", ….
     y : array-like of shape (rows,) or str, optional
-        The target, or the name of its column. With a `model`, only a detector that uses the rows'
-        labels needs it.
+        The target, or the name of its column. Rows without a target are left out. A `model` needs
+        none, unless the detector compares the two, which takes rows that the model has not seen.
     model : fitted model or callable, optional
-        What to probe instead of a reference. It gets rows in the form of `X`, with the same
-        columns, labels and dtypes. A classifier is probed on its log-odds. A callable returns a
-        number, or the probabilities of classes, for each row.
-    detector : str or Detector, optional
+        What to probe instead of a reference. It gets rows in the form of `X`, or from a file as
+        floats, dates and text. If it names its columns, it gets just those. Each column is one
+        feature, even a date or an identifier. A column of fractions may take values between its
+        own, and any other column only values that occur in it. A column that is dropped, or that
+        has a role such as `weights`, is held at its median or its most common value. The model is
+        first tried on up to 32 rows, which count towards `budget`.
+    detector : str or Detector, default="cross-check"
         Scores how strongly features interact. `sian-plug plugins` lists the names.
+    reference : str, Reference or BestReference, default="auto"
+        The black box to fit and probe.
     K : int, default=3
         The largest number of features in a term, from 1 to 12.
     truth : list of tuple of str, or str, optional
-        The true terms, such as ``[("a", "b")]`` or ``"a:b,c:d:e"``, to score their recovery. A
+        The true terms, such as `[("a", "b")]` or `"a:b,c:d:e"`, to score their recovery. A
         generated dataset knows its own.
     budget : int, optional
         The most rows that the detector may have the reference or the model predict.
-    reference : str, Reference or BestReference, default="auto"
-        The black box to fit and probe.
-    heredity : str or Heredity, default="fraction"
-        Chooses the terms to score from the kept terms of the order below.
-    tau : float, optional
-        For the rule "fraction", the share of a term's subsets that the kept ones must exceed.
-    theta : float, optional
-        If given, the search keeps the terms that are stronger than this, and ignores `beam`.
-    beam : int, default=50
-        How many terms of each order the search keeps.
-    max_candidates : int, default=2000
-        The most terms to score for each order past the first.
     options : dict, optional
-        The plugins' options, as `--set` takes them, such as ``{"archipelago.pairs": 4096}``.
+        The plugins' options, as `--set` takes them, such as `{"archipelago.pairs": 4096}`.
     data : str, path-like, Dataset or DataFrame, optional
         Instead of `X`, a file, a dataset or its name, or a table with the target in it.
     target : str, optional
         Instead of `y`, the name of the column to predict. A dataset knows its own.
-    drop : str or list of str, default=()
-        Columns to leave out. A `model` that takes them gets a typical value of each.
-    kinds : dict, optional
-        For columns whose kind should not be inferred, a map from the name to "number",
-        "category", "date" or "ignored".
     task : {"regression", "classification"}, optional
         None infers it from the `model`, or else from the target.
     objective : str or Objective, default="auto"
         A regression's link and loss, such as "squared_error" or "poisson". "auto" leaves them to
         the rows. A `model` is probed on its logarithm only under a named objective with a log link.
-    weights : array-like or str, optional
-        The weight of each row, or the name of their column.
-    counts : array-like or str, optional
-        How many rows each row stands for.
-    trials : array-like or str, optional
-        The number of trials in each row, of which the target counts the events.
-    groups : array-like or str, optional
-        The rows of a group stay on one side of the split that a reference is fitted on.
-    time : array-like or str, optional
-        Dates or numbers. The latest rows are then those that a reference is probed around.
-    exposure : array-like or str, optional
-        A positive amount that the target is proportional to.
-    event : array-like or str, optional
-        1 where the target is the time of an event, and 0 where it is censored.
-    independent : bool, default=False
-        Whether to take the rows as independent, without checking whether neighbours are alike.
     seed : int, default=0
         Seeds the split, the reference and the detector.
-    device : {"auto", "cpu", "cuda", "mps"}, default="auto"
-        Where a torch reference trains.
-    **reading : dict
-        The command's other options, such as `decimal`, `dates`, `percent` and `missing`, and for a
-        file `header`, `sheet`, `delimiter` and `encoding`.
+    **settings : dict
+        The command's other options, such as `drop`, `heredity`, `beam`, `kinds` or `sheet`, in the
+        form that `SIANRegressor` takes where it has them. Each of `weights`, `counts`, `trials`,
+        `groups`, `time`, `exposure` and `event` is a column's name or a value for each row.
 
     Returns
     -------
@@ -162,8 +119,8 @@ def detect(
     >>> detect(X, model=lambda rows: rows.a * rows.c + rows.b, K=2).candidates.features[3]
     ('a', 'c')
     """
-    given = {name: value for name, value in locals().items() if name != "reading"} | reading
-    _require_known(reading)
+    given = {**locals(), **settings}
+    _require_known(settings)
     _require_model(model, reference)
     if X is not None and data is not None:
         raise SianError("Give the table as X or as data, not as both.")
@@ -171,19 +128,21 @@ def detect(
         raise SianError("Give the target as y or as target, not as both.")
     if isinstance(y, str):
         given["target"], y = y, None
-    given["data"] = _table(data if X is None else X)
+    given["data"] = table = _table(data if X is None else X)
     given["seed"] = checked("seed", seed, int, ge=0)
-    return Detected(search(given, StageTimer(), y, model))
+    X = table if keywords.holds_rows(table) else None
+    return Detected(search(_in_one_table(given, y), StageTimer(), X, model))
 
 
-def _require_known(others: keywords.Keywords) -> None:
-    for name in others:
+def _require_known(settings: Keywords) -> None:
+    for name in settings:
         if name in RENAMED:
             raise SianError(f"Unknown keyword {name!r}. Here it is called {RENAMED[name]!r}.")
-        if name in OF_A_FIT:
+        if name in ONLY_FOR_A_FIT:
             raise SianError(f"detect fits no additive model, so it takes no {name}.")
-    known = {*keywords.OF_A_TABLE, *keywords.OF_A_METHOD, "model", "budget"} - {*OF_A_FIT}
-    keywords.require_known(others, sorted(known))
+    keywords.require_known(
+        settings, sorted({*keywords.NAMES, "model", "budget"} - {*ONLY_FOR_A_FIT})
+    )
 
 
 def _require_model(model: Any, reference: Any) -> None:
@@ -191,7 +150,7 @@ def _require_model(model: Any, reference: Any) -> None:
         raise SianError("Give a fitted model as model. reference names a plugin that fits one.")
     if model is not None and not is_model(model):
         raise SianError(f"model must be a fitted model or a function of rows, not {model!r}.")
-    if model is not None and reference != REFERENCE:
+    if model is not None and reference != Choices.reference:
         raise SianError("Give a model to probe or a reference to fit, not both.")
 
 
@@ -205,3 +164,27 @@ def _table(given: Any) -> Any:
         "The table must be a DataFrame, an array, a file or a dataset, not a "
         f"{type(given).__name__}."
     )
+
+
+def _in_one_table(given: Keywords, y: Any) -> Keywords:
+    """The keywords, after `y` and any roles that came as values have joined the data as columns."""
+    apart = {role: given[role] for role in ROLES if not isinstance(given.get(role), str | None)}
+    if y is None and not apart:
+        return given
+    frame = keywords.source(given.get("data"))
+    if not isinstance(frame, pd.DataFrame):
+        name = "y" if y is not None else min(apart)
+        raise SianError(f"With a file or a dataset, {name} must be the name of a column.")
+    parser = Parser(frame, ReadOptions())
+    columns = {role: located(parser, role, values)[0] for role, values in apart.items()}
+    columns |= {} if y is None else {"target": target_of(y, parser)}
+    changed: dict[str, Any] = {}
+    for role, column in columns.items():
+        ((name, cells),) = column.frame.items()
+        while name in frame.columns:
+            name = f"{name} ({role})"
+        frame, changed[role] = frame.copy(deep=False), name
+        frame[name] = cells.array
+    if "time" in apart:  # unlike a column of times, times given as values are not a feature
+        changed["drop"] = [*keywords.listed(given.get("drop")), changed["time"]]
+    return {**given, **changed, "data": frame}

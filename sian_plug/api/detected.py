@@ -32,7 +32,7 @@ class Detected:
     reference : str or None
         The name of the reference or the model that was probed, if one was.
     record : dict
-        Everything that ``sian-plug detect --json`` prints.
+        Everything that `sian-plug detect --json` prints.
 
     Examples
     --------

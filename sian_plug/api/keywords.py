@@ -1,6 +1,9 @@
-"""The commands' options as Python keywords, checked and sorted into the objects that they set."""
+"""Checks keywords and sorts them into the objects that they set.
 
-from collections.abc import Collection, Mapping
+The commands' options, the functions' keywords and the estimators' parameters all pass through here.
+"""
+
+from collections.abc import Collection, Mapping, Set
 from dataclasses import fields
 from numbers import Integral
 from os import PathLike, fspath
@@ -21,9 +24,8 @@ from sian_plug.tables.rows.design import ROLES
 Keywords = Mapping[str, Any]
 Fields = TypeVar("Fields", DataOptions, Choices, ReadOptions)
 
-OF_A_TABLE = [each.name for each in (*fields(DataOptions), *fields(ReadOptions))]
-OF_A_TABLE.remove("reading")
-OF_A_METHOD = [each.name for each in fields(Choices)]
+NAMES = [each.name for kind in (DataOptions, ReadOptions, Choices) for each in fields(kind)]
+NAMES.remove("reading")
 
 
 def require_known(given: Keywords, known: Collection[str]) -> None:
@@ -34,9 +36,11 @@ def require_known(given: Keywords, known: Collection[str]) -> None:
 
 def listed(given: Any) -> list[Any]:
     """A keyword that takes one value or a list of them, as a list."""
-    if given is None:
-        return []
-    return list(given) if isinstance(given, list | tuple | range) else [given]
+    if isinstance(given, list | tuple | range | Set):
+        return list(given)
+    if getattr(given, "ndim", None) == 1:  # an array or a Series
+        return given.tolist()
+    return [] if given is None else [given]
 
 
 def source(data: Any) -> Any:
@@ -47,7 +51,7 @@ def source(data: Any) -> Any:
 
 
 def holds_rows(value: Any) -> bool:
-    """A dataset may have an option named `columns` or `shape`."""
+    """Whether this is a table in memory. A dataset is not, though it may have such attributes."""
     return not isinstance(value, Plugin) and (hasattr(value, "columns") or hasattr(value, "shape"))
 
 
@@ -73,13 +77,18 @@ def data_options(given: Keywords) -> DataOptions:
 
 
 def choices(given: Keywords) -> Choices:
-    options = checked(option("options"), given.get("options") or {}, dict[str, Any])
-    return _filled(Choices, given, options=options)
+    return _filled(Choices, given, options=mapping(given, "options"))
+
+
+def mapping(given: Keywords, name: str, keys: Any = str) -> dict[Any, Any]:
+    """A keyword that takes a dict, which is empty if the keyword is not given."""
+    return checked(option(name), given[name], dict[keys, Any]) if given.get(name) else {}
 
 
 def reading(given: Keywords) -> ReadOptions:
     def setting(name: str, hint: Any, **bounds: int) -> Any:
-        return checked(option(name), given.get(name), hint | None, **bounds)
+        value = given.get(name)
+        return None if value is None else checked(option(name), value, hint, **bounds)
 
     if given.get("decimal") in (".", ","):
         given = {**given, "decimal": "point" if given["decimal"] == "." else "comma"}
@@ -88,7 +97,7 @@ def reading(given: Keywords) -> ReadOptions:
         raise SianError(
             f"{option('delimiter')} takes one character or the word tab, not {delimiter!r}."
         )
-    kinds = checked("kinds", given.get("kinds") or {}, dict[Any, Any]).items()
+    kinds = mapping(given, "kinds", Any).items()
     return _filled(
         ReadOptions,
         given,
@@ -96,7 +105,7 @@ def reading(given: Keywords) -> ReadOptions:
         decimal=setting("decimal", DecimalMark),
         dates=setting("dates", DateOrder),
         percent=setting("percent", Percent),
-        missing=tuple(map(str, listed(given.get("missing")))),
+        missing=[str(mark) for mark in listed(given.get("missing")) if mark is not None],
         cap=caps_of(given.get("cap")),
         merge=merges_of(given.get("merge")),
         header=setting("header", int, ge=0),

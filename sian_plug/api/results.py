@@ -1,4 +1,4 @@
-"""The results of `compare`, as Python gets them."""
+"""What `compare` returns."""
 
 from collections.abc import Mapping
 from dataclasses import replace

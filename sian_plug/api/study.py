@@ -6,11 +6,9 @@ from os.path import isfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords, listed
-from sian_plug.api.suites import suite_of, within
+from sian_plug.api.suites import frozen_keywords, suite_of
 from sian_plug.comparison.comparison import Comparison, Judging, RunSettings
 from sian_plug.comparison.labels import NO_BACKEND
 from sian_plug.comparison.methods import COMBINED, MethodGrid
@@ -30,14 +28,14 @@ from sian_plug.plugging.registry import installed
 from sian_plug.report.comparison.result_files import require_own
 
 DEFAULTS = {part: getattr(Choices, part) for part in (*COMBINED, "K")} | {"folds": 3, "repeats": 1}
-# What is run if no detector, backend or baseline is named. It is about the detectors, and
-# `confirm` would make up for a bad one.
+# What is run if no detector, backend or baseline is named. It compares detectors, so it uses the
+# selector `rank`: `confirm` would make up for a bad detector.
 SMALL_GRID = {
     "detector": f"{Choices.detector},archipelago,hessian,fast,random",
     "selector": "rank",
     "baseline": "lasso,xgboost",
 }
-# And if no table is named either: terms on real columns, which tell detectors apart.
+# If no table is named either, it uses terms planted on real columns, which tell detectors apart.
 SMALL_STUDY = {
     "data": "overlay",
     "backend": NO_BACKEND,
@@ -50,19 +48,13 @@ NO_EFFECT_ON_RESULTS = ("jobs", "scheduler", "timeout", "out")
 
 
 class Study:
-    """Checks all keywords before any work starts.
-
-    Attributes
-    ----------
-    given : dict
-        The keywords, with the defaults spelt out.
-    """
+    """Checks all keywords before any work starts. `given` holds them with their defaults."""
 
     def __init__(self, given: Keywords) -> None:
         named = {name: value for name, value in given.items() if listed(value)}
-        suite, labelling = suite_of(named), dict[str, list[Any]]()
+        suite, labelled_options = suite_of(named), dict[str, list[Any]]()
         if suite:
-            self.given, given, labelling = within(suite, named, DEFAULTS)
+            self.given, given, labelled_options = frozen_keywords(suite, named, DEFAULTS)
         else:
             self.given = given = _with_defaults(named)
         # Given no method, a suite only shows its stored results.
@@ -84,14 +76,17 @@ class Study:
             notes.warning(
                 f"Baselines and searches are not bound by {' or '.join(map(option, constrained))}."
             )
-        swept = checked(option("sweep"), given.get("sweep") or {}, dict[str, Any])
         tables, asked = _tables(given), _items(given.get("scorer"))
         scorers = {getattr(each, "name", each): each for each in (*DEFAULT_SCORERS, *asked)}
         self._ranked_by = given.get("rank_by") or _first_measure(asked)
         self._comparison = Comparison(
             tables,
             grid,
-            {address: _items(values) for address, values in swept.items()} | labelling,
+            {
+                address: _items(values)
+                for address, values in keywords.mapping(given, "sweep").items()
+            }
+            | labelled_options,
             number("folds", int, ge=1),
             number("repeats", int, ge=1),
             Judging([*scorers.values()], self._ranked_by, suite),
@@ -152,7 +147,7 @@ def _tables(given: Keywords) -> list[tuple[str, DataOptions]]:
 def _items(given: Any, may_be_files: bool = False) -> list[Any]:
     """The values of a keyword that takes a list. Text may hold several, with commas between."""
     items = []
-    for each in given.tolist() if isinstance(given, np.ndarray) else listed(given):
+    for each in listed(given):
         # A file's own name may hold a comma. Path.is_file would raise on a long list.
         if not isinstance(each, str) or (may_be_files and isfile(each)):  # noqa: PTH113
             items.append(each)

@@ -12,10 +12,9 @@ from sian_plug.contract.errors import SianError, option, unknown
 from sian_plug.contract.suites import Suite, SuiteTable
 from sian_plug.plugging.choices import OBJECTIVE, Choices
 from sian_plug.plugging.maker import PluginMaker
-from sian_plug.plugging.options import checked
 from sian_plug.plugging.registry import installed
 
-# Each of these shows in a method's label, or changes no score.
+# The keywords that a user may add to a suite. Each shows in a method's label, or changes no score.
 FREE = (
     *(*COMBINED, "baseline", "budget", "options", "sweep", "suite", "scorer", "rank_by"),
     *("device", "jobs", "scheduler", "timeout", "out", "as_json"),
@@ -42,7 +41,7 @@ def tables_of(suite: Suite) -> list[SuiteTable]:
 
 def scorers_of(suite: Suite) -> list[Any]:
     """The scorers that a suite needs, once its settings and its measures are checked."""
-    known = [*FREE, "K", "folds", "repeats", *keywords.OF_A_TABLE, *keywords.OF_A_METHOD]
+    known = [*FREE, "K", "folds", "repeats", *keywords.NAMES]
     if wrong := [name for name in suite.settings if name not in known]:
         raise unknown(f"setting of the suite {suite.name}:", wrong[0], known)
     shown = [*suite.shown, *filter(None, (table.shown_by for table in tables_of(suite)))]
@@ -56,10 +55,10 @@ def scorers_of(suite: Suite) -> list[Any]:
     return scorers
 
 
-def within(
+def frozen_keywords(
     suite: Suite, given: Keywords, defaults: Keywords
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, list[Any]]]:
-    """The user's own keywords, all keywords, and the options that tell their methods apart.
+    """Return the user's keywords, those joined with the suite's, and the options of the methods.
 
     Those options become sweeps of one value, which puts them in the labels. So a method with other
     options never takes the place of a stored one.
@@ -75,9 +74,10 @@ def within(
             raise SianError(f"The suite {suite.name} is frozen, so it takes no {option(name)}.")
     plugins, options = _plugins(given), given.get("options") or {}
     asked = [*scorers_of(suite), *listed(given.get("scorer"))]
-    scorers = [*installed().names("scorer"), *filter(_is_instance, asked)]
-    judges = [suite, *(plugins.make("scorer", each) for each in scorers)]
-    plain = {address: options[address] for address in plugins.taken_by(judges)}
+    scorers = [*installed().names("scorer"), *(s for s in asked if not isinstance(s, str))]
+    # The options of the suite and of the scorers belong to no method, so they stay out of labels.
+    shared = plugins.taken_by([suite, *(plugins.make("scorer", each) for each in scorers)])
+    plain = {address: options[address] for address in shared}
     every = {
         **defaults,
         "rank_by": suite.ranked_by,
@@ -90,11 +90,6 @@ def within(
     return own, every, {name: [value] for name, value in options.items() if name not in plain}
 
 
-def _is_instance(choice: object) -> bool:
-    return not isinstance(choice, str)
-
-
 def _plugins(given: Keywords) -> PluginMaker:
-    options = checked(option("options"), given.get("options") or {}, dict[str, Any])
     instances = [each for name in FREE for each in listed(given.get(name))]
-    return PluginMaker(installed(), options, instances)
+    return PluginMaker(installed(), keywords.mapping(given, "options"), instances)

@@ -46,7 +46,7 @@ class Steps:
 
 def ale(task: DecompositionTask) -> Parts:
     if max(map(len, task.terms)) > 2:
-        raise SianError("The method ale serves features and pairs. Take order=2, or generalized.")
+        raise SianError("The method ale handles only features and pairs. Give order=2.")
     count = task.budget // sum(2 ** len(term) for term in task.terms)
     rows = task.X[: int(np.clip(count, FEWEST_ROWS, MOST_ROWS))]
     cells = np.clip(len(rows) / ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS)
@@ -102,9 +102,9 @@ def _steps(task: DecompositionTask, rows: Array, ranks: Array, feature: int, axi
         slots = axis.locate(x)[0][:, 0]
         parents = _most_similar(slots, len(probes), np.delete(ranks, feature, axis=1))
     else:
-        slots = np.minimum(np.searchsorted(axis.knots, x), last)  # gaps sort last
+        slots = np.minimum(np.searchsorted(axis.knots, x), last)  # NaN sorts last
         parents = np.maximum(np.arange(len(probes)) - 1, 0)
-        parents[knots:] = knots // 2  # a gap is one step from the middle
+        parents[knots:] = knots // 2  # a missing value is one step from the middle knot
     # The root has no step of its own, so its rows measure the step to one of its children.
     children = np.flatnonzero(parents[1:] == 0) + 1
     return Steps(feature, probes, parents, np.where(slots, slots, children[0] if last else 0))

@@ -1,12 +1,10 @@
 """`decompose`: any model as an intercept, main effects and interactions."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,16 +17,15 @@ from sian_plug.decomposition.averaging import fanova, pdp
 from sian_plug.decomposition.generalized import generalized
 from sian_plug.decomposition.task import DecompositionTask, Parts
 from sian_plug.model.components import Component, histograms
-from sian_plug.own_models.frames import Frames, Reader, encode
+from sian_plug.own_models.black_box import OwnModel
+from sian_plug.own_models.encoding import ColumnEncoder, EncodedTable, encode
 from sian_plug.plots.plottable import Plottable
 from sian_plug.plots.views.effects import Effects, Scale
 from sian_plug.plugging.options import checked
 
-if TYPE_CHECKING:
-    from sian_plug.search.dependence import Predict
-
 METHODS = {"fanova": fanova, "generalized": generalized, "ale": ale, "pdp": pdp}
 MOST_TERMS = 2000
+ADVICE = 'Only method="generalized" keeps to the rows of X.'
 
 Names = tuple[Hashable, ...]
 
@@ -55,7 +52,8 @@ class Decomposition(Plottable):
     shares : dict of float
         Each component's variance divided by `total_variance`.
     unexplained : float
-        The share of the variance that the components leave unexplained.
+        The share of the variance that the components leave: interactions above `order`, detail that
+        the grids miss and, for "generalized", the error of the estimate.
     h_squared : dict of float
         Friedman's H² of each interaction for the method "pdp", and otherwise empty.
 
@@ -72,14 +70,14 @@ class Decomposition(Plottable):
     array([-0.3])
     """
 
-    def __init__(self, method: str, parts: Parts, readers: list[Reader], X: Array) -> None:
-        self._readers, self._functions = readers, parts.functions
+    def __init__(self, method: str, parts: Parts, encoders: list[ColumnEncoder], X: Array) -> None:
+        self._encoders, self._functions = encoders, parts.functions
         fit, variances = np.full(len(parts.rows), parts.intercept), {}
         for term, function in parts.functions.items():
             fit += (values := function(parts.rows))
             variances[term] = float(values.var())
         terms = sorted(variances, key=lambda term: -variances[term])
-        names = {term: tuple(readers[j].name for j in term) for term in terms}
+        names = {term: tuple(encoders[j].name for j in term) for term in terms}
         left = np.mean((parts.link - fit) ** 2) if parts.unexplained is None else parts.unexplained
 
         self.method, self.intercept = method, parts.intercept
@@ -94,7 +92,7 @@ class Decomposition(Plottable):
         }
         rows = Rows.of(X, np.zeros(len(X)), np.ones(len(X)), 1)
         self._components = [Component(term, variances[term] / whole, False) for term in terms]
-        self._histograms = histograms(terms, rows, [reader.feature for reader in readers])
+        self._histograms = histograms(terms, rows, [each.feature for each in encoders])
 
     def __repr__(self) -> str:
         largest = [f"{term_label(map(str, t))} {share:.1%}" for t, share in self.shares.items()]
@@ -107,11 +105,11 @@ class Decomposition(Plottable):
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
     def _evaluate(self, term: Term, X: Any) -> Array:
-        return self._functions[term](encode(self._readers, X, term))
+        return self._functions[term](encode(self._encoders, X, term))
 
     def _effects(self) -> Effects:
         return Effects(
-            scales=list(map(_scale, self._readers)),
+            scales=list(map(_scale, self._encoders)),
             components=self._components,
             histograms=self._histograms,
             evaluate=lambda term, X: self._functions[term](X)[:, None],
@@ -120,7 +118,7 @@ class Decomposition(Plottable):
         )
 
     def _encode(self, X: Any) -> Array:
-        return encode(self._readers, X, tuple({j for term in self._functions for j in term}))
+        return encode(self._encoders, X, tuple({j for term in self._functions for j in term}))
 
 
 def decompose(
@@ -135,25 +133,48 @@ def decompose(
 ) -> Decomposition:
     """Split any prediction function into an intercept, main effects and interactions.
 
+    The methods are those of the chapter "Functional Decomposition" in Molnar's *Interpretable
+    Machine Learning*:
+
+    - "fanova" is the functional ANOVA, whose shares are Sobol indices. It samples each feature
+      independently, so with correlated features it predicts rows that can't occur.
+    - "generalized" is the functional ANOVA under the rows' own distribution, purified as a fitted
+      model is. It predicts only the rows of `X`, so it needs thousands of them. Correlated features
+      share their effects.
+    - "ale" gives accumulated local effects, from small steps near the rows, for features and pairs
+      only. Its variances need not sum to the total.
+    - "pdp" gives partial dependence minus that of the subsets, and Friedman's H². It predicts rows
+      that can't occur, and with correlated features its components need not sum to the function.
+      `plot(term, with_subsets=True)` shows the usual, centred partial dependence.
+
+    They agree on independent features. For x1·x2 on standard normals with correlation r, the main
+    effect of x1 is zero by "fanova", r / (1 + r²) · (x1² − 1) by "generalized", and
+    r / 2 · (x1² − 1) by "ale".
+
+    A component is linear between knots and constant beyond them, so finer detail, such as a step,
+    counts as unexplained. A number has up to 64 knots, and an interaction about 2,000 cells. A
+    category keeps its 1,000 most common labels, or 64 in a term of two categories and 16 in one of
+    three; the others share one effect.
+
     Parameters
     ----------
     predict : callable
-        Takes rows in the form of `X`, and returns one number for each. For a classifier, pick one
-        column of its probabilities or logits.
+        Takes a large batch of rows in the form of `X`, which it may modify, and returns one number
+        for each. Every value occurs in its column of `X`, though the row may be new. For a
+        classifier, pick one column of its probabilities or logits.
     X : DataFrame, Arrow table, array or sparse matrix of shape (rows, features)
-        The rows whose distribution the components are defined under.
+        The rows whose distribution defines the components. Numbers, dates (shown in UTC) and
+        durations (in seconds) are numeric features, and any other dtype is a category. A missing
+        value counts as a value of its own.
     method : {"fanova", "generalized", "ale", "pdp"}, default="fanova"
-        - "fanova" is the functional ANOVA, which treats the features as independent.
-        - "generalized" is the functional ANOVA under the rows' own distribution. It suits
-          correlated features and predicts only the rows of `X`, so it needs thousands of them.
-        - "ale" gives accumulated local effects, for features and pairs only.
-        - "pdp" gives partial dependence minus that of the subsets, and Friedman's H².
+        One of the methods above.
     order : int, default=2
         The largest number of features in a term. There may be at most 2,000 terms up to it.
     terms : iterable of tuple, optional
         Tuples of column names to find, with their subsets, instead of all terms up to `order`.
     budget : int, default=4_000_000
-        About how many rows to predict. Lower it for a slow model.
+        About how many rows to predict. Lower it for a slow model. Each term gets a minimum
+        regardless, and "pdp" spends up to half as much again on H².
     random_state : int or None, default=0
         Seeds the sampling. None draws a fresh seed.
 
@@ -176,42 +197,31 @@ def decompose(
         raise unknown("method", str(method), METHODS)
     if not callable(predict):
         raise SianError("predict must be a function of rows, such as `model.predict`.")
-    frames, rng = Frames(X), np.random.default_rng(random_state)
+    table, rng = EncodedTable(X), np.random.default_rng(random_state)
+    model, columns = OwnModel(predict, table.decode, table.X), [c.name for c in table.encoders]
+
+    def predict_encoded(rows: Array) -> Array:
+        if (answer := model.call(predict, rows, ADVICE)).shape[1] != 1:
+            raise SianError(
+                f"predict gives {answer.shape[1]} numbers for each row. For a classifier, pick one "
+                "column, as in `lambda X: model.predict_proba(X)[:, 1]`."
+            )
+        return answer[:, 0]
+
     task = DecompositionTask(
-        predict=_checked(predict, frames),
-        X=rng.permutation(frames.X),
-        features=frames.features,
-        terms=_terms(
-            [each.name for each in frames.readers], checked("order", order, int, ge=1), terms
-        ),
+        predict=predict_encoded,
+        X=rng.permutation(table.X),
+        features=table.features,
+        terms=_terms(columns, checked("order", order, int, ge=1), terms),
         budget=checked("budget", budget, int, ge=1),
         rng=rng,
     )
-    return Decomposition(method, METHODS[method](task), frames.readers, task.X[:100_000])
+    return Decomposition(method, METHODS[method](task), table.encoders, task.X[:100_000])
 
 
-def _scale(reader: Reader) -> Scale:
-    order = reader.labels if reader.is_ordered else ()
-    return Scale(reader.feature.name, reader.labels, order=order, is_time=reader.is_time)
-
-
-def _checked(predict: Callable[[Any], Any], frames: Frames) -> Predict:
-    def on_encoded(X: Array) -> Array:
-        answer = np.asarray(predict(frames.decode(X)))
-        if answer.shape not in ((len(X),), (len(X), 1)) or answer.dtype.kind not in "biuf":
-            raise SianError(
-                f"predict must give one number for each of {len(X):,} rows, but gave "
-                f"{answer.dtype} of shape {answer.shape}. For a classifier, pick one column, "
-                "as in `lambda X: model.predict_proba(X)[:, 1]`."
-            )
-        if not np.isfinite(answer).all():
-            raise SianError(
-                "predict gave a gap or an infinite value. If it can't take values that occur but "
-                'never together, use method="generalized", which keeps to the rows of X.'
-            )
-        return answer.astype(float).ravel()
-
-    return on_encoded
+def _scale(column: ColumnEncoder) -> Scale:
+    order = column.labels if column.is_ordered else ()
+    return Scale(column.feature.name, column.labels, order=order, is_time=column.is_time)
 
 
 def _terms(

@@ -22,9 +22,9 @@ MOST_ROWS, MOST_ENTRIES = 100_000, 20_000_000  # the second bounds the design's 
 ROWS_A_CELL, FEWEST_CELLS, MOST_CELLS = 4, 9, 1000
 HELD_OUT = 0.2
 # The user gets a note if there are fewer than ROWS_A_TERM rows for each term, or if the held-out
-# error exceeds the training error by more than the share DOUBTFUL of the variance.
+# error exceeds the training error by more than the share MOST_OVERFIT of the variance.
 ROWS_A_TERM = 20
-DOUBTFUL = 0.03
+MOST_OVERFIT = 0.03
 ITERATIONS = (3, 12, 48, 192)
 WORTH_IT = 0.99  # more iterations must leave less than this share of the held-out error
 
@@ -35,12 +35,12 @@ def generalized(task: DecompositionTask) -> Parts:
     link = task.predict(rows)
     term_fits, unexplained = _project(task, rows, link - link.mean())
     raw = np.stack([term_fit(rows) for term_fit in term_fits], axis=1)[:, :, None]
-    doubt = unexplained - np.var(link - raw.sum(axis=(1, 2)))
-    if len(rows) < ROWS_A_TERM * len(terms) or doubt > DOUBTFUL * link.var() > 0:
+    overfit = unexplained - np.var(link - raw.sum(axis=(1, 2)))
+    if len(rows) < ROWS_A_TERM * len(terms) or overfit > MOST_OVERFIT * link.var() > 0:
         notes.warning(
             f"{len(rows):,} rows are few for {len(terms):,} terms by the method generalized. "
             "It may miss interactions, and `unexplained` includes its own error. Give more rows or "
-            "fewer terms, or take ale."
+            "fewer terms, or use the method ale."
         )
     purification = purify(raw, terms, Rows.of(rows, link, np.ones(len(rows)), 1), task.features)
     functions = {

@@ -14,7 +14,7 @@ from sian_plug.grids.bases import MOST_KNOTS, Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.search.dependence import Predict
 
-MOST_LEVELS, MOST_CATEGORY_CELLS = 1000, 4100  # of one category, and of those in a term together
+MOST_LEVELS, MOST_CATEGORY_CELLS = 1000, 4100  # of one category, and of all those in a term
 FEWEST_KNOTS = 3
 
 
@@ -30,7 +30,7 @@ class DecompositionTask:
     rng: np.random.Generator
 
     def grid(self, term: Term, cells: float) -> KnotGrid:
-        """A grid of about `cells` cells for a term.
+        """Return a grid of about `cells` cells for a term.
 
         Categories can't be interpolated, so they get their slots first. Numbers share the rest.
         """
@@ -61,15 +61,20 @@ class DecompositionTask:
         return axis
 
     def probes(self, feature: int, axis: Axis) -> Array:
-        """For each slot of an axis, a value that occurs in it. An empty spare slot is left out."""
+        """A value of the feature for each slot of an axis.
+
+        The last slot, for missing values and rare labels, is left out if no row is in it.
+        """
         x = self.X[:, feature]
         spare = x[np.isnan(x)] if not axis.is_category else x[~np.isin(x, axis.knots)]
-        knots = np.where(np.isin(axis.knots, x), axis.knots, np.nan)  # a column of gaps has none
+        knots = np.where(np.isin(axis.knots, x), axis.knots, np.nan)  # an empty column has none
         return np.concatenate([knots, np.sort(spare)[-1:]])
 
 
 @dataclass(frozen=True)
 class Parts:
+    """What a method returns: the intercept, and a function of encoded rows for each term."""
+
     intercept: float
     functions: Mapping[Term, Callable[[Array], Array]]
     rows: Array  # a sample of the distribution that variances are taken under

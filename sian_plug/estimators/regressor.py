@@ -1,23 +1,18 @@
 """The estimator for regression."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_is_fitted
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
-from sian_plug.estimators.base import SHARED_DOC, SIANEstimator
-from sian_plug.tables.encoding.parsing import Parser
-from sian_plug.tables.rows.design import Roles
-from sian_plug.tables.rows.roles import ParsedTable, parse_table
-from sian_plug.tables.rows.target import TargetCells, require_log_link
+from sian_plug.estimators.base import SIANEstimator
+from sian_plug.estimators.fitted import given_sizes, indexed_like
+from sian_plug.estimators.parameters import SHARED_DOC
+from sian_plug.tables.rows.target import require_log_link
 
 NEEDS_EXPOSURE = (
     "This model was fitted with an exposure for each row, so new rows need `exposure` too. For "
@@ -75,9 +70,9 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
             require_log_link(model.target.loss)
         elif model.target.needs_exposure:
             raise SianError(NEEDS_EXPOSURE)
-        sizes = self._sizes(parser, "exposure", exposure)
+        sizes = given_sizes(parser, "exposure", exposure)
         amounts = model.amounts(encoded, model.exposure(parser) if sizes is None else sizes)
-        sizes = self._sizes(parser, "trials", self._trials(parser, trials))
+        sizes = given_sizes(parser, "trials", self._trials(parser, trials))
         return amounts if sizes is None else amounts * sizes
 
     def predict_interval(
@@ -85,28 +80,14 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
     ) -> pd.DataFrame:
         """Return limits for each row's own target, which hold for a share `level` of new rows.
 
-        They are calibrated on rows that the fit didn't see, and their width follows the prediction.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (rows, features)
-            The rows to predict.
-        level : float, default=0.9
-            Between 0 and 1.
-        exposure : array-like, number or str, optional
-            As for `predict`.
-        strict : bool, default=False
-            As for `predict`.
-
-        Returns
-        -------
-        pandas.DataFrame
-            The columns `low` and `high`, in the target's own units.
+        The columns `low` and `high` are in the target's own units. They are calibrated on rows that
+        the fit didn't see, and their width follows the prediction. The other arguments are as in
+        `predict`.
         """
-        check_is_fitted(self)
-        self.model_.interval(np.zeros(0), level)  # a model of trials is refused before it needs any
-        limits = self.model_.interval(self.predict(X, exposure, strict=strict), level)
-        return limits.set_axis(X.index) if isinstance(X, pd.DataFrame) else limits
+        self._model.interval(np.zeros(0), level)  # refuses a model of trials before it asks for any
+        return indexed_like(
+            X, self._model.interval(self.predict(X, exposure, strict=strict), level)
+        )
 
     def score(
         self,
@@ -123,20 +104,9 @@ class SIANRegressor(RegressorMixin, SIANEstimator):  # type: ignore[misc]
         `exposure` and `trials` are needed where `predict` needs them. With trials, the R² is that
         of the rows' shares of events, weighted by their trials.
         """
-        cells, rows, weights = self._to_score(X, y, sample_weight, counts, trials)
+        cells, rows, weights = self._weighted_targets(X, y, sample_weight, counts, trials)
         target = self.model_.target
         if exposure is None and target.exposure_spelling and not target.exposure:
-            raise SianError(NEEDS_EXPOSURE)  # even of an older model, which predicts without
+            raise SianError(NEEDS_EXPOSURE)  # an older model predicts rates without one
         predicted = self.predict(X, exposure, trials=1 if target.is_share else None)[rows]
         return float(r2_score(cells.numbers, predicted, sample_weight=weights))
-
-    def _parse(
-        self, X: Parser, y: Parser, roles: Roles, objective: Objective | None, may_identify: bool
-    ) -> ParsedTable:
-        cells = self._target_cells(y, roles)
-        return parse_table(
-            X, cells, roles, task="regression", objective=objective, may_identify=may_identify
-        )
-
-    def _target_cells(self, y: Parser, roles: Roles) -> TargetCells:
-        return TargetCells.read(y, y.frame.columns[0], "regression")

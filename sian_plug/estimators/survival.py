@@ -1,21 +1,18 @@
 """The estimator for times to an event."""
 
-from __future__ import annotations
-
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array
-from sian_plug.estimators.base import SHARED_DOC, SIANEstimator, given_roles
+from sian_plug.estimators.base import SIANEstimator
+from sian_plug.estimators.fitted import indexed_like
+from sian_plug.estimators.parameters import SHARED_DOC
 from sian_plug.fitting.scoring.survival import concordance
-from sian_plug.tables.arguments import target_of
 from sian_plug.tables.encoding.parsing import Parser
-from sian_plug.tables.rows.design import Design, Roles
-from sian_plug.tables.rows.roles import ParsedTable, parse_table
+from sian_plug.tables.rows.design import Roles
 from sian_plug.tables.rows.target import TargetCells
 
 NEEDS_EVENT = (
@@ -85,70 +82,36 @@ class SIANSurvival(SIANEstimator):
     def predict(self, X: Any, *, strict: bool = False) -> Array:
         """Return each row's log hazard ratio against a row whose terms are all zero.
 
-        Parameters
-        ----------
-        X : DataFrame or array of shape (rows, features)
-            Named columns are matched by name, and those of an array by position.
-        strict : bool, default=False
-            Whether values unlike any in training raise `SianError`, instead of being logged.
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-            A higher value means an earlier event.
+        A higher value means an earlier event. The arguments are as in `SIANRegressor.predict`.
         """
-        encoded = self._encode(X, strict)
-        return self.model_.amounts(encoded)
+        return self._model.amounts(self._encode(X, strict))
 
     def survival(self, X: Any, times: Any, *, strict: bool = False) -> pd.DataFrame:
-        """Return each row's chance of having had no event by some times.
+        """Return each row's chance of having had no event, with a column for each of the `times`.
 
-        Parameters
-        ----------
-        X : DataFrame or array of shape (rows, features)
-            The rows to predict.
-        times : number or array-like of shape (times,)
-            In the units of `y`. After the longest follow-up, the result is NaN.
-        strict : bool, default=False
-            As for `predict`.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A column for each of the times.
+        The times are in the units of `y`. After the longest follow-up, the result is NaN. The other
+        arguments are as in `predict`.
         """
-        encoded = self._encode(X, strict)
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(self.model_.survival(encoded, times), index, np.atleast_1d(times))
+        chances = self._model.survival(self._encode(X, strict), times)
+        return indexed_like(X, pd.DataFrame(chances, columns=np.atleast_1d(times)))
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, event: Any = None, counts: Any = None
     ) -> float:
-        """Return Harrell's concordance, of which 0.5 is chance. The arguments are as for `fit`.
+        """Return Harrell's concordance, of which 0.5 is chance. The arguments are as in `fit`.
 
         `event` may be left out if `fit` was given it as the name of a column that `X` has too.
         """
-        parser, column = self._parser(X), dict(self.model_.target.roles)["event"]
-        if event is None and column not in parser.frame:
-            raise SianError(NEEDS_EVENT)
-        given = {"weights": sample_weight, "counts": counts}
-        roles = given_roles(parser, given | {"event": column if event is None else event})
-        cells = self._target_cells(target_of(y, parser), roles)
-        design, kept = Design.read(roles, cells.present("The table"))
-        times = cells[kept].encoded(self.model_.target)
-        rows = design.rows(self.model_.encode(parser)[kept], times, 1)
-        found = concordance(self.model_.link(rows.X), rows)
+        model, parser = self._model, self._parser(X)
+        if event is None and (column := dict(model.target.roles)["event"]) in parser.frame:
+            event = column
+        given = {"weights": sample_weight, "counts": counts, "event": event}
+        cells, design, kept = self._scored_rows(parser, y, **given)
+        rows = design.rows(model.encode(parser)[kept], cells.encoded(model.target), 1)
+        found = concordance(model.link(rows.X), rows)
         return np.nan if found is None else found
 
-    def _parse(
-        self, X: Parser, y: Parser, roles: Roles, objective: Objective | None, may_identify: bool
-    ) -> ParsedTable:
+    def _target_cells(self, y: Parser, roles: Roles) -> TargetCells:
         if "event" not in roles:
             raise SianError(NEEDS_EVENT)
-        cells = self._target_cells(y, roles)
-        return parse_table(
-            X, cells, roles, task="regression", objective=objective, may_identify=may_identify
-        )
-
-    def _target_cells(self, y: Parser, roles: Roles) -> TargetCells:
-        return TargetCells.read(y, y.frame.columns[0], "regression")
+        return super()._target_cells(y, roles)

@@ -1,6 +1,7 @@
-"""A user's own fitted model, or any function of rows, as the black box that a detector probes."""
+"""The wrapper through which `detect`, the estimators and `decompose` call a user's own model."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,43 +12,53 @@ from sian_plug.contract.detection import Detector
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.rows import Array, Feature
-from sian_plug.own_models.decoding import Decoder
-from sian_plug.own_models.outputs import Scores, owner_of
-from sian_plug.tables.cells import label
+from sian_plug.own_models.decoding import Decoder, as_pandas
+from sian_plug.own_models.outputs import Outputs, as_link, outputs_of, owner_of
+from sian_plug.tables.arguments import has_names
 from sian_plug.tables.rows.target import Target
 
 TRIAL_ROWS = 32
-NUDGE = 1e-5  # in standard deviations: too short a step to cross a tree's threshold often
+NUDGE = 1e-5  # in standard deviations: a step so short that it rarely crosses a tree's threshold
 
 
 def is_model(given: Any) -> bool:
-    """Whether something can be probed as it is, unlike a plugin, its name, or a class."""
+    """Whether this is a fitted model or a function, and not a plugin, its name, or a class."""
     can_predict = callable(given) or hasattr(given, "predict") or hasattr(given, "predict_proba")
     return can_predict and not isinstance(given, Plugin | type)
 
 
-def columns_for(model: Any, names: Sequence[str]) -> list[str] | None:
-    """The columns that a model was fitted on, in its order, if it says so and all are there."""
+def input_columns(model: Any, X: Any, target: str | None = None) -> list[str]:
+    """The columns of `X` to give the model: those that it names, or else all but the target."""
+    present = [name for name in map(str, as_pandas(X).columns) if name != target]
     owner = owner_of(model)
     known = getattr(owner, "feature_names_in_", getattr(owner, "feature_names", None))
-    own = [] if known is None else list(map(str, known))
-    return own if own and set(own) <= set(names) else None
+    own = list(map(str, known)) if known is not None and has_names(X) else []
+    return own if own and set(own) <= set(present) else present
 
 
-class Prober:
-    """Calls a model with encoded rows, which it gets in its own form.
+class OwnModel(BlackBox):
+    """A user's model as a function of encoded rows, which `decode` puts into the model's own form.
 
-    It tries the model on a few of the rows `X` at once, to learn what it gives, and so that a model
-    which can't take them fails before any work.
+    `X` holds encoded rows. The model is tried on a few of them to learn what it gives, so a model
+    that can't take them fails before the search starts.
     """
 
     def __init__(self, model: Any, decode: Decoder, X: Array) -> None:
         self.name: str = getattr(model, "__name__", type(model).__name__)
-        self.calls = 0  # the rows that the model has been given
-        self._decode, self._trial = decode, X[:: -(-len(X) // TRIAL_ROWS)]
-        self.scores = Scores.of(model, self._ask, self._trial)
+        self.calls = 0  # the number of rows that the model has been given
+        self._model, self._decode = model, decode
+        self._trial = X[:: -(-len(X) // TRIAL_ROWS)]
 
-    def require_fit_for(self, detector: Detector, features: Sequence[Feature]) -> None:
+    @cached_property
+    def outputs(self) -> Outputs:
+        def try_out(method: Callable[[Any], Any]) -> Outputs:
+            return Outputs(partial(self.call, method), self.call(method, self._trial))
+
+        return outputs_of(self._model, try_out)
+
+    def adapt(self, target: Target, detector: Detector, features: Sequence[Feature]) -> None:
+        """Make `predict` give the target's link, and check that the detector can probe it."""
+        self.outputs = as_link(self.outputs, target, self.name)
         needs = detector.needs()
         if lacking := sorted(needs - {"smooth"}):
             raise SianError(
@@ -61,13 +72,14 @@ class Prober:
                 f"{self.name} is flat between steps, as trees are. Choose another detector."
             )
 
-    def _is_stepwise(self, features: Sequence[Feature]) -> bool:
-        is_number = np.array([not feature.is_category for feature in features])
-        spread = np.ma.masked_invalid(self._trial).std(axis=0).filled(0)
-        nudged = self.scores.at(self._trial + NUDGE * spread * is_number)
-        return bool(is_number.any() and (nudged == self.scores.tried).all(axis=1).mean() > 0.5)
+    def predict(self, X: Array) -> Array:
+        return self.outputs.at(X)
 
-    def _ask(self, method: Callable[[Any], Any], X: Array) -> Array:
+    def call(self, method: Callable[[Any], Any], X: Array, advice: str = "") -> Array:
+        """Call a method of the model, and return its checked answer as (rows, columns).
+
+        `advice` is added to the error for a value that is not finite.
+        """
         self.calls += len(X)
         rows = self._decode(X)
         try:
@@ -75,64 +87,23 @@ class Prober:
         except Exception as error:
             reason = f"{type(error).__name__}: {error}"
             raise SianError(f"The model {self.name} can't predict rows of X. {reason}") from error
-        if answer.dtype == object:  # as arithmetic on an array of mixed columns gives
+        if answer.dtype == object:  # arithmetic on an array of mixed columns gives objects
             answer = pd.Series(answer.ravel()).infer_objects().to_numpy().reshape(answer.shape)
         if answer.shape[:1] != (len(X),) or answer.ndim > 2 or answer.dtype.kind not in "biuf":
             raise SianError(
-                f"The model must give a number, or the probabilities of classes, for each of "
-                f"{len(X):,} rows, but gave {answer.dtype} of shape {answer.shape}. For a "
-                "classifier, give the model itself instead of its `predict`."
+                f"The model {self.name} must give one number for each of {len(X):,} rows, or the "
+                f"probabilities of its classes, but gave {answer.dtype} of shape {answer.shape}. "
+                "For a classifier, use `predict_proba` instead of `predict`."
             )
         if not np.isfinite(answer).all():
             raise SianError(
-                f"The model {self.name} gave a gap or an infinite value. It must take every row of "
-                "X, and rows that mix the values of several."
+                f"The model {self.name} gave a missing or an infinite value. It must take every "
+                f"row of X, and rows that mix the values of several. {advice}".strip()
             )
         return answer.astype(float).reshape(len(X), -1)
 
-
-class OwnModel(BlackBox):
-    """A user's model on the scale of a target's link."""
-
-    def __init__(self, prober: Prober, target: Target) -> None:
-        self.name, scores = prober.name, prober.scores
-        if len(target.classes) == 2 and scores.kind in ("numbers", "link"):
-            scores = scores.for_two_classes()
-        if bool(target.classes) != bool(scores.classes):
-            gives = "the odds of classes" if scores.classes else "one number for each row"
-            task = f"a classification of {len(target.classes)} classes"
-            raise SianError(
-                f"The model {self.name} gives {gives}, but the task is "
-                f"{task if target.classes else 'a regression'}."
-            )
-        self._scores, self._columns = scores.at, _columns(target, scores)
-        has_log = target.objective.link == "log" and not target.event  # a risk score is a logarithm
-        self._takes_log = has_log and scores.kind != "link"
-        self._link(scores.tried)
-
-    def predict(self, X: Array) -> Array:
-        return self._link(self._scores(X))
-
-    def _link(self, scores: Array) -> Array:
-        scores = scores[:, self._columns]
-        if not self._takes_log:
-            return np.diff(scores) if len(self._columns) == 2 else scores
-        if (scores <= 0).any():
-            raise SianError(
-                f"Under a log link the model {self.name} must predict amounts above zero, but it "
-                f"gave {scores.min():.3g}."
-            )
-        return np.asarray(np.log(scores))
-
-
-def _columns(target: Target, scores: Scores) -> list[int]:
-    """The model's column for each class: by its label, or in order if it was fitted on codes."""
-    ours, theirs = (list(map(label, each.classes)) for each in (target, scores))
-    if set(ours) <= set(theirs):
-        return list(map(theirs.index, ours)) or [0]
-    if len(ours) != len(theirs):
-        raise SianError(
-            f"The target {target.name!r} has the classes {list(target.classes)}, and the model "
-            f"has {list(scores.classes)}."
-        )
-    return list(range(len(ours)))
+    def _is_stepwise(self, features: Sequence[Feature]) -> bool:
+        is_number = np.array([not feature.is_category for feature in features])
+        spread = np.ma.masked_invalid(self._trial).std(axis=0).filled(0)
+        nudged = self.predict(self._trial + NUDGE * spread * is_number)
+        return bool(is_number.any() and (nudged == self.outputs.tried).all(axis=1).mean() > 0.5)

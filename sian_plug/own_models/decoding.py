@@ -1,4 +1,4 @@
-"""From encoded rows back to a table in the user's own form, for a function that takes that form."""
+"""Turns encoded rows back into a table in the form that a user's model takes."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,20 +9,24 @@ from pandas.api.types import is_numeric_dtype
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
-from sian_plug.tables.arguments import from_foreign, has_names
+from sian_plug.tables.arguments import frame_of, has_names
 from sian_plug.tables.cells import labels, plain
+
+
+def as_pandas(X: Any) -> pd.DataFrame:
+    """`X` as a DataFrame. Unlike with `frame_of`, a column's name stays a number if it is one."""
+    return X if isinstance(X, pd.DataFrame) else frame_of(X, fewest_rows=0)
 
 
 class Decoder:
     """Turns encoded rows into a table of the type of `X`, with its columns, labels and dtypes.
 
-    A column of fractions takes any value. Any other takes only cells that occur in it: the one
-    whose encoding is nearest. A column that yields no feature is held at a typical cell.
+    A column of fractions takes any value. Any other column takes only cells that occur in it: the
+    one whose encoding is nearest. A column that yields no feature is held at a typical cell.
 
-    `encoded` holds the features of the `rows` of `X`, or of all its rows. `features` gives their
-    positions for each column to return, by its name and in order.
+    `encoded` holds the features of the `rows` of `X`, or of all its rows. `features` names the
+    columns to return, in order, and gives the positions of each one's features.
     """
 
     def __init__(
@@ -34,50 +38,48 @@ class Decoder:
     ) -> None:
         frame = as_pandas(X)
         rows = np.arange(len(frame)) if rows is None else rows
-        places = frame.columns.map(str).get_indexer(list(features))
-        self._names = frame.columns[places]
-        self._type: Any = type(X) if has_names(X) or sparse.issparse(X) else np.ndarray
-        self._dtype = None if has_names(X) else _array(X).dtype
+        self._names = frame.columns[frame.columns.map(str).get_indexer(list(features))]
+        self._X, self._is_arrow = X, hasattr(X, "to_pandas") and has_names(X)  # Polars is too
         self._columns = [
-            # Polars and Arrow keep their own types through their own methods.
-            _Column(frame[name], X[name] if _is_foreign(X) else None, rows, encoded, list(own))
+            _Column(frame[name], (X if self._is_arrow else frame)[name], rows, encoded, list(own))
             for name, own in zip(self._names, features.values(), strict=True)
         ]
-        self._is_foreign = _is_foreign(X)
 
     def __call__(self, X: Array) -> Any:
         """The result shares no memory with anything else, so a model may change it in place."""
-        columns = [column.decode(X) for column in self._columns]
-        if self._is_foreign:
-            build = getattr(self._type, "from_pydict", self._type)
-            return build(dict(zip(self._names, columns, strict=True)))
+        columns, kind = [column.decode(X) for column in self._columns], type(self._X)
+        if self._is_arrow:
+            return getattr(kind, "from_pydict", kind)(dict(zip(self._names, columns, strict=True)))
         frame = pd.DataFrame(dict(enumerate(columns))).set_axis(self._names, axis=1)
-        if self._dtype is None:
+        if has_names(self._X):
             return frame
-        array = frame.to_numpy(dtype=self._dtype, copy=True)
-        return array if self._type is np.ndarray else self._type(array)
+        array = frame.to_numpy(dtype=getattr(self._X, "dtype", None), copy=True)
+        return kind(array) if sparse.issparse(self._X) else array
 
 
 class _Column:
+    """Decodes one column. `cells` holds it in pandas, and `native` in the library of `X`."""
+
     def __init__(
-        self, cells: pd.Series, foreign: Any, rows: Array, encoded: Array, features: list[int]
+        self, cells: pd.Series, native: Any, rows: Array, encoded: Array, features: list[int]
     ) -> None:
-        self._features, self._dtype, self._is_foreign = features, cells.dtype, foreign is not None
+        self._features, self._dtype = features, cells.dtype
+        self._is_pandas = isinstance(native, pd.Series)
         values, self._cells = encoded[:, features], None
-        # A gap of Polars or Arrow is no NaN, so it has to be taken from the column.
-        if _are_fractions(cells.iloc[rows], values, may_have_gaps=foreign is None):
+        # In Polars and Arrow a missing value is not NaN, so it must be taken from the column.
+        if _are_fractions(cells.iloc[rows], values, may_be_missing=self._is_pandas):
             return
-        is_gap = np.isnan(values).any(axis=1)
-        self._points, firsts = np.unique(values[~is_gap], axis=0, return_index=True)
-        gap = rows[is_gap.argmax() if is_gap.any() else _typical(cells.iloc[rows])]
-        chosen = np.append(rows[~is_gap][firsts], gap)  # the last stands for a gap
-        self._cells = _take(cells if foreign is None else foreign, chosen)
+        is_missing = np.isnan(values).any(axis=1)
+        self._points, firsts = np.unique(values[~is_missing], axis=0, return_index=True)
+        missing = rows[is_missing.argmax() if is_missing.any() else _typical(cells.iloc[rows])]
+        # A cell for each of the points, and a last one that stands for a missing value.
+        self._cells = _take(native, np.append(rows[~is_missing][firsts], missing))
 
     def decode(self, X: Array) -> Any:
         values = X[:, self._features]
         if self._cells is None:
             numbers = pd.Series(values[:, 0]).astype(self._dtype)
-            return numbers.to_numpy(copy=True) if self._is_foreign else numbers
+            return numbers if self._is_pandas else numbers.to_numpy(copy=True)
         chosen = np.full(len(X), len(self._points))
         if self._points.size:
             is_known = ~np.isnan(values).any(axis=1)
@@ -85,12 +87,12 @@ class _Column:
         return _take(self._cells, chosen)
 
 
-def _are_fractions(cells: pd.Series, values: Array, may_have_gaps: bool) -> bool:
+def _are_fractions(cells: pd.Series, values: Array, may_be_missing: bool) -> bool:
     """Whether the feature is the column itself. Whole numbers don't count, as they may be codes."""
     if cells.dtype.kind != "f" or values.shape[1] != 1:
         return False
     numbers = cells.to_numpy(dtype=float, na_value=np.nan)
-    is_same = np.array_equal(numbers, values[:, 0], equal_nan=may_have_gaps)
+    is_same = np.array_equal(numbers, values[:, 0], equal_nan=may_be_missing)
     return bool(is_same and (numbers % 1 > 0).any())
 
 
@@ -117,27 +119,3 @@ def _take(cells: Any, rows: Array) -> Any:
     if isinstance(cells, pd.Series):
         return cells.take(rows).reset_index(drop=True)
     return (getattr(cells, "gather", None) or cells.take)(rows)
-
-
-def _is_foreign(X: Any) -> bool:
-    return has_names(X) and hasattr(X, "to_pandas")
-
-
-def _array(X: Any) -> Any:
-    if sparse.issparse(X):
-        return X
-    # NumPy would turn every cell of a list with one word in it into text.
-    is_text = (array := np.asarray(X)).dtype.kind == "U" and isinstance(X, list | tuple)
-    return np.array(X, dtype=object) if is_text else array
-
-
-def as_pandas(X: Any) -> pd.DataFrame:
-    """`X` as a DataFrame whose columns keep their own labels. An array's are x0, x1, …."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    if _is_foreign(X):
-        return from_foreign(X)
-    array = X.toarray() if sparse.issparse(X) else _array(X)
-    if array.ndim != 2:
-        raise SianError("X must be a DataFrame, or an array with rows and columns.")
-    return pd.DataFrame(array).infer_objects().add_prefix("x")

@@ -1,10 +1,10 @@
-"""Which method of a user's model to call, and what the numbers that it gives mean."""
+"""Which method of a user's model to call, and how its numbers become a target's link."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
 
@@ -15,111 +15,138 @@ from sklearn.pipeline import Pipeline
 
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.contract.rows import Array
+from sian_plug.tables.cells import label
+from sian_plug.tables.rows.target import Target
 
-Score = Callable[[Array], Array]  # from encoded rows to (rows, columns)
-Asker = Callable[[Callable[[Any], Any], Array], Array]  # calls a method of the model on such rows
-
-HIGHEST_FLOOR = 0.005  # half a vote in a forest of 100 trees
-ROUNDING = 1e-4  # of probabilities in single precision, with room to spare
+HIGHEST_FLOOR = 0.005  # of a probability: half a vote in a forest of 100 trees
+ROUNDING = 1e-4  # the error of probabilities in single precision, with room to spare
 
 
 @dataclass(frozen=True)
-class Scores:
-    """A model's outputs, with their values on a few trial rows.
+class Outputs:
+    """A model's outputs as a function of encoded rows, and their values on the trial rows.
 
     A regressor gives "amounts", a classifier "logits" with a column for each class, and a booster
-    of XGBoost its "link". A function's "numbers" may be any of these.
+    of XGBoost its "link". The "numbers" of a plain function may be any of these.
     """
 
-    kind: Literal["amounts", "logits", "link", "numbers"]
-    at: Score
+    at: Callable[[Array], Array]  # gives (rows, columns)
     tried: Array
+    kind: Literal["amounts", "logits", "link", "numbers"] = "numbers"
     classes: tuple[Any, ...] = ()
 
-    @classmethod
-    def of(cls, model: Any, ask: Asker, trial: Array) -> Scores:
-        if hasattr(model, "predict_proba") or _has_only_margins(model):
-            logits, tried = _logits(model, ask, trial)
-            return cls("logits", logits, tried, _classes(model, tried))
-        if hasattr(model, "inplace_predict"):  # its `predict` takes only a DMatrix
-            at = partial(ask, partial(model.inplace_predict, predict_type="margin"))
-            if (tried := at(trial)).shape[1] == 1:
-                return cls("link", at, tried)
-            return cls("logits", at, tried, _classes(model, tried))
-        at = partial(ask, getattr(model, "predict", model))
-        if (tried := at(trial)).shape[1] == 1:
-            return cls("amounts" if _is_regressor(model) else "numbers", at, tried)
-        if (tried < 0).any() or not np.allclose(tried.sum(axis=1), 1, atol=ROUNDING):
-            raise SianError(
-                f"The model gives {tried.shape[1]} numbers for each row, and they are not the "
-                "probabilities of classes. Pick one, as in `lambda X: model.predict(X)[:, 0]`."
-            )
-        return cls("logits", *_logarithms(at, tried), _classes(model, tried))
+    @property
+    def columns(self) -> int:
+        return self.tried.shape[1]
 
-    def for_two_classes(self) -> Scores:
-        """Single numbers as logits. They are the log-odds, unless they all lie from 0 to 1."""
-        if self.kind == "numbers" and ((self.tried >= 0) & (self.tried <= 1)).all():
-            both = _then(self.at, lambda p: np.hstack([1 - p, p]))
-            tried = np.hstack([1 - self.tried, self.tried])
-            return Scores("logits", *_logarithms(both, tried), (0, 1))
-        return Scores("logits", _then(self.at, _per_class), _per_class(self.tried), (0, 1))
+    def then(self, step: Callable[[Array], Array]) -> Outputs:
+        return replace(self, at=lambda X: step(self.at(X)), tried=step(self.tried))
 
 
-def _logits(model: Any, ask: Asker, trial: Array) -> tuple[Score, Array]:
-    """A classifier's margins where they are its logits, since probabilities saturate."""
-    if not hasattr(model, "predict_proba"):
+TryOut = Callable[[Callable[[Any], Any]], Outputs]  # takes a method of the model
+
+
+def outputs_of(model: Any, try_out: TryOut) -> Outputs:
+    def of_classes(logits: Outputs) -> Outputs:
+        known = np.asarray(getattr(owner_of(model), "classes_", ())).tolist()
+        classes = known if len(known) == logits.columns else range(logits.columns)
+        return replace(logits, kind="logits", classes=tuple(classes))
+
+    if hasattr(model, "predict_proba"):
+        return of_classes(_logits(model, try_out))
+    if hasattr(model, "decision_function") and hasattr(model, "classes_"):
         notes.warning("The classifier gives no probabilities, so its decision function is probed.")
-        margins = _then(partial(ask, model.decision_function), _per_class)
-        return margins, margins(trial)
-    probabilities = partial(ask, model.predict_proba)
-    tried = probabilities(trial)
-    for method in _margins(model):
-        with suppress(SianError):  # a pipeline's last step may not take the argument
-            margins = _then(partial(ask, method), _per_class)
-            found = margins(trial)
-            if found.shape == tried.shape and np.allclose(softmax(found, 1), tried, atol=ROUNDING):
-                return margins, found
-    return _logarithms(probabilities, tried)
+        return of_classes(try_out(model.decision_function).then(_per_class))
+    if hasattr(model, "inplace_predict"):  # a Booster, whose `predict` takes only a DMatrix
+        margins = try_out(partial(model.inplace_predict, predict_type="margin"))
+        return replace(margins, kind="link") if margins.columns == 1 else of_classes(margins)
+    outputs = try_out(getattr(model, "predict", model))
+    if outputs.columns == 1:
+        is_amount = hasattr(model, "__sklearn_tags__") and is_regressor(model)
+        return replace(outputs, kind="amounts") if is_amount else outputs
+    if (outputs.tried < 0).any() or not np.allclose(outputs.tried.sum(axis=1), 1, atol=ROUNDING):
+        raise SianError(
+            f"The model gives {outputs.columns} numbers for each row, and they are not the "
+            "probabilities of classes. Pick one, as in `lambda X: model.predict(X)[:, 0]`."
+        )
+    return of_classes(_logarithms(outputs))
 
 
-def _margins(model: Any) -> Iterator[Callable[[Any], Any]]:
-    if hasattr(model, "decision_function"):
-        yield model.decision_function
+def as_link(outputs: Outputs, target: Target, name: str) -> Outputs:
+    """The outputs of the model `name` on the scale of the target's link."""
+
+    def logarithm(amounts: Array) -> Array:
+        if (amounts <= 0).any():
+            raise SianError(
+                f"Under a log link the model {name} must predict amounts above zero, but it gave "
+                f"{amounts.min():.3g}."
+            )
+        return np.log(amounts)
+
+    if len(target.classes) == 2 and outputs.kind in ("numbers", "link"):
+        outputs = replace(_two_logits(outputs), classes=(0, 1))
+    if bool(target.classes) != bool(outputs.classes):
+        gives = "the odds of classes" if outputs.classes else "one number for each row"
+        task = f"a classification of {len(target.classes)} classes"
+        raise SianError(
+            f"The model {name} gives {gives}, but the task is "
+            f"{task if target.classes else 'a regression'}."
+        )
+    if target.classes:
+        columns = _class_columns(target, outputs)
+        outputs = outputs.then(lambda logits: logits[:, columns])
+        return outputs.then(np.diff) if len(columns) == 2 else outputs
+    # A booster's margin and a survival model's risk score are logarithms already.
+    takes_log = target.objective.link == "log" and outputs.kind != "link" and not target.event
+    return outputs.then(logarithm) if takes_log else outputs
+
+
+def owner_of(model: Any) -> Any:
+    """The model itself or, for a bound method, the model that it belongs to."""
+    return getattr(model, "__self__", model)
+
+
+def _logits(model: Any, try_out: TryOut) -> Outputs:
+    """A classifier's margins if they are its logits, since probabilities saturate near 0 and 1."""
+    probabilities = try_out(model.predict_proba)
+    methods = [model.decision_function] if hasattr(model, "decision_function") else []
     if hasattr(model[-1] if isinstance(model, Pipeline) else model, "get_booster"):
-        yield partial(model.predict, output_margin=True)
+        methods.append(partial(model.predict, output_margin=True))
+    for method in methods:
+        with suppress(SianError):  # a pipeline's last step may not take the argument
+            margins = try_out(method).then(_per_class)
+            found, expected = softmax(margins.tried, 1), probabilities.tried
+            if found.shape == expected.shape and np.allclose(found, expected, atol=ROUNDING):
+                return margins
+    return _logarithms(probabilities)
 
 
-def _logarithms(probabilities: Score, tried: Array) -> tuple[Score, Array]:
-    """Log-probabilities. A forest's 0 becomes half of the least that it gave on the trial rows."""
+def _two_logits(outputs: Outputs) -> Outputs:
+    """Single numbers are taken as log-odds, or as probabilities if they all lie from 0 to 1."""
+    if outputs.kind == "numbers" and ((outputs.tried >= 0) & (outputs.tried <= 1)).all():
+        return _logarithms(outputs.then(lambda p: np.hstack([1 - p, p])))
+    return outputs.then(_per_class)
+
+
+def _logarithms(probabilities: Outputs) -> Outputs:
+    """Log-probabilities. A 0, as a forest gives, counts as half of the least on the trial rows."""
+    tried = probabilities.tried
     floor = min(tried[tried > 0].min(initial=1) / 2, HIGHEST_FLOOR)
-
-    def logarithm(p: Array) -> Array:
-        return np.asarray(np.log(np.where(p > 0, p, floor)))
-
-    return _then(probabilities, logarithm), logarithm(tried)
+    return probabilities.then(lambda p: np.log(np.where(p > 0, p, floor)))
 
 
 def _per_class(margins: Array) -> Array:
     return np.hstack([0 * margins, margins]) if margins.shape[1] == 1 else margins
 
 
-def _then(first: Score, second: Score) -> Score:
-    return lambda X: second(first(X))
-
-
-def _classes(model: Any, tried: Array) -> tuple[Any, ...]:
-    known = np.asarray(getattr(owner_of(model), "classes_", ())).tolist()
-    return tuple(known if len(known) == tried.shape[1] else range(tried.shape[1]))
-
-
-def _has_only_margins(model: Any) -> bool:
-    return hasattr(model, "decision_function") and hasattr(model, "classes_")
-
-
-def _is_regressor(model: Any) -> bool:
-    return hasattr(model, "__sklearn_tags__") and bool(is_regressor(model))
-
-
-def owner_of(model: Any) -> Any:
-    """The model itself, or the one whose method was given."""
-    return getattr(model, "__self__", model)
+def _class_columns(target: Target, outputs: Outputs) -> list[int]:
+    """The model's column for each class: by its label, or in order if it was fitted on codes."""
+    ours, theirs = (list(map(label, each.classes)) for each in (target, outputs))
+    if set(ours) <= set(theirs):
+        return list(map(theirs.index, ours))
+    if len(ours) != len(theirs):
+        raise SianError(
+            f"The target {target.name!r} has the classes {list(target.classes)}, and the model "
+            f"has {list(outputs.classes)}."
+        )
+    return list(range(len(ours)))

@@ -11,7 +11,8 @@ from typer.testing import CliRunner
 from commands import predictions, refusal, sian_plug
 from helpers import brief, read_workbook
 from sian_plug import SIANRegressor, load
-from sian_plug.cli import app, scoring
+from sian_plug.api import predictions as in_parts
+from sian_plug.cli import app
 from sian_plug.tables.files import delimited
 
 ROWS, PART = 300, 50
@@ -43,7 +44,7 @@ def model(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def in_small_parts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(scoring, "PART_ROWS", PART)
+    monkeypatch.setattr(in_parts, "PART_ROWS", PART)
     monkeypatch.setattr(delimited, "BLOCK", 700)
     monkeypatch.setattr(delimited, "SAMPLE_SIZE", 700)
 
@@ -55,7 +56,7 @@ def both(model, monkeypatch):
     def both(*options, data="t.csv"):
         results = []
         for rows in (10 * ROWS, PART):
-            monkeypatch.setattr(scoring, "PART_ROWS", rows)
+            monkeypatch.setattr(in_parts, "PART_ROWS", rows)
             call = ["predict", str(model), "--data", data, *options]
             done = CliRunner().invoke(app, call, catch_exceptions=False)
             results.append((done.exit_code, done.stdout, done.stderr))

@@ -1,4 +1,4 @@
-"""What `predict` writes for a file, worked out in parts so that a long one takes no more memory."""
+"""What `predict` writes. A long file is taken in parts, so that it needs no more memory."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,9 @@ PART_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Scoring:
+class FilePredictions:
+    """The fields after `reading` are the options of `predict`."""
+
     model: Model
     path: Path
     reading: ReadOptions
@@ -55,9 +57,9 @@ class Scoring:
         unfamiliar.report(strict)
 
     def _first_reading(self) -> tuple[Iterator[pd.DataFrame], pd.DataFrame]:
-        """The file's parts, and the rows that decide how all are read.
+        """The file's parts, and the rows that decide the notation of all of them.
 
-        A longer file than one part is read again, and gives the same notes, which `working` drops.
+        A file of several parts is read twice. It gives its notes twice, and the command shows one.
         """
         frames = self._frames()
         first = next(frames)

@@ -1,4 +1,8 @@
-"""Converts between a table in the form that its model takes and the floats that methods use."""
+"""Encodes the table of a user's model as floats.
+
+The model defines the features here, so each column is one as it stands. Unlike in a `Schema`, no
+column is set aside, no label is tidied, and a date stays one feature.
+"""
 
 from collections.abc import Collection, Hashable, Sequence
 from typing import Any
@@ -21,7 +25,7 @@ TIMES = ("datetime64", "datetime", "date")
 DURATIONS = ("timedelta64", "timedelta")
 
 
-class Reader:
+class ColumnEncoder:
     """Encodes a column: numbers as they are, times in days, durations in seconds, else as codes."""
 
     def __init__(self, cells: pd.Series, is_category: bool = False) -> None:
@@ -62,47 +66,47 @@ def _hashable(cells: pd.Series) -> pd.Series:
     return labels(cells) if cells.dtype == object and not cells.map(is_hashable).all() else cells
 
 
-class Frames:
-    """A table that a user's function takes, with each column as one feature.
+class EncodedTable:
+    """A table's features as the floats `X`, with the function that will `decode` such rows.
 
-    `only` names the columns to hand to the function, in order. Those in `fixed` are no features,
-    and those in `categories` are labels whatever they hold.
+    `inputs` names the columns that the model gets, in order. Those in `fixed` are not features, and
+    those in `categories` are labels whatever they hold.
     """
 
     def __init__(
         self,
         X: Any,
-        only: Sequence[str] | None = None,
+        inputs: Sequence[str] | None = None,
         fixed: Collection[str] = (),
         categories: Collection[str] = (),
     ) -> None:
         frame = as_pandas(X)
         require_distinct(map(str, frame.columns))
         columns = {str(name): cells for name, cells in frame.items()}
-        handed = list(columns) if only is None else only
-        self.readers = [
-            Reader(cells, name in categories)
+        inputs = list(columns) if inputs is None else inputs
+        self.encoders = [
+            ColumnEncoder(cells, name in categories)
             for name, cells in columns.items()
-            if name in handed and name not in fixed
+            if name in inputs and name not in fixed
         ]
-        if len(frame) < 2 or not self.readers:
+        if len(frame) < 2 or not self.encoders:
             raise SianError("X needs at least two rows and one column.")
-        self.features = tuple(each.feature for each in self.readers)
-        self.X = np.column_stack([each.encode(frame[each.name]) for each in self.readers])
+        self.features = tuple(each.feature for each in self.encoders)
+        self.X = np.column_stack([each.encode(frame[each.name]) for each in self.encoders])
         positions = {feature.name: [j] for j, feature in enumerate(self.features)}
-        self.decode = Decoder(X, self.X, {name: positions.get(name, []) for name in handed})
+        self.decode = Decoder(X, self.X, {name: positions.get(name, []) for name in inputs})
 
 
-def encode(readers: list[Reader], X: Any, only: Term) -> Array:
+def encode(encoders: list[ColumnEncoder], X: Any, only: Term) -> Array:
     """Encode the features `only` of new rows. All other features are NaN."""
     frame = as_pandas(X)
-    encoded = np.full((len(frame), len(readers)), np.nan)
+    encoded = np.full((len(frame), len(encoders)), np.nan)
     if not has_names(X):
-        if frame.shape[1] != len(readers):
-            raise SianError(f"X has {frame.shape[1]} columns, and must have {len(readers)}.")
-        frame.columns = [reader.name for reader in readers]
+        if frame.shape[1] != len(encoders):
+            raise SianError(f"X has {frame.shape[1]} columns, and must have {len(encoders)}.")
+        frame.columns = [each.name for each in encoders]
     for j in only:
-        if readers[j].name not in frame.columns:
-            raise SianError(f"The table has no column {readers[j].name!r}.")
-        encoded[:, j] = readers[j].encode(frame[readers[j].name])
+        if encoders[j].name not in frame.columns:
+            raise SianError(f"The table has no column {encoders[j].name!r}.")
+        encoded[:, j] = encoders[j].encode(frame[encoders[j].name])
     return encoded
