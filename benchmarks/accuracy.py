@@ -135,10 +135,13 @@ def fit_mgcv(train: Task, test: Task, seed: int, cores: int = 1) -> Fit:
     labels = [name for name in train.X if train.X[name].dtype == "category" or sizes[name] < 3]
     formula = "y ~ " + " + ".join(mgcv_term(term, sizes, labels) for term in terms)
     family = "binomial" if train.is_classification else "gaussian"
+    numbers = train.X.drop(columns=labels)
     with TemporaryDirectory() as folder:
         for name, rows in (("train", train), ("test", test)):
+            # Like ours and EBM's, its terms are to be flat beyond the training range.
+            frame = rows.X[numbers.columns].clip(numbers.min(), numbers.max(), axis=1)
             as_text = {label: [f"_{cell}" for cell in rows.X[label]] for label in labels}
-            rows.X.assign(**as_text, y=rows.y).to_csv(Path(folder, f"{name}.csv"), index=False)
+            frame.assign(**as_text, y=rows.y).to_csv(Path(folder, f"{name}.csv"), index=False)
         call = ["Rscript", Path(__file__).with_name("bam.R"), folder, formula, family, str(cores)]
         seconds = float(subprocess.run(call, check=True, stdout=subprocess.PIPE).stdout)
         predictions = np.loadtxt(Path(folder, "predictions.txt"))

@@ -1,9 +1,6 @@
-"""Measure plain effects, their intervals and small experiments, beside a GLM or an ANOVA.
+"""Measure bands, plain effects and small experiments, beside a GLM or an ANOVA."""
 
-The variable DRAWS sets how many tables each figure rests on.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,13 +10,13 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy.special import expit
 
-import tasks
-from old_harness import Result, Setting, main
-from sian_plug import SIANClassifier, SIANRegressor
-from truth import over_draws
+import simulated
+from harness import LEAST_COVERAGE, QUICK_ROWS, Results, Setting, Target, main, over_draws, span
+from real import shown
+from sian_plug import SIANClassifier, SIANRegressor, compare
 
 SIZES = range(5)  # of an effect, in standard errors
-LEAST_COVERAGE, WIDEST = 0.92, 1.2
+WIDEST = 1.2  # times a GLM's interval
 FAMILIES = {"logistic": sm.families.Binomial(), "poisson": sm.families.Poisson()}
 
 
@@ -90,16 +87,29 @@ def interval(make: Callable[[np.random.Generator], Study], size: int, seed: int)
     ]
 
 
-def intervals(setting: Setting) -> Iterator[Result]:
-    for make in (two_labels, confounded, faint_slope, rare_label):
-        for size in SIZES[: 1 if setting.quick else None]:
-            draws = over_draws(partial(interval, make, size), 300, setting)
-            ours, width, theirs, their_width = np.mean(draws, axis=0)
-            ratio = width / their_width
-            what = f"{make.__name__.replace('_', ' ')}, {size} standard errors"
-            measured = f"{ours:.1%}, the GLM {theirs:.1%}; {ratio:.2f}× as wide"
-            is_met = ours >= LEAST_COVERAGE and ratio <= WIDEST
-            yield Result(what, measured, f"≥ {LEAST_COVERAGE:.0%}, ≤ {WIDEST}×", is_met)
+def intervals(setting: Setting) -> Results:
+    studies = {
+        "Two labels, in a trial of 400 patients": two_labels,
+        "Two labels that follow one of ten covariates": confounded,
+        "A label with 25 of 1,000 rows, for counts": rare_label,
+        "A faint slope on 400 rows": faint_slope,
+    }
+    for title, make in studies.items():
+        draws = [
+            over_draws(partial(interval, make, size), 200, setting) for size in setting.some(SIZES)
+        ]
+        ours, width, theirs, their_width = np.mean(draws, axis=1).T
+        yield {
+            "Effect": title,
+            "Our coverage": span(ours, ".1%"),
+            "A GLM's": span(theirs, ".1%"),
+            "Our width over the GLM's": span(width / their_width, ".2f"),
+            "Draws of each size": len(draws[0]),
+        }
+        yield Target(f"a coverage of 92% ({title})", min(ours) >= LEAST_COVERAGE)
+        yield Target(
+            f"at most {WIDEST} times the width ({title})", max(width / their_width) <= WIDEST
+        )
 
 
 def two_by_three(size: float, seed: int) -> tuple[bool, bool]:
@@ -108,16 +118,34 @@ def two_by_three(size: float, seed: int) -> tuple[bool, bool]:
     mean = (X.a == "p") + 1.0 * (X.b == "s") + size * ((X.a == "p") & (X.b == "u"))
     y = np.random.default_rng(seed).normal(mean)
     both, mains = (smf.ols(each, X.assign(y=y)).fit() for each in ("y ~ a * b", "y ~ a + b"))
-    return bool(tasks.shown(SIANRegressor().fit(X, y))), both.compare_f_test(mains)[1] < 0.05
+    return bool(shown(SIANRegressor().fit(X, y))), both.compare_f_test(mains)[1] < 0.05
 
 
-def experiment(setting: Setting) -> Iterator[Result]:
+def experiment(setting: Setting) -> Results:
     for size in (0, 1.5, 2.3):
-        ours, theirs = np.mean(over_draws(partial(two_by_three, size), 1000, setting), axis=0)
-        measured = f"{ours:.1%}; ANOVA {theirs:.1%}"
-        target = ("≥ 90% of ANOVA's", ours >= 0.9 * theirs) if size else ("≤ 5%", ours <= 0.05)
-        yield Result(f"2 × 3 experiment, shown at a size of {size}", measured, *target)
+        draws = over_draws(partial(two_by_three, size), 400, setting)
+        ours, theirs = np.mean(draws, axis=0)
+        yield {
+            "Standard deviations added to one cell": size,
+            "We show an interaction": f"{ours:.1%}",
+            "An ANOVA does": f"{theirs:.1%}",
+            "Draws": len(draws),
+        }
+        if size:
+            yield Target(f"90% of an ANOVA's power at a size of {size}", ours >= 0.9 * theirs)
+        else:
+            yield Target("at most 5% of false alarms", ours <= 0.05)
+
+
+def grouped_bands(setting: Setting) -> Results:
+    table = simulated.People(QUICK_ROWS // 3 if setting.quick else simulated.PEOPLE)
+    draws = len(setting.seeds(30))
+    results = compare(table, groups="person", backend="spline", K=2, folds=1, repeats=draws)
+    covered = results.summary["shapes.coverage.mean"].item()
+    title = "Overdispersed counts of 4,400 people, given `groups`"
+    yield {"Tables": title, "Coverage": f"{covered:.1%}", "Draws": draws}
+    yield Target("a coverage of 92%", covered >= LEAST_COVERAGE)
 
 
 if __name__ == "__main__":
-    main(__doc__, intervals, experiment)
+    main(__doc__, grouped_bands, intervals, experiment)

@@ -42,7 +42,7 @@ class Section(Origin):
     rows: list[list[str]]
     missed: list[str]  # the targets that were missed
     seconds: NotRequired[int]  # how long the section ran, by the clock
-    carried: NotRequired[str]  # in place of `seconds`, for figures that are older than this file
+    carried: NotRequired[bool]  # copied from the page as it was at `commit`, before this file
 
 
 def origin() -> Origin:
@@ -78,14 +78,8 @@ def read() -> dict[str, Section]:
 
 def store(name: str, section: Section) -> None:
     """Replace one section of the file."""
-    text = json.dumps(
-        dict(sorted((read() | {name: section}).items())), indent=1, ensure_ascii=False
-    )
-    # Each row goes on one line, so that a diff can be read. JSON strings hold no raw line breaks.
-    text = re.sub(
-        r'\[\n +(".*"(?:,\n +".*")*)\n +\]', lambda m: re.sub(r"\n +", " ", f"[{m[1]}]"), text
-    )
-    FILE.write_text(text + "\n", encoding="utf-8")
+    sections = dict(sorted((read() | {name: section}).items()))
+    FILE.write_text(json.dumps(sections, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def markdown(columns: list[str], rows: list[list[str]]) -> str:
@@ -98,15 +92,13 @@ def markdown(columns: list[str], rows: list[list[str]]) -> str:
 
 
 def _caption(sections: dict[str, Section]) -> str:
-    """The commands that make these figures, where each figure comes from, and any missed target."""
-    commands = defaultdict(list)
+    """Where the figures of each section come from, and any missed target."""
+    names = defaultdict(list)
     for name, section in sections.items():
         where = f"at commit {section['commit']} ({section['date']}) on {section['machine']}"
-        said = f"measured {where}"
-        if "carried" in section:
-            said = f"**not rerun** since {section['carried']}, recorded {where}"
-        commands[said].append("`{}.py {}`".format(*name.split(".")))
-    sentences = [f"{', '.join(own)}: {said}." for said, own in commands.items()]
+        said = f"**not rerun**, recorded {where}" if "carried" in section else f"measured {where}"
+        names[said].append(f"`{name}`")
+    sentences = [f"{', '.join(own)}: {said}." for said, own in names.items()]
     missed = [target for section in sections.values() for target in section["missed"]]
     return " ".join([*sentences, *(f"**Missed target:** {target}." for target in missed)])
 

@@ -25,6 +25,7 @@ Value = TypeVar("Value")
 
 SEEDS = 3
 QUICK_ROWS = 400
+LEAST_COVERAGE = 0.92  # 95%, less what a hundred draws may miss it by
 
 
 class Target(NamedTuple):
@@ -84,6 +85,11 @@ def in_parallel(measure: Callable[[Case], Value], cases: Sequence[Case]) -> list
 
     with parallel_config("loky", n_jobs=min(2, len(cases)), inner_max_num_threads=1):
         return Parallel(batch_size=1)(map(delayed(quietly), cases))
+
+
+def over_draws(measure: Callable[[int], Value], usual: int, setting: Setting) -> list[Value]:
+    """A measurement for each seed."""
+    return in_parallel(measure, setting.seeds(usual))
 
 
 def command(*arguments: object) -> tuple[str, float]:

@@ -16,8 +16,9 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in (".", "plugins")]
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in (".", "plugins", "benchmarks")]
 
+from harness import Results, record
 from sian_plug_builtin.neural.blocks import Blocks
 from sian_plug_builtin.neural.lookups import select
 
@@ -98,31 +99,42 @@ def step_seconds(built: Built, rows: int, device: str, budget: float) -> float:
     return median_seconds(step, device, budget)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--quick", action="store_true", help="20 nets, not 400")
-    parser.add_argument(
-        "--compile", action="store_true", help="add torch.compile; needs a C++ compiler"
-    )
-    options = parser.parse_args()
-    device, rows = options.device, 256
-    terms, budget = (20, 0.05) if options.quick else (400, 3)
+def steps(device: str, is_quick: bool, is_compiled: bool) -> Results:
+    rows, (terms, budget) = 256, (20, 0.05) if is_quick else (400, 3)
     pairs = torch.rand(terms, FEATURES).argsort(dim=1)[:, :2].contiguous().to(device)
-    ways = {"loop": loop, "dense masked matrix": masked, "block-sparse": blocks}
-    if options.compile:
-        ways["compiled"] = lambda pairs: blocks(pairs, is_compiled=True)
-    seconds = {name: step_seconds(way(pairs), rows, device, budget) for name, way in ways.items()}
+    forms = {"loop over the terms": loop, "dense masked matrix": masked, "block-sparse": blocks}
+    if is_compiled:
+        forms["block-sparse, compiled"] = lambda pairs: blocks(pairs, is_compiled=True)
+    seconds = {
+        name: step_seconds(form(pairs), rows, device, budget) for name, form in forms.items()
+    }
 
-    print(f"{terms} nets, {rows} rows, on {device}")
-    for name, each in seconds.items():
-        print(f"{name:22}{each * 1e3:8.1f} ms {seconds['loop'] / each:6.1f}× the loop's speed")
     square = torch.randn(2048, 2048, device=device)
     peak = 2 * len(square) ** 3 / median_seconds(lambda: square @ square, device, budget)
     # Each layer takes three products, but the first needs no slope by its inputs.
     products = [fan_in * fan_out for fan_in, fan_out in pairwise(WIDTHS)]
-    rate = 2 * terms * rows * (3 * sum(products) - products[0]) / seconds["block-sparse"]
-    print(f"block-sparse: {rate / 1e9:.0f} GFLOP/s, {rate / peak:.0%} of a large matmul's rate")
+    operations = 2 * terms * rows * (3 * sum(products) - products[0])
+    for name, each in seconds.items():
+        yield {
+            "Form": name,
+            "Milliseconds a step": f"{each * 1e3:.1f}",
+            "Times the loop's speed": f"{seconds['loop over the terms'] / each:.1f}",
+            "Useful arithmetic, over a large matrix product's": f"{operations / each / peak:.1%}",
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--quick", action="store_true", help="use 20 nets, and store nothing")
+    parser.add_argument(
+        "--compile", action="store_true", help="add torch.compile; needs a C++ compiler"
+    )
+    given = parser.parse_args()
+    gpu = torch.cuda.get_device_name() if given.device == "cuda" else ""
+    record(
+        f"step.{given.device}", steps(given.device, given.quick, given.compile), given.quick, gpu
+    )
 
 
 if __name__ == "__main__":
