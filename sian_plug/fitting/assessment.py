@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sian_plug.contract.rows import Array, Rows
-from sian_plug.contract.scoring import Scores
 from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.references import FittedReference
 from sian_plug.fitting.scoring.calibration import check_of
-from sian_plug.fitting.scoring.metrics import metrics
+from sian_plug.fitting.scoring.metrics import Scores, metrics
 from sian_plug.fitting.term_fit import TermFit
 from sian_plug.model.history import Check
 from sian_plug.plugging.guards import link_of
@@ -44,7 +43,7 @@ class Assessment:
             rivals = {
                 "mains": of_mains,
                 "constant": np.tile(objective.units(learnt).constant, (len(rows), 1)),
-                "reference": reference and link_of(reference.black_box, rows.X, objective),
+                "reference": link_of(reference.black_box, rows.X, objective) if reference else None,
             }
             given = {name: each for name, each in rivals.items() if each is not None}
             return scores | {name: metrics(each, rows, objective) for name, each in given.items()}

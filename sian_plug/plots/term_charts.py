@@ -178,7 +178,7 @@ def _curve(
     def own(values: Any) -> Array:
         return _column(_mesh(view, values), index)
 
-    series = partial(Series, **look)
+    series = partial(Series, colour=look["colour"], shape=look["shape"])
     x, y, opacity = view.axes[0], own(view.values), own(view.opacity)
     is_apart = np.isnan(x.values) | x.is_labelled  # the curves' points stand side by side there
     half = 0.4 / count * np.ptp(x.cells, axis=1) * is_apart

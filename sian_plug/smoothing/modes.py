@@ -1,4 +1,4 @@
-"""The Demmler–Reinsch (1975) basis of a term, in which the smoothing penalty is diagonal.
+"""The Demmler-Reinsch (1975) basis of a term, in which the smoothing penalty is diagonal.
 
 A feature's basis starts with its *parametric* functions: a number's straight line and the indicator
 of its missing values, or a category's contrasts. The others are the principal components of a

@@ -255,7 +255,7 @@ def _by_output(matrix: Array, outputs: int) -> Array:
 
 
 def _meat(smoother: Smoother, chosen: Array, score: Array, inverses: Array) -> tuple[Array, float]:
-    """The covariance of the chosen functions' scores, summed by group, and its degrees of freedom."""
+    """The covariance of the chosen functions' scores by group, and its degrees of freedom."""
     design, quadratic, rows = smoother.design, smoother.quadratic, smoother.rows
     meat, taken, done = 0.0, 0.0, 0
     if quadratic.baseline:  # Lin and Wei's (1989) residuals measure a row against those at risk

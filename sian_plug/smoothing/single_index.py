@@ -29,7 +29,7 @@ class SingleIndex:
         self._index = min(starts, key=lambda index: self._loss(self._curve(index)[0]))
         self.residuals, slopes, ramps = self._curve(self._index)
         for _ in range(STEPS):
-            # A Gauss–Newton step for β, in which the curve may move too.
+            # A Gauss-Newton step for β, in which the curve may move too.
             jacobian = np.vstack([self._centred(self._columns * slopes), ramps])
             step = (
                 self._least_squares(jacobian, self.residuals)[: len(self._columns)] @ self._columns

@@ -117,7 +117,7 @@ def as_arrow(cells: pd.Series) -> pa.ChunkedArray:
 
 
 def unmarked(cells: pd.Series) -> pd.Series:
-    """The cells as trimmed text, in which marks such as `?` and `n/a` have become missing values."""
+    """The cells as trimmed text, in which marks such as `?` and `n/a` are missing values."""
     texts = pc.utf8_trim(as_arrow(cells), PADDING)
     is_mark = pc.is_in(pc.ascii_lower(texts), pa.array(MISSING_MARKS, texts.type))
     is_punctuation = pc.equal(pc.binary_length(pc.utf8_ltrim(texts, PUNCTUATION)), 0)

@@ -6,6 +6,7 @@ A corner of a term is one of its subsets: the features that a row takes from its
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -105,7 +106,7 @@ class Differences:
         Where the donor has the row's own value of a feature, the corner equals a smaller one, whose
         link is reused. With categories and sparse columns, that leaves few rows to predict.
         """
-        moves = {corner: ~self._is_same[:, corner].any(axis=1) for corner in new}
+        moves: dict[Term, Any] = {each: ~self._is_same[:, each].any(axis=1) for each in new}
         tables = (self._table(corner, rows) for corner, rows in moves.items() if rows.any())
         predicted = links_at(self._evidence, tables)
         for corner, rows in moves.items():

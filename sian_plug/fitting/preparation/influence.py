@@ -14,7 +14,7 @@ FEW_EFFECTIVE = 0.2  # as a share of the rows
 
 
 def note_dominant_rows(rows: Rows, index: pd.Index, target: Target, swayed: str) -> None:
-    """Name the worst row if a few hold most of a constant's loss. `swayed` says what they affect."""
+    """Name the worst row if a few hold most of a constant's loss. `swayed` is what they affect."""
     varying = int(np.count_nonzero(rows.y != np.median(rows.y)))
     most = min(MOST_DOMINANT, varying // ROWS_PER_DOMINANT)
     if target.task != "regression" or not most or not target.objective.domain(rows.y)[0].all():

@@ -8,9 +8,10 @@ from sian_plug.contract.families import SquaredError
 from sian_plug.contract.hazards import Cox, RiskSets
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Rows
-from sian_plug.contract.scoring import Scores
 from sian_plug.fitting.scoring.survival import concordance
 from sian_plug.model.additive import class_probabilities
+
+Scores = dict[str, float | None]
 
 
 def metrics(link: Array, rows: Rows, objective: Objective) -> Scores:

@@ -68,7 +68,7 @@ def _distinct(cells: pd.Series) -> tuple[pd.Series, int]:
     """The different texts that are no missing values, and how many others are only punctuation."""
     every = pd.Series(as_arrow(cells).unique().drop_null(), dtype=TEXT)
     texts = unmarked(every)
-    marks = {label(each) for each in every[texts.isna().to_numpy()]} - {None}
+    marks = set(filter(None, map(label, every[texts.isna().to_numpy()])))
     return texts.dropna().drop_duplicates(), sum(not each.strip(PUNCTUATION) for each in marks)
 
 

@@ -53,6 +53,7 @@ class Numerals:
             self.texts = unmarked(self.texts)
             self._floats = _to_floats(self.texts)
         self.are_plain = self._floats is not None  # whether all are like -12.5 or 1e3
+        self._units: pd.Series | None
         self.digits, self._units = (self.texts, None) if self.are_plain else _split(self.texts)
         self._values: dict[str, pd.Series] = {}
 
