@@ -32,6 +32,16 @@ def test_a_commands_idle_threads_soon_sleep():
     assert spin_counts("-m", "sian_plug", *SEARCH.split()) == {"1000"}
 
 
+def test_so_do_those_of_a_library_that_a_fit_in_python_loads():
+    program = """
+import os, sian_plug
+options = {"planted.rows": 200, "xgboost.rounds": 2}
+sian_plug.detect(data="planted", K=2, reference="xgboost", options=options)
+assert "GOMP_SPINCOUNT" not in os.environ
+"""
+    assert spin_counts("-c", program) == {"1000"}
+
+
 @pytest.mark.parametrize(
     ("chosen", "spins"), [({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "passive"}, "0")]
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from sian_plug.model.additive import Model
-from sian_plug.tables.encoding.deciding_rows import joined, precedents
+from sian_plug.tables.encoding.deciding_rows import deciding_rows, joined
 from sian_plug.tables.encoding.unfamiliar import Unfamiliar
 from sian_plug.tables.names import columns_of
 from sian_plug.tables.new_rows import lined_up, read_new_parts, without_empty_rows
@@ -79,7 +79,7 @@ class FilePredictions:
         kinds: dict[str, Kind] = dict.fromkeys(self.model.target.spellings, "number")
         kinds |= {each.name: each.kind for each in self.model.schema.columns_for(self.model.used)}
         present = [(name, kind) for name, kind in kinds.items() if name in parser.frame]
-        return rows.iloc[precedents(parser, present)]
+        return rows.iloc[deciding_rows(parser, present)]
 
 
 def _inserted(output: pd.DataFrame, more: pd.DataFrame, place: int) -> pd.DataFrame:

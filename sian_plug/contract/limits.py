@@ -8,7 +8,7 @@ MIB = 1 << 20
 
 MOST_COLUMNS = 20_000
 MOST_CELLS = 400_000_000
-MOST_LEVELS = 1000  # of a category; rarer labels count as gaps
+MOST_LEVELS = 1000  # of a category; rarer labels count as missing values
 MOST_CLASSES = 100
 MOST_ORDER = 12  # a term of K features costs 2^K predictions, and has about as many subsets
 MOST_CANDIDATES = 1_000_000  # of each order

@@ -6,8 +6,8 @@ import numpy as np
 
 from sian_plug.export.inputs import Input
 from sian_plug.export.rating_tables import Block, RatingTables
-from sian_plug.plots.text import MISSING
 from sian_plug.plots.views.effects import LEVEL
+from sian_plug.tables.cells import MISSING
 
 BASELINE = "Baseline"
 PARTS = {

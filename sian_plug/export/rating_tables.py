@@ -11,8 +11,8 @@ from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.tables import TermTables, tables_of
-from sian_plug.plots.text import MISSING, OTHER
 from sian_plug.plots.views.effects import LEVEL
+from sian_plug.tables.cells import MISSING, OTHER
 
 Block = list[list[str | float | None]]  # a header, and the rows under it
 

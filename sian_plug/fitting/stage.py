@@ -15,6 +15,7 @@ from sian_plug.contract.problem import Job
 from sian_plug.contract.terms import Term
 from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.timing import StageTimer
+from sian_plug.openmp import short_spins
 from sian_plug.plugging import guards
 
 
@@ -76,6 +77,7 @@ def _require_signal(reference: Reference, training: TrainingSet) -> None:
         )
 
 
+@short_spins()  # plugins load torch and XGBoost as they need them
 def run_all(goals: Sequence[Stage], timer: StageTimer) -> dict[Stage, Any]:
     """Run some stages and those that lead to them in this process, once none of them refuses."""
     stages = list(dict.fromkeys(stage for goal in goals for stage in goal.lineage()))

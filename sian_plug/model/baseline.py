@@ -49,7 +49,7 @@ class BaselineHazard:
         if (times > self.times[-1]).any():
             notes.warning(
                 f"No row was followed for longer than {self.times[-1]:g}, so survival after that "
-                "is unknown, and is left as a gap."
+                "is unknown, and is left as a missing value."
             )
         hazards = np.interp(times, self.times, self.cumulative, right=np.nan)
         return np.exp(-np.exp(link.clip(None, 300)) * hazards)

@@ -58,9 +58,11 @@ class Difference:
         )
 
         def change(term: Term) -> TermChange:
-            gap = new.component(term, rows.X) - old.component(terms[term], old_X)
+            change = new.component(term, rows.X) - old.component(terms[term], old_X)
             p_value = float(adjusted[term]) if term in adjusted else None
-            return TermChange(term, terms[term], float(rows.variance(gap).mean() ** 0.5), p_value)
+            return TermChange(
+                term, terms[term], float(rows.variance(change).mean() ** 0.5), p_value
+            )
 
         changes = sorted(map(change, terms), key=lambda each: (not each.is_clear, -each.size))
         return cls(old, new, changes, _moves(old, new, old_X, rows))
@@ -79,8 +81,8 @@ def _moves(old: Model, new: Model, old_X: Array, rows: Rows) -> dict[str, float]
     weight = rows.weight * (np.exp(rows.offset[:, 0]) if new.exposures else 1)
     shares = weight
     if new.target.classes:
-        gaps = new.probabilities(rows.X) - old.probabilities(old_X)
-        moves = gaps[:, 1] if len(new.target.classes) == 2 else np.abs(gaps).max(axis=1)
+        shifts = new.probabilities(rows.X) - old.probabilities(old_X)
+        moves = shifts[:, 1] if len(new.target.classes) == 2 else np.abs(shifts).max(axis=1)
     else:
         moves = new.objective.mean(new.link(rows.X) - old.link(old_X))[:, 0]
     if old.baseline and new.baseline:
@@ -145,7 +147,7 @@ class _Tests:
             codes = np.searchsorted(cuts, x) + 0 * x
             if len(np.unique(codes[~np.isnan(x)])) < 2:  # most rows have the highest value
                 codes = (x == np.nanmax(x)) + 0 * x
-        if not column.fills:  # the old model has seen gaps too
+        if not column.fills:  # the old model has seen missing values too
             codes = np.where(np.isnan(X[:, j]), -1, codes)
         is_known = ~np.isnan(codes)
         ranges = [self._order[codes == each] for each in np.unique(codes[is_known])]

@@ -15,7 +15,7 @@ from sian_plug.contract.errors import SianError, notes, option, worded
 from sian_plug.contract.rows import Array
 from sian_plug.model.additive import Model, checked_level
 from sian_plug.model.values import encoded_value, position_of
-from sian_plug.tables.cells import labels, own_order, unmarked
+from sian_plug.tables.cells import MISSING, labels, own_order, unambiguous, unmarked
 from sian_plug.tables.encoding.parsing import Parser
 from sian_plug.tables.encoding.unfamiliar import note_unfamiliar
 from sian_plug.tables.names import column_of
@@ -24,7 +24,6 @@ from sian_plug.tables.notation.levels import tidy_labels, value_of
 
 FEW_VALUES, RANGES = 8, 4  # a number with more values than the first is cut into the second
 MOST_SUBGROUPS = 200
-MISSING = "(missing)"
 RATIO_COLUMNS = {"estimate": "ratio", "low": "ratio_low", "high": "ratio_high"}
 
 
@@ -134,6 +133,7 @@ def _subgroups(
     if len(values) > MOST_SUBGROUPS:
         raise SianError(f"{by!r} has {len(values):,} labels, and the limit is {MOST_SUBGROUPS}.")
     names = [int(v) if isinstance(v, float) and v.is_integer() else v for v in values]
+    names = [unambiguous(each) if isinstance(each, str) else each for each in names]
     return np.where(codes < 0, len(values), codes), names + [MISSING] * bool((codes < 0).any())
 
 

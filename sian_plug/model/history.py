@@ -48,7 +48,7 @@ class History:
     levels: list[RankedTerms]
     path: list[PruningStep]
     # The keys "model", "mains", "reference" and "constant" hold the metrics on any test rows. With
-    # "tuning_" before them, they hold those on the tuning rows, from before any refit on these.
+    # "tuning_" before them, they hold those on the validation rows, from before any refit on these.
     metrics: dict[str, dict[str, float | None]]
     # Features that nearly determine the target.
     leaks: list[list[str]] = field(default_factory=list)
@@ -56,6 +56,6 @@ class History:
     rows: int | None = None  # that it was fitted on
     mean: list[float] = field(default_factory=list)  # over those rows, in the units of `Means`
     tests: list[TermTest] = field(default_factory=list)  # the lowest p-value first
-    scored_reference: str = ""  # the one in `metrics`; older models have it in `reference`
+    scored_reference: str = ""  # the one in `metrics`
     scored_fit: ScoredFit | None = None  # where `metrics` and `checks` are from, if not this model
     notes: list[str] = field(default_factory=list)  # that were given while it was fitted

@@ -20,7 +20,7 @@ from sian_plug.grids.bases import Axis, KnotGrid
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.additive import Model
 from sian_plug.model.components import Component, histogram_of
-from sian_plug.model.storage.check_rows import Witnesses
+from sian_plug.model.storage.check_rows import CheckRows
 
 MOST_JOINED_CELLS = 20_000  # enough for nearly every pair to be one table
 TOLERANCE = 1e-7  # relative to the largest contribution
@@ -49,7 +49,7 @@ def tables_of(model: Model, most_joined_cells: int = MOST_JOINED_CELLS) -> list[
         for each in model.components
     ]
     # A backend may do more with its tables than add them up.
-    seen = Witnesses.of(model)
+    seen = CheckRows.of(model)
     miss = np.abs(np.hstack([term(seen.X) for term in terms]) - seen.contributions).max()
     if not miss <= TOLERANCE * max(model.units.scale, np.abs(seen.contributions).max()):
         raise _not_tables(model)

@@ -49,7 +49,7 @@ def encoded_value(model: Model, j: int, value: Any) -> float:
 
 
 def translated(X: Array, source: Schema, target: Schema) -> Array:
-    """Rows of one schema in the codes of another. What only one of them knows becomes a gap."""
+    """Rows of one schema in the codes of another. What only one of them knows is missing."""
     positions = {feature.name: j for j, feature in enumerate(source.features)}
     levels = {column.name: column.levels for column in source.columns}
     rows = np.full((len(X), len(target.features)), np.nan)

@@ -10,17 +10,11 @@ DIGITS = {"mean": 4, "effect": 4, "ratio": 3, "share": 3}
 LARGEST_LOG = 100
 LONGEST_LABEL = 32
 SMALLEST_P = 0.0001  # so far out in the tail, a test's approximations don't hold
-MISSING, OTHER = "(missing)", "(other)"  # the second stands for several rare labels
 
 
 def visible(text: str) -> str:
     """Replace control characters by their escape sequences."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
-
-
-def unambiguous(label: str) -> str:
-    """Quote a real label that would be taken for a missing value, or for the rare labels."""
-    return f'"{label}"' if label.strip('"') in (MISSING, OTHER) else label
 
 
 def short(text: str, most: int) -> str:

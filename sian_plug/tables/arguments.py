@@ -88,7 +88,7 @@ def target_of(y: Any, table: Parser) -> Parser:
     if (cells := _series(y)) is None:
         with _as_our_own():
             values = column_or_1d(y, warn=True)
-        # A list of labels with a gap in it would hold the label "nan".
+        # A list of labels with a missing value in it would hold the label "nan".
         cells = pd.Series(np.array(y, object).ravel() if values.dtype.kind == "U" else values)
     name = getattr(y, "name", None)
     return _beside(table, cells, "y", "y" if name in (None, "") else str(name))
@@ -106,7 +106,7 @@ class GivenLabels(TargetCells):
 
 
 def labels_of(cells: pd.Series) -> Array:
-    """A classifier's targets, none of them a gap, in the NumPy type that is nearest their own."""
+    """A classifier's targets, none of them missing, in the NumPy type that is nearest their own."""
     from sklearn.utils.multiclass import check_classification_targets
 
     if isinstance(cells.dtype, pd.CategoricalDtype):
@@ -137,7 +137,7 @@ def _as_our_own() -> Iterator[None]:
 
 def _series(values: Any) -> pd.Series | None:
     if hasattr(values, "to_pandas") and not has_names(values):
-        # Through Arrow's types, whole numbers and booleans stay so beside a gap.
+        # Through Arrow's types, whole numbers and booleans stay so beside a missing value.
         arrow = values.to_arrow() if hasattr(values, "to_arrow") else values
         return pd.Series(pd.arrays.ArrowExtensionArray(arrow))
     is_pandas = isinstance(values, pd.Series | pd.Index | pd.api.extensions.ExtensionArray)

@@ -1,4 +1,4 @@
-"""The cells of a column as text, whatever their dtype, and which of them are gaps."""
+"""The cells of a column as text, whatever their dtype, and which of them are missing values."""
 
 import unicodedata
 from collections import Counter
@@ -17,6 +17,7 @@ from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 
 TEXT = pd.StringDtype("pyarrow")
+MISSING, OTHER = "(missing)", "(other)"  # the second stands for several rare labels
 LONGEST_SHOWN = 80  # characters of a cell, in a message
 PADDING = " \t\r\n\0\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\ufeff"
 NO_LABEL = ("?", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
@@ -36,7 +37,7 @@ class Percentage(float):
 
 
 def plain(cells: pd.Series) -> pd.Series:
-    """The cells without Arrow or sparse dtypes, except where a gap would make integers floats."""
+    """The cells without Arrow or sparse dtypes, unless integers would become floats."""
     if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind not in "iub":
         return pa.array(cells).to_pandas().set_axis(cells.index).rename(cells.name)
     if cells.dtype == object and infer_dtype(cells) == "timedelta":
@@ -45,7 +46,7 @@ def plain(cells: pd.Series) -> pd.Series:
 
 
 def labels(cells: pd.Series) -> pd.Series:
-    """Each cell as text, or as a gap. A value reads the same from a file as from any dtype."""
+    """Each cell as text, or missing. A value reads the same from a file as from any dtype."""
     codes, texts = _coded(cells)
     return pd.Series(texts[codes], cells.index, object, cells.name)
 
@@ -70,7 +71,9 @@ def combinations_of(columns: Iterable[pd.Series], rows: int) -> Array:
 
 def _coded(cells: pd.Series) -> tuple[Array, Array]:
     codes, values = _factorized(cells)
-    return codes, np.array([*_labels_of(values), None], dtype=object)  # a gap's code is −1
+    return codes, np.array(
+        [*_labels_of(values), None], dtype=object
+    )  # a missing value's code is −1
 
 
 def _factorized(cells: pd.Series) -> tuple[Array, pd.Index]:
@@ -151,26 +154,31 @@ def marks_missing(text: str) -> bool:
 
 
 def without(marks: Sequence[str], cells: pd.Series) -> pd.Series:
-    """The cells, with the user's own marks as gaps. The mark −999 also matches −999.0."""
+    """The cells, with the user's own marks as missing values. The mark −999 also matches −999.0."""
     if not marks:
         return cells
     texts = labels(cells)
-    gaps = texts.isin([label(mark) for mark in marks])
+    is_missing = texts.isin([label(mark) for mark in marks])
     for mark in marks:
         with suppress(ValueError):
             value = float(mark)
             numbers = cells if is_numeric_dtype(cells) else texts.str.replace(",", ".")
-            gaps |= (pd.to_numeric(numbers, errors="coerce") == value).fillna(False)
-    return cells.mask(gaps)
+            is_missing |= (pd.to_numeric(numbers, errors="coerce") == value).fillna(False)
+    return cells.mask(is_missing)
 
 
 def refusal(cells: pd.Series, bad: Any, complaint: str) -> SianError:
     """The error for the first of some bad cells. A file's frame is indexed by its row numbers."""
     first = cells[np.asarray(bad, dtype=bool)].iloc[:1]
-    is_gap = first.isna().all() or not label(first.item())
-    value = "a gap" if is_gap else shown(first.tolist()[0])
+    is_missing = first.isna().all() or not label(first.item())
+    value = "a missing value" if is_missing else shown(first.tolist()[0])
     return SianError(f"Column {cells.name!r} holds {value} in row {first.index[0]}, {complaint}")
 
 
 def shown(cell: Any) -> str:
     return text if len(text := repr(cell)) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…"
+
+
+def unambiguous(label: str) -> str:
+    """Quote a real label that would be taken for a missing value, or for the rare labels."""
+    return f'"{label}"' if label.strip('"') in (MISSING, OTHER) else label

@@ -49,7 +49,7 @@ def lined_up(predictions: pd.DataFrame, rows: pd.Index, kept: pd.DataFrame) -> p
 
     The others are blank. The file's `kept` columns come first.
     """
-    # In types that have gaps, so that the class 1 doesn't become 1.0 beside a blank row.
+    # In types that have missing values, so that the class 1 doesn't become 1.0 beside a blank row.
     exact = {
         name: cells.convert_dtypes()
         for name, cells in predictions.items()

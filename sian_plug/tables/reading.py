@@ -17,7 +17,7 @@ class ReadOptions:
     decimal: DecimalMark | None = None
     dates: DateOrder | None = None
     percent: Percent | None = None  # what a bare number is, where the other table has 12%
-    missing: Sequence[str] = ()  # more spellings of a gap
+    missing: Sequence[str] = ()  # more spellings of a missing value
     # These apply to a training table, whose model then keeps them.
     cap: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
     merge: Mapping[str, Sequence[str | tuple[str, ...]]] = field(default_factory=dict)

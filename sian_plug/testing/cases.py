@@ -46,7 +46,7 @@ class Signal(BlackBox):
 class Case:
     name: str
     objective: Objective
-    is_plain: bool = False  # only numbers, with no gaps
+    is_plain: bool = False  # only numbers, with no missing values
     is_weighted: bool = False
 
     @property
@@ -75,9 +75,13 @@ class Case:
 
 PLAIN = Case("plain regression", SquaredError(), is_plain=True)
 CASES = (
-    Case("regression with gaps (NaN), a category and weights", SquaredError(), is_weighted=True),
-    Case("two classes with gaps (NaN) and a category", Logistic()),
-    Case("three classes with gaps (NaN) and a category", Softmax(3)),
+    Case(
+        "regression with missing values (NaN), a category and weights",
+        SquaredError(),
+        is_weighted=True,
+    ),
+    Case("two classes with missing values (NaN) and a category", Logistic()),
+    Case("three classes with missing values (NaN) and a category", Softmax(3)),
     PLAIN,
 )
 

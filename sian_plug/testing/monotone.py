@@ -8,7 +8,7 @@ from sian_plug.plugging.guards import total_of
 from sian_plug.testing.cases import FORMULA, unexplained
 from sian_plug.testing.suite import require
 
-ROWS, GAP_SHARE = 200, 0.15
+ROWS, MISSING_SHARE = 200, 0.15
 NUMBERS = np.linspace(-1.2, 1.2, 121)  # a little beyond the rows
 ROUNDING = 1e-5  # of float32, relative to the largest value
 # The two features that rise as demanded make up 64% of the variance.
@@ -25,7 +25,7 @@ def require_monotone(shapes: Shapes, problem: Problem, method: str) -> None:
     """Move each constrained feature along its range, in rows that mix the columns at random."""
     rng = np.random.default_rng(0)
     rows = rng.permuted(problem.train.X, axis=0)[:ROWS]
-    rows[(rng.random(rows.shape) < GAP_SHARE) & np.isnan(problem.train.X).any(axis=0)] = np.nan
+    rows[(rng.random(rows.shape) < MISSING_SHARE) & np.isnan(problem.train.X).any(axis=0)] = np.nan
     for demand in problem.monotone:
         path = np.array(demand.order) if demand.order else NUMBERS
         X = np.repeat(rows, len(path), axis=0)
@@ -36,7 +36,7 @@ def require_monotone(shapes: Shapes, problem: Problem, method: str) -> None:
         require(
             fall <= ROUNDING * np.abs(totals).max(),
             f"After {method}, the sum of the terms goes against {demand} by {fall:.2g}. It must be "
-            "monotone for all values of the other features, interactions and gaps included. If it "
+            "monotone for all values of the other features, missing ones too. If it "
             "can't be, leave `takes_monotone` False.",
         )
 

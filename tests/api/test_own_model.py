@@ -267,7 +267,7 @@ def test_the_model_survives_cloning_and_stays_out_of_the_file(tmp_path):
     assert cross_val_score(estimator, X, y, cv=2, error_score="raise").min() > 0.8
 
     estimator.fit(X, y).save(tmp_path / "m.sian")
-    # The user's model has seen the tuning rows, so its score on them would flatter it.
+    # The user's model has seen the validation rows, so its score on them would flatter it.
     scored = {"tuning_model", "tuning_mains", "tuning_constant"}
     assert estimator.model_.history.metrics.keys() == scored
     with zipfile.ZipFile(tmp_path / "m.sian") as archive:

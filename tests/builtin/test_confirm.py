@@ -12,11 +12,11 @@ from helpers import mixed_problem, numbers, uniform
 from sian_plug import Candidates, Feature, Job, Problem, RankedTerms, Rows, Smoother
 from sian_plug.contract.families import Logistic, Poisson, Softmax, SquaredError
 from sian_plug_builtin import Confirm
+from sian_plug_builtin.confirming.outliers import outlying_rows
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.rivals import SIGNALS, effect_of
 from sian_plug_builtin.confirming.tails import log_tail
-from sian_plug_builtin.confirming.tempering import wild_rows
-from sian_plug_builtin.confirming.thresholds import Standard
+from sian_plug_builtin.confirming.thresholds import Thresholds
 from sian_plug_builtin.confirming.working import WorkingModel
 
 
@@ -73,20 +73,20 @@ def test_the_adjustment_counts_the_pairs_that_were_never_offered():
     pairs = list(combinations(range(10), 2))
     p = np.append([1e-6, 2e-3, 3e-3, 4e-3, 0.02], np.ones(40))
     expected = dict(zip(pairs[:4], stats.false_discovery_control(p), strict=False))
-    passed = Standard(0.05, 0, 10, K=2).passed(dict(zip(pairs, np.log(p[:5]), strict=False)))
+    passed = Thresholds(0.05, 0, 10, K=2).passed(dict(zip(pairs, np.log(p[:5]), strict=False)))
     assert passed == pytest.approx(expected)
 
 
 def test_a_triple_is_corrected_for_all_triples_its_order_and_its_pairs():
-    passed = Standard(0.05, 0, 10, K=3).passed({(0, 1, 2): math.log(1e-6)})
+    passed = Thresholds(0.05, 0, 10, K=3).passed({(0, 1, 2): math.log(1e-6)})
     assert passed == pytest.approx({(0, 1, 2): 1e-6 * 120 * 2 * 4})
 
 
 @pytest.mark.parametrize("order", [2, 3])
 def test_strong_main_effects_share_out_the_error_rate_without_raising_it(order):
     even, led = (
-        Standard(0.05, 0, 6, 3),
-        Standard(0.05, 0, 6, 3, dict(enumerate([9, 7, 1, 1, 1, 1]))),
+        Thresholds(0.05, 0, 6, 3),
+        Thresholds(0.05, 0, 6, 3, dict(enumerate([9, 7, 1, 1, 1, 1]))),
     )
     terms = combinations(range(6), order)
     first, *_, last = shares = [math.exp(even.log_tests(t) - led.log_tests(t)) for t in terms]
@@ -307,7 +307,7 @@ def test_a_few_rows_do_not_decide(case):
 @pytest.mark.parametrize("events", [3, 9, 10, 200])
 def test_the_events_of_a_target_that_is_mostly_zero_are_not_wild(events):
     y = np.where(np.arange(1000) < events, 1.0, 0)
-    assert not wild_rows(smoothed(problem_of(uniform(1000, 2), y, Poisson()))).any()
+    assert not outlying_rows(smoothed(problem_of(uniform(1000, 2), y, Poisson()))).any()
 
 
 @pytest.mark.parametrize("y", [np.zeros(300), np.arange(300) % 2], ids=["constant", "noise"])

@@ -14,7 +14,7 @@ from sian_plug.fitting.detection import SearchSettings, search_by
 from sian_plug.testing import check_plugin
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.rivals import SIGNALS, effect_of
-from sian_plug_builtin.confirming.screening import strongest_triples
+from sian_plug_builtin.confirming.scan import strongest_triples
 from sian_plug_builtin.detectors.cross_check import CrossCheck
 from sian_plug_builtin.heredity import Fraction
 

@@ -52,7 +52,7 @@ def test_a_reason_states_what_the_row_holds_and_not_what_stood_in_for_it():
     terms, values = given.filter(regex=r"\d$"), given.filter(like="_values")
     stated = [dict(zip(terms.iloc[i], values.iloc[i], strict=True)) for i in (0, 2)]
     assert stated[0]["size × colour"] == "size = 0.25, colour = green"
-    assert stated[1]["size × colour"] == "size = (gap), colour = red"
+    assert stated[1]["size × colour"] == "size = (missing), colour = red"
     assert len(stated[0]) == terms.shape[1] < 99
     assert given.iloc[1].isna().all()
 

@@ -113,7 +113,7 @@ def test_a_table_of_twelve_rows_is_learnt_and_scored(backend, tmp_path):
     assert model.score(*table(12, 0)) == 1 and model.score(*table(400, 1)) > 0.9
     assert model.terms_[0] == ("x0",)
     model.report(tmp_path / "m.html")
-    assert "On 2 tuning rows" in (tmp_path / "m.html").read_text()
+    assert "On 2 validation rows" in (tmp_path / "m.html").read_text()
 
 
 @pytest.mark.slow

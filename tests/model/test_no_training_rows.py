@@ -15,7 +15,7 @@ from sian_plug import Rows, SIANRegressor
 from sian_plug.files.archive import read_archive
 
 X, Y = (each.to_numpy() for each in planted_pair())
-# The whole table, and the training and tuning rows.
+# The whole table, and the training and validation rows.
 ROW_COUNTS = {len(X), 680, 120}
 MOST_KNOTS = 256
 KNOTS = ".knots", ".bins.lows", ".bins.middles", ".bins.highs"

@@ -223,7 +223,12 @@ def test_columns_are_judged_by_the_rows_that_they_stand_for():
     [
         ("n", [900, 1.5, 1, 1], "--counts n", "1.5 in row 3, but counts must be whole"),
         ("n", [900, -1, 1, 1], "--counts n", "-1.0 in row 3, but counts must be whole"),
-        ("n", [900, None, 1, 1], "--trials n", "a gap in row 3, but trials must be whole"),
+        (
+            "n",
+            [900, None, 1, 1],
+            "--trials n",
+            "a missing value in row 3, but trials must be whole",
+        ),
         ("n", [1e16, 1, 1, 1], "--counts n", "from 0 to 1e+15"),
         ("n", [0, 0, 0, 0], "--counts n", "All counts are zero"),
         ("n", [1, 1, 1, 1], "--counts n", "at least 5 rows"),

@@ -35,7 +35,7 @@ def visits(rows=600, seed=0):
 
 
 def parts_of(frame, folds=1, **options):
-    """For each fold, its training, tuning and test rows."""
+    """For each fold, its training, validation and test rows."""
     sample = DataOptions("t", **options).parse(Table(frame, "y"))
     for fold in folds_of(sample, folds, Job()):
         split = fold.training.split
@@ -153,7 +153,7 @@ def test_a_design_that_cannot_hold_is_refused():
     for options, message in [
         ("--groups few", "too few groups"),
         ("--time few", "too few different times"),
-        ("--groups gappy", "a gap in row 9, but every row needs a group"),
+        ("--groups gappy", "a missing value in row 9, but every row needs a group"),
         ("--time patient", "can't be read as a date"),
         ("--time clock", "holds times of day"),
         ("--weights a", "none negative"),

@@ -112,7 +112,7 @@ def test_options_and_known_names_overrule_the_guesses(read):
 
 def test_a_short_row_has_gaps_and_a_note(read, caplog):
     assert read(f"k,x,y\n{BODY}b,7\n")["y"][-1] == ""
-    assert "too few cells have gaps in the rest: 1, starting with row 5" in caplog.text
+    assert "too few cells are filled up with missing values: 1, starting with row 5" in caplog.text
 
 
 @pytest.mark.parametrize("cell", ["\nsome text\n", ",", "12 Main St, Flat 2\nLeeds", 'a "b"'])

@@ -222,10 +222,13 @@ def test_gaps_and_far_numbers_are_counted_by_column_or_refused(model):
     Path("t.csv").write_text("a,b\n21,1\n,1\n999,1\n-50,\n")
     notes = sian_plug("predict m.sian --data t.csv").stderr.splitlines()
     assert len(notes) == 3
-    assert "'a' has a gap where training had none, in 1 of 4 rows, starting with row 3" in notes[0]
+    assert (
+        "'a' has a missing value where training had none, in 1 of 4 rows, starting with row 3"
+        in notes[0]
+    )
     assert "'a' has a number well outside" in notes[1] and "999, in 2 of 4 rows" in notes[1]
-    assert "'b' has a gap" in notes[2]
-    assert "'a' holds a gap in row 3" in refusal("predict m.sian --data t.csv --strict")
+    assert "'b' has a missing value" in notes[2]
+    assert "'a' holds a missing value in row 3" in refusal("predict m.sian --data t.csv --strict")
 
 
 def test_strict_refuses_only_what_training_never_saw(caplog):

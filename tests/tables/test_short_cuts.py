@@ -6,13 +6,13 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sian_plug.tables.files.blocks import regular_cells
+from sian_plug.tables.notation.decimals import Decimals
 
 from sian_plug import SianError
 from sian_plug.tables.cells import TEXT
 from sian_plug.tables.files import delimited
-from sian_plug.tables.files.blocks import regular_cells
 from sian_plug.tables.files.loading import read_table
-from sian_plug.tables.notation.decimals import Decimals
 from sian_plug.tables.notation.kinds import kind_of
 from sian_plug.tables.notation.number_columns import notations_of, read_numbers
 from sian_plug.tables.notation.spelling import Spelling

@@ -184,7 +184,11 @@ FAULTS = {
     "misspelt": (type("Misspelt", (Archipelago,), {"imports": ("tourch",)}), SHAPES, "'tourch'"),
     "probabilities": (black_box(Lasso, lambda f: lambda X: expit(f(X))), "classes", "log-odds"),
     "wrong class": (backend(lambda X, p: -p), "classes", "two classes.*log-odds of class 1"),
-    "nan on gaps": (detector(lambda e, t, s: s + 0 * e.X.sum()), SHAPES, "with gaps.*finite"),
+    "nan on gaps": (
+        detector(lambda e, t, s: s + 0 * e.X.sum()),
+        SHAPES,
+        "with missing values.*finite",
+    ),
     "raises": (detector(lambda e, t, s: {}[1]), SHAPES, r"KeyError: 1 \(test_conformance.py"),
     "unseeded": (detector(lambda e, t, s: s + next(CALLS)), "determinism", "evidence.rng"),
     "writes": (detector(lambda e, t, s: e.X.sort()), ALONE, "Copy it first"),

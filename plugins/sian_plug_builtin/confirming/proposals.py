@@ -7,7 +7,7 @@ import numpy as np
 from sian_plug import Array, Term
 from sian_plug_builtin.confirming.probes import MOST_PROBES, SIZES, Probes
 from sian_plug_builtin.confirming.statistic import LEAST_NEW, ROUNDING
-from sian_plug_builtin.confirming.thresholds import Standard
+from sian_plug_builtin.confirming.thresholds import Thresholds
 from sian_plug_builtin.confirming.working import WorkingModel
 
 MOST_COLUMNS = 500  # of the candidates that one search weighs against each other
@@ -20,7 +20,7 @@ def proposals(
     model: WorkingModel,
     probes: Probes,
     candidates: Sequence[Term],
-    standard: Standard,
+    thresholds: Thresholds,
     inflation: Callable[[Term], float] = lambda term: 1.0,
 ) -> tuple[list[Term], list[Term]]:
     """The terms that look significant in turn: those that gain enough, and then the others.
@@ -29,12 +29,13 @@ def proposals(
     """
     if not candidates:
         return [], []
-    forward = _Forward(model, probes, candidates, standard, inflation)
+    forward = _Forward(model, probes, candidates, thresholds, inflation)
     large: list[Term] = []
     close: list[Term] = []
     while True:
-        log_ps = forward.significant(SEEN_GAIN * standard.least_gain)
-        # A runner-up that the winner has silenced may be the true term. A joint fit tells.
+        log_ps = forward.significant(SEEN_GAIN * thresholds.least_gain)
+        # A close second that is insignificant beside the best may still be the true term, so
+        # propose it too, and let the joint fit decide.
         large += [term for term in close if term not in log_ps][:1]
         if not log_ps:
             break
@@ -48,12 +49,12 @@ def proposals(
 
 
 def screened(
-    model: WorkingModel, probes: Probes, candidates: Sequence[Term], standard: Standard
+    model: WorkingModel, probes: Probes, candidates: Sequence[Term], thresholds: Thresholds
 ) -> dict[Term, int]:
     """The candidates, the most promising first, each with the number of probes that suits it."""
     score = model.standardized(model.score)
     best = {term: _best_size(probes.sums(term, score)) for term in candidates}
-    ranked = sorted(best, key=lambda term: best[term][0] + standard.log_tests(term))
+    ranked = sorted(best, key=lambda term: best[term][0] + thresholds.log_tests(term))
     return {term: best[term][1] for term in ranked}
 
 
@@ -65,10 +66,10 @@ class _Forward:
         model: WorkingModel,
         probes: Probes,
         candidates: Sequence[Term],
-        standard: Standard,
+        thresholds: Thresholds,
         inflation: Callable[[Term], float],
     ) -> None:
-        ranked = screened(model, probes, candidates, standard)
+        ranked = screened(model, probes, candidates, thresholds)
         sizes = [min(probes.count(term), max(SIZES[-2], size)) for term, size in ranked.items()]
         ends = zip(ranked, sizes, np.cumsum(sizes).tolist(), strict=True)
         self._own = {
@@ -82,16 +83,23 @@ class _Forward:
             for term, own in self._own.items()
         }
         self._sums, self._gram = model.net(columns)
-        self._standard, self._count, self._unit = standard, len(model.interactions), model.unit_gain
+        self._thresholds, self._count, self._unit = (
+            thresholds,
+            len(model.interactions),
+            model.unit_gain,
+        )
 
     def significant(self, least_gain: float) -> dict[Term, float]:
-        """The quick log p-values of the terms that come near the bar and gain this much."""
+        """The quick log p-values of the terms that come near the threshold and gain this much."""
         log_ps = {}
         for term, own in self._own.items():
             white = self._whitening(own) @ self._sums[own]
             log_p = _best_size(white / self._uneven[term] ** 0.5)[0]
-            bar = self._standard.log_bar(term, self._count)
-            if log_p < min(bar + LOG_LENIENCY, 0) and self._unit * np.sum(white**2) >= least_gain:
+            threshold = self._thresholds.log_threshold(term, self._count)
+            if (
+                log_p < min(threshold + LOG_LENIENCY, 0)
+                and self._unit * np.sum(white**2) >= least_gain
+            ):
                 log_ps[term] = log_p
         return log_ps
 

@@ -15,7 +15,7 @@ HEREDITY = 0.5  # the share of the error rate that follows the main effects; the
 
 
 @dataclass(frozen=True)
-class Standard:
+class Thresholds:
     fdr: float
     least_gain: float  # in units of the mean loss
     features: int
@@ -37,7 +37,7 @@ class Standard:
             share += HEREDITY * (own - share)
         return math.log(orders * (2**order - order - 1) / share)
 
-    def log_bar(self, term: Term, count: int) -> float:
+    def log_threshold(self, term: Term, count: int) -> float:
         """The log p-value that a term must reach, if `count` others pass."""
         return math.log(self.fdr * (count + 1)) - self.log_tests(term)
 

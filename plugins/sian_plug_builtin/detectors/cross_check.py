@@ -13,7 +13,7 @@ from sian_plug_builtin.detectors.archipelago import Archipelago
 from sian_plug_builtin.detectors.probing import link_at
 
 if TYPE_CHECKING:
-    from sian_plug_builtin.confirming.survey import Survey
+    from sian_plug_builtin.confirming.scan import Scan
 
 TRUST = 0.5  # the share of the prior that follows the reference; the rest is even
 FEW_CLASSES = 6  # the time grows with rows × classes, so more than these get fewer rows
@@ -28,7 +28,7 @@ class CrossCheck(Detector):
     The strength of a term A is the expected share of a constant's loss that is saved by the terms
     that contain A. For each of them, the reference sets the prior odds that it is real, and the
     rows give the Bayes factor and the size, net of a spline model of the other terms. If the
-    reference beats that model on the tuning rows, A gets its share of that lead too.
+    reference beats that model on the validation rows, A gets its share of that lead too.
 
     It scans every pair on the rows, and every triple of 37 features. With the default reference, a
     search gets none if that is all its terms, or among over 200 features, where a black box finds
@@ -58,7 +58,7 @@ class CrossCheck(Detector):
     rows: int = bounded(10_000, ge=100)
 
     def rows_suffice(self, problem: Problem, K: int) -> bool:
-        from sian_plug_builtin.confirming.survey import TRIPLE_FEATURES
+        from sian_plug_builtin.confirming.scan import TRIPLE_FEATURES
 
         count = len(problem.features)
         return K <= 2 or (K == 3 and count <= TRIPLE_FEATURES) or count > MOST_PROBED
@@ -86,18 +86,18 @@ class _Check:
     def __init__(self, evidence: Evidence, claims: Strengths, rows: Rows) -> None:
         self._evidence, self._claims, self._rows = evidence, claims, rows
         self._benchmark = _Benchmark(evidence, len(rows)) if evidence.has_reference else None
-        self._survey: Survey | None = None
+        self._scan: Scan | None = None
         self._lead = 0.0
 
     def __call__(self, terms: Sequence[Term]) -> list[float]:
         from scipy.special import expit
 
         claims = np.array(list(self._claims(terms)))
-        survey = self._survey or self._start(terms, claims)
+        scan = self._scan or self._start(terms, claims)
         shares = claims / claims.mean() if claims.any() else np.ones(len(terms))
         favour = dict(zip(terms, np.log(1 - TRUST + TRUST * shares), strict=True))
         strengths = dict(zip(terms, self._lead * claims, strict=True))
-        effects = survey.leads | survey.effects([t for t in terms if t not in survey.leads])
+        effects = scan.leads | scan.effects([t for t in terms if t not in scan.leads])
         for larger, (log_evidence, size) in effects.items():
             # Before the rows are seen, about one term of each order is taken to be real.
             log_odds = log_evidence - math.log(math.comb(len(self._evidence.features), len(larger)))
@@ -107,40 +107,40 @@ class _Check:
         return [strengths[term] for term in terms]
 
     def best_pairs(self, most: int) -> list[Term]:
-        assert self._survey, "The single features are scored first."
-        return self._survey.best_pairs(most)
+        assert self._scan, "The single features are scored first."
+        return self._scan.best_pairs(most)
 
-    def _start(self, terms: Sequence[Term], claims: Array) -> "Survey":
-        """Survey the rows. On a wide table, the first claims say which features come first."""
-        from sian_plug_builtin.confirming.survey import Survey
+    def _start(self, terms: Sequence[Term], claims: Array) -> "Scan":
+        """Scan the rows. On a wide table, the first claims say which features come first."""
+        from sian_plug_builtin.confirming.scan import Scan
 
         evidence = self._evidence
         reliance = np.zeros(len(evidence.features))
         np.add.at(reliance, np.array(terms), claims[:, None])
         problem = Problem(self._rows, self._rows[:0], evidence.features, evidence.objective)
         features = np.argsort(-reliance, kind="stable").tolist() if claims.any() else []
-        self._survey = survey = Survey(problem, features)
-        self._lead = self._benchmark.lead_over(survey) if self._benchmark else 0.0
-        return survey
+        self._scan = scan = Scan(problem, features)
+        self._lead = self._benchmark.lead_over(scan) if self._benchmark else 0.0
+        return scan
 
 
 class _Benchmark:
-    """The reference's loss on up to `most` of the tuning rows."""
+    """The reference's loss on up to `most` of the validation rows."""
 
     def __init__(self, evidence: Evidence, most: int) -> None:
         count = min(len(evidence.X), most)
         if evidence.budget.limit is not None:
             count = min(count, math.ceil(COMPARED_SHARE * evidence.budget.samples(count, cost=1)))
         self._objective = evidence.objective
-        self._tuning = evidence.rows[evidence.rng.permutation(len(evidence.X))[:count]]
-        self._reference_loss = self._loss(link_at(evidence, self._tuning.X.copy()))
+        self._validation = evidence.rows[evidence.rng.permutation(len(evidence.X))[:count]]
+        self._reference_loss = self._loss(link_at(evidence, self._validation.X.copy()))
 
-    def lead_over(self, survey: "Survey") -> float:
-        """How far the reference beats the survey's model, as a share of a constant's loss."""
-        link = survey.link(self._tuning.X)
+    def lead_over(self, scan: "Scan") -> float:
+        """How far the reference beats the scan's model, as a share of a constant's loss."""
+        link = scan.link(self._validation.X)
         return max(self._loss(link) - self._reference_loss, 0) / (self._loss(0 * link) or 1)
 
     def _loss(self, link: Array) -> float:
-        """The tuning rows' loss, with the best intercept for them."""
-        objective, rows = self._objective, self._tuning
+        """The validation rows' loss, with the best intercept for them."""
+        objective, rows = self._objective, self._validation
         return float(rows.mean(objective.row_losses(link + objective.balance(link, rows), rows)))

@@ -30,8 +30,8 @@ class ScoreTest(Detector):
 
     def prepare(self, evidence: Evidence) -> Strengths:
         from sian_plug import thinned
-        from sian_plug_builtin.confirming.selecting import Trial
+        from sian_plug_builtin.confirming.stepwise import StepwiseTest
 
         rows = thinned(evidence.rows, evidence.objective, self.rows)
         problem = Problem(rows, rows[:0], evidence.features, evidence.objective)
-        return Trial(problem, ORDER, FDR, 0).strengths
+        return StepwiseTest(problem, ORDER, FDR, 0).strengths

@@ -18,7 +18,7 @@ from sian_plug import (
 )
 
 if TYPE_CHECKING:
-    from sian_plug_builtin.confirming.selecting import Findings
+    from sian_plug_builtin.confirming.stepwise import Findings
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Confirm(Selector):
     def select(
         self, problem: Problem, candidates: Candidates, backend: Backend, job: Job
     ) -> Selection:
-        from sian_plug_builtin.confirming.selecting import Trial
+        from sian_plug_builtin.confirming.stepwise import StepwiseTest
         from sian_plug_builtin.ordering import Ordering
 
         ordering = Ordering(problem, problem.train + problem.validation, self.rows)
@@ -62,8 +62,10 @@ class Confirm(Selector):
             forced=inward(candidates.forced),
         )
         forced = [term for term in offered.forced if len(term) > 1]
-        trial = Trial(ordering.problem, offered.K, self.fdr, self.least_gain, forced=forced)
-        found = trial.findings(offered, job.progress).renamed(outward)
+        stepwise = StepwiseTest(
+            ordering.problem, offered.K, self.fdr, self.least_gain, forced=forced
+        )
+        found = stepwise.findings(offered, job.progress).renamed(outward)
         self._note(found, problem)
         forced = list(map(outward, forced))
         rivals = {term: rival for term, rival in found.rivals.items() if term in found.p_values}
@@ -79,9 +81,9 @@ class Confirm(Selector):
             own = (pair for pair in found.rivals.items() if (pair[0] in found.p_values) == is_shown)
             return "; ".join(f"{name(term)} (or {name(rival)})" for term, rival in own)
 
-        if found.wild:
+        if found.outliers:
             notes.warning(
-                f"Rows that are far from all others, and that the tests set aside: {found.wild:,}. "
+                f"Outliers that the tests set aside: {found.outliers:,}. "
                 "The model is fitted on them too. Check that their targets are right."
             )
         if found.small:

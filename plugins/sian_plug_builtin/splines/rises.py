@@ -2,7 +2,7 @@
 
 Take the knots of all the tables together. Between two neighbours the sum is linear in the feature,
 so it is monotone if it rises over each such step, wherever the other features are. That rise is
-multilinear between the others' knots, so it is lowest at a knot, a label or a gap of each. Tables
+multilinear between the others' knots, so it is lowest at a knot or another slot of each. Tables
 that share no other feature reach their lowest rises independently, and so those add up.
 """
 
@@ -123,7 +123,7 @@ def made_exact(tables: Sequence[GridFunction], demand: Monotone) -> list[GridFun
 
 
 def _with_labels(table: GridFunction, demand: Monotone, absent: set[int]) -> GridFunction:
-    """Give each label that no row has the values of the nearest in order, instead of a gap's."""
+    """Give each label that no row has the values of its nearest neighbour in the order."""
     if demand.feature not in table.grid.term:
         return table
     position, axes = table.grid.term.index(demand.feature), list(table.grid.axes)

@@ -10,18 +10,18 @@ import numpy as np
 from sian_plug.contract.rows import Array
 from sian_plug.model.additive import Model
 
-ROWS, GAP_SHARE = 32, 0.1
+ROWS, MISSING_SHARE = 32, 0.1
 TOLERANCE = 1e-4  # relative to the size of the terms, since float32 sums differ between machines
 
 
 @dataclass(frozen=True)
-class Witnesses:
+class CheckRows:
     X: Array  # (rows, features)
     link: Array  # (rows, outputs)
     contributions: Array  # (rows, terms × outputs)
 
     @classmethod
-    def of(cls, model: Model) -> "Witnesses":
+    def of(cls, model: Model) -> "CheckRows":
         X = _made_up(model)
         return cls(X, model.link(X), model.contributions(X).to_numpy())
 
@@ -43,6 +43,6 @@ def _made_up(model: Model) -> Array:
         (j,), (axis,) = grid.term, grid.axes
         places = np.arange(len(axis.knots))
         drawn = rng.choice(places, ROWS) if axis.is_category else rng.uniform(0, places[-1], ROWS)
-        is_gap = may_lack[j] & (rng.random(ROWS) < GAP_SHARE)
-        X[:, j] = np.where(is_gap, np.nan, np.interp(drawn, places, axis.knots))
+        is_missing = may_lack[j] & (rng.random(ROWS) < MISSING_SHARE)
+        X[:, j] = np.where(is_missing, np.nan, np.interp(drawn, places, axis.knots))
     return X

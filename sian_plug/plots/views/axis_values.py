@@ -14,9 +14,9 @@ from sian_plug.contract.rows import Array
 from sian_plug.grids.bins import Bins
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.means import MOST_VALUES
-from sian_plug.plots.text import MISSING, unambiguous
 from sian_plug.plots.views.effects import OTHER_CODE, Scale
 from sian_plug.plots.views.spacing import LINEAR, SPIKE, SymLog, evenly_spaced, without_tails
+from sian_plug.tables.cells import MISSING, unambiguous
 
 FEW = 6  # with up to this many values, each can have a line or a panel of its own
 PANELS = 4  # how many panels a number with more values than that gets

@@ -15,7 +15,7 @@ from sian_plug.contract.terms import Term, term_label
 from sian_plug.grids.functions import GridFunction
 from sian_plug.model.components import Component
 from sian_plug.model.means import Means
-from sian_plug.plots.text import MISSING, OTHER, unambiguous
+from sian_plug.tables.cells import MISSING, OTHER, unambiguous
 from sian_plug.tables.encoding.reasons import CALENDAR_NAMES
 
 if TYPE_CHECKING:

@@ -15,9 +15,10 @@ from sian_plug.model.additive import Model
 from sian_plug.model.components import histogram_of
 from sian_plug.model.tables import tables_of
 from sian_plug.plots.charts import round_ticks
-from sian_plug.plots.text import DIGITS, MISSING, amount
+from sian_plug.plots.text import DIGITS, amount
 from sian_plug.plots.views.axis_values import commonest, label_order
 from sian_plug.plots.views.effects import Effects
+from sian_plug.tables.cells import MISSING
 
 LEVEL = 0.9  # of the interval for a row
 MOST_SUBGROUPS, QUANTILES = 8, (0.1, 0.3, 0.5, 0.7, 0.9)

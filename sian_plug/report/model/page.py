@@ -13,7 +13,7 @@ from sian_plug.model.history import History
 from sian_plug.model.means import FEWEST_ROWS
 from sian_plug.plots.charts import Chart
 from sian_plug.plots.history_charts import path_chart, search_chart
-from sian_plug.plots.text import MISSING, counted, percent
+from sian_plug.plots.text import counted, percent
 from sian_plug.plots.views.effects import Effects
 from sian_plug.report import wording
 from sian_plug.report.model import explainer
@@ -23,6 +23,7 @@ from sian_plug.report.model.summary import Quality, make_up, purpose
 from sian_plug.report.model.term_cards import Card, card_data, verdict
 from sian_plug.report.pages.rendering import page, render
 from sian_plug.report.sheets import Sheet
+from sian_plug.tables.cells import MISSING
 
 MOST_DRIVERS = 6
 

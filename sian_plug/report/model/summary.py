@@ -94,7 +94,7 @@ class Quality:
     def sheet(self) -> Sheet:
         history = self.model.history
         names = {"model": "the first model" if history.scored_fit else "this model", **OTHERS}
-        names["reference"] += f" ({history.scored_reference or history.reference})"
+        names["reference"] += f" ({history.scored_reference})"
 
         def figures(own: Scores) -> dict[str, str]:
             error = {} if (mse := own.get("mse")) is None else {"RMSE>": number(mse**0.5)}

@@ -32,10 +32,10 @@ class Column:
 
     name: str
     kind: Kind
-    missing: int = 0  # gaps among the training rows
+    missing: int = 0  # missing values among the training rows
     levels: tuple[str, ...] = ()  # a category's labels, by code
     parts: tuple[str, ...] = ()  # the calendar features of a date
-    # For each feature, what a gap becomes. Empty where the model has learnt what gaps mean.
+    # For each feature, what a missing value becomes. Empty if the model has learnt its effect.
     fills: tuple[float, ...] = ()
     spelling: Spelling = UNKNOWN
     reason: str = ""  # why it is ignored
@@ -125,7 +125,7 @@ class Column:
             levels = _levels(labels(cells).replace(dict(self.merged)))
             column = replace(self, levels=levels, order=self._order_of(levels))
         elif self.kind == "date":
-            # A calendar feature that never varies is dropped, even if it has gaps.
+            # A calendar feature that never varies is dropped, even if it has missing values.
             parts = self._calendar(cells)
             if self.spelling.unit in PERIODS and parts["day"].nunique() == 1:
                 del parts["weekday"]  # a month has none
@@ -147,7 +147,7 @@ class Column:
         return replace(column, fills=tuple(fills))
 
     def encode(self, cells: pd.Series) -> Array:
-        """Parsed cells as (rows, this column's features). A label that is no level is a gap."""
+        """Parsed cells as (rows, this column's features). A label that is no level is missing."""
         if self.kind == "number":
             values = self.capped(cells.to_numpy(dtype=float))[:, None]
         elif self.kind == "date":
@@ -199,6 +199,6 @@ def _levels(cells: pd.Series) -> tuple[str, ...]:
     if len(counts) > MOST_LEVELS:
         notes.warning(
             f"Column {cells.name!r} has {len(counts):,} labels, and the limit is {MOST_LEVELS:,}. "
-            "The rarest count as gaps."
+            "The rarest count as missing values."
         )
     return tuple(counts.sort_values(ascending=False, kind="stable").index[:MOST_LEVELS])

@@ -17,7 +17,7 @@ from sian_plug.tables.notation.number_columns import number_traits
 from sian_plug.tables.reading import Kind
 
 
-def precedents(parser: Parser, columns: Iterable[tuple[str, Kind]]) -> Array:
+def deciding_rows(parser: Parser, columns: Iterable[tuple[str, Kind]]) -> Array:
     """The positions of the rows that decide how some columns of new rows are read."""
     rows = [pd.Index([], dtype=int)]
     for name, kind in columns:

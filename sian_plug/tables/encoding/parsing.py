@@ -38,7 +38,7 @@ class Parser:
         self.origin: Origin = frame.attrs.get("origin", Origin())
         self.spellings: dict[str, Spelling] = {}  # of the columns that have been read
         self._notations = cache(partial(_notations_shown, frame))
-        self._writes_gaps_as = cache(partial(_writes_gaps_as, frame))
+        self._writes_missing_as = cache(partial(_writes_missing_as, frame))
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
@@ -73,7 +73,7 @@ class Parser:
             hints = () if learnt else self._notation_of_others(kind)
             cells, self.spellings[name] = read(cells, self.reading, self.origin, learnt, hints)
             return cells
-        gaps = learnt.gaps if learnt else self._gap_marks(cells)
+        gaps = learnt.gaps if learnt else self._missing_marks(cells)
         self.spellings[name] = Spelling(gaps=gaps)
         return cells.mask(labels(cells).isin(gaps)) if gaps else cells
 
@@ -82,15 +82,15 @@ class Parser:
         if len(shown := self._notations(kind)) == 1:
             yield from shown
 
-    def _gap_marks(self, cells: pd.Series) -> tuple[str, ...]:
-        """Those labels, such as NA, with which the table writes the gaps among its numbers."""
+    def _missing_marks(self, cells: pd.Series) -> tuple[str, ...]:
+        """Those labels, such as NA, that mark missing values among the table's numbers."""
         if cells.name in self.kinds or not _is_text(cells):
             return ()
         marks = (each for each in label_counts(cells) if each.lower() in EXPORTED_MISSING)
-        gaps = tuple(filter(self._writes_gaps_as, marks))
+        gaps = tuple(filter(self._writes_missing_as, marks))
         for mark in gaps:
             notes.warning(
-                f"In column {cells.name!r}, {mark!r} counts as a gap, as it does among the "
+                f"In column {cells.name!r}, {mark!r} counts as missing, as it does among the "
                 "table's other values. Give the column the kind category to keep it as a label."
             )
         return gaps
@@ -110,7 +110,7 @@ def _notations_shown(frame: pd.DataFrame, kind: str) -> set[str]:
     return {notations[0] for notations in columns if len(notations) == 1}
 
 
-def _writes_gaps_as(frame: pd.DataFrame, mark: str) -> bool:
+def _writes_missing_as(frame: pd.DataFrame, mark: str) -> bool:
     """Whether the mark stands in a column where it can't be a label."""
 
     def has_no_labels(cells: pd.Series) -> bool:

@@ -8,10 +8,9 @@ import pandas as pd
 
 from sian_plug.contract.rows import Array
 from sian_plug.contract.terms import Term, term_label
-from sian_plug.tables.cells import TEXT, labels
+from sian_plug.tables.cells import MISSING, TEXT, labels, unambiguous
 from sian_plug.tables.encoding.schema import Schema
 
-GAP = "(gap)"
 CALENDAR_NAMES = {"weekday": tuple(calendar.day_abbr), "month": tuple(calendar.month_abbr)}
 
 
@@ -46,12 +45,13 @@ def _stated(schema: Schema, parsed: pd.DataFrame) -> dict[str, Array]:
         parts = zip(column.features, features, column.parts or [""], strict=True)
         for feature, values, part in parts:
             codes, distinct = pd.factorize(values)
-            texts = [*(_text(value, part) for value in distinct), GAP]  # a gap's code is −1
+            # A missing value has the code −1, and so takes the last text.
+            texts = [*(_text(value, part) for value in distinct), MISSING]
             stated[feature.name] = np.array([f"{feature.name} = {t}" for t in texts], object)[codes]
     return stated
 
 
 def _text(value: str | float, part: str) -> str:
     if isinstance(value, str):
-        return value
+        return unambiguous(value)
     return CALENDAR_NAMES[part][int(value)] if part in CALENDAR_NAMES else f"{value + 0:.12g}"

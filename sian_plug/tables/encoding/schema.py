@@ -24,7 +24,7 @@ from sian_plug.tables.reading import ReadOptions
 class Schema:
     columns: tuple[Column, ...]
     is_named: bool = True  # false for an array, whose columns are called x0, x1, …
-    missing: tuple[str, ...] = ()  # the user's own marks for a gap
+    missing: tuple[str, ...] = ()  # the user's own marks for a missing value
     width: int = 0  # of a training file without a header, the target and all
 
     @classmethod
@@ -103,7 +103,7 @@ class Schema:
         )
 
     def encode(self, parsed: pd.DataFrame) -> Array:
-        """`X`, with gaps for the columns that weren't parsed."""
+        """`X`, with missing values for the columns that weren't parsed."""
         X = np.full((len(parsed), len(self.features)), np.nan)
         stop = 0
         for column in self.columns:

@@ -77,16 +77,18 @@ def _findings(column: Column, cells: pd.Series) -> Iterator[_Finding]:
         return
     if column.kind == "category":
         is_unknown = np.isnan(column.as_given().encode(cells)[:, 0])
-        is_gap = is_unknown & unmarked(cells).isna().to_numpy()
-        stand_in = f"its most common label, {column.levels[0]!r}" if column.fills else "a gap"
+        is_missing = is_unknown & unmarked(cells).isna().to_numpy()
+        stand_in = (
+            f"its most common label, {column.levels[0]!r}" if column.fills else "a missing value"
+        )
         if len(column.levels) < MOST_LEVELS:  # or training may have seen it, and let it go
-            yield _Finding(is_unknown & ~is_gap, "a label that training never saw", stand_in)
+            yield _Finding(is_unknown & ~is_missing, "a label that training never saw", stand_in)
     else:
-        is_gap, stand_in = cells.isna().to_numpy(), "training's median"
+        is_missing, stand_in = cells.isna().to_numpy(), "training's median"
         if column.kind == "number" and column.fills:
             stand_in += f", {_shown(column.fills[0])}"
     if column.fills:
-        yield _Finding(is_gap, "a gap where training had none", stand_in)
+        yield _Finding(is_missing, "a missing value where training had none", stand_in)
     if column.span:
         (low, high), is_date = column.span, column.kind == "date"
         values = (cells.dt.year if is_date else cells).to_numpy(float, na_value=np.nan)

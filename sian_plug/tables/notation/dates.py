@@ -38,7 +38,7 @@ UNIT = "datetime64[us]"
 
 
 def readings(texts: pd.Series) -> dict[str, pd.Series]:
-    """The times under each order of day, month and year, with gaps where a text doesn't fit it."""
+    """The times under each order of day, month and year, with NaT where a text doesn't fit it."""
     is_iso = texts.str.fullmatch(r"\d{4}(?:[-/.]\d\d?[-/.]\d.*|\d{4}(?:T.*)?)").fillna(False)
     local = texts.where(is_iso).str.replace(ISO_OFFSET, r"\1", regex=True)
     iso = on_own_clock(pd.to_datetime(local, format="ISO8601", errors="coerce", utc=True))
@@ -69,14 +69,14 @@ def is_far_fetched(year_first: pd.Series, other: pd.Series) -> bool:
 
 
 def from_serials(values: pd.Series, from_1904: bool = False) -> pd.Series:
-    """A spreadsheet's counts of days. A number that can't be one is a gap."""
+    """A spreadsheet's counts of days. A number that can't be one is a missing value."""
     seconds = (86_400 * values.where(values.between(0, LAST_SERIAL))).round().to_numpy()
     epoch = np.datetime64("1904-01-01" if from_1904 else "1899-12-30")
     return pd.Series(epoch + seconds.astype("timedelta64[s]"), values.index).astype(UNIT)
 
 
 def from_compact(values: pd.Series) -> pd.Series:
-    """Dates such as 20241231. Any other number is a gap."""
+    """Dates such as 20241231. Any other number is a missing value."""
     digits = values.where(values.between(*COMPACT) & (values % 1 == 0)).astype("Int64").astype(TEXT)
     return pd.to_datetime(digits, format="%Y%m%d", errors="coerce").astype(UNIT)
 

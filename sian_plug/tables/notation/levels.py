@@ -21,17 +21,17 @@ GENOTYPE = r"(?:(\w)\1)+"  # AABB and aabb are not one label
 
 
 def tidy_labels(cells: pd.Series) -> pd.Series:
-    """The labels, less marks for gaps, with each word in its most common spelling."""
+    """The labels, less marks for missing values, with each word in its most common spelling."""
     texts = labels(cells)
     spellings = defaultdict(list)
     for text, _ in label_counts(cells).most_common():
         spellings[folded(_bare(text))].append(text)
-    # Beside true and false, NA can only be a gap.
+    # Beside true and false, NA can only be a missing value.
     marks = {*map(folded, NO_LABEL)}
     if spellings.keys() - marks - NO_ANSWER in ANSWERS:
         marks |= NO_ANSWER
-    gaps = [text for mark in marks for text in spellings.pop(mark, [])]
-    texts = texts.mask(texts.isin(gaps)) if gaps else texts
+    missing = [text for mark in marks for text in spellings.pop(mark, [])]
+    texts = texts.mask(texts.isin(missing)) if missing else texts
 
     varied = [each for each in spellings.values() if len(each) > 1 and _are_one_word(each)]
     if not varied:

@@ -130,7 +130,7 @@ def _decimal_hints(
 def _in_one_unit(
     cells: pd.Series, values: pd.Series, units: pd.Series, is_trusted: bool
 ) -> tuple[pd.Series, Spelling]:
-    """A training column's values. `units` has gaps for cells that were numbers already."""
+    """A training column's values. `units` is missing where a cell was a number."""
     is_percent = units.str.contains("%", regex=False).dropna()
     if not is_percent.any():  # a spreadsheet stores 12% as 0.12, but 12k as 12000
         units = units.mask(units.isna() & values.notna() & (values != 0), "")
@@ -163,7 +163,7 @@ def _multiplied(values: pd.Series, units: pd.Series) -> pd.Series:
 def _in_trained_unit(
     cells: pd.Series, values: pd.Series, units: pd.Series, learnt: Spelling, percent: str | None
 ) -> pd.Series:
-    """New values on the scale of training. `units` has gaps for cells that were numbers already.
+    """New values on the scale of training. `units` is missing where a cell was a number.
 
     A unit such as kg may be left off or added. One that scales, such as % or k, may not.
     """

@@ -145,18 +145,20 @@ def has_number_dtype(cells: pd.Series) -> bool:
 
 
 def floats(cells: pd.Series) -> Array:
-    """Cells that are numbers already, as finite floats with NaN for gaps. A duration is seconds."""
+    """Cells that are numbers already, as finite floats or NaN. A duration is seconds."""
     if is_complex_dtype(cells):
         raise SianError(f"Column {cells.name!r} holds complex numbers, which are not supported.")
     numbers = cells.dt.total_seconds() if is_timedelta64_dtype(cells) else cells
     values: Array = numbers.to_numpy(dtype=float, na_value=np.nan)
     if np.isinf(values).any():
-        raise refusal(cells, np.isinf(values), "an infinite value. Make it a number or a gap.")
+        raise refusal(
+            cells, np.isinf(values), "an infinite value. Make it a number or a missing value."
+        )
     return values
 
 
 def plain_numbers(cells: pd.Series) -> Array | None:
-    """The cells as floats, if each is a gap or is written as Python would write a number."""
+    """The cells as floats, if each is missing or is written as Python would write a number."""
     if has_number_dtype(cells):
         return floats(cells)
     numerals = Numerals(cells)

@@ -36,7 +36,7 @@ class Spelling:
     marks: str = ""  # which of point and comma occur in its numbers
     unit: str = ""  # of its numbers; for dates, the least that one states, such as "month"
     largest: float = 0.0  # the size of its largest number, which tells 0.12 from 12 beside 12%
-    gaps: tuple[str, ...] = ()  # marks such as NA that were gaps among its labels
+    gaps: tuple[str, ...] = ()  # marks such as NA that were missing values among its labels
     units: tuple[str, ...] = ()  # all those of its numbers, if they had several
 
 
@@ -89,7 +89,8 @@ def advice_for_strays(strays: pd.Series) -> str:
     return (
         f"Other such cells are {', '.join(others[:MOST_NAMED])}{more}. "
         * bool(others)
-        + f"If {first} means a gap, name it in {option('missing')}; if the column holds labels, "
+        + f"If {first} means a missing value, name it in {option('missing')}; "
+        "if the column holds labels, "
         f"give {kind_option(strays, 'category')}; if identifiers, the kind ignored."
     )
 

@@ -64,13 +64,15 @@ class Design:
                 raise SianError(f"All {role} are zero. Some must be above zero.")
             if role == "counts":
                 rows = rows[numbers > 0]
-        if "event" in cells and (gaps := cells["event"].iloc[rows].isna()).any():
-            notes.warning(f"Rows without an event or a censoring are left out: {gaps.sum():,}.")
-            rows = rows[~gaps]
+        if "event" in cells and (is_missing := cells["event"].iloc[rows].isna()).any():
+            notes.warning(
+                f"Rows without an event or a censoring are left out: {is_missing.sum():,}."
+            )
+            rows = rows[~is_missing]
         cells = {role: each.iloc[rows] for role, each in cells.items()}
         for role, what in (("groups", "a group"), ("time", "a time")):
-            if role in cells and (gaps := cells[role].isna()).any():
-                raise refusal(cells[role], gaps, f"but every row needs {what}.")
+            if role in cells and (is_missing := cells[role].isna()).any():
+                raise refusal(cells[role], is_missing, f"but every row needs {what}.")
         if "exposure" in cells and (bad := ~(cells["exposure"] > 0)).any():
             raise refusal(cells["exposure"], bad, "but an exposure must be above zero.")
         design = cls(**{role: each.to_numpy() for role, each in cells.items()})

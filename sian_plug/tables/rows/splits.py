@@ -26,10 +26,12 @@ class Split:
     The parts are views, so that a long table is held once.
     """
 
-    rows: Rows  # the training rows, the tuning rows, and any whose group straddles a cut in time
+    rows: (
+        Rows  # the training rows, the validation rows, and any whose group straddles a cut in time
+    )
     train_end: int
     validation_end: int
-    in_time: bool = False  # whether the tuning rows are the latest
+    in_time: bool = False  # whether the validation rows are the latest
 
     @property
     def train(self) -> Rows:
@@ -78,13 +80,15 @@ def hold_out_test(
 def split_rows(rows: Rows, stratify: bool, seed: int, design: Design = PLAIN) -> Split:
     order = shuffled(rows.y, stratify, seed)
     fewest = min(len(rows) * SMALL_VALIDATION_SHARE, ENOUGH_VALIDATION)
-    tuning = math.ceil(np.clip(len(rows) * VALIDATION_SHARE, fewest, MOST_VALIDATION))
+    validation = math.ceil(np.clip(len(rows) * VALIDATION_SHARE, fewest, MOST_VALIDATION))
     if design.time is not None:
-        earlier, later = _latest(order, tuning, design, 1)
+        earlier, later = _latest(order, validation, design, 1)
         both = np.concatenate([earlier, later])
         every = np.concatenate([both, np.setdiff1d(order, both, assume_unique=True)])
         return Split(rows[every], len(earlier), len(both), in_time=True)
-    part = _parts(order, [len(rows) - tuning, tuning], rows.y * stratify, design.groups, seed)
+    part = _parts(
+        order, [len(rows) - validation, validation], rows.y * stratify, design.groups, seed
+    )
     return Split(rows[order[np.argsort(part, kind="stable")]], int(np.sum(part == 0)), len(rows))
 
 

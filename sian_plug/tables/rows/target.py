@@ -128,8 +128,8 @@ class TargetCells:
         rows = np.flatnonzero(cells.notna())
         if len(cells) and not len(rows):
             raise SianError(f"{table} has no row with a value of {cells.name!r}: all are NaN.")
-        if gaps := len(cells) - len(rows):
-            notes.warning(f"Rows without a target are left out: {gaps:,} of {len(cells):,}.")
+        if unknown := len(cells) - len(rows):
+            notes.warning(f"Rows without a target are left out: {unknown:,} of {len(cells):,}.")
         return rows
 
     def __getitem__(self, rows: Array) -> Self:

@@ -20,15 +20,15 @@ from sian_plug import (
     relevant,
     subsets,
 )
+from sian_plug_builtin.confirming.outliers import are_informative, outlying_rows, weight_caps
 from sian_plug_builtin.confirming.probes import Probes
 from sian_plug_builtin.confirming.proposals import proposals, screened
 from sian_plug_builtin.confirming.rivals import chances
-from sian_plug_builtin.confirming.tempering import capping, follow_target, wild_rows
-from sian_plug_builtin.confirming.thresholds import Standard
+from sian_plug_builtin.confirming.thresholds import Thresholds
 from sian_plug_builtin.confirming.working import WorkingModel
 
 PASSES = 4  # of proposing
-MOST_WILD = 0.2  # as a share of the rows
+MOST_OUTLIERS = 0.2  # as a share of the rows
 MISSES = 5  # the best terms that fail are tested too
 # Modes are centred on n rows, so by chance a subset gets 1/n of a term's gain, times a χ²₁.
 CENTRING_GAIN = 25
@@ -45,7 +45,7 @@ class Findings:
     rivals: dict[Term, Term]  # of unsure terms, shown or not
     unproven: list[Term]  # these fail only because of the groups
     tests: list[TermTest]
-    wild: int  # the number of rows that were set aside
+    outliers: int  # the number of rows that were set aside
 
     def renamed(self, rename: Callable[[Term], Term]) -> "Findings":
         return Findings(
@@ -54,7 +54,7 @@ class Findings:
             {rename(term): rename(rival) for term, rival in self.rivals.items()},
             list(map(rename, self.unproven)),
             [replace(each, term=rename(each.term)) for each in self.tests],
-            self.wild,
+            self.outliers,
         )
 
 
@@ -64,7 +64,7 @@ def outermost(terms: Collection[Term]) -> list[Term]:
     return [term for term in terms if term not in inner]
 
 
-class Trial:
+class StepwiseTest:
     """Tests terms of up to `K` features on `problem.train`, in a working model that grows.
 
     The model starts with the relevant main effects. The `forced` interactions are in it throughout.
@@ -79,14 +79,14 @@ class Trial:
         least_share: float,
         forced: Sequence[Term] = (),
     ) -> None:
-        self._problem, self._forced, self._wild = problem, list(forced), 0
+        self._problem, self._forced, self._outliers = problem, list(forced), 0
         # In standard errors. On few rows a curve and a pair can stand in for each other, so the
         # fits must settle. On many, they needn't.
         self._tolerance = min(max(len(problem.train) / 1000, 0.1), 1)
         self._fdr, self._least_share, self._K = fdr, least_share, K
-        factors = capping(problem.train, problem.objective)
+        factors = weight_caps(problem.train, problem.objective)
         self._fit_mains(replace(problem.train, weight=problem.train.weight * factors))
-        if follow_target(factors < 1, self._smoother):
+        if are_informative(factors < 1, self._smoother):
             self._fit_mains(problem.train)
         self._add(self._forced)
 
@@ -97,7 +97,7 @@ class Trial:
             return [(self._sizes[j] ** 2 - 1) / 2 for (j,) in terms]
         self._K = max(self._K, len(terms[0]))
         usable = [term for term in terms if self._probes.count(term)]
-        if new := proposals(self._model, self._probes, usable, self._standard)[0]:
+        if new := proposals(self._model, self._probes, usable, self._thresholds)[0]:
             self._add(new)
         score, fitted = self._model.standardized(self._model.score), self._model.interactions
         return [
@@ -111,7 +111,7 @@ class Trial:
         levels = () if candidates.max_terms == 0 else candidates.levels
         offered = [term for level in levels for term in level.terms if self._probes.count(term)]
         faint = self._grow(offered, progress)
-        while self._calm():
+        while self._refit_without_outliers():
             offered = [term for term in offered if self._probes.count(term)]
             faint = self._grow(offered, lambda done: None)
         log_ps, unproven = self._eliminate()
@@ -120,31 +120,31 @@ class Trial:
             term
             for term in dict.fromkeys(faint)
             if term not in (*self._model.interactions, *sources)
-            and self._test(term) < self._standard.log_bar(term, 0)
+            and self._test(term) < self._thresholds.log_threshold(term, 0)
         ]
         # A term inside another is shown in any case, so it comes last.
         kept = list(dict.fromkeys([*outermost(sources), *sources]))[: candidates.max_terms]
         if {*kept} != {*log_ps}:  # the p-values must be those among the terms that are shown
             self._fit([*kept, *self._forced])
             log_ps = self._eliminate()[0]
-        passed = self._standard.passed({term: log_ps[term] for term in kept if term in log_ps})
+        passed = self._thresholds.passed({term: log_ps[term] for term in kept if term in log_ps})
         tests = self._interaction_tests(log_ps, passed, offered)
         tests += self._main_tests(closure([*candidates.mains, *passed, *candidates.forced]))
-        return Findings(passed, small, rivals, unproven, tests, self._wild)
+        return Findings(passed, small, rivals, unproven, tests, self._outliers)
 
     def _interaction_tests(
         self, log_ps: dict[Term, float], passed: dict[Term, float], offered: list[Term]
     ) -> list[TermTest]:
         """Those of the model's interactions, and of the best other ones."""
-        model, standard = self._model, self._standard
+        model, thresholds = self._model, self._thresholds
         absent = [term for term in offered if term not in model]
-        others = list(screened(model, self._probes, absent, standard))[:MISSES]
+        others = list(screened(model, self._probes, absent, thresholds))[:MISSES]
         others += [term for term in model.interactions if self._probes.count(term)]
         log_ps = log_ps | self._tested(term for term in others if term not in log_ps)
         # No search chose a forced term, so its p-value needs no adjustment.
         forced = {term: math.exp(log_ps[term]) for term in log_ps if term in closure(self._forced)}
         searched = {term: log_ps[term] for term in log_ps if term not in forced}
-        p_values = standard.adjusted(searched) | passed | forced
+        p_values = thresholds.adjusted(searched) | passed | forced
         tests = ((term, p, math.exp(log_ps[term])) for term, p in p_values.items())
         return [TermTest(term, max(p, raw), raw) for term, p, raw in tests]
 
@@ -161,11 +161,13 @@ class Trial:
         return list(map(TermTest, log_ps, adjusted.tolist(), raw.tolist()))
 
     @property
-    def _standard(self) -> Standard:
+    def _thresholds(self) -> Thresholds:
         # Most of a noisy target's loss can't be saved. There, what the model saves is the measure.
         saved = max(self._model.constant_loss - self._model.loss, 0)
         unit = min(self._main_loss, saved, LEFT_OVER * self._model.loss)
-        return Standard(self._fdr, self._least_share * unit, len(self._sizes), self._K, self._sizes)
+        return Thresholds(
+            self._fdr, self._least_share * unit, len(self._sizes), self._K, self._sizes
+        )
 
     def _test(self, term: Term, stand_in: Term | None = None, by_group: bool = True) -> float:
         """The log p-value of a term, or that of another in its place."""
@@ -191,9 +193,9 @@ class Trial:
         for order in orders:
             absent = set(offered).difference(self._model.interactions)
             admitted = [term for term in offered if term in absent and len(term) <= order]
-            new, faint = proposals(self._model, self._probes, admitted, self._standard)
+            new, faint = proposals(self._model, self._probes, admitted, self._thresholds)
             if not new and order == 2:  # a curve may have taken its effect, which a joint fit tells
-                new = list(screened(self._model, self._probes, admitted, self._standard))[:1]
+                new = list(screened(self._model, self._probes, admitted, self._thresholds))[:1]
             self._add(new)
             progress((order - 1) / len(orders))
             if order >= highest and absent.isdisjoint(self._model.interactions):
@@ -222,18 +224,21 @@ class Trial:
         if not terms:
             return
         self._fit([*self._model.interactions, *terms])
-        model, least = self._model, max(self._standard.least_gain, self._model.unit_gain)
+        model, least = self._model, max(self._thresholds.least_gain, self._model.unit_gain)
         while weak := [t for t in self._droppable(model.interactions) if model.gain(t) < least]:
             model.drop(min(weak, key=model.gain))
 
-    def _calm(self) -> bool:
-        """Start again without the wild rows that the present terms leave, if there are any."""
-        is_wild, interactions = wild_rows(self._smoother), self._model.interactions
-        wild = self._wild + round(self._rows.counts[is_wild].sum())
-        if wild == self._wild or wild > MOST_WILD * self._problem.train.counts.sum():
+    def _refit_without_outliers(self) -> bool:
+        """Start again without the outliers that the present terms leave, if there are any."""
+        is_outlier, interactions = outlying_rows(self._smoother), self._model.interactions
+        outliers = self._outliers + round(self._rows.counts[is_outlier].sum())
+        if (
+            outliers == self._outliers
+            or outliers > MOST_OUTLIERS * self._problem.train.counts.sum()
+        ):
             return False
-        self._wild = wild
-        self._fit_mains(self._rows[~is_wild])
+        self._outliers = outliers
+        self._fit_mains(self._rows[~is_outlier])
         self._add(interactions)
         return True
 
@@ -242,24 +247,24 @@ class Trial:
 
         Return the log p-values of those that do, and the terms that only the groups held back.
         """
-        model, standard = self._model, self._standard
+        model, thresholds = self._model, self._thresholds
         free = (term for term in model.interactions if term not in closure(self._forced))
         log_ps = self._tested(free)
         fresh, unproven = set(log_ps), list[Term]()
         while True:
             large = self._large()
-            passed = standard.passed({term: log_ps[term] for term in large if term in log_ps})
+            passed = thresholds.passed({term: log_ps[term] for term in large if term in log_ps})
             if not (failed := [term for term in self._droppable(log_ps) if term not in passed]):
                 if fresh == {*log_ps}:
                     return {term: log_ps[term] for term in passed}, unproven
                 log_ps |= self._tested(term for term in log_ps if term not in fresh)
                 fresh = {*log_ps}
                 continue
-            weakest = max(failed, key=lambda term: log_ps[term] + standard.log_tests(term))
+            weakest = max(failed, key=lambda term: log_ps[term] + thresholds.log_tests(term))
             if weakest in fresh:
                 if weakest in large and self._smoother.rows.group is not None:
                     alone = self._test(weakest, by_group=False)
-                    if standard.is_overwhelming(weakest, alone):
+                    if thresholds.is_overwhelming(weakest, alone):
                         unproven.append(weakest)
                 model.drop(weakest)
                 del log_ps[weakest]
@@ -271,7 +276,7 @@ class Trial:
     def _large(self) -> list[Term]:
         """The model's interactions that gain enough."""
         gains = {term: self._model.gain(term) for term in self._model.interactions}
-        share, least = CENTRING_GAIN / len(self._smoother.rows), self._standard.least_gain
+        share, least = CENTRING_GAIN / len(self._smoother.rows), self._thresholds.least_gain
 
         def inherited(term: Term) -> float:
             return share * sum(gain for larger, gain in gains.items() if {*term} < {*larger})
@@ -285,7 +290,7 @@ class Trial:
 
         Return the sources from the largest gain down, and the rivals of the unsure ones.
         """
-        model, standard, allowed = self._model, self._standard, set(closure(offered))
+        model, thresholds, allowed = self._model, self._thresholds, set(closure(offered))
         sources: dict[Term, float] = {}  # with their log p-values
         gains, rivals = {}, {}
         near = {j for term in (*self._mains, *offered[:RIVALS_FROM]) for j in term}
@@ -299,8 +304,8 @@ class Trial:
                 if (own := chance.pop(best)) < SURE:
                     rivals[best] = max(chance, key=chance.__getitem__)
                 # Features that a strong effect can't tell apart are as good as the same.
-                is_strong = standard.is_overwhelming(best, log_p)
+                is_strong = thresholds.is_overwhelming(best, log_p)
                 if own < LIKELY and not (is_strong and max(chance.values()) < LIKELY):
                     continue
             sources[best], gains[best] = log_p, model.gain(term)
-        return sorted(standard.passed(sources), key=gains.__getitem__, reverse=True), rivals
+        return sorted(thresholds.passed(sources), key=gains.__getitem__, reverse=True), rivals

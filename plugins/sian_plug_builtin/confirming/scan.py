@@ -10,8 +10,7 @@ from sian_plug import Array, Problem, Term, leading_modes, own_threads, stronges
 from sian_plug_builtin.confirming.probes import SIZES
 from sian_plug_builtin.confirming.proposals import proposals
 from sian_plug_builtin.confirming.rivals import Effect, effect_of
-from sian_plug_builtin.confirming.screening import strongest_triples
-from sian_plug_builtin.confirming.selecting import Trial, outermost
+from sian_plug_builtin.confirming.stepwise import StepwiseTest, outermost
 from sian_plug_builtin.confirming.working import WorkingModel
 
 # Pairs come first, since a triple can stand in for a pair that is missing.
@@ -25,7 +24,7 @@ SCREENED, EXACT = 200, 15
 SCANNED = 2000  # the pairs that a scan keeps, unless more are asked for
 
 
-class Survey(Trial):
+class Scan(StepwiseTest):
     """Fits the pairs and triples that look significant, without waiting for a search to offer them.
 
     `features` holds every feature, the most promising first, or none, to go by their main effects.
@@ -38,11 +37,11 @@ class Survey(Trial):
         self._ranked = features or sorted(self._sizes, key=self._sizes.__getitem__, reverse=True)
         self._scanned: tuple[WorkingModel, list[Term]] | None = None
         self._search()
-        self._fitted = dict(self._taken_apart())
-        # What wild rows hid is added to what they showed.
-        if self._calm():
+        self._fitted = dict(self._dropped_in_turn())
+        # What outliers hid is added to what they showed.
+        if self._refit_without_outliers():
             self._search()
-            self._fitted |= dict(self._taken_apart())
+            self._fitted |= dict(self._dropped_in_turn())
         self.leads = self.effects([*self._fitted, *self._screened(max(ORDERS))])
 
     def best_pairs(self, most: int) -> list[Term]:
@@ -75,7 +74,7 @@ class Survey(Trial):
     def _search(self) -> None:
         for order in ORDERS:
             new, _ = proposals(
-                self._model, self._probes, self._screened(order), self._standard, self._inflation
+                self._model, self._probes, self._screened(order), self._thresholds, self._inflation
             )
             if new:
                 self._add(new)
@@ -102,7 +101,7 @@ class Survey(Trial):
             self._scanned = model, list(strongest_pairs(modes, score.T, max(most, SCANNED)))
         return self._scanned[1][:most]
 
-    def _taken_apart(self) -> Iterator[tuple[Term, Effect]]:
+    def _dropped_in_turn(self) -> Iterator[tuple[Term, Effect]]:
         """Drop the terms from a copy of the model, the weakest first, and weigh each as it goes.
 
         Of two terms that can stand in for each other, the better thus gets what they share.
@@ -131,3 +130,13 @@ class Survey(Trial):
 
     def _share(self, gain: float) -> float:
         return gain / self._model.constant_loss if self._model.constant_loss else 0.0
+
+
+def strongest_triples(modes: Array, scores: Array, most: int) -> list[Term]:
+    """As `strongest_pairs`. A triple is a pair that follows the scores times a third's modes."""
+    found: dict[Term, float] = {}
+    for first in range(len(modes) - 2):
+        products = np.concatenate(modes[first, :, None] * scores)
+        for pair, size in strongest_pairs(modes[first + 1 :], products, most).items():
+            found[first, *(first + 1 + j for j in pair)] = size
+    return sorted(found, key=found.__getitem__, reverse=True)[:most]

@@ -6,11 +6,11 @@ from scipy import stats
 from sian_plug import Array, Objective, Rows, Smoother
 
 WEIGHT_QUANTILE, INFORMATIVE = 0.9, 0.001  # the latter is a p-value
-# Rows are wild if their residuals are WILD times the usual one, and hold most of the squares.
-USUAL_QUANTILE, WILD, WILD_SHARE = 0.8, 10, 0.75
+# Outliers have OUTLYING times the usual residual, and together hold most of the squares.
+USUAL_QUANTILE, OUTLYING, OUTLYING_SHARE = 0.8, 10, 0.75
 
 
-def capping(rows: Rows, objective: Objective) -> Array:
+def weight_caps(rows: Rows, objective: Objective) -> Array:
     """The factors that cap the largest weights, within each class."""
     own, factors = rows.weight / rows.counts, np.ones(len(rows))
     classes = rows.y * objective.has_classes
@@ -21,7 +21,7 @@ def capping(rows: Rows, objective: Objective) -> Array:
     return factors
 
 
-def follow_target(is_capped: Array, fit: Smoother) -> bool:
+def are_informative(is_capped: Array, fit: Smoother) -> bool:
     """Whether the capped rows have other residuals than the rest.
 
     If not, the cap doesn't change the mean of the target given the features, which is tested.
@@ -32,7 +32,7 @@ def follow_target(is_capped: Array, fit: Smoother) -> bool:
     return bool(min(p_values) * len(p_values) < INFORMATIVE)
 
 
-def wild_rows(fit: Smoother) -> Array:
+def outlying_rows(fit: Smoother) -> Array:
     """Which rows are so far from the fit that their noise would drown every effect."""
     y, residuals = fit.rows.y, _residuals(fit)[:, 0]
     if fit.objective.has_known_variance:
@@ -41,9 +41,9 @@ def wild_rows(fit: Smoother) -> Array:
     # Where most targets are zero, the others are the events, and are measured against each other.
     is_event = y != np.median(y)
     usual = np.quantile(sizes[is_event] if is_event.any() else sizes, USUAL_QUANTILE)
-    is_wild = sizes > WILD * usual
+    is_outlier = sizes > OUTLYING * usual
     squares = fit.rows.counts * sizes**2
-    return np.asarray(is_wild & (squares[is_wild].sum() > WILD_SHARE * squares.sum()))
+    return np.asarray(is_outlier & (squares[is_outlier].sum() > OUTLYING_SHARE * squares.sum()))
 
 
 def _residuals(fit: Smoother) -> Array:
