@@ -118,11 +118,8 @@ def shares_loss(draws: Sequence[Draw]) -> bool:
 
 
 def folded(options: DataOptions, table: Table, count: int, job: Job, accepts: Accepts) -> Draw:
-    parsed, folds = options.parse(table), list[Fold]()
-    # Each fold is prepared alone, so that it chooses any open objective without its test rows.
-    for index, (train, test) in enumerate(parsed.splits(count, job.seed)):
-        own_job = job.named("fold", str(index)) if index else job
-        folds += folds_of(replace(parsed, rows=train, test=test), 1, own_job, accepts)
+    parsed = options.parse(table)
+    folds = folds_of(parsed, count, job, accepts)
     is_file = isinstance(options.data, str) and Path(options.data).is_file()
     truth, training = list(map(list, parsed.truth)), folds[0].training
     contents = Contents(

@@ -31,7 +31,7 @@ Names = tuple[Hashable, ...]
 
 
 class Decomposition(Plottable):
-    """The result of `decompose`: predict(X) ≈ intercept + Σ components[term](X).
+    """The result of `decompose`: an intercept and components that sum to about the prediction.
 
     Every dict is keyed by tuples of column names, in the order of the columns, and has the term
     with the largest variance first.

@@ -33,18 +33,17 @@ def folds_of(
 ) -> list[Fold]:
     """Split a table into `count` folds. With a count of 1, the split is the one that `run` uses.
 
-    The first fold chooses an automatic objective for all, so that their scores can be averaged. If
-    the notes on the whole table have been given (`is_noted`), only the test rows get any.
+    Each fold chooses any automatic objective from its own training rows. If the notes on the whole
+    table have been given (`is_noted`), only the test rows get any.
     """
     folds = []
     for index, (train, test) in enumerate(table.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
         with without_notes() if is_noted else nullcontext():
             training = training_of(table, train, own_job, accepts)
-        table = replace(table, target=(target := replace(training.target, is_auto=False)))
         note_unfamiliar(training.schema, test.frame)
-        rows = test.encoded(training.schema, target.objective.outputs)
-        note_dominant_rows(rows, test.frame.index, target, "the test metrics")
+        rows = test.encoded(training.schema, training.target.objective.outputs)
+        note_dominant_rows(rows, test.frame.index, training.target, "the test metrics")
         folds.append(Fold(training, rows, own_job))
     return folds
 

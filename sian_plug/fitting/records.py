@@ -85,9 +85,7 @@ class TermRecord(TypedDict):
     p_value: NotRequired[float | None]
     of_scale: NotRequired[bool]
     negligible: NotRequired[bool]
-    share: NotRequired[
-        float
-    ]  # its covariance with the link over the link's variance; they sum to 1
+    share: NotRequired[float]  # its covariance with the link, over the link's variance
     group: NotRequired[list[str]]  # the features whose main effects partly cancel with it
 
 

@@ -86,9 +86,9 @@ def test_the_sobol_shares_of_the_ishigami_function(method):
 
 
 def test_the_manuals_example():
-    manual = (Path(__file__).parents[2] / "docs" / "decompose.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/topics/python.md").read_text(encoding="utf-8")
     scope = {}
-    exec(re.search(r"```python\n(.*?)parts\.plot", manual, re.DOTALL)[1], scope)
+    exec(re.search(r"## Decomposing.*?```python\n(.*?)parts\.plot", manual, re.DOTALL)[1], scope)
     assert scope["parts"].intercept == pytest.approx(3.18, abs=0.02)
 
 

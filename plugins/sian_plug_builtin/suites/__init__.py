@@ -1,7 +1,12 @@
 """A suite is a frozen benchmark, which ships with the results of every built-in method.
 
-Any change to a suite's tables or settings takes a new version. docs/topics/suites.md says how to
-join one, and docs/leaderboard.md has the results.
+Any change to a suite's tables or settings takes a new version. docs/topics/compare.md#suites says
+how to join one, and docs/leaderboard.md has the results.
+
+An oracle's power sets the size of the interactions. For `detect-1`, that size was then adjusted on
+one other draw, by the ten detectors other than the default: times 0.7 where the best of them scored
+.98 or more, times 0.5 where a third scored .9, and doubled where they did poorly. The other suites
+reuse these sizes or the plain ones. All four were frozen before the default ran on them.
 """
 
 from collections.abc import Mapping
@@ -77,6 +82,11 @@ class Quick1(Suite):
 
 class Detect1(Suite):
     """The leaderboard of detectors: 21 hard tables, and F1 to F10 beside them.
+
+    Each family stands for a difficulty: wide tables, many weak pairs, local effects, heavy tails,
+    forms that are no products, pure higher terms, awkward columns, and trees that were learnt from
+    real targets. On those of bike and wine, no detector is far above chance. F1 to F10 have no
+    noise, so they are shown apart and count in no rank.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The format of a saved model; docs/topics/saved-models.md describes it.
+"""The format of a saved model; docs/topics/saved-models.md outlines it.
 
 Fields are written under their dataclasses' names. Renaming or removing one changes the format:
 raise FORMAT_VERSION, migrate the old form in migrations.py, and keep the old files in the tests.
