@@ -114,7 +114,8 @@ def fit_xgboost(train: Task, test: Task, seed: int) -> Fit:
 
 
 def has_mgcv() -> bool:
-    call = ["Rscript", "-e", "library(mgcv)"]
+    """The discrete fit of mgcv 1.8 can miss interactions with labels, which would be unfair."""
+    call = ["Rscript", "-e", "stopifnot(packageVersion('mgcv') >= '1.9')"]
     return (
         bool(shutil.which("Rscript")) and not subprocess.run(call, capture_output=True).returncode
     )

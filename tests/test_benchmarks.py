@@ -138,7 +138,7 @@ def test_a_section_on_public_tables(quick, section, printed, public_tables):
 def test_mgcv_is_given_terms_that_reach_the_noise():
     accuracy = import_module("accuracy")
     if not accuracy.has_mgcv():
-        pytest.skip("R with mgcv is not installed")
+        pytest.skip("R with mgcv 1.9 or later is not installed")
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(-1, 1, (1000, 2)), columns=["a", "b"])
     X = X.assign(on=rng.integers(2, size=1000), kind=pd.Categorical(rng.choice([*"pqr"], 1000)))

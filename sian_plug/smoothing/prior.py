@@ -61,6 +61,7 @@ class Prior:
         self._relative = np.hstack(blocks)
         self._which = np.indices(self._relative.shape)[0]
         self._which[SHARED:, 1:] += OWN * np.repeat(np.arange(len(terms)), [t.size for t in terms])
+        self._which[:, 0] = 0  # the constant has no component, and there may be no term
         self._terms, self._margins = terms, np.concatenate(all_margins)
         self._set_scales(np.concatenate(first))
         self._last_step = np.zeros(len(self._scales))

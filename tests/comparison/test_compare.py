@@ -113,7 +113,8 @@ def test_a_single_fold_is_what_run_does_and_the_recorded_command_repeats_it(rig)
     record = rig.compare(f"{options} --folds 1")
     (cell,) = record["cells"]
     for term in run["terms"]:
-        del term["of_scale"], term["negligible"]  # only `run` works these out
+        for key in ("of_scale", "negligible", "share", "group"):  # only `run` gives these
+            del term[key]
     assert (cell["metrics"], cell["terms"]) == (run["metrics"], run["terms"])
     again = rig.compare(record["command"].removeprefix("sian-plug compare"))
     assert results(again) == results(record)

@@ -161,7 +161,7 @@ def test_a_long_cell_is_read(tmp_path, size, text, delimiter):
 
 
 def test_a_cell_past_the_limit_is_refused(read):
-    with pytest.raises(SianError, match=r"line 2 .*a cell is longer than the limit of 16 MiB"):
+    with pytest.raises(SianError, match=r"row 2 .*a cell is longer than the limit of 16 MiB"):
         read("a,b\n1," + "x" * (16 * 2**20 + 1) + "\n")
 
 
@@ -176,15 +176,15 @@ def test_a_gap_in_a_table_of_one_column_is_a_row(read):
         ("t.csv", b"a,a\n1,2\n", "2 columns are named 'a'"),
         ("t.csv", f"k,x,y\n{BODY}c, d,1,2\n", "Row 5 .* has 4 cells, where the table has 3"),
         ("t.csv", b"a,b\n1,2,3\n", "names 2 columns, but its rows have 3 cells"),
-        ("t.csv", 'a,b\n"x,1\ny,2\n"z,3\n', "line 2 .* quote left open"),
-        ("t.csv", f'k,x,y\n",1,2\n{BODY}",3,4\n', "line 2 .* ditto mark"),
-        ("t.csv", f'k,x,y\n"p,1,2\n{BODY}q",3,4\n', "line 2 .* holds whole rows"),
-        ("t.csv", 'name,a\np,1\n",5\n",19\nz,3\n', "line 3 .* ditto mark"),
-        ("t.csv", 'a,name\n1,p\n5,"\n19,"\n3,z\n', "line 3 .* ditto mark"),
-        ("t.csv", 'a;k;b\r\n1;p;2\r\n5; " ;1\r\n6; ";2\r\n3;z;4\r\n', "line 3 .* ditto mark"),
-        ("t.csv", 'k,j,a\np,q,1\n",",5\nz,y,3\n', "line 3 .* ditto mark"),
-        ("t.csv", 'name,a\np,1\nq,2\n",5', "line 4 .* ditto mark"),
-        ("t.csv", 'a,b,k\n1,1,"wide\n5,1,pipe 5"\n3,1,z\n', "line 2 .* holds whole rows"),
+        ("t.csv", 'a,b\n"x,1\ny,2\n"z,3\n', "row 2 .* quote left open"),
+        ("t.csv", f'k,x,y\n",1,2\n{BODY}",3,4\n', "row 2 .* ditto mark"),
+        ("t.csv", f'k,x,y\n"p,1,2\n{BODY}q",3,4\n', "row 2 .* holds whole rows"),
+        ("t.csv", 'name,a\np,1\n",5\n",19\nz,3\n', "row 3 .* ditto mark"),
+        ("t.csv", 'a,name\n1,p\n5,"\n19,"\n3,z\n', "row 3 .* ditto mark"),
+        ("t.csv", 'a;k;b\r\n1;p;2\r\n5; " ;1\r\n6; ";2\r\n3;z;4\r\n', "row 3 .* ditto mark"),
+        ("t.csv", 'k,j,a\np,q,1\n",",5\nz,y,3\n', "row 3 .* ditto mark"),
+        ("t.csv", 'name,a\np,1\nq,2\n",5', "row 4 .* ditto mark"),
+        ("t.csv", 'a,b,k\n1,1,"wide\n5,1,pipe 5"\n3,1,z\n', "row 2 .* holds whole rows"),
         ("t.csv", b"a\n\x81\x8d\n", "not text in UTF-8.*--encoding"),
         ("t.csv.gz", gzip.compress(b"a,b\n1,2\n", mtime=0)[:-9], "Can't read"),
         ("t.xlsx", b"a,b\n1,2\n", "Can't read"),
