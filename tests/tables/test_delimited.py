@@ -6,6 +6,8 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+
+from sian_plug import SianError
 from sian_plug.tables.cells import TEXT
 from sian_plug.tables.files import delimited
 from sian_plug.tables.files.loading import read_table

@@ -149,7 +149,9 @@ def split(text: str, delimiter: str, width: int) -> tuple[pa.Table, Array, str]:
         padded, _ = _read_csv("\n".join(lines), delimiter, width)
         places = np.array([row.number - 1 for row in uneven]) - np.arange(len(uneven))
         order = np.insert(np.arange(len(table)), places, len(table) + np.arange(len(uneven)))
-        own = [row.actual_columns * bool(row.text.strip(f'{delimiter}" \t')) for row in uneven]
+        # A row of nothing but empty cells is empty, however many it has.
+        filled = (row.text.replace('""', "").strip(f"{delimiter} \t") for row in uneven)
+        own = [row.actual_columns * bool(text) for row, text in zip(uneven, filled, strict=True)]
         table, lengths = (
             pa.concat_tables([table, padded]).take(order),
             np.append(lengths, own)[order],
