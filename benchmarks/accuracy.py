@@ -132,6 +132,8 @@ def mgcv_term(names: tuple[str, ...], sizes: pd.Series, labels: list[str]) -> st
 
 def fit_mgcv(train: Task, test: Task, seed: int, cores: int = 1) -> Fit:
     """mgcv's `bam` on the terms that our default selects. Its time leaves out that selection."""
+    names = {name: f"x{j}" for j, name in enumerate(train.X)}  # R's formulas take no spaces
+    train, test = (replace(each, X=each.X.rename(columns=names)) for each in (train, test))
     terms, sizes = train.fit(random_state=seed).terms_, train.X.nunique()
     labels = [name for name in train.X if train.X[name].dtype == "category" or sizes[name] < 3]
     formula = "y ~ " + " + ".join(mgcv_term(term, sizes, labels) for term in terms)

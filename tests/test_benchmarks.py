@@ -143,6 +143,7 @@ def test_mgcv_is_given_terms_that_reach_the_noise():
     X = pd.DataFrame(rng.uniform(-1, 1, (1000, 2)), columns=["a", "b"])
     X = X.assign(on=rng.integers(2, size=1000), kind=pd.Categorical(rng.choice([*"pqr"], 1000)))
     y = X.a * X.b + X.a * (X.kind == "p") + X.on * (X.kind == "q") + rng.normal(0, 0.1, 1000)
+    X = X.rename(columns={"on": "is on"})
     fit = accuracy.fit_mgcv(*accuracy.Task(X, y).split(), seed=0)
     assert fit.interactions == 3
     assert fit.score == pytest.approx(0.1**2, rel=0.3)
