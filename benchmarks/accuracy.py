@@ -130,6 +130,12 @@ def mgcv_term(names: tuple[str, ...], sizes: pd.Series, labels: list[str]) -> st
     return f"ti({', '.join(names)}, bs=c({bases}), k=c({knots}))"
 
 
+def quantiles(x: pd.Series, training: pd.Series) -> np.ndarray:
+    """Numbers as their ranks in training. A cubic spline swings wildly over a long, thin tail."""
+    ordered = training.sort_values()
+    return np.interp(x, ordered, ordered.rank(pct=True))
+
+
 def fit_mgcv(train: Task, test: Task, seed: int, cores: int = 1) -> Fit:
     """mgcv's `bam` on the terms that our default selects. Its time leaves out that selection."""
     names = {name: f"x{j}" for j, name in enumerate(train.X)}  # R's formulas take no spaces
@@ -141,8 +147,7 @@ def fit_mgcv(train: Task, test: Task, seed: int, cores: int = 1) -> Fit:
     numbers = train.X.drop(columns=labels)
     with TemporaryDirectory() as folder:
         for name, rows in (("train", train), ("test", test)):
-            # Like ours and EBM's, its terms are to be flat beyond the training range.
-            frame = rows.X[numbers.columns].clip(numbers.min(), numbers.max(), axis=1)
+            frame = rows.X[numbers.columns].apply(lambda x: quantiles(x, numbers[x.name]))
             as_text = {label: [f"_{cell}" for cell in rows.X[label]] for label in labels}
             frame.assign(**as_text, y=rows.y).to_csv(Path(folder, f"{name}.csv"), index=False)
         call = ["Rscript", Path(__file__).with_name("bam.R"), folder, formula, family, str(cores)]
