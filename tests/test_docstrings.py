@@ -68,6 +68,7 @@ def run_example(subject):
     return test.globs
 
 
+@pytest.mark.slow
 @over(CORE + PLUGINS)
 def test_the_example_runs(subject, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -62,6 +62,7 @@ def test_a_class_of_the_main_module_runs_and_is_never_served_stale_results(tmp_p
     assert "started" not in done.stderr
 
 
+@pytest.mark.slow
 def test_the_frames_have_the_columns_and_the_values_of_the_files(frame, tmp_path):
     detectors = [Fast(), "random"]
     results = compare(
@@ -85,6 +86,7 @@ class Given(Detector):
         return lambda terms: [self.strength(term) for term in terms]
 
 
+@pytest.mark.slow
 def test_an_option_that_is_a_function_is_not_mistaken_for_another(frame, tmp_path):
     def best(strength):
         found = compare(frame, target="y", detector=Given(strength), out=tmp_path, **ALONE)
@@ -116,6 +118,7 @@ class Signed(Detector):
         return lambda terms: [self.sign * sum(term) for term in terms]
 
 
+@pytest.mark.slow
 def test_an_instance_keeps_what_its_own_constructor_was_given(frame, tmp_path):
     def best(sign):
         found = compare(frame, target="y", detector=Signed(sign), out=tmp_path, **ALONE)

@@ -259,6 +259,7 @@ def test_an_estimator_puts_a_date_together_again():
     assert sorted(link[:, 0]) == sorted(model(AWKWARD))
 
 
+@pytest.mark.slow
 def test_the_model_survives_cloning_and_stays_out_of_the_file(tmp_path):
     y = np.where(Y > 0, "yes", "no")
     model = HistGradientBoostingClassifier(max_iter=20).fit(X, y)

@@ -38,6 +38,7 @@ def loss(fit, problem):
     return rows.mean(problem.objective.row_losses(fit, rows))
 
 
+@pytest.mark.slow
 @each_backend
 @each_objective
 def test_a_fit_beats_the_constant(name, objective):

@@ -71,6 +71,7 @@ def test_any_small_budget_is_kept_or_refused(detector):
     assert outcomes == {"kept", "A budget of N is too small"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("detector", "exact"),
     [

@@ -21,6 +21,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dataset", CASES, ids=lambda each: getattr(each, "form", each.name))
 def test_the_pairs_that_interact_are_just_those_of_the_truth_for_any_seed(dataset):
     table, other = dataset.load(), replace(dataset, seed=1).load()
@@ -36,6 +37,7 @@ def test_the_pairs_that_interact_are_just_those_of_the_truth_for_any_seed(datase
         assert interacts == any({a, b} <= {*term} for term in table.truth), (a, b)
 
 
+@pytest.mark.slow
 def test_the_oracle_finds_the_weakest_pair_about_half_of_the_time():
     """By a two-way ANOVA on five bins a side, which lose a little of a smooth term."""
 

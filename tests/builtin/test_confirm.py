@@ -170,6 +170,7 @@ def false_alarms(make):
     return np.mean(np.array(log_ps) < math.log(0.05))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [uneven_noise, correlated_steps, grouped_counts, rare_events, few_rows, few_groups]
 )

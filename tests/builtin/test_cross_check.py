@@ -62,6 +62,7 @@ def pairs(given, **options):
     return {term: value for term, value in strengths(given, **options).items() if len(term) == 2}
 
 
+@pytest.mark.slow
 def test_it_conforms():
     check_plugin(CrossCheck())
 
@@ -177,6 +178,7 @@ def test_classes_with_a_category_and_gaps(objective):
     assert set(list(pairs(given))[:2]) == {(0, 1), (2, 3)}
 
 
+@pytest.mark.slow
 def test_a_pure_pair_among_many_features_gets_through_the_beam():
     X = uniform(1500, 120)
     y = X[:, :60].sum(axis=1) / 4 + 2 * X[:, 77] * X[:, 119] + noise(1500)

@@ -83,6 +83,7 @@ def test_slowness_is_the_share_of_variance_that_the_stretches_explain():
     assert drift.slowness[0] < 0.01 and drift.slowness[firsts[1:]].min() > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_the_damping_is_the_one_that_plain_ridge_forecasts_vote_for(seed):
     smoother, drift = free_fit(seed)

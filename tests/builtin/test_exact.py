@@ -74,6 +74,7 @@ def test_it_refuses_a_table_that_it_does_not_describe(given, message):
         detect(**{"data": Kinds(), "reference": Exact(), **given})
 
 
+@pytest.mark.slow
 def test_in_run_its_error_is_the_noise():
     run = record(f"run {PLANTED} --K 1")
     assert run["reference_metrics"]["mse"] == pytest.approx(0.25**2, rel=0.3)

@@ -46,6 +46,7 @@ def positions(table):
     return [tuple(table.frame.columns.get_indexer(term).tolist()) for term in table.truth]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:invalid value")  # f1 on the inputs of the others
 @pytest.mark.parametrize("dataset", FUNCTIONS, ids=lambda each: each.name)
 def test_a_function_is_the_published_one_and_its_truth_is_where_differences_do_not_vanish(dataset):

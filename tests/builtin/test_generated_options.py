@@ -49,6 +49,7 @@ def test_the_signal_is_finite_beyond_the_range_and_at_the_origin(kind):
     assert np.isfinite(table.signal(pd.concat([stepped, 0 * X[:1]]))).all()
 
 
+@pytest.mark.slow
 @over([Planted, *DRAWN])  # the test functions are checked beside their formulas
 def test_the_truth_is_where_differences_of_the_signal_do_not_vanish(kind):
     table = kind(rows=800, features=11).load()
@@ -99,6 +100,7 @@ def test_noise_features_leave_the_rest_of_a_fixed_table_as_it_is(kind, correlati
     assert wide.truth == narrow.truth
 
 
+@pytest.mark.slow
 @over(FIXED + DRAWN)
 @pytest.mark.parametrize("correlation", [0, 0.8])
 def test_two_classes_are_balanced_and_follow_the_signal_as_their_log_odds(kind, correlation):

@@ -71,6 +71,7 @@ def falls(predict):
     return [largest_fall(predict, *each) for each in MONOTONE.items()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_whole_prediction_is_monotone_also_after_loading(backend, tmp_path):
     X, y = table()
@@ -105,6 +106,7 @@ def test_rates_are_monotone(backend):
     assert falls(lambda rows: model.predict(rows, exposure=1)) == [0, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_a_small_table_is_monotone(backend):
     assert falls(SIANRegressor(**parameters(backend)).fit(*table(35)).predict) == [0, 0, 0]
@@ -160,6 +162,7 @@ def test_a_spline_that_is_monotone_anyway_stays_as_it_is():
     np.testing.assert_array_equal(bound(X), free(X))
 
 
+@pytest.mark.slow
 def test_a_spline_is_monotone_even_if_the_search_for_it_is_cut_short(monkeypatch):
     monkeypatch.setattr(monotone, "MOST_WORK", 1)
     X, line = uniform(500, 2), np.linspace(-1, 1, 101)

@@ -82,6 +82,7 @@ def test_columns_that_are_additive_together_carry_no_pair(saved):
         Overlay(apart, pairs=1, triples=0).load()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("objective", "noise", "mean", "variance"),
     [

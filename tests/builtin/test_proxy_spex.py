@@ -65,6 +65,7 @@ def test_a_pure_parity_is_found():
     assert learnt(masks, (-1.0) ** masks[:, 1:4].sum(axis=1))[1, 2, 3] == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_coefficients_give_shapiqs_banzhaf_interactions():
     shapiq = pytest.importorskip("shapiq")
     exact = shapiq.ExactComputer(n_players=8, game=game)("BII", 3)

@@ -28,6 +28,7 @@ def interventional(x, background):
     return lambda present: tangled(np.where(present, x, background)).mean()
 
 
+@pytest.mark.slow
 def test_sampled_indices_match_the_exact_interventional_game():
     background, terms = uniform(40, 6) + 0.3, all_terms(6, 5)
     explained = np.array([[1.2, -0.6, 0.9, 1.0, -0.7, 0.8], [-0.5, 1.1, 1.2, -0.6, 1.3, 1.0]])

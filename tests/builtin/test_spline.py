@@ -128,6 +128,7 @@ def test_amounts_that_span_many_powers_of_ten_are_fitted(objective):
     assert rms(link(X) - truth) < 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("constant", [1.0, np.nan])
 @each_objective
 def test_a_constant_feature_adds_nothing_even_alone(objective, constant):

@@ -31,6 +31,7 @@ def test_the_default_dataset_gives_up_its_planted_terms():
     assert "built-in table 'planted'" in result.stderr
 
 
+@pytest.mark.slow
 def test_run_reports_what_a_saved_model_then_predicts(table):
     table[:700].to_csv("train.tsv", sep="\t", index=False)
     table[700:].to_csv("test.csv", index=False)

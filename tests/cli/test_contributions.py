@@ -8,6 +8,7 @@ from helpers import light, mixed_table
 from sian_plug import SIANClassifier, SIANRegressor
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [None, 2, 3])
 def test_predict_writes_the_contributions_that_sum_to_the_link(classes, tmp_path):
     X, y = mixed_table()

@@ -29,6 +29,7 @@ def classifier(classes):
     return SIANClassifier(**brief(selector="rank")).fit(X, labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_the_reasons_are_the_largest_contributions_to_the_prediction(classes):
     if classes:
@@ -89,6 +90,7 @@ def test_a_threshold_or_a_count_that_makes_no_sense_is_refused():
     assert "at least 1" in refusal("predict two.sian --data t.csv --reasons 0")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [["predict", STORED, "--reasons", "2"], ["inspect"]])
 def test_predicting_with_splines_and_inspecting_load_no_heavy_library(command):
     call = [sys.executable, "-X", "importtime", "-m", "sian_plug", *command, "--data", "t.csv"]

@@ -23,6 +23,7 @@ def written(X, y, name="t.csv"):
     return table.drop(columns="y"), table.y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reference", ["auto", "xgboost"])
 def test_the_kept_model_is_the_estimators(reference):
     X, y = written(*mixed_table(400))
@@ -41,6 +42,7 @@ def test_the_kept_model_is_the_estimators(reference):
     assert run["reference"] and run["reference_metrics"]["r2"] > 0.5
 
 
+@pytest.mark.slow
 def test_the_scores_are_those_of_the_fit_that_never_saw_the_test_rows(monkeypatch):
     written(*planted_pair(300))
     run = record(f"{RUN} --save m.sian")
@@ -71,6 +73,7 @@ def test_the_latest_rows_are_learnt_but_not_before_they_are_scored():
     assert load("m.sian").predict(X).sum() == pytest.approx(y.sum())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", ["--test test.csv", QUICK])
 def test_given_test_rows_and_a_backend_that_stops_early_get_one_fit(options):
     written(*planted_pair(200))
@@ -113,6 +116,7 @@ def test_a_reference_that_is_only_scored_is_fitted_once(monkeypatch):
     assert sizes == [160]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", ["", "--groups g", "--time t"])
 @pytest.mark.parametrize("rows", [5, 12])
 def test_a_small_table_is_scored_and_gets_bands(rows, design):

@@ -8,6 +8,7 @@ from helpers import planted_pair
 RUN = "run --set planted.rows=800 --reference xgboost --detector fast --K 2"
 
 
+@pytest.mark.slow
 def test_the_row_is_the_model_that_has_no_interactions():
     full, mains = record(RUN), record(f"{RUN} --max-terms 0")
     assert full["main_effect_metrics"] == mains["metrics"] == mains["main_effect_metrics"]
@@ -15,12 +16,14 @@ def test_the_row_is_the_model_that_has_no_interactions():
     assert "main effects alone" in sian_plug(RUN).stdout
 
 
+@pytest.mark.slow
 def test_a_forced_term_is_marked_and_is_not_among_the_main_effects():
     forced = f"{RUN} --max-terms 0 --include x1:x2"
     assert record(forced)["main_effect_metrics"] == record(f"{RUN} --max-terms 0")["metrics"]
     assert "forced, p < 0.0001" in sian_plug(forced).stdout
 
 
+@pytest.mark.slow
 def test_a_model_that_loses_to_a_constant_says_so_first(tmp_path):
     X, y = planted_pair()
     X.assign(y=y)[:600].to_csv(train := tmp_path / "train.csv", index=False)

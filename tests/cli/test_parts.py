@@ -66,6 +66,7 @@ def both(model, monkeypatch):
     return both
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize(
     ("column", "usual", "telling", "status"),
@@ -111,6 +112,7 @@ def test_notes_count_over_the_whole_file_and_rows_keep_their_places(both):
     assert "in 3 of 300 rows" in both("--strict")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "out", ["p.csv", "p.tsv.gz", "p.csv.bz2", "p.csv.xz", "p.csv.zip", "p.parquet", "p.xlsx"]
 )
@@ -141,6 +143,7 @@ def test_kept_times_are_written_alike_in_every_part(both):
     assert "2024-01-01 05:00:00," in both("--keep", "seen", data="t.parquet")[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "cell", "options"), [("years", "-1", ""), ("colour", "green", "--strict")]
 )

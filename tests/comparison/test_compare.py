@@ -157,6 +157,7 @@ def test_beside_a_file_the_data_options_leave_datasets_alone(rig):
     assert [cell["recovery"] is None for cell in record["cells"]] == [True, True, False, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -199,6 +199,7 @@ def test_dask_gives_the_same_cells_though_a_worker_is_lost_half_way(rig, dask):
     assert results(remote) == results(rig.compare(f"{grid} --out local", status=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("port", ["closed", "silent"])
 def test_a_scheduler_that_is_not_there_is_a_mistake(port, monkeypatch):
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 1)

@@ -21,6 +21,7 @@ def test_a_new_result_has_the_keys_of_the_last_stored_one(rig):
     assert stored["cells"][0].keys() == record["cells"][0].keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_the_results_of_every_version_open(version, tmp_path):
     stored = shutil.copy(RESULTS / f"version{version}.json", tmp_path / "results.json")

@@ -100,6 +100,7 @@ def test_the_variants_of_a_swept_table_are_one_table_to_the_tests():
     assert ranked(6, [100, 200, 300])[0] == pytest.approx(2 / 2**6)
 
 
+@pytest.mark.slow
 def test_a_method_that_is_worse_by_the_margin_is_seldom_called_tied():
     rng = np.random.default_rng(0)
     for spread in (0.03, 0.05, 0.1):

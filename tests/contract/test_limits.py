@@ -88,6 +88,7 @@ def test_too_high_an_order_and_too_many_candidates_or_classes_are_refused():
         SIANClassifier().fit(planted_pair(505)[0], np.arange(505) % 101)
 
 
+@pytest.mark.slow
 def test_labels_past_the_limit_count_as_gaps(caplog):
     labels = np.r_[np.tile(np.arange(1000), 4), 1000, 1001]
     X = pd.DataFrame({"shop": pd.Categorical(labels)})

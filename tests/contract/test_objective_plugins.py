@@ -83,6 +83,7 @@ def test_a_fault_is_named(method, fault, advice):
         check_plugin(type("Faulty", (Expectile,), {method: fault, "__doc__": "Wrong."}))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_every_backend_fits_an_expectile(backend):
     """The noise grows with `a`, so the expectile has a slope where the mean has none."""
@@ -149,6 +150,7 @@ def test_tweedie_has_the_deviance_and_the_fit_of_scikit_learn():
     assert model.predict(X) == pytest.approx(theirs, rel=0.02)
 
 
+@pytest.mark.slow
 def test_the_commands_take_its_power(tmp_path):
     X, y = costs(400)
     X.assign(y=y).to_csv(tmp_path / "t.csv", index=False)

@@ -124,6 +124,7 @@ def test_generalized_components_are_orthogonal_to_their_subsets_and_keep_to_the_
     assert left.abs().mean() < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_an_additive_function_of_correlated_features_has_no_interaction(method):
     rng = np.random.default_rng(0)
@@ -193,6 +194,7 @@ def test_a_mixed_table_is_probed_in_large_batches_at_its_own_values_and_dtypes(m
     assert parts.contributions(X).index.equals(X.index)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_constant_and_empty_columns_and_a_constant_function(method):
     X = table(uniform(200, 1)).assign(same=1, empty=np.nan, word="a", none=None)
@@ -205,6 +207,7 @@ def test_constant_and_empty_columns_and_a_constant_function(method):
     )
 
 
+@pytest.mark.slow
 def test_an_array_stays_an_array_and_terms_can_be_named():
     X = np.random.default_rng(0).integers(3, size=(500, 70))
 
@@ -272,6 +275,7 @@ def test_durations_and_dates_are_amounts_and_names_may_be_numbers():
     assert parts.shares == pytest.approx({(0,): 0.5, (1,): 0.5}, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fanova", "generalized", "ale", "pdp"])
 @pytest.mark.parametrize("library", ["polars", "arrow"])
 def test_the_function_gets_rows_in_the_form_of_x(method, library):

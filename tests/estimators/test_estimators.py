@@ -33,6 +33,7 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_a_grid_search_over_a_pipeline_prefers_the_pair():
     steps = make_pipeline(StandardScaler(), SIANRegressor(**light()))
     search = GridSearchCV(steps, {"sianregressor__K": [1, 2]}, cv=2).fit(*planted_pair())
@@ -40,6 +41,7 @@ def test_a_grid_search_over_a_pipeline_prefers_the_pair():
     assert interactions(search.best_estimator_[-1])[0] == ("x1", "x2")
 
 
+@pytest.mark.slow
 def test_sparse_input_fits_as_dense_input_does():
     X = np.random.default_rng(0).integers(4, size=(300, 3))
     y = (X[:, 0] == 1) * 2.0 + (X[:, 1] == 2) + np.random.default_rng(1).normal(0, 0.1, 300)
@@ -162,6 +164,7 @@ def test_an_unknown_term_gets_a_hint(model):
         model.component(("size", "color"), mixed_table(5)[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [[0.0, 1.0], [False, True], ["no", "yes"], [3, 10]])
 def test_labels_come_back_as_they_were_given(labels):
     X, signal = planted_pair(300)
@@ -171,6 +174,7 @@ def test_labels_come_back_as_they_were_given(labels):
     assert (predicted == y).mean() > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_spelling_of_categories_does_not_matter(backend):
     X, y = mixed_table(400)

@@ -39,6 +39,7 @@ def sheet(path, name):
     return next(own for title, own in sheets.items() if title.endswith(f" {name}")).set_index(name)
 
 
+@pytest.mark.slow
 def test_raw_values_are_priced_as_if_they_had_been_prepared(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     X = table()
@@ -68,6 +69,7 @@ def test_raw_values_are_priced_as_if_they_had_been_prepared(tmp_path, monkeypatc
     assert "poor counts as fair+poor" in read_workbook("m.xlsx").to_csv()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("include", [None, [("age", "region")]])
 def test_any_base_level_has_the_intervals_of_a_glm(include, tmp_path):
     model = fit(X := table(), include=include)

@@ -27,6 +27,7 @@ def document(estimator, folder):
     return json.loads((folder / "m.json").read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", LINKS)
 @pytest.mark.parametrize("most_cells", [0, MOST_JOINED_CELLS])
 def test_the_tables_are_the_purified_terms(link, most_cells):
@@ -39,6 +40,7 @@ def test_the_tables_are_the_purified_terms(link, most_cells):
     assert 1 in counts and max(counts) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", LINKS)
 def test_the_scorer_in_the_manual_predicts_as_the_model_does(link, tmp_path):
     manual, scorer = (ROOT / "docs/topics/export.md").read_text(encoding="utf-8"), {}

@@ -52,6 +52,7 @@ def assert_same(found, expected):
             assert found[name].tolist() == cells.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", LINKS)
 def test_the_query_predicts_as_the_model_does(scored, link):
     assert_same(scored(fitted(link), new_rows()), predicted(fitted(link), new_rows()))
@@ -119,6 +120,7 @@ def months_and_times():
     return model.fit(X, y), X
 
 
+@pytest.mark.slow
 def test_months_times_of_day_many_labels_and_numbered_classes(scored):
     model, X = months_and_times()
     X = X.copy()
@@ -161,6 +163,7 @@ def test_more_tables_than_a_database_would_join(scored):
     assert_same(scored(model, X), predicted(model, X))
 
 
+@pytest.mark.slow
 def test_text_with_thousands_points_is_not_taken_for_a_decimal(scored):
     amounts = np.linspace(1000, 9000, 300).round(1)
     written = [f"{each:,.1f}".translate(str.maketrans(",.", ".,")) for each in amounts]
@@ -183,6 +186,7 @@ def dosed(dtype):
     return spline(SIANRegressor, [(0,)], objective="squared_error").fit(X, y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trained", ["float32", "float64"])
 @pytest.mark.parametrize("kind", ["REAL", "DOUBLE PRECISION", "NUMERIC(8,5)", "TEXT", "widened"])
 def test_labels_that_are_numbers_match_by_value(database, tmp_path, trained, kind):

@@ -40,6 +40,7 @@ def process(arguments, **options):
     return subprocess.run(command, stderr=subprocess.PIPE, text=True, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "start", "read"),
     [

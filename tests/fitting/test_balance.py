@@ -17,6 +17,7 @@ def table(rows):
     return X, signal.to_numpy(), rng.uniform(0.2, 3, rows), rng
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [30, 300])
 @pytest.mark.parametrize("objective", ["squared_error", "poisson", "gamma"])
 def test_amounts_balance_by_weight_and_with_exposure(objective, rows):
@@ -27,6 +28,7 @@ def test_amounts_balance_by_weight_and_with_exposure(objective, rows):
     assert weight @ model.predict(X, exposure) == pytest.approx(weight @ y, rel=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [30, 300])
 @pytest.mark.parametrize("cuts", [[0.8], [-0.5, 0, 1]], ids=["logistic", "softmax"])
 def test_each_class_balances_by_weight(cuts, rows):

@@ -56,6 +56,7 @@ class NeverFitted(Reference):
         raise AssertionError("The work has begun.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("selector", ["confirm", "loss", "rank"])
 def test_a_forced_term_is_in_the_model_and_takes_no_place_of_another(selector):
     model = fitted(*planted_pair(), selector=selector, include=[("d", "a")], max_terms=1)
@@ -74,6 +75,7 @@ def test_a_selector_need_not_know_of_forced_terms():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limit", [{"K": 1}, {"max_terms": 0}])
 def test_a_forced_triple_is_fitted_and_tested_whatever_the_search_offered(limit):
     X = pd.DataFrame(uniform(800, 4), columns=list("abcd"))
@@ -109,6 +111,7 @@ def test_the_p_value_of_a_forced_term_is_valid_and_not_adjusted():
     assert np.median([drawn(0.5, seed) for seed in range(9)]) < 0.1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("selector", ["confirm", "loss", "rank", Everything()], ids=str)
 def test_an_excluded_pair_is_in_no_term(selector):
     X, y = planted_pair(400)

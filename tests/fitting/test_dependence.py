@@ -37,6 +37,7 @@ def parsed(frame, **options):
     return DataOptions(frame, **options).parse(Table(frame, "y"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_series_shows_only_its_true_pair(seed, caplog):
     X = series(seed)
@@ -61,6 +62,7 @@ def test_the_test_rows_are_whole_blocks():
         assert not set(train.design.groups) & set(test.design.groups)
 
 
+@pytest.mark.slow
 def test_the_scores_of_a_series_are_too_good_only_if_its_rows_are_taken_as_independent(tmp_path):
     series().to_csv(tmp_path / "t.csv", index=False)
     command = f"run --data {tmp_path}/t.csv --target y --reference xgboost --K 2"
@@ -100,6 +102,7 @@ def independent(seed=0, rows=1200):
     return frame.assign(y=signal + rng.normal(0, 0.3, rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_classes", [False, True])
 @pytest.mark.parametrize("keys", ["y", "x", "p q r", "label x", "label y", "y x", "r label q p x"])
 def test_rows_that_are_merely_sorted_are_independent(keys, has_classes):
@@ -111,6 +114,7 @@ def test_rows_that_are_merely_sorted_are_independent(keys, has_classes):
         assert not parsed(frame.sort_values(keys.split(), ascending=is_rising)).dependence
 
 
+@pytest.mark.slow
 def test_a_sorted_table_gives_the_model_of_the_shuffled_one():
     tables = independent(), independent().sort_values(["label", "y"])
     first, second = (SIANRegressor().fit(each.drop(columns="y"), each.y) for each in tables)
@@ -149,6 +153,7 @@ def visits(spread, seed=0):
     return frame.assign(y=y), person
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "form"), [("patient_id", int), ("Subject", "P{:04}".format)])
 def test_an_identifier_whose_rows_are_alike_gives_the_model_of_named_groups(name, form, caplog):
     frame, person = visits(1.5)
@@ -160,6 +165,7 @@ def test_an_identifier_whose_rows_are_alike_gives_the_model_of_named_groups(name
     np.testing.assert_allclose(found.predict(X), named.predict(X), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_an_identifier_stays_a_feature_if_its_rows_differ_or_are_many_or_it_has_a_kind():
     (alike, person), unlike = visits(1.5), visits(0)[0]
     assert not parsed(unlike.assign(patient_id=person)).dependence

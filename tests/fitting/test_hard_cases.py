@@ -46,6 +46,7 @@ def hasty(method):
     return method | {"options": method["options"] | few}
 
 
+@pytest.mark.slow
 def test_dtypes_and_the_spelling_of_labels_change_no_prediction(hasty):
     X, y = mixed_table(150)
     X["visits"] = pd.Series(np.arange(150) % 7).mask(X.age > 1)
@@ -133,6 +134,7 @@ def test_no_term_is_listed_twice(method):
         assert len(set(map(frozenset, terms))) == len(terms)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_a_random_table_is_fitted_unless_it_has_too_few_rows_or_one_class(hasty, seed):
     rng = np.random.default_rng([seed, *map(len, (hasty["detector"], hasty["backend"]))])
@@ -189,6 +191,7 @@ def test_labels_keep_their_type_beside_gaps_and_in_a_saved_model(labels, dtype, 
     assert ((predicted == second) == (signal > 0)).mean() > 0.8
 
 
+@pytest.mark.slow
 def test_columns_are_matched_whatever_their_case_but_never_guessed():
     X, y = planted_pair(100)
     model = SIANRegressor(**light()).fit(X, y)

@@ -37,6 +37,7 @@ def instant_references(monkeypatch):
         monkeypatch.setattr(kind, "fit", lambda *_: Function(lambda X: X[:, 0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "keywords", "is_probed"),
     [

@@ -105,6 +105,7 @@ def test_a_main_effect_is_not_tested_against_an_excluded_twin():
     assert model.tests_.features.tolist() == [("a",)]
 
 
+@pytest.mark.slow
 def test_a_pure_pair_lends_its_features_no_main_effect():
     p_values = []
     for seed in range(10):
@@ -129,6 +130,7 @@ def test_a_few_groups_keep_their_effect(treated):
     np.testing.assert_allclose(model.predict(X[:4].assign(a=0.0)), effects, atol=0.05)
 
 
+@pytest.mark.slow
 def test_each_of_a_hundred_labels_has_its_own_slope():
     rng, X = np.random.default_rng(0), frame(4000, "a")
     codes, slopes = rng.integers(100, size=4000), rng.normal(0, 2, 100)
@@ -139,6 +141,7 @@ def test_each_of_a_hundred_labels_has_its_own_slope():
     np.testing.assert_allclose(found, slopes, atol=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["codes for missing", "a noisy tenth"])
 def test_wild_rows_hide_no_pair_and_stay_in_the_fit(case, caplog):
     (X, y), order = planted_pair(1500), np.arange(1500)
@@ -153,6 +156,7 @@ def test_wild_rows_hide_no_pair_and_stay_in_the_fit(case, caplog):
     assert "the tests set aside: " + "46." * (case == "codes for missing") in caplog.text
 
 
+@pytest.mark.slow
 def test_a_vast_effect_in_a_corner_is_not_taken_for_wild_rows():
     X = frame(3000, "abcd")
     y = X.a + 100 * ((X.b > 0.7) & (X.c > 0.7)) + noise(3000, 0.1)
@@ -187,6 +191,7 @@ def test_a_long_table_is_tested_on_all_its_rare_events():
     assert interactions(SIANClassifier().fit(X, y)) == [("b", "c")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["squared_error", "poisson", "gamma", None])
 def test_the_same_rows_give_the_same_model_in_any_order_and_with_any_seed(objective):
     (X, signal), rng = planted_pair(1200), np.random.default_rng(2)

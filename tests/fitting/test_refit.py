@@ -31,6 +31,7 @@ def first():
     return SIANRegressor(K=2, monotone={"power": "up"}).fit(*year(0), exposure="years")
 
 
+@pytest.mark.slow
 def test_another_population_is_no_change_and_keeps_the_base_levels(tmp_path):
     X, y = year(1, shares=(0.1, 0.7, 0.2))
     X, y = X[X.age > 24], y[X.age > 24]
@@ -74,6 +75,7 @@ def test_labels_come_and_go_and_a_feature_may_stop_varying(caplog):
     assert "lack the base level of 'region'" in caplog.text and "age × power" in caplog.text
 
 
+@pytest.mark.slow
 def test_a_rare_label_a_gap_and_a_pair_beyond_the_models_order_are_all_seen():
     def rows(seed, change):
         rng = np.random.default_rng(seed)
@@ -135,6 +137,7 @@ def test_the_same_rows_give_the_same_model(kind, tmp_path):
             model.refit(X, y.clip(upper=10))
 
 
+@pytest.mark.slow
 def test_the_command_takes_the_roles_from_the_model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first().save("m.sian")

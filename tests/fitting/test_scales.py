@@ -31,6 +31,7 @@ TARGETS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("case", TARGETS)
 def test_the_scale_on_which_effects_add_is_chosen(case, seed, caplog):
@@ -40,12 +41,14 @@ def test_the_scale_on_which_effects_add_is_chosen(case, seed, caplog):
     assert ("with a log link" in caplog.text) == (expected != "squared_error")
 
 
+@pytest.mark.slow
 def test_bike_rentals_multiply_as_counts_do(public_tables):
     frame = pd.read_csv(public_tables / "hour.csv").sample(frac=1, random_state=0)
     X = frame.drop(columns=["instant", "dteday", "casual", "registered", "cnt"])
     assert detect(X, frame.cnt, detector="fast", K=2).record["objective"] == "poisson"
 
 
+@pytest.mark.slow
 def test_a_true_pair_in_a_sum_is_not_taken_for_a_log_link():
     X, total, rng = table()
     model = SIANRegressor().fit(X, 5 + total + X.a * np.sin(2 * X.b) + rng.normal(0, 0.1, len(X)))
@@ -60,6 +63,7 @@ def flats(rows, seed):
     return X, 200 + X.area * X.rate + rng.normal(0, 50, rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("limit", [{"K": 1}, {"max_terms": 0}])
 def test_a_model_without_interactions_gets_the_link_that_suits_its_main_effects(limit, seed):
@@ -102,6 +106,7 @@ class SumsOnly(SplineBackend):
         return None if problem.objective.name == "squared_error" else "it fits sums only"
 
 
+@pytest.mark.slow
 def test_a_name_a_plugin_a_model_or_known_terms_keep_the_plain_scale(prices):
     X, y, _ = prices
     for given in ({"objective": "squared_error"}, {"backend": SumsOnly()}):
@@ -114,6 +119,7 @@ def test_a_name_a_plugin_a_model_or_known_terms_keep_the_plain_scale(prices):
     assert detect(data="overlay", options=counts, K=2).record["objective"] == "poisson"
 
 
+@pytest.mark.slow
 def test_an_exposure_keeps_a_log_link():
     X, total, rng = table()
     years = rng.uniform(1, 2, len(X))
@@ -122,6 +128,7 @@ def test_an_exposure_keeps_a_log_link():
     assert (counts.objective_, costs.objective_) == ("poisson", "gamma")
 
 
+@pytest.mark.slow
 def test_run_says_what_it_chose_and_saves_it(prices, tmp_path):
     X, _, given = prices
     command = f"run {given} --reference xgboost --save {tmp_path}/m"
@@ -133,6 +140,7 @@ def test_run_says_what_it_chose_and_saves_it(prices, tmp_path):
     np.testing.assert_allclose(np.exp(link), model.predict(X))
 
 
+@pytest.mark.slow
 def test_a_test_row_outside_the_chosen_domain_leaves_only_the_deviance_undefined(prices, tmp_path):
     X, y, given = prices
     (X[:50] * 0.9).assign(y=y[:50].mask(y.index[:50] == 3, -1)).to_csv(
@@ -145,6 +153,7 @@ def test_a_test_row_outside_the_chosen_domain_leaves_only_the_deviance_undefined
     assert run["metrics"]["r2"] > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("baselines", "expected"), [("glm", "gamma"), ("glm,lasso", "squared_error")]
 )
@@ -161,6 +170,7 @@ def marked(model):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("curve", [lambda s: s.clip(0), lambda s: np.tanh(s), np.exp])
 def test_interactions_that_a_curve_makes_are_marked_and_a_real_one_is_not(curve):
     X, _, rng = table(3000)
@@ -171,12 +181,14 @@ def test_interactions_that_a_curve_makes_are_marked_and_a_real_one_is_not(curve)
     assert marked(model) == shown - {("c", "d")}
 
 
+@pytest.mark.slow
 def test_classes_under_a_ceiling_are_marked_too():
     X, _, rng = table(8000)
     chance = 0.6 / (1 + np.exp(-5 * (X.a + X.b)))
     assert marked(SIANClassifier().fit(X, rng.random(len(X)) < chance)) == {("a", "b")}
 
 
+@pytest.mark.slow
 def test_the_mark_reaches_the_terminal_the_json_the_file_and_the_page(tmp_path):
     X, _, rng = table(800)
     X.assign(y=(X.a + X.b).clip(0) + rng.normal(0, 0.05, 800)).to_csv(

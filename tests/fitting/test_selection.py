@@ -108,6 +108,7 @@ def test_with_theta_a_selector_gets_only_the_kept_terms(theta, pairs):
     assert ("x0", "x1") in model.candidates_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
@@ -156,6 +157,7 @@ def test_each_terms_evidence_reaches_the_estimator_the_file_and_the_report(tmp_p
     assert page.count("<bdi>a × b × d</bdi>") == 2  # in the summary, and on the term's card
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("selector", ["confirm", "rank"])
 def test_the_evidence_is_in_the_terminal_and_the_json(selector):
     command = f"run --set planted.rows=900 {QUICK} --selector {selector} --max-terms 1"
@@ -222,6 +224,7 @@ def test_the_traced_path_adds_pure_interactions_by_their_effect():
         assert [getattr(s, loss) for s in path] == pytest.approx([5 / 17, 1 / 17, 0], abs=0.025)
 
 
+@pytest.mark.slow
 def test_the_traced_path_has_few_steps_and_ends_at_the_model():
     model = fit(graded, 600, 8, selector="rank", max_terms=28)
     path = model.model_.history.path

@@ -47,6 +47,7 @@ def test_the_loss_and_its_gradient_are_those_of_efrons_partial_likelihood(step):
     np.testing.assert_allclose(seen.sum(axis=0), expected.sum(axis=0), atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("step", "is_grouped"), [(None, False), (10, False), (None, True)])
 def test_strong_effects_have_coxs_estimates_and_intervals(step, is_grouped):
     X, days, died = cohort(step=step, effect=2.5)
@@ -138,6 +139,7 @@ def test_it_goes_through_detect_compare_and_cross_validation():
     assert cross_val_score(model, X, days, params={"event": "died"}, cv=2).min() > 0.75
 
 
+@pytest.mark.slow
 def test_the_commands_agree_with_the_estimator(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     X, days, died = cohort(step=1)

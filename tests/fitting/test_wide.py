@@ -46,6 +46,7 @@ def test_a_pure_pair_is_found_and_the_rest_is_counted(tmp_path):
     assert page.count('class="card term"') == 3
 
 
+@pytest.mark.slow
 def test_other_detectors_keep_the_papers_search_and_say_what_they_scored(tmp_path):
     X, y = genes(200, 300)
     X.iloc[:, :100].assign(y=y).to_csv(tmp_path / "t.csv", index=False)
@@ -63,6 +64,7 @@ def normal(rows, features=400, seed=0):
     return pd.DataFrame(rng.normal(size=(rows, features))).add_prefix("x"), rng.normal(size=rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_costs_nothing(seed):
     X, noise = normal(1100, seed=seed)
@@ -92,6 +94,7 @@ def test_many_small_effects_are_used_as_well_as_ridge_regression_uses_them():
     assert ours.score(X[500:], y[500:]) > 0.85 * ridge.score(X[500:], y[500:]) > 0.2
 
 
+@pytest.mark.slow
 def test_a_curve_is_fitted_and_an_effect_too_faint_to_find_has_a_band_that_holds_it():
     X, noise = normal(600)
     model = SIANRegressor(K=1).fit(X, np.abs(X.x0) + 0.1 * X.x1 + noise)

@@ -106,6 +106,7 @@ def leaks(content, backend):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_file_is_json_and_arrays_with_no_training_rows(backend, tmp_path):
     content = stored(backend, tmp_path)

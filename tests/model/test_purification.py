@@ -74,6 +74,7 @@ def test_a_pair_has_zero_weighted_mean_in_every_level_and_among_the_gaps():
         assert np.average(pure[0, 1][rows], weights=weight[rows]) == pytest.approx(0, abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_the_sum_stays_as_it_was_on_new_rows(seed):
     rng = np.random.default_rng(seed)
@@ -113,6 +114,7 @@ SAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [2, 3])
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_a_pure_interaction_seldom_gives_anything_by_chance(sample, order):
@@ -134,6 +136,7 @@ def test_labels_get_nothing_by_chance():
     assert (errors < 0.01).mean() >= 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, 5])
 @pytest.mark.parametrize(("main", "freedom"), [(lambda x: x, 3), (lambda x: np.sin(3 * x), 8)])
 def test_a_hidden_smooth_effect_is_moved_as_well_as_by_a_few_parameters(main, freedom, groups):
@@ -185,6 +188,7 @@ COLUMNS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", COLUMNS)
 @pytest.mark.parametrize("size", [0, 1e-30, 1])
 def test_an_odd_column_leaves_the_other_its_effect(column, size):

@@ -22,6 +22,7 @@ def amounts(kind, rows, seed):
     return X, mean * rng.lognormal(0, 0.6, rows) - 3 * (kind == "signed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["skewed", "signed", "zeros"])
 @pytest.mark.parametrize("backend", ["spline", "trees"])
 def test_they_cover_their_level_at_every_size_of_prediction(kind, backend):

@@ -18,6 +18,7 @@ from sian_plug_builtin.boosting.shapes import TreeShapes
 STORED = Path(__file__).parents[1] / "data"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_a_loaded_model_is_the_same_model(backend, classes, tmp_path):

@@ -46,6 +46,7 @@ def test_the_default_panels_find_the_rush_hour(hours, view):
     assert len(titles) == 4 and "hr = 8" in titles
 
 
+@pytest.mark.slow
 def test_ratios_relabel_the_scale_and_classes_get_their_shares():
     X, y = mixed_table()
     model = SIANClassifier(**light()).fit(X, y > 1)

@@ -179,6 +179,7 @@ def test_a_curve_fades_between_clusters_and_an_outlier_does_not_squeeze_it():
     assert any(text.endswith("to 1000000.") for text in texts(ax))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_skewed_feature_gets_a_log_scale_that_covers_its_rows(sign):
     rng = np.random.default_rng(0)
@@ -231,6 +232,7 @@ def test_values_that_were_stored_in_single_precision_read_as_typed():
     assert ticks(decompose(lambda X: X["size"], X).plot("size").xaxis) == ["38.7", "39.1", "40.3"]
 
 
+@pytest.mark.slow
 def test_each_class_has_a_curve_and_a_pair_names_its_class():
     X, y = mixed_table()
     model = SIANClassifier(**light()).fit(X, pd.qcut(y, 3, ["low", "mid", "top"]).astype(str))
@@ -398,6 +400,7 @@ def test_labels_keep_their_difference_their_order_and_their_scale():
     assert waterfall.get_title() == "From 1000000.5 to 1000000"
 
 
+@pytest.mark.slow
 def test_an_ordered_category_keeps_its_order_in_every_plot_and_after_saving(tmp_path):
     order, rng = ["low", "middle", "high"], np.random.default_rng(0)
     codes = rng.choice(3, 1500, p=[0.2, 0.3, 0.5])

@@ -29,6 +29,7 @@ def sets_in(X, y):
     return sets_of_copies([*map(pd.Series, X.T), pd.Series(y)])
 
 
+@pytest.mark.slow
 def test_repeated_noise_scores_as_noise_and_shows_no_interaction():
     repeated_noise().to_csv("t.csv", index_label="id")
     run = record(f"run --data t.csv --target y {QUICK}")

@@ -74,6 +74,7 @@ def results(arguments):
     return {key: found[key] for key in ("rows", "metrics", "terms", "features", "objective")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_every_backend_gives_the_result_of_the_expanded_table(backend):
     frame = counted()
@@ -85,6 +86,7 @@ def test_every_backend_gives_the_result_of_the_expanded_table(backend):
     assert short.score(frame, frame.y, counts=frame.n) == pytest.approx(whole.score(long, long.y))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["", "--weights w", "--groups g", "--time g", "--exposure w"])
 def test_run_equals_the_expanded_file_with_each_design(role):
     frame = counted().assign(w=lambda f: 1 + f.c / 2, g=lambda f: f.index // 5)
@@ -96,6 +98,7 @@ def test_run_equals_the_expanded_file_with_each_design(role):
     assert sum(found["rows"].values()) == frame.n.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("option", "make", "expand"),
     [("--counts", counted, written_out), ("--trials", doses, trial_by_trial)],
@@ -109,6 +112,7 @@ def test_a_test_file_is_expanded_too(option, make, expand):
     assert found["rows"]["test"] == make(seed=1).n.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("frame", "option"), [(FOUR, "--counts"), (FOUR, "--weights"), (TWO, "--trials")]
 )
@@ -146,6 +150,7 @@ def test_both_estimators_take_trials_and_load_as_they_were():
         whole.score(X, frame.y, trials="n")
 
 
+@pytest.mark.slow
 def test_cross_validation_scores_trials_or_says_why_it_cannot():
     frame, model = pd.concat([doses(0), doses(1)], ignore_index=True), SIANRegressor(**SPLINE)
     X, first, second = frame.drop(columns="y"), frame[:12], frame[12:]
@@ -320,6 +325,7 @@ def test_uneven_weights_are_noted_in_rows_stood_for(caplog, monkeypatch):
     assert f"rows is {effective:,.0f}, out of 2,020,000" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["whole", "without zeros", "renumbered", "unnamed", "unnumbered"])
 @pytest.mark.parametrize(
     ("name", "target"),

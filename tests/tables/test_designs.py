@@ -164,6 +164,7 @@ def test_a_design_that_cannot_hold_is_refused():
         assert message in refusal(f"run --data t.csv --target y {options}")
 
 
+@pytest.mark.slow
 def test_rows_without_a_target_are_left_out_and_counted(caplog):
     X, y = planted_pair(200)
     gappy = y.mask(y.index % 10 == 0)

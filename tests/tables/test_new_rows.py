@@ -86,6 +86,7 @@ def test_a_cell_that_contradicts_training_is_named_with_the_option_that_settles_
     assert read(train, new, **{name: value})[0] == first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "train", [DAY_FIRST, ISO, pd.to_datetime(ISO)], ids=["dmy", "iso", "typed"]
 )
@@ -145,6 +146,7 @@ def model(fitted):
     return fitted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "expected"),
     [
@@ -231,6 +233,7 @@ def test_gaps_and_far_numbers_are_counted_by_column_or_refused(model):
     assert "'a' holds a missing value in row 3" in refusal("predict m.sian --data t.csv --strict")
 
 
+@pytest.mark.slow
 def test_strict_refuses_only_what_training_never_saw(caplog):
     X, y = planted_pair(200)
     days = pd.date_range("2022-06-01", periods=200, freq="3D")

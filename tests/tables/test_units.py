@@ -217,6 +217,7 @@ def test_labels_that_training_keeps_apart_stay_apart():
     np.testing.assert_array_equal(codes, [1, 0, NAN, NAN, NAN, NAN])
 
 
+@pytest.mark.slow
 def test_classes_in_single_precision_are_those_of_a_test_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table = pd.DataFrame({"x": np.linspace(0, 1, 60), "y": np.repeat([0.1, 2.3], 30)})
