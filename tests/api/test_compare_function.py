@@ -95,6 +95,7 @@ def test_an_option_that_is_a_function_is_not_mistaken_for_another(frame, tmp_pat
     assert (best(lambda term: sum(term)), best(lambda term: -sum(term))) == (("d",), ("a",))
 
 
+@pytest.mark.slow
 def test_instances_of_one_plugin_are_named_by_the_options_that_differ():
     results = compare([F5(rows=100), F5(rows=150)], detector=Random(), **ALONE)
     assert results.cells.table.tolist() == ["f5, rows=100", "f5, rows=150"]
@@ -127,6 +128,7 @@ def test_an_instance_keeps_what_its_own_constructor_was_given(frame, tmp_path):
     assert (best(1), best(-1)) == (("d",), ("a",))
 
 
+@pytest.mark.slow
 def test_a_module_that_is_edited_and_reloaded_is_run_again(frame, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     header = "from sian_plug import Detector\n"

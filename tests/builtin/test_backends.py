@@ -48,6 +48,7 @@ def test_a_fit_beats_the_constant(name, objective):
     assert loss(parts.sum(axis=1), problem) < 0.75 * loss(0, problem)
 
 
+@pytest.mark.slow
 @each_backend
 @each_objective
 def test_a_feature_outside_a_term_never_moves_it(name, objective):

@@ -59,6 +59,7 @@ def test_a_rare_class_has_a_twentieth_of_the_rows():
     )
 
 
+@pytest.mark.slow
 def test_a_learnt_tables_noise_is_its_sources_residuals_with_random_signs():
     table = Learnt("f1", rows=2000).load()
     noise = table.frame.y - table.signal(table.frame)

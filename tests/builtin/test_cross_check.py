@@ -185,6 +185,7 @@ def test_a_pure_pair_among_many_features_gets_through_the_beam():
     assert next(iter(pairs(evidence(X, y), pairs=16))) == (77, 119)
 
 
+@pytest.mark.slow
 def test_the_reference_chooses_the_features_of_a_table_that_is_too_wide():
     X = uniform(400, 300)
     given = evidence(X, 2 * X[:, 250] * X[:, 299] + noise(400), lambda x: x[250] + x[299])

@@ -124,6 +124,7 @@ def test_a_drift_of_the_target_is_put_down_less_to_features_that_only_drift(obje
     assert fast > 0.8 and slow < 0.6
 
 
+@pytest.mark.slow
 def test_a_slow_effect_that_holds_is_kept():
     for seed in range(4):
         X, _, rng = wandering(seed)

@@ -53,6 +53,7 @@ def test_the_default_step_sees_a_step_function():
     assert found[0, 2] == 0
 
 
+@pytest.mark.slow
 def test_a_narrow_step_takes_only_a_smooth_reference():
     X = uniform(300, 2)
     y = (X[:, 0] > 0) * 1.0  # trees would win

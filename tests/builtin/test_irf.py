@@ -146,6 +146,7 @@ def test_weights_decide_which_rows_count():
     assert ranked(strengths(evidence(X, y, weight=np.where(half, 0.1, 1.9))), 2)[0] == (2, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", [Poisson(), Gamma()], ids=lambda each: each.name)
 def test_an_exposure_is_not_taken_for_an_interaction(objective):
     X, rng = uniform(1000, 6), np.random.default_rng(1)

@@ -188,6 +188,7 @@ def random_tables(terms, rng):
     return [one(term) for term in terms]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("is_split", [False, True])
 def test_the_lowest_rises_are_those_of_a_dense_grid(sign, is_split, monkeypatch):

@@ -143,6 +143,7 @@ def test_housing_offline_names_its_file(monkeypatch):
         Housing().load()
 
 
+@pytest.mark.slow
 def test_song_and_higgs_keep_their_own_test_rows(server, monkeypatch):
     monkeypatch.setattr("sian_plug_builtin.datasets.public.CHUNK_ROWS", 7)
     songs = {"YearPredictionMSD.txt": headless(1950 + np.arange(60), 91)}

@@ -74,6 +74,7 @@ def test_loss_chooses_the_size_with_the_lowest_validation_loss():
     assert [step.counts for step in chosen.path] == [(4,), (4, 1), (4, 4, 1), (4, 5, 2)]
 
 
+@pytest.mark.slow
 def test_loss_stops_where_more_terms_only_overfit():
     model = fit(two_pairs, selector="loss", K=3)
     assert interactions(model)[:2] == [("x0", "x1"), ("x2", "x3")]

@@ -40,6 +40,7 @@ def test_sampled_indices_match_the_exact_interventional_game():
         np.testing.assert_allclose(sampled[:, row], exact, atol=0.03)
 
 
+@pytest.mark.slow
 def test_a_strength_is_the_mean_absolute_index():
     X, terms = uniform(8, 6) + 0.3, all_terms(6, 3)
     exact = np.abs([exact_indices(interventional(x, X), 6, terms) for x in X]).mean(axis=0)

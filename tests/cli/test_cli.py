@@ -57,6 +57,7 @@ def test_run_reports_what_a_saved_model_then_predicts(table):
     np.testing.assert_array_equal(load("m.sian").predict(table), same.predict(table))
 
 
+@pytest.mark.slow
 def test_test_rows_reach_nothing_but_the_metrics(table):
     first = record(f"run --data t.csv --target y {QUICK}")
     test = np.random.default_rng(0).permutation(900)[720:]

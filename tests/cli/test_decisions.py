@@ -80,6 +80,7 @@ def test_the_label_turns_at_the_threshold(more):
     assert wary.iloc[:, 1:].equals(usual.iloc[:, 1:])
 
 
+@pytest.mark.slow
 def test_a_threshold_or_a_count_that_makes_no_sense_is_refused():
     classifier(2).save("two.sian")
     classifier(3).save("three.sian")

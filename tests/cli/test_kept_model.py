@@ -56,6 +56,7 @@ def test_the_scores_are_those_of_the_fit_that_never_saw_the_test_rows(monkeypatc
     assert (kept.rows, kept.scored_fit.rows, kept.scored_fit.mean) == (300, 240, scored.mean)
 
 
+@pytest.mark.slow
 def test_the_terminal_and_the_page_say_which_fit_a_figure_is_from(tmp_path):
     written(*planted_pair(300))
     said = " ".join(sian_plug(f"{RUN} --report m.html").stdout.split())
@@ -64,6 +65,7 @@ def test_the_terminal_and_the_page_say_which_fit_a_figure_is_from(tmp_path):
     assert "It was fitted on 300 rows" in page and "fitted on the other 240 rows" in page
 
 
+@pytest.mark.slow
 def test_the_latest_rows_are_learnt_but_not_before_they_are_scored():
     X, y = planted_pair(500)
     X["year"] = np.arange(500) // 100

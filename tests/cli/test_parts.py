@@ -93,6 +93,7 @@ def test_one_far_cell_settles_its_whole_column(both, suffix, column, usual, tell
     assert both("--reasons", "9", data=f"t.{suffix}")[0] == status
 
 
+@pytest.mark.slow
 def test_notes_count_over_the_whole_file_and_rows_keep_their_places(both):
     frame = table()
     frame.loc[[120, 280], "colour"], frame.loc[[5, 6, 250], "count"] = "green", ""

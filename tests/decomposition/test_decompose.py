@@ -246,6 +246,7 @@ def test_bad_input_names_its_cause(changes, message):
         decompose(**{"predict": lambda X: X.x1, "X": table(uniform(50, 3))} | changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_each_of_many_levels_gets_its_own_slope(method):
     rng = np.random.default_rng(0)
@@ -255,6 +256,7 @@ def test_each_of_many_levels_gets_its_own_slope(method):
     assert parts.unexplained < 0.02
 
 
+@pytest.mark.slow
 def test_notes_say_when_levels_are_pooled_or_rows_are_too_few(caplog):
     X = table(uniform(3000, 1)).assign(a=lambda X: (X.index % 70).astype(str), b="b")
     decompose(lambda X: X.x1, X, budget=1)

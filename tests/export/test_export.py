@@ -54,6 +54,7 @@ def test_the_scorer_in_the_manual_predicts_as_the_model_does(link, tmp_path):
     np.testing.assert_allclose(found, expected.squeeze(), rtol=0, atol=1e-8)
 
 
+@pytest.mark.slow
 def test_training_values_appear_only_as_one_features_sorted_knots(tmp_path):
     model, (X, signal) = document(fitted("identity"), tmp_path), policies()
     for name in ("age", POWER):  # a base level is a knot too

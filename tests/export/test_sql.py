@@ -58,6 +58,7 @@ def test_the_query_predicts_as_the_model_does(scored, link):
     assert_same(scored(fitted(link), new_rows()), predicted(fitted(link), new_rows()))
 
 
+@pytest.mark.slow
 def test_columns_of_text_are_read_as_in_a_file(scored):
     X = new_rows().astype(str)
     X.loc[30:33, "age"] = ["NA", " ? ", "3.5e1", "-999.0"]

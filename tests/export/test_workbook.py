@@ -109,6 +109,7 @@ def test_the_rule_gives_the_prediction(link):
         assert found == pytest.approx(expected[name], abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", RATIOS)
 def test_the_base_value_times_the_ratios_gives_it_too(link):
     book, X = book_of(link), new_rows()[30:33].assign(years=1.0)
@@ -156,6 +157,7 @@ def test_ordered_labels_keep_their_order():
     assert book_of("log").tables["zone"][0].zone.tolist() == ["30", "20", "10"]
 
 
+@pytest.mark.slow
 def test_no_text_becomes_a_formula():
     cells = [cell for sheet in book_of("softmax").sheets for row in sheet for cell in row]
     assert {cell.data_type for cell in cells} == {"s", "n"}

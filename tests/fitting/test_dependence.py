@@ -48,6 +48,7 @@ def test_a_series_shows_only_its_true_pair(seed, caplog):
         assert len(interactions(SIANRegressor(independent=True).fit(X, y))) > 3
 
 
+@pytest.mark.slow
 def test_a_date_gives_a_shuffled_series_the_same_blocks():
     frame = series().assign(at=pd.date_range("2024-01-01", periods=2500, freq="h"))
     tables = parsed(frame), parsed(frame.sample(frac=1, random_state=0))

@@ -20,6 +20,7 @@ def prepared(y, folds=1, **options):
     return folds_of(DataOptions("t", **options).parse(table), folds, Job())
 
 
+@pytest.mark.slow
 def test_a_dominant_row_is_named_by_its_label_with_its_share(caplog):
     y = Y.mask(Y.index == 700, 100).mask(Y.index < 5)
     SIANRegressor(**brief()).fit(X.set_axis(X.index + 1000), y.to_numpy())
@@ -66,6 +67,7 @@ def test_ordinary_tables_get_no_such_note(y, options, caplog):
     assert "sway" not in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("weight", "is_noted"),
     [

@@ -172,6 +172,7 @@ def test_a_faint_pure_triple_among_noise_is_ranked_first():
     assert interactions(model) == [("x0", "x1", "x2")]
 
 
+@pytest.mark.slow
 def test_rows_of_zero_weight_are_as_good_as_absent():
     X, y = planted_pair(400)
     weight = (np.arange(400) % 4).astype(float)
@@ -180,6 +181,7 @@ def test_rows_of_zero_weight_are_as_good_as_absent():
     np.testing.assert_allclose(spoilt.predict(X), kept.predict(X))
 
 
+@pytest.mark.slow
 @each_backend
 def test_a_constant_target_and_a_single_feature(backend):
     X = uniform(40, 1)

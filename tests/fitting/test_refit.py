@@ -55,6 +55,7 @@ def test_another_population_is_no_change_and_keeps_the_base_levels(tmp_path):
     assert bases[0] == bases[1] and bases[1]["region"] == "North"
 
 
+@pytest.mark.slow
 def test_the_changed_term_and_the_new_interaction_are_named():
     later = first().refit(*year(1, south=0.7, new_pair=0.6))
     assert later.changes_.terms.features[0] == ("region",) and later.changes_.terms.changed[0]

@@ -65,6 +65,7 @@ def test_strong_effects_have_coxs_estimates_and_intervals(step, is_grouped):
         assert (own.high - own.low) / 3.92 == pytest.approx(error, rel=0.12 if is_grouped else 0.03)
 
 
+@pytest.mark.slow
 def test_survival_curves_are_those_that_made_the_rows(caplog):
     X, days, died = cohort(6000, effect=1.0)
     model, times = SIANSurvival(K=1).fit(X, days, event=died), np.array([0, 20, 60, 120])

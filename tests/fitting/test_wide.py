@@ -33,6 +33,7 @@ def genes(rows=1500, features=300):
     return X, rng.random(rows) < np.where((X.g70 == 1) ^ (X.g290 == 1), 0.65, 0.35)
 
 
+@pytest.mark.slow
 def test_a_pure_pair_is_found_and_the_rest_is_counted(tmp_path):
     X, y = genes()
     X.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
@@ -72,12 +73,14 @@ def test_noise_costs_nothing(seed):
     assert np.var(model.predict(X[100:])) < 0.02
 
 
+@pytest.mark.slow
 def test_new_rows_get_a_few_notes_and_not_one_for_each_column(caplog):
     X, noise = normal(60, 250)
     SIANRegressor(K=1).fit(X, noise).predict(X + 100)
     assert len(caplog.messages) == 13 and "training: 238, starting with 'x12'" in caplog.text
 
 
+@pytest.mark.slow
 def test_several_classes_keep_their_shares_among_useless_features():
     X, _ = normal(300)
     model = SIANClassifier(K=1).fit(X, np.arange(300) % 4 % 3)
@@ -85,6 +88,7 @@ def test_several_classes_keep_their_shares_among_useless_features():
     assert model.band("x5", X).shape == (300, 6)
 
 
+@pytest.mark.slow
 def test_many_small_effects_are_used_as_well_as_ridge_regression_uses_them():
     X, noise = normal(1500)
     y = X @ np.random.default_rng(1).normal(0, 0.07, 400) + noise
@@ -106,6 +110,7 @@ def test_a_curve_is_fitted_and_an_effect_too_faint_to_find_has_a_band_that_holds
     assert test.p_value == pytest.approx(400 * test.raw_p_value)
 
 
+@pytest.mark.slow
 def test_a_monotone_feature_stays_monotone_among_many_small_effects():
     X, noise = normal(500)
     y = X @ np.full(400, -0.07) + noise

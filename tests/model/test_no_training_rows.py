@@ -138,6 +138,7 @@ PLANTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("leak", PLANTED)
 def test_a_planted_leak_is_found_even_among_the_knots(leak, tmp_path):
     content = stored("mlp", tmp_path)

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from helpers import light, mixed_table
 from model.least_squares import least_squares
 from sian_plug import GridFunction, SIANClassifier, decompose
-from sian_plug.model.storage.migrations import band_of_errors
+from sian_plug.model.bands import Band, Interval
 from sian_plug.plots.views.opacity import SOLID
 from sian_plug.plots.views.term_views import View
 
@@ -123,12 +123,11 @@ def with_errors(model, error):
     """Give every main effect the standard error `error(knots)`, in the units of the link."""
     grids = [each.grid for each in model.model_.histograms if len(each.grid.term) == 1]
     errors = [error(np.append(grid.axes[0].knots, 0)) / model.model_.units.scale for grid in grids]
-    bands = {
-        grid.term: band_of_errors(
-            GridFunction(grid, own.reshape(len(own), -1)), model.model_.histograms
-        )
-        for grid, own in zip(grids, errors, strict=True)
-    }
+    bands = {}
+    for grid, own in zip(grids, errors, strict=True):
+        cells = own.reshape(len(own), -1)
+        interval = Interval(GridFunction(grid, 0 * cells), GridFunction(grid, cells))
+        bands[grid.term] = Band(interval, interval)
     model.model_ = replace(model.model_, bands=bands)
     return model
 

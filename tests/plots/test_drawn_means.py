@@ -18,6 +18,7 @@ def hours():
     return model, X.assign(observed=y, predicted=model.predict(X))
 
 
+@pytest.mark.slow
 def test_dots_are_the_observed_means_and_lines_the_whole_models(hours):
     model, table = hours
     ax = model.plot(("member", "hr"), view="observed")

@@ -195,6 +195,7 @@ def test_one_or_two_columns_that_determine_the_target_are_pointed_out(case):
     assert list(map(list, fold.training.leaks)) == ([expected] if expected else [])
 
 
+@pytest.mark.slow
 def test_a_leak_into_classes_is_told_and_stays_in_the_report(tmp_path, caplog):
     X, signal = planted_pair(400)
     y = signal > 0.5

@@ -163,6 +163,7 @@ def test_what_only_resembles_months_or_times_stays_a_category(cells):
     assert schema_of(pd.DataFrame({"x": cells})).columns[0].kind == "category"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mark", ["NA", "N/A", "NULL", "nan", "None", "\\N", "."])
 def test_a_mark_for_gaps_among_numbers_is_one_among_labels_too(mark):
     def levels(other, **reading):

@@ -167,6 +167,7 @@ def test_new_rows_get_the_units_of_training():
             encoded(train, new, **NUMBER)
 
 
+@pytest.mark.slow
 def test_a_file_goes_from_its_refusal_to_a_model_of_numbers(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sizes = [*SIZES, "512k", "Varies with device"] * 4
