@@ -145,6 +145,27 @@ def test_a_last_row_that_sums_up_without_saying_so_stays_with_a_note(read, caplo
     assert "Row 7 of" in caplog.text and "is the sum of those above it" in caplog.text
 
 
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_subtotals_are_left_out(read, caplog, tmp_path, name):
+    rows = pd.DataFrame({"k": [*"aaabccc"], "x": range(1, 8), "y": [2.5, 1, 4, 9, 3, 5, 7.5]})
+    lines = []
+    for label, group in rows.groupby("k"):
+        lines += [*group.to_numpy().tolist(), [f"{label} Total", None, group.y.sum()]]
+    report = pd.DataFrame([*lines, ["Grand Total", None, rows.y.sum()]], columns=rows.columns)
+    (report.to_csv if name == "t.csv" else report.to_excel)(tmp_path / name, index=False)
+    found = read_table(tmp_path / name, ReadOptions())
+    assert found.astype({"x": float, "y": float}).to_numpy().tolist() == rows.to_numpy().tolist()
+    assert "are left out: 4, from row 5" in caplog.text
+
+
+def test_total_is_an_ordinary_label_where_the_rows_do_not_add_up(read):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        rows = pd.DataFrame(rng.integers(4, size=(40, 6)), columns=[*"abcdef"])
+        rows.insert(0, "knee", [*rng.choice(["Total", "Partial"], 39), "Partial"])
+        assert read(rows.to_csv(index=False))["knee"] == rows.knee.tolist()
+
+
 def test_rows_with_gaps_under_a_subtotal_stay(read):
     assert read(f"k,x,y\n{BODY}Total,9,12.5\nc,7,\n")["k"][-1] == "c"
 

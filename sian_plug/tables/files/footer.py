@@ -1,13 +1,14 @@
-"""Finds where a table's data end, and its totals and footnotes begin."""
+"""Finds the rows of a table that are no data: its totals, subtotals and footnotes."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import notes
+from sian_plug.tables.cells import matching
 from sian_plug.tables.files.header import Body, Row, filled, is_value, is_word, texts_of
 from sian_plug.tables.notation.numbers import MARKS, Numerals
 from sian_plug.tables.reading import Expected
@@ -21,6 +22,8 @@ TOTAL = re.compile(
 )
 PLAIN_TOTAL = re.compile(r"(?i)tota+l|gesamt|^\W*\w+\W*$")
 MEAN = re.compile(r"(?i)\b(average|mean)\b")
+SUBTOTAL = r"(?is).*\b((sub)?tota+l[es]?|(zwischen)?summe|gesamt\w*|ergebnis)\b.*"
+LABEL_COLUMNS, CHECKED_SUBTOTALS = 3, 5  # a report labels its subtotals at the left
 SUM_ERROR, MEAN_ERROR = 1e-4, 5e-3  # relative errors that rounding may cause
 
 
@@ -96,6 +99,27 @@ def end_of_data(
                 "data; if it is a total, delete it or label it Total."
             )
     return end
+
+
+def without_subtotals(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A whole table without the rows that are labelled as totals, if they add up their groups.
+
+    Total may also be an ordinary label, so one column must add up in each of the first groups.
+    """
+    is_total = np.any([matching(frame[j], SUBTOTAL) for j in frame.columns[:LABEL_COLUMNS]], axis=0)
+    ends = np.flatnonzero(is_total)
+    starts = np.append(0, ends + 1)[:-1]
+    groups = np.column_stack([starts, ends])[ends - starts > 1][:CHECKED_SUBTOTALS]
+    columns = list(range(frame.shape[1]))
+    for start, end in groups:
+        agree = _are_sums(frame.iloc[end : end + 1], [frame.iloc[start:end]], columns, False)
+        columns = list(compress(columns, agree))
+    if len(groups) < 2 or not columns:
+        return frame
+    notes.warning(
+        f"Subtotals of {name} are left out: {len(ends):,}, from row {frame.index[ends[0]]}."
+    )
+    return frame[~is_total]
 
 
 def _are_sums(

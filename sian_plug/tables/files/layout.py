@@ -11,7 +11,7 @@ import pandas as pd
 from sian_plug.contract.errors import SianError, notes
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import rows_holding, unmarked
-from sian_plug.tables.files.footer import BODY_ROWS, FOOT_ROWS, end_of_data
+from sian_plug.tables.files.footer import BODY_ROWS, FOOT_ROWS, end_of_data, without_subtotals
 from sian_plug.tables.files.header import find_header, subheadings, texts_of
 from sian_plug.tables.names import positional
 from sian_plug.tables.reading import Expected, Origin
@@ -55,6 +55,8 @@ def table_parts(
             frame = frame.iloc[: end_of_data(frame, body.short.pending, expected, name, earlier)]
         span = range(span.stop, frame.index[-1] + 1 if len(frame) else span.stop)
         body.count(frame, span)
+        if not expected.is_predicted:  # such a table comes in one part
+            frame = without_subtotals(frame, name)
         frame = frame.set_axis(layout.names, axis=1).loc[:, list(map(bool, layout.names))]
         frame.attrs = {"origin": replace(source.origin, has_header=layout.has_header, rows=span)}
         yield frame
