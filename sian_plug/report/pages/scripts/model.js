@@ -23,7 +23,10 @@ function choiceOf({ details, outputs }, onChange) {
   offerValues();
   feature.addEventListener("change", offerValues);
   for (const control of [feature, value]) control.addEventListener("change", onChange);
-  return () => [arrangement(), value.value ? [Number(value.value)] : [...arrangement().values.keys()]];
+  return () => [
+    arrangement(),
+    value.value ? [Number(value.value)] : [...arrangement().values.keys()],
+  ];
 }
 
 for (const entry of entries.filter((each) => each.outputs)) {
