@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sian_plug.contract.errors import notes
+from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import matching
 from sian_plug.tables.files.header import Body, Row, filled, is_value, is_word, texts_of
 from sian_plug.tables.notation.numbers import MARKS, Numerals
@@ -24,6 +25,7 @@ PLAIN_TOTAL = re.compile(r"(?i)tota+l|gesamt|^\W*\w+\W*$")
 MEAN = re.compile(r"(?i)\b(average|mean)\b")
 SUBTOTAL = r"(?is).*\b((sub)?tota+l[es]?|(zwischen)?summe|gesamt\w*|ergebnis)\b.*"
 LABEL_COLUMNS, CHECKED_SUBTOTALS = 3, 5  # a report labels its subtotals at the left
+SEARCHED_ROWS = 100_000  # for the first subtotals, so that a long table is read quickly
 SUM_ERROR, MEAN_ERROR = 1e-4, 5e-3  # relative errors that rounding may cause
 
 
@@ -106,8 +108,11 @@ def without_subtotals(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
     Total may also be an ordinary label, so one column must add up in each of the first groups.
     """
-    is_total = np.any([matching(frame[j], SUBTOTAL) for j in frame.columns[:LABEL_COLUMNS]], axis=0)
-    ends = np.flatnonzero(is_total)
+
+    def are_totals(rows: pd.DataFrame) -> Array:
+        return np.asarray(np.any([matching(rows[j], SUBTOTAL) for j in [*rows][:LABEL_COLUMNS]], 0))
+
+    ends = np.flatnonzero(are_totals(frame.iloc[:SEARCHED_ROWS]))
     starts = np.append(0, ends + 1)[:-1]
     groups = np.column_stack([starts, ends])[ends - starts > 1][:CHECKED_SUBTOTALS]
     columns = list(range(frame.shape[1]))
@@ -116,8 +121,9 @@ def without_subtotals(frame: pd.DataFrame, name: str) -> pd.DataFrame:
         columns = list(compress(columns, agree))
     if len(groups) < 2 or not columns:
         return frame
+    is_total = are_totals(frame)
     notes.warning(
-        f"Subtotals of {name} are left out: {len(ends):,}, from row {frame.index[ends[0]]}."
+        f"Subtotals of {name} are left out: {is_total.sum():,}, from row {frame.index[ends[0]]}."
     )
     return frame[~is_total]
 
