@@ -332,3 +332,13 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(saved):
         write_archive(saved, {"fine": np.zeros(3), "not": object()})
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize(("name", "key"), [("format10", "witnesses"), ("format4", "bands")])
+def test_a_file_that_has_lost_a_part_does_not_pass_for_an_older_one(name, key, tmp_path):
+    content = read_archive(Path(__file__).parents[1] / "data" / f"{name}.sian")
+    others = {each: value for each, value in content.items() if each != key}
+    for damaged in (others, others | {key: None}):
+        write_archive(tmp_path / "m.sian", damaged)
+        with pytest.raises(SianError, match="damaged"):
+            load(tmp_path / "m.sian")

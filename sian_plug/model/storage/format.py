@@ -25,7 +25,7 @@ from sian_plug.model.history import History
 from sian_plug.model.spread import Spread
 from sian_plug.model.storage import parts
 from sian_plug.model.storage.check_rows import CheckRows
-from sian_plug.model.storage.migrations import migrated
+from sian_plug.model.storage.migrations import NO_CHECK_ROWS, migrated
 from sian_plug.openmp import short_spins
 from sian_plug.plugging.choices import Choices
 from sian_plug.plugging.options import configure, options_of, storable
@@ -91,7 +91,7 @@ def load_model(path: Path, registry: Registry) -> Model:
         model = _model(content, backend, configure(objective(), loss["options"]))
         _exercise(model)
         rows = content["witnesses"]
-        change = 0 if rows is None else CheckRows(**rows).largest_change(model)
+        change = 0 if rows is NO_CHECK_ROWS else CheckRows(**rows).largest_change(model)
     except Refusal:
         raise  # the file is not to blame
     except Exception as error:  # a backend's own code reads its state, and may raise anything

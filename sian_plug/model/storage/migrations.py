@@ -19,6 +19,8 @@ from sian_plug.plugging.registry import DISTRIBUTION
 from sian_plug.tables.encoding.columns import Column
 from sian_plug.tables.encoding.schema import Schema
 
+NO_CHECK_ROWS = object()  # no file can hold this, so a damaged one can't pass for an old one
+
 
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
     """A file's content in the current format. A field that has a default may still be absent."""
@@ -31,13 +33,15 @@ def migrated(content: dict[str, Any]) -> dict[str, Any]:
     if version < 8:
         name = content["target"].get("loss", SquaredError.name)
         content["target"]["loss"] = {"name": name, "package": DISTRIBUTION, "options": {}}
+    if version < 4:
+        content["bands"] = []
     if version < 7:
         history["scored_reference"] = history["reference"]
-        content["bands"] = [_band(each, histograms) for each in content.get("bands", ())]
+        content["bands"] = [_band(each, content["bases"]) for each in content["bands"]]
     if version < 6:
         content["means"] = []
     if version < 3:
-        content |= {"witnesses": None, "schema": _schema(content["schema"], histograms)}
+        content |= {"witnesses": NO_CHECK_ROWS, "schema": _schema(content["schema"], histograms)}
     return content
 
 
@@ -61,13 +65,13 @@ def _schema(stored: dict[str, Any], histograms: Sequence[GridFunction]) -> dict[
     return asdict(replace(schema, columns=tuple(map(completed, schema.columns))))
 
 
-def _band(stored: dict[str, Any], histograms: Sequence[GridFunction]) -> dict[str, Any]:
+def _band(stored: dict[str, Any], bases: dict[int, float]) -> dict[str, Any]:
     """A band of formats 4 to 6, which store only the standard error of the component.
 
     That of a difference is at most the sum of the two.
     """
     error = GridFunction(parts.read_grid(stored["grid"]), stored["error"])
-    term, bases = error.grid.term, base_levels(histograms)
+    term = error.grid.term
     axes = zip(term, error.grid.axes, strict=True)
     grid = KnotGrid(
         term, tuple(Axis(np.union1d(a.knots, [bases[j]]), a.is_category) for j, a in axes)
