@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.scoring import Scores
 from sian_plug.fitting.preparation.training_set import TrainingSet
 from sian_plug.fitting.references import FittedReference
 from sian_plug.fitting.scoring.calibration import check_of
-from sian_plug.fitting.scoring.metrics import Scores, metrics
+from sian_plug.fitting.scoring.metrics import metrics
 from sian_plug.fitting.term_fit import TermFit
 from sian_plug.model.history import Check
 from sian_plug.plugging.guards import link_of

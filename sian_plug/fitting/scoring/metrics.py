@@ -8,10 +8,9 @@ from sian_plug.contract.families import SquaredError
 from sian_plug.contract.hazards import Cox, RiskSets
 from sian_plug.contract.objectives import Objective
 from sian_plug.contract.rows import Array, Rows
+from sian_plug.contract.scoring import Scores
 from sian_plug.fitting.scoring.survival import concordance
 from sian_plug.model.additive import class_probabilities
-
-Scores = dict[str, float | None]
 
 
 def metrics(link: Array, rows: Rows, objective: Objective) -> Scores:
@@ -25,7 +24,7 @@ def metrics(link: Array, rows: Rows, objective: Objective) -> Scores:
     codes = range(objective.outputs) if objective.outputs > 1 else [1]
     # One-vs-rest metrics, for each class that has both positive and negative rows.
     ranked = [code for code in codes if 0 < (rows.y == code).sum() < len(rows)]
-    scores: Scores = {}
+    scores: dict[str, float | None] = {}
     for name, metric in (("auroc", roc_auc_score), ("auprc", average_precision_score)):
         each = [metric(rows.y == c, probabilities[:, c], sample_weight=rows.weight) for c in ranked]
         scores[name] = float(np.mean(each)) if each else None
