@@ -121,11 +121,25 @@ def as_arrow(cells: pd.Series) -> pa.ChunkedArray:
 
 def unmarked(cells: pd.Series) -> pd.Series:
     """The cells as trimmed text, in which marks such as `?` and `n/a` are missing values."""
-    texts = pc.utf8_trim(as_arrow(cells), PADDING)
+    texts = pd.arrays.ArrowStringArray(without_marks(as_arrow(cells)))
+    return pd.Series(texts, cells.index, name=cells.name)
+
+
+def without_marks(texts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    texts = pc.utf8_trim(texts, PADDING)
     is_mark = pc.is_in(pc.ascii_lower(texts), pa.array(MISSING_MARKS, texts.type))
     is_punctuation = pc.equal(pc.binary_length(pc.utf8_ltrim(texts, PUNCTUATION)), 0)
-    texts = pc.if_else(pc.or_(is_mark, is_punctuation), None, texts)
-    return pd.Series(pd.arrays.ArrowStringArray(texts), cells.index, name=cells.name)
+    return pc.if_else(pc.or_(is_mark, is_punctuation), None, texts)
+
+
+def every_nth(cells: pd.Series, step: int) -> pd.Series:
+    """The values of `cells.iloc[::step]`, for which Arrow would first copy all the text."""
+    if step == 1 or not isinstance(cells.dtype, pd.StringDtype):
+        return cells.iloc[::step]
+    chunks = as_arrow(cells).chunks
+    starts = np.cumsum([0, *map(len, chunks)]).tolist()
+    taken = [each[-start % step :: step] for each, start in zip(chunks, starts, strict=False)]
+    return pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array(taken)))
 
 
 def matching(texts: pd.Series, pattern: str) -> Array:

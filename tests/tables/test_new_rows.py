@@ -199,6 +199,16 @@ def test_a_class_keeps_its_spelling_beside_a_blank_row(labels):
     assert [line.split(",")[0] for line in lines[1:]] == [str(labels[0]), "", str(labels[1])]
 
 
+def test_a_label_in_full_width_letters_is_its_level_also_in_a_refit():
+    X = pd.DataFrame({"town": ["Ulm", "Bonn", "m2"] * 20})
+    y = X.town.map({"Ulm": 1, "Bonn": 5, "m2": 9}) + np.random.default_rng(0).normal(0, 0.1, 60)
+    model, wide = SIANRegressor().fit(X, y), X.replace("Ulm", "\uff35\uff2c\uff4d")
+    np.testing.assert_array_equal(model.predict(wide, strict=True), model.predict(X))
+    assert set(model.refit(wide, y).model_.schema.columns[0].levels) == set(X.town)
+    with pytest.raises(SianError, match="never saw"):
+        model.predict(pd.DataFrame({"town": ["m²"]}), strict=True)
+
+
 def test_kept_columns_are_copied_as_they_were_typed(model):
     Path("t.csv").write_text("ID;a;b;prediction\n007;2,50;1;NA\n;;;\n=1+1;-0,5;1;\n")
     shown = sian_plug("predict m.sian --data t.csv --keep id,A --keep prediction").stdout

@@ -11,13 +11,13 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_scalar
 from sian_plug.contract.rows import Array
 from sian_plug.tables.cells import (
     PUNCTUATION,
-    TEXT,
     as_arrow,
+    every_nth,
     label,
     label_counts,
     labels,
     matching,
-    unmarked,
+    without_marks,
 )
 from sian_plug.tables.notation.dates import DATE_LIKE, from_compact, from_serials
 from sian_plug.tables.notation.numbers import Numerals, has_number_dtype
@@ -51,7 +51,7 @@ def kind_of(cells: pd.Series) -> Kind:
     if has_number_dtype(cells):
         return "number"
     step = len(cells) // SAMPLE + 1
-    texts, punctuation = _distinct(cells.iloc[::step])
+    texts, punctuation = _distinct(every_nth(cells, step))
     if len(texts) <= FEW_LEVELS and step > 1:
         texts, punctuation = _distinct(cells)
     if texts.empty:
@@ -66,10 +66,11 @@ def kind_of(cells: pd.Series) -> Kind:
 
 def _distinct(cells: pd.Series) -> tuple[pd.Series, int]:
     """The different texts that are no missing values, and how many others are only punctuation."""
-    every = pd.Series(as_arrow(cells).unique().drop_null(), dtype=TEXT)
-    texts = unmarked(every)
-    marks = set(filter(None, map(label, every[texts.isna().to_numpy()])))
-    return texts.dropna().drop_duplicates(), sum(not each.strip(PUNCTUATION) for each in marks)
+    every = as_arrow(cells).unique().drop_null()
+    texts = without_marks(every)
+    marks = set(filter(None, map(label, every.filter(texts.is_null()).to_pylist())))
+    distinct = pd.Series(pd.arrays.ArrowStringArray(texts.drop_null().unique()))
+    return distinct, sum(not each.strip(PUNCTUATION) for each in marks)
 
 
 def _prevail(fits: Array, is_code: Array) -> bool:

@@ -47,7 +47,11 @@ def tidy_labels(cells: pd.Series) -> pd.Series:
 
 def _bare(text: str) -> str:
     """A label without extra spaces, the full stop of a sentence, or full-width letters."""
-    text = re.sub(r"(?<=\w)\.$", "", " ".join(text.split()))
+    return _narrow(re.sub(r"(?<=\w)\.$", "", " ".join(text.split())))
+
+
+def _narrow(text: str) -> str:
+    """A word in ordinary letters. Any other text stays, since m² is not m2."""
     return unicodedata.normalize("NFKC", text) if text.isalpha() else text
 
 
@@ -83,8 +87,8 @@ def spellings_of(levels: Sequence[str]) -> dict[str, int]:
 
 
 def loose(text: str) -> str:
-    """A label without its case or a final full stop. A number is in its shortest form."""
-    text = folded(text).removesuffix(".")
+    """A label without its case, width or final full stop. A number is in its shortest form."""
+    text = _narrow(folded(text).removesuffix("."))
     return text if (value := value_of(text)) is None else repr(value + 0).removesuffix(".0")
 
 
