@@ -4,6 +4,8 @@ import json
 import pickle
 import signal
 import socket
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -211,3 +213,20 @@ def test_a_scheduler_that_is_not_there_is_a_mistake(port, monkeypatch):
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 2
     assert "Can't reach a Dask scheduler" in result.stderr
+
+
+LATER_IMPORTS = """
+import sys
+import cloudpickle
+from sian_plug.comparison.running.isolation import isolated
+
+call = cloudpickle.dumps(lambda: "xgboost" in sys.modules)
+print([isolated(call, imports, 60).result for imports in (["scipy.sparse"], ["xgboost"], [])])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are stages forked")
+def test_a_later_comparison_gets_its_libraries_loaded_once_too():
+    done = subprocess.run([sys.executable, "-c", LATER_IMPORTS], capture_output=True, text=True)
+    assert done.stdout.strip() == "[False, True, True]", done.stderr

@@ -36,6 +36,7 @@ HAS_PROCESS_GROUPS = hasattr(os, "killpg")
 # Starting a process polls all the others, which is not safe from several threads.
 _lock = threading.Lock()
 _children: set[BaseProcess] = set()
+_preloaded: list[str] = []  # the modules that this process has asked a fork server to load
 
 
 def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outcome:
@@ -44,7 +45,7 @@ def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outc
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_serve, args=(call, sender))
     with receiver:
-        with _lock, sender, _environment(ENVIRONMENT | {"SIAN_PLUG_PRELOAD": " ".join(imports)}):
+        with _lock, sender, _environment(ENVIRONMENT | _preloading(imports)):
             # A Dask worker is a daemon process, which is not allowed to have children. Lifting that
             # is safe, since these children end when their parent does.
             multiprocessing.current_process().daemon = False
@@ -63,6 +64,23 @@ def isolated(call: bytes, imports: Sequence[str], timeout: float | None) -> Outc
         finally:
             _kill(child)
     return Outcome("failed", reason=f"Its process died: {_cause_of_death(child.exitcode)}.")
+
+
+def _preloading(imports: Sequence[str]) -> dict[str, str]:
+    """The variable that tells a new fork server what to load. One that lacks a library is retired.
+
+    Otherwise every stage of a notebook's later comparisons would spend seconds on loading torch.
+    """
+    lacking = {name.partition(".")[0] for name in imports} - {*_preloaded}
+    if lacking and not _children:
+        _preloaded.extend(sorted(lacking))
+        # Python has no public way to do this. The old server ends once its pipe is closed.
+        server = getattr(sys.modules.get("multiprocessing.forkserver"), "_forkserver", None)
+        if server and server._forkserver_pid:
+            os.close(server._forkserver_alive_fd)
+            server._forkserver_pid = None
+    _preloaded.extend(name for name in imports if "." in name and name not in _preloaded)
+    return {"SIAN_PLUG_PRELOAD": " ".join(_preloaded)}
 
 
 def kill_all() -> None:
