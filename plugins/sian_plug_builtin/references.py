@@ -25,7 +25,8 @@ class AutoReference(BestReference):
 
     This is the default. It fits each reference in `among` that the detector accepts, and takes the
     one with the lowest validation loss. If that one doesn't beat a constant by three standard
-    errors, it takes the first instead.
+    errors, it takes the first instead. Where `run` needs it only for its score, and you have set
+    none of its options, only the first is fitted.
 
     Parameters
     ----------

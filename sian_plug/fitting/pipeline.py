@@ -92,8 +92,8 @@ def _run_and_assess(
         rivals: tuple[Stage, ...] = ()  # it may have been trained on any of the rows
     elif search.needs or (test is None and references.are_optional):
         rivals = search.needs
-    else:
-        rivals = references.stages(training, method.job)
+    else:  # it is only a yardstick, so the default's quickest will do
+        rivals = references.stages(training, method.job)[: 1 if references.are_optional else None]
     results = run_all([*rivals, goal], timer)
     result, detection = results[goal], results[search]
     fit = result.fit if isinstance(result, Built) else result

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+from commands import record
 from helpers import Function, interactions, planted_pair, uniform
 from sian_plug import Detector, SianError, SIANRegressor, detect
 from sian_plug.testing import check_plugin
@@ -91,6 +92,21 @@ def test_a_detector_that_declines_a_reference_and_then_probes_it_is_told_so():
         detect(*planted_pair(50), detector=Forgetful())
     with pytest.raises(AssertionError, match="Without a reference"):
         check_plugin(Forgetful())
+
+
+@pytest.mark.parametrize(
+    ("options", "fitted"), [("", ["xgboost"]), ("--set auto.then=", ["xgboost", "mlp"])]
+)
+def test_run_fits_one_reference_for_its_score_unless_the_user_chose(options, fitted, monkeypatch):
+    seen = []
+    for kind in (XGBoostReference, MLPReference):
+        box = Function(lambda X: X[:, 0])
+        monkeypatch.setattr(kind, "fit", lambda self, *_, box=box: seen.append(self.name) or box)
+    assert (
+        record(f"run --K 1 --detector fast --set planted.rows=200 {options}")["reference"]
+        == "xgboost"
+    )
+    assert seen == fitted
 
 
 @pytest.mark.slow
