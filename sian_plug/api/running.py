@@ -32,7 +32,7 @@ from sian_plug.tables.arguments import has_names
 def fit_and_test(given: Keywords, timer: StageTimer) -> tuple[Model, RunRecord]:
     """Fit a model, and score it on test rows."""
     options, method, dataset = _resolved(given)
-    job, accepts = method.job, method.accepts
+    job, intent = method.job, method.intent
     with timer.stage("read"):
         cells = table_of(dataset) if dataset else options.read()
     with kept_notes() as noted:
@@ -41,8 +41,8 @@ def fit_and_test(given: Keywords, timer: StageTimer) -> tuple[Model, RunRecord]:
             del cells
             # Test rows that were given apart from the table are never fitted.
             keeps_all = table.test is None and not method.backend.needs_validation
-            whole = training_of(table, table.rows, job, accepts) if keeps_all else None
-            (fold,) = folds_of(table, 1, job, accepts, is_noted=keeps_all)
+            whole = training_of(table, table.rows, job, intent) if keeps_all else None
+            (fold,) = folds_of(table, 1, job, intent, is_noted=keeps_all)
         if whole:
             model, detection = pipeline.fit_all_rows(whole, fold, method, timer)
         else:
@@ -71,7 +71,7 @@ def search(given: Keywords, timer: StageTimer, X: Any = None, model: Any = None)
     with timer.stage("read"):
         whole = replace(table_of(dataset) if dataset else options.read(), test_rows=0)
         table = options.parse(whole, is_array=in_memory and not has_names(X), is_tested=False)
-        training = training_of(table, table.rows, method.job, method.for_detection.accepts)
+        training = training_of(table, table.rows, method.job, method.for_detection.intent)
     detection = pipeline.detect(training, method, timer)
     described = table_record(table, training, {"train": training.all_rows.total, "test": 0})
     searched = search_record(described, method, detection, training.schema.names, timer.seconds)

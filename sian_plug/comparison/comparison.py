@@ -33,7 +33,7 @@ from sian_plug.contract.scoring import Scorer
 from sian_plug.contract.suites import Suite
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.preparation.data_options import DataOptions
-from sian_plug.fitting.preparation.training_set import accepted_by
+from sian_plug.fitting.preparation.training_set import Intent
 from sian_plug.fitting.stage import Stage
 from sian_plug.plugging.options import storable
 from sian_plug.plugging.registry import installed
@@ -124,9 +124,9 @@ class Comparison:
             if running.scheduler
             else nullcontext(local) as pool,
         ):
-            accepts = accepted_by([p for each in self._contenders for p in each.plugins], self._job)
+            intent = Intent([p for each in self._contenders for p in each.plugins], self._job)
             sizes = self._repeats, self._folds
-            draws = load(self._tables, *sizes, self._job, accepts, local, is_suite=bool(suite))
+            draws = load(self._tables, *sizes, self._job, intent, local, is_suite=bool(suite))
             tables = list(map(self._table_entry, self._tables, draws))
             if stored:
                 require_same_draws(stored, tables)

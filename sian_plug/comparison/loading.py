@@ -21,7 +21,7 @@ from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.problem import Job
 from sian_plug.fitting.folds import Fold, folds_of
 from sian_plug.fitting.preparation.data_options import DataOptions
-from sian_plug.fitting.preparation.training_set import Accepts
+from sian_plug.fitting.preparation.training_set import Intent
 from sian_plug.plugging.guards import table_of
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.options import configure, options_of
@@ -79,7 +79,7 @@ def load(
     repeats: int,
     folds: int,
     job: Job,
-    accepts: Accepts,
+    intent: Intent,
     workers: Workers,
     is_suite: bool,
 ) -> list[list[Draw]]:
@@ -88,7 +88,7 @@ def load(
     The tables of a suite get no notes, since the user can do nothing about them.
     """
     draws = [
-        [] if each.dataset else [folded(each.options, each.options.read(), folds, job, accepts)]
+        [] if each.dataset else [folded(each.options, each.options.read(), folds, job, intent)]
         for each in tables
     ]
     # A dataset is a plugin too, and may hang or crash.
@@ -107,7 +107,7 @@ def load(
             continue
         fresh = replace(job, seed=job.seed + len(own))  # each draw has its own splits and fits
         with without_notes() if is_suite else nullcontext():
-            own.append(folded(options, outcome.result, folds, fresh, accepts))
+            own.append(folded(options, outcome.result, folds, fresh, intent))
     return draws
 
 
@@ -117,9 +117,9 @@ def shares_loss(draws: Sequence[Draw]) -> bool:
     return all(own == folds[0][0] and own.domain(test.y)[0].all() for own, test in folds)
 
 
-def folded(options: DataOptions, table: Table, count: int, job: Job, accepts: Accepts) -> Draw:
+def folded(options: DataOptions, table: Table, count: int, job: Job, intent: Intent) -> Draw:
     parsed = options.parse(table)
-    folds = folds_of(parsed, count, job, accepts)
+    folds = folds_of(parsed, count, job, intent)
     is_file = isinstance(options.data, str) and Path(options.data).is_file()
     truth, training = list(map(list, parsed.truth)), folds[0].training
     contents = Contents(

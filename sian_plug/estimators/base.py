@@ -153,7 +153,7 @@ class SIANEstimator(FittedEstimator):
             # A user's own model is probed on the scale that it predicts on.
             target = replace(table.target, is_auto=table.target.is_auto and not has_model)
             schema = replace(table.schema, is_named=has_names(X))
-            training = prepare(table.rows, schema, target, method.job, method.accepts)
+            training = prepare(table.rows, schema, target, method.job, method.intent)
             if has_model:
                 method = self._with_own_model(method, X, table.rows, training)
             model, _ = pipeline.fit(training, method, StageTimer())

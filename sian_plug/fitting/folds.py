@@ -10,7 +10,7 @@ from sian_plug.contract.rows import Feature, Rows
 from sian_plug.contract.terms import Term, closure
 from sian_plug.fitting.preparation.influence import note_dominant_rows
 from sian_plug.fitting.preparation.signals import Signal
-from sian_plug.fitting.preparation.training_set import Accepts, TrainingSet, anything, prepare
+from sian_plug.fitting.preparation.training_set import ANY_METHOD, Intent, TrainingSet, prepare
 from sian_plug.fitting.records import RowCounts
 from sian_plug.tables.encoding.unfamiliar import note_unfamiliar
 from sian_plug.tables.rows.parsed import ParsedRows
@@ -29,7 +29,7 @@ class Fold:
 
 
 def folds_of(
-    table: ParsedTable, count: int, job: Job, accepts: Accepts = anything, is_noted: bool = False
+    table: ParsedTable, count: int, job: Job, intent: Intent = ANY_METHOD, is_noted: bool = False
 ) -> list[Fold]:
     """Split a table into `count` folds. With a count of 1, the split is the one that `run` uses.
 
@@ -40,7 +40,7 @@ def folds_of(
     for index, (train, test) in enumerate(table.splits(count, job.seed)):
         own_job = job.named("fold", str(index)) if index else job
         with without_notes() if is_noted else nullcontext():
-            training = training_of(table, train, own_job, accepts)
+            training = training_of(table, train, own_job, intent)
         note_unfamiliar(training.schema, test.frame)
         rows = test.encoded(training.schema, training.target.objective.outputs)
         note_dominant_rows(rows, test.frame.index, training.target, "the test metrics")
@@ -48,9 +48,9 @@ def folds_of(
     return folds
 
 
-def training_of(table: ParsedTable, rows: ParsedRows, job: Job, accepts: Accepts) -> TrainingSet:
+def training_of(table: ParsedTable, rows: ParsedRows, job: Job, intent: Intent) -> TrainingSet:
     """Some rows of a table as a training set, with what is known of how the table was made."""
-    training = prepare(rows, table.schema, table.target, job, accepts)
+    training = prepare(rows, table.schema, table.target, job, intent)
     signal = Signal(table.generated, training.schema, rows) if table.generated else None
     truth = true_positions(table.truth, training.schema.features)
     return replace(training, truth=truth, signal=signal)

@@ -14,7 +14,7 @@ from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import Selector
 from sian_plug.fitting.constraints import Constraints
 from sian_plug.fitting.detection import SearchSettings
-from sian_plug.fitting.preparation.training_set import Accepts, TrainingSet, accepted_by
+from sian_plug.fitting.preparation.training_set import Intent, TrainingSet
 from sian_plug.fitting.references import References
 from sian_plug.plugging.choices import REFERENCE, Choices
 from sian_plug.plugging.maker import PluginMaker, with_parts
@@ -91,10 +91,10 @@ class Method:
         return self if is_probing else replace(self, references=References())
 
     @property
-    def accepts(self) -> Accepts:
+    def intent(self) -> Intent:
         may_select = self.search.K > 1 and self.max_terms != 0
         is_forced = any(len(term) > 1 for term in self.constraints.include)
-        return accepted_by(self.plugins, self.job, fits_interactions=may_select or is_forced)
+        return Intent(self.plugins, self.job, fits_interactions=may_select or is_forced)
 
     def probes(self, training: TrainingSet) -> bool:
         """Whether the search of these rows probes a reference."""

@@ -18,7 +18,7 @@ from sian_plug.contract.selection import RankedTerms
 from sian_plug.contract.suites import Suite as SuitePlugin
 from sian_plug.contract.terms import Term, closure
 from sian_plug.fitting.preparation.data_options import DataOptions
-from sian_plug.fitting.preparation.training_set import anything
+from sian_plug.fitting.preparation.training_set import ANY_METHOD
 from sian_plug.plugging.guards import table_of
 from sian_plug.testing.cases import CASES, Case
 from sian_plug.testing.suite import Suite, blamed, require
@@ -70,7 +70,7 @@ class SuiteSuite(Suite[SuitePlugin]):
         job = Job(self.plugin.settings.get("seed", 0))
         for table in tables_of(self.plugin):
             options = DataOptions(table.dataset)
-            draw = folded(options, table_of(table.dataset), stored.folds, job, anything)
+            draw = folded(options, table_of(table.dataset), stored.folds, job, ANY_METHOD)
             require(
                 draw.record == draws.get(table.name),
                 f"The table {table.name} differs from that of the stored results. Restore it, or "

@@ -27,7 +27,7 @@ class Probes:
         def of_feature(j: int) -> tuple[Array, Array]:
             own = modes.of_interactions(j)
             count = MOST_PROBES if features[j].is_category else SIZES[-2]
-            return own.at(*own.locate(slice(None)), count), own.variances[:count]
+            return own.first(count), own.variances[:count]
 
         @cache
         def steps(j: int) -> Array:

@@ -32,8 +32,7 @@ def faint_effects(smoother: Smoother, features: Sequence[int]) -> list[Faint]:
     ends, roots = np.cumsum(counts), np.sqrt(smoother.quadratic.weights.mean(axis=1) + 1e-30)
     columns = np.empty((ends[-1], len(rows)), np.float32)
     for each, count, end in zip(terms, counts, ends, strict=True):
-        (modes,) = each.features
-        columns[end - count : end] = modes.at(*modes.locate(slice(None)), count) * roots
+        columns[end - count : end] = each.features[0].first(count) * roots
     coefficients = _ridge(columns, smoother.quadratic.score / roots[:, None])
 
     scale, effects = smoother.units.scale, []

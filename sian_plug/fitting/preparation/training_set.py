@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,8 +24,6 @@ from sian_plug.tables.encoding.schema import Schema
 from sian_plug.tables.rows.parsed import ParsedRows
 from sian_plug.tables.rows.splits import Split, require_rows, split_rows
 from sian_plug.tables.rows.target import Target
-
-Accepts = Callable[[Problem], bool]
 
 FEWEST_EVENTS = 2
 
@@ -58,29 +56,25 @@ class TrainingSet:
         return self.split.rows
 
 
-def anything(problem: Problem) -> bool:
-    return True
-
-
 @dataclass(frozen=True)
-class _AcceptedBy:
-    plugins: Sequence[Plugin]
-    job: Job
-    fits_interactions: bool
+class Intent:
+    """What the choice of an objective must know of the methods that are going to use it."""
 
-    def __call__(self, problem: Problem) -> bool:
+    plugins: Sequence[Plugin] = ()
+    job: Job = field(default_factory=Job)
+    fits_interactions: bool = True
+
+    def accepts(self, problem: Problem) -> bool:
         # A plugin that refuses a problem even with a plain sum has no say in its objective.
         plain, job = replace(problem, objective=SquaredError()), self.job
         return not any(p.refusal(problem, job) and not p.refusal(plain, job) for p in self.plugins)
 
 
-def accepted_by(plugins: Sequence[Plugin], job: Job, fits_interactions: bool = True) -> Accepts:
-    """What the choice of an objective must know of the method that is going to use it."""
-    return _AcceptedBy(plugins, job, fits_interactions)
+ANY_METHOD = Intent()
 
 
 def prepare(
-    rows: ParsedRows, draft: Schema, target: Target, job: Job, accepts: Accepts = anything
+    rows: ParsedRows, draft: Schema, target: Target, job: Job, intent: Intent = ANY_METHOD
 ) -> TrainingSet:
     """Complete the schema, encode the rows, split them, and note what may mislead the fit.
 
@@ -109,8 +103,8 @@ def prepare(
             encoded,
             schema.features,
             target.loss,
-            lambda own: accepts(replace(problem, objective=own)),
-            not isinstance(accepts, _AcceptedBy) or accepts.fits_interactions,
+            lambda own: intent.accepts(replace(problem, objective=own)),
+            intent.fits_interactions,
         )
         if loss != target.loss:
             notes.warning(f"{reason} {option('objective', target.loss.name)} overrules that.")

@@ -72,7 +72,7 @@ def _trend_p_values(
         own = modes.of_main(j)
         if not (count := min(own.plain, most)):
             return 1.0
-        values = own.at(*own.locate(slice(None)), count).T.astype(float)  # (rows, functions)
+        values = own.first(count).T.astype(float)  # (rows, functions)
         means = expected.T @ values / totals[:, None]  # of those at risk, in each period
         level, change = (
             (residuals @ by)[:, None] * values - (residuals * by) @ means
