@@ -1,17 +1,30 @@
 """Measure bands, plain effects and small experiments, beside a GLM or an ANOVA."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from scipy.special import expit
+from scipy import stats
+from scipy.special import expit, logit
 
 import simulated
-from harness import LEAST_COVERAGE, QUICK_ROWS, Results, Setting, Target, main, over_draws, span
+from harness import (
+    LEAST_COVERAGE,
+    QUICK_ROWS,
+    Results,
+    Setting,
+    Target,
+    in_parallel,
+    main,
+    over_draws,
+    span,
+)
 from real import shown
 from sian_plug import SIANClassifier, SIANRegressor, compare
 
@@ -112,6 +125,36 @@ def intervals(setting: Setting) -> Results:
         )
 
 
+def two_arms(objective: str, counts: tuple[int, int]) -> list[float]:
+    """The ends of our interval and of a GLM's, for so many events in two arms of 100 rows."""
+    X = _uniform(np.random.default_rng(counts), 200, 2).assign(new=np.repeat([0, 1], 100))
+    y = 1 * (np.tile(np.arange(100), 2) < np.repeat(counts, 100))
+    if y.sum() < 2:  # too few to fit, so they are counted as covering for both
+        return [-np.inf, np.inf] * 2
+    is_binary = objective == "logistic"
+    model = SIANClassifier(K=1) if is_binary else SIANRegressor(K=1, objective=objective)
+    ours = model.set_params(independent=True).fit(X, y).contrast(X, "new", (0, 1)).iloc[0]
+    with warnings.catch_warnings(action="ignore"):  # of separation
+        glm = sm.GLM(y, sm.add_constant(X), FAMILIES[objective]).fit()
+    return [ours.low, ours.high, *glm.conf_int().loc["new"]]
+
+
+def rare_events(setting: Setting) -> Results:
+    """Each likely pair of counts is fitted once, and is then weighed by its chance."""
+    tables = list(product(range(2, 4) if setting.quick else range(24), range(10)))
+    risks = list(product((0.02, 0.05, 0.1), (0.03, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0001)))
+    chances = np.array([stats.binom.pmf(tables, 100, each).prod(axis=1) for each in risks])
+    chances /= chances.sum(axis=1, keepdims=True)
+    for objective, link in (("logistic", logit), ("poisson", np.log)):
+        ends = np.array(in_parallel(partial(two_arms, objective), tables))
+        truth = np.diff(link(risks))[:, :, None]
+        is_covered = (ends[:, ::2] <= truth) & (truth <= ends[:, 1::2])
+        ours, theirs = np.einsum("rt,rtm->mr", chances, is_covered)
+        row = {"Our coverage": span(ours, ".1%"), "A GLM's": span(theirs, ".1%")}
+        yield {"Objective": f"`{objective}`", **row}
+        yield Target(f"a coverage of 92% under {objective}", min(ours) >= LEAST_COVERAGE)
+
+
 def two_by_three(size: float, seed: int) -> tuple[bool, bool]:
     """Whether we and an ANOVA find an effect of `size` in one cell, with 6 rows a cell."""
     X = pd.DataFrame({"a": np.repeat(list("pq"), 18), "b": np.tile(list("stu"), 12)})
@@ -148,4 +191,4 @@ def grouped_bands(setting: Setting) -> Results:
 
 
 if __name__ == "__main__":
-    main(__doc__, grouped_bands, intervals, experiment)
+    main(__doc__, grouped_bands, intervals, rare_events, experiment)

@@ -17,7 +17,7 @@ from sian_plug.tables.cells import MISSING, OTHER
 Block = list[list[str | float | None]]  # a header, and the rows under it
 
 RATIOS = {"log": "relativity", "logit": "odds ratio"}
-LARGEST_LOG = 700  # of a ratio that a cell can hold
+NO_LIMIT = "no limit"  # a cell can't hold an infinite number
 
 
 class RatingTables:
@@ -44,7 +44,8 @@ class RatingTables:
         for table in term.tables:
             columns = self._columns(term, table)
             names = [self.inputs[j].name for j in table.grid.term]
-            cells = np.column_stack(list(columns.values())).tolist()
+            values = np.column_stack(list(columns.values()))
+            cells = np.where(np.isinf(values), NO_LIMIT, values.astype(object)).tolist()
             yield [[*names, *columns], *([*key, *cells[i]] for i, key in self._rows(table.grid))]
 
     def _columns(self, term: TermTables, table: GridFunction) -> dict[str, Array]:
@@ -61,7 +62,8 @@ class RatingTables:
         if has_band and is_whole:
             estimate, low, high = self.model.estimate(features, points, LEVEL, self.base)
             for name, values in {"low": low, "high": high, "estimate": estimate}.items():
-                shown = np.exp(values.clip(None, LARGEST_LOG)) if self.ratio else values
+                with np.errstate(over="ignore"):
+                    shown = np.exp(values) if self.ratio else values
                 parts[f"{self.ratio or 'difference'} {name}"] = shown
         columns = {
             heading: values[:, output]

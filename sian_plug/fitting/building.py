@@ -23,6 +23,7 @@ from sian_plug.model.components import base_levels, histograms, ranked_component
 from sian_plug.model.history import History
 from sian_plug.model.means import Outcomes, means_by_term
 from sian_plug.model.purification import MOST_PURIFIED_ROWS, purify
+from sian_plug.model.rare_events import events_by_label
 from sian_plug.model.spread import Spread
 from sian_plug.plugging.guards import contributions_of
 from sian_plug.smoothing.cross_fitting import cross_fitted_changes
@@ -124,8 +125,10 @@ def completed(built: Built, training: TrainingSet) -> Model:
     outcomes = Outcomes.of(link, rows, model.objective)
     terms, features = model.purification.terms, model.schema.features
     means = means_by_term(terms, outcomes, rows, features, model.objective)
+    exact = ((j, features[j]) for j in (model.covariance.blocks if model.covariance else ()))
+    events = events_by_label(outcomes, rows, exact, model.objective)
     history = replace(model.history, rows=rows.total, mean=outcomes.overall[0])
-    return with_scale_marked(replace(model, history=history, means=means), rows)
+    return with_scale_marked(replace(model, history=history, means=means, events=events), rows)
 
 
 def _held_out(built: Built, split: Split) -> tuple[Rows, Array]:

@@ -23,6 +23,7 @@ from sian_plug.model.components import Component
 from sian_plug.model.history import History
 from sian_plug.model.means import Means
 from sian_plug.model.purification import Purification
+from sian_plug.model.rare_events import RareEvents
 from sian_plug.model.spread import Spread
 from sian_plug.plugging.guards import contributions_of, total_of
 from sian_plug.smoothing.covariance import Covariance
@@ -53,6 +54,7 @@ class Model:
     bases: dict[int, float] = field(default_factory=dict)  # what ratios are taken against
     exposures: list[GridFunction] = field(default_factory=list)  # as `histograms`, of any exposure
     covariance: Covariance | None = None
+    events: dict[int, GridFunction] = field(default_factory=dict)  # of some features' labels
     spread: Spread | None = None  # of a regression's targets
     baseline: BaselineHazard | None = None  # of a survival model
 
@@ -238,7 +240,8 @@ class Model:
     ) -> tuple[Array, Array, Array]:
         """A component without its shrinkage, and the ends of its interval, each (rows, outputs).
 
-        Given the encoded row of the `base` levels, they are for its difference from that row.
+        Given the encoded row of the `base` levels, they are for its difference from that row. An
+        end is then infinite if one of two labels has no events.
         """
         from scipy.special import stdtrit  # slow to load, and predicting needs none
 
@@ -253,7 +256,11 @@ class Model:
         fitted -= 0 if base is None else self.component(term, base)
         centre = fitted + self.units.scale * shift
         reach = -stdtrit(band.freedom or np.inf, (1 - level) / 2) * self.units.scale * error
-        return centre, centre - reach, centre + reach
+        ends = centre - reach, centre + reach
+        if base is not None and len(term) == 1 and term[0] in self.events:
+            rare = RareEvents.between(base, X, self.events[term[0]], self.objective)
+            ends = rare.limits(centre, *ends, level)
+        return centre, *ends
 
     @cached_property
     def _selected(self) -> int:

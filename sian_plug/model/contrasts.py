@@ -14,6 +14,7 @@ from scipy import sparse, special
 from sian_plug.contract.errors import SianError, notes, option, worded
 from sian_plug.contract.rows import Array
 from sian_plug.model.additive import Model, checked_level
+from sian_plug.model.rare_events import RareEvents
 from sian_plug.model.values import encoded_value, position_of
 from sian_plug.tables.cells import MISSING, labels, own_order, unambiguous, unmarked
 from sian_plug.tables.encoding.parsing import Parser
@@ -80,8 +81,13 @@ def contrast_of(
     reach = -special.stdtrit(freedom, (1 - level) / 2) * error
     with np.errstate(invalid="ignore", divide="ignore"):
         p_value = 2 * special.stdtr(freedom, -np.abs(estimate / error))
-    values = {"estimate": estimate, "low": estimate - reach, "high": estimate + reach}
-    columns = {name: own.ravel() for name, own in (values | {"p_value": p_value}).items()}
+    low, high = estimate - reach, estimate + reach
+    if j in model.events:
+        rare = RareEvents.between(X[:1], X[-1:], model.events[j], model.objective)
+        low, high = rare.limits(estimate, low, high, level)
+        p_value = np.maximum(p_value, rare.least_p_value(estimate))
+    values = {"estimate": estimate, "low": low, "high": high, "p_value": p_value}
+    columns = {name: own.ravel() for name, own in values.items()}
     columns["rows"] = np.bincount(codes).repeat(outputs := model.objective.outputs)
     if model.objective.link in ("log", "logit"):
         with np.errstate(over="ignore"):

@@ -178,3 +178,9 @@ def bars(y: Sequence[float], **others: Any) -> Series:
     """Make a bar from zero for each name of an axis."""
     places = np.arange(len(y))
     return Series("bars", places - 0.4, y, 0, places + 0.4, **others)
+
+
+def within_reach(values: Array) -> Array:
+    """Put any infinite end of an interval well beyond all other values, so that it can be drawn."""
+    far = 1.5 * np.abs(values[np.isfinite(values)]).max(initial=0)
+    return values.clip(-far, far)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sian_plug.model.contrasts import Contrast
-from sian_plug.plots.charts import BLUE, GREY, ratio_ticks
+from sian_plug.plots.charts import BLUE, GREY, ratio_ticks, within_reach
 from sian_plug.plots.painter import WIDTH, canvas, set_ticks
 from sian_plug.plots.text import shortened, wrapped
 from sian_plug.plots.views.effects import Effects
@@ -21,7 +21,11 @@ def draw_forest(contrast: Contrast, effects: Effects, ax: Axes | None) -> Axes:
     labels = [f"{name} ({n:,})" for name, n in zip(shortened(names, 24), table.rows, strict=True)]
     with canvas(ax, [contrast.title, quantity, *contrast.keys, *names], size_of(contrast)[1]) as ax:
         ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
-        ax.hlines(places, table.low, table.high, color=BLUE)
+        _, *ends = within_reach(table[["estimate", "low", "high"]].to_numpy().T)
+        ax.hlines(places, *ends, color=BLUE)
+        for name, own, arrow in zip(("low", "high"), ends, "<>", strict=True):
+            if (is_open := np.isinf(table[name])).any():
+                ax.plot(own[is_open], places[is_open], arrow, color=BLUE)
         sizes = 15 + 55 * table.rows / table.rows.max()
         ax.scatter(table.estimate, places, sizes, BLUE, marker="s", zorder=3)
         ax.set_ylim(len(table) - 0.4, -0.6)

@@ -277,7 +277,7 @@ def test_a_cut_off_or_damaged_file_says_so_or_predicts_the_same(saved, fitted):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 10', b'"version": 11', "version 11, which is newer"),
+        (b'"version": 11', b'"version": 12', "version 12, which is newer"),
         (
             b'"trees", "package": "sian-plug"',
             b'"gp", "package": "sian-gp"',

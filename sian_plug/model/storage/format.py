@@ -34,7 +34,7 @@ from sian_plug.tables.encoding.schema import Schema
 from sian_plug.tables.rows.target import Target
 
 FORMAT = "sian-plug model"
-FORMAT_VERSION = 10
+FORMAT_VERSION = 11
 
 
 def save_model(model: Model, path: Path, registry: Registry) -> None:
@@ -59,6 +59,7 @@ def save_model(model: Model, path: Path, registry: Registry) -> None:
         "exposures": parts.stored_histograms(model.exposures),
         "bases": list(model.bases.items()),
         "covariance": model.covariance and parts.stored_covariance(model.covariance),
+        "events": parts.stored_histograms([*model.events.values()]),
         "spread": model.spread and asdict(model.spread),
         "baseline": model.baseline and asdict(model.baseline),
         "bands": [parts.stored_band(each) for each in model.bands.values()],
@@ -123,7 +124,7 @@ def _exercise(model: Model) -> None:
         raise ValueError("it can't predict")
     for ranked in model.history.levels:
         dict(zip(map(model.schema.names, ranked.terms), ranked.strengths, strict=True))
-    for histogram in model.histograms:
+    for histogram in (*model.histograms, *model.events.values()):
         histogram(X)
     for band in model.bands.values():
         for each in (band.around, band.against_base):
@@ -171,6 +172,7 @@ def _model(content: dict[str, Any], backend: type[Backend], loss: Objective) -> 
         bases=TypeAdapter(dict[int, float]).validate_python(dict(content["bases"])),
         exposures=parts.read_histograms(content["exposures"]),
         covariance=content["covariance"] and parts.read_covariance(**content["covariance"]),
+        events={each.grid.term[0]: each for each in parts.read_histograms(content["events"])},
         spread=content["spread"] and Spread(**content["spread"]),
         baseline=content["baseline"] and BaselineHazard(**content["baseline"]),
     )

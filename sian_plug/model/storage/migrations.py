@@ -25,6 +25,8 @@ NO_CHECK_ROWS = object()  # no file can hold this, so a damaged one can't pass f
 def migrated(content: dict[str, Any]) -> dict[str, Any]:
     """A file's content in the current format. A field that has a default may still be absent."""
     version, content = content["version"], dict(content)
+    if version < 11:
+        content["events"] = []
     if version >= 10:
         return content
     histograms, history = parts.read_histograms(content["histograms"]), content["history"]

@@ -12,7 +12,7 @@ from sian_plug.model.additive import Model
 from sian_plug.model.changes import Difference, TermChange
 from sian_plug.model.components import MOST_DRAWN_FEATURES, histogram_of
 from sian_plug.model.values import translated
-from sian_plug.plots.charts import Axis, Chart, Entry, Line, Mark, Series, look_of
+from sian_plug.plots.charts import Axis, Chart, Entry, Line, Mark, Series, look_of, within_reach
 from sian_plug.plots.text import amount, counted, listed, number, p_text
 from sian_plug.plots.views.effects import LEVEL, Effects
 from sian_plug.report.pages.rendering import page
@@ -148,7 +148,7 @@ def _curves(difference: Difference, change: TermChange, X: Array) -> dict[str, A
     def curve(model: Model, term: tuple[int, ...]) -> Array:
         own, base = (translated(each, new.schema, model.schema) for each in (X, new.base_row))
         if model.has_band(term):
-            ends = np.array(model.estimate(term, own, LEVEL, base))
+            ends = within_reach(np.array(model.estimate(term, own, LEVEL, base)))
         else:
             ends = (model.component(term, own) - model.component(term, base))[None]
         is_new_label = np.isnan(own[:, term]).any(axis=1, keepdims=True)

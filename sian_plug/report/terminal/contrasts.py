@@ -27,7 +27,7 @@ def contrast_sheet(contrast: Contrast, effects: Effects) -> Sheet:
 
 
 def contrast_record(contrast: Contrast) -> dict[str, Any]:
-    table = contrast.table.replace([np.inf], np.nan)
+    table = contrast.table.replace([np.inf, -np.inf], np.nan)
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     start, end = contrast.change
     return {
