@@ -29,6 +29,7 @@ from sian_plug.plugging.guards import contributions_of
 from sian_plug.smoothing.cross_fitting import cross_fitted_changes
 from sian_plug.smoothing.posterior import Posterior
 from sian_plug.smoothing.sampling import thinned
+from sian_plug.smoothing.smoother import Smoother
 from sian_plug.tables.rows.splits import ENOUGH_VALIDATION, Split
 
 
@@ -38,7 +39,7 @@ class Built:
 
     model: Model
     fit: TermFit
-    errors: Shapes | None  # what the backend knows of the fit's error
+    smoother: Smoother | None  # of a spline fit that is to be cross-fitted
 
 
 def build_model(
@@ -57,7 +58,17 @@ def build_model(
     with timer.stage("purify"):
         errors = backend.errors(fit.shapes, fit.problem, job.named("fit").named("errors"))
         model = _purified(fit, errors, training, detection, backend, include, dict(bases))
-    return Built(model, fit, errors)
+    return Built(model, fit, _to_cross_fit(errors, fit, training.split))
+
+
+def _to_cross_fit(errors: Shapes | None, fit: TermFit, split: Split) -> Smoother | None:
+    """A spline fit, if the validation rows are few. A long table's would only hold its memory."""
+    is_wanted = len(split.validation) < ENOUGH_VALIDATION and not split.in_time
+    if not (is_wanted and isinstance(errors, Posterior)):
+        return None
+    has_every_term = errors.tails.keys() == errors.bases.keys()
+    has_every_row = errors.smoother.rows.X is fit.problem.train.X
+    return errors.smoother if has_every_term and has_every_row else None
 
 
 def _purified(
@@ -136,14 +147,8 @@ def _held_out(built: Built, split: Split) -> tuple[Rows, Array]:
 
     They are the validation rows. If those are few, a spline fit can be cross-fitted to all rows.
     """
-    fit, posterior = built.fit, built.errors
-    if (
-        isinstance(posterior, Posterior)
-        and len(split.validation) < ENOUGH_VALIDATION
-        and not split.in_time
-        and posterior.tails.keys() == posterior.bases.keys()  # it covers every term
-        and posterior.smoother.rows.X is fit.problem.train.X  # and every row
-    ):
-        changes = fit.units.scale * cross_fitted_changes(posterior.smoother)
+    fit = built.fit
+    if built.smoother:
+        changes = fit.units.scale * cross_fitted_changes(built.smoother)
         return split.rows, fit.training_link + changes
     return split.validation, fit.validation_link + fit.shift

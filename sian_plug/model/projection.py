@@ -136,7 +136,6 @@ def _are_dependent(term: Term, rows: Rows, modes: ModeMaker) -> bool:
         chance = np.sum(shares**2 / rows.counts)
     else:
         chance = np.sum(np.bincount(np.unique_inverse(rows.group)[1], shares) ** 2)
-    features = (modes((j,), FINEST).features[0] for j in term)
-    values = [each.at(*each.locate(slice(None)), 3) for each in features]
+    values = [modes((j,), 1).features[0].first(3) for j in term]
     squares = (((a * shares) @ b.T) ** 2 / chance for a, b in combinations(values, 2))
     return any(special.chdtrc(each.size, each.sum()) < DEPENDENT for each in squares)

@@ -51,6 +51,8 @@ class Coefficients:
         """
 
         def forms(matrices: Array) -> Array:
+            if not matrices.any():  # as most fits' excesses are
+                return np.zeros((len(values), len(matrices)))
             middle = matrices if maps is None else maps @ matrices @ maps.T
             return np.sum(values @ middle * values, axis=-1).T
 

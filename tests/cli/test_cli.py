@@ -152,7 +152,7 @@ def test_tables_show_names_as_typed(table):
         ("predict no.sian --data t.csv", "No such file"),
         ("predict no.sian --data t.csv --out t.csv", "would overwrite an input"),
         pytest.param(
-            "run --data t.csv --target y --device cuda",
+            "run --data t.csv --target y --backend mlp --device cuda",
             "no CUDA device",
             marks=pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device"),
         ),
