@@ -83,7 +83,7 @@ def trend(setting: Setting) -> Results:
 
 def young_men(setting: Setting) -> Results:
     title = "1,700 claims in 15,000 rows, with 2.2 times the rate for young men"
-    return tally(title, setting.sized(simulated.young_men), 10, setting, power=0.75)
+    return tally(title, setting.sized(simulated.young_men), 60, setting, power=0.75)
 
 
 def stability(setting: Setting) -> Results:

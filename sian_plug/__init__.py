@@ -12,9 +12,8 @@ from sian_plug.contract.black_boxes import (
     Reference,
     TreeEnsemble,
 )
-from sian_plug.contract.budget import Budget
-from sian_plug.contract.datasets import Dataset, Table
-from sian_plug.contract.detection import Detector, Evidence, Heredity, Strengths
+from sian_plug.contract.datasets import Dataset, Suite, SuiteTable, Table
+from sian_plug.contract.detection import Budget, Detector, Evidence, Heredity, Strengths
 from sian_plug.contract.errors import Refusal, SianError, notes
 from sian_plug.contract.families import Gamma, Poisson, SquaredError, Tweedie
 from sian_plug.contract.objectives import Objective
@@ -29,7 +28,6 @@ from sian_plug.contract.selection import (
     Selector,
     TermTest,
 )
-from sian_plug.contract.suites import Suite, SuiteTable
 from sian_plug.contract.terms import Term, closure, subsets
 from sian_plug.fitting.scoring.scorers import Metrics, Recovery, Stability, TrainMetrics
 from sian_plug.grids.knots import knot_rank, knots_of

@@ -7,9 +7,8 @@ from sian_plug.api import keywords
 from sian_plug.api.keywords import Keywords, listed
 from sian_plug.comparison.methods import COMBINED
 from sian_plug.comparison.scoring import measures_of, require_measure, require_ranking
-from sian_plug.contract.datasets import Dataset
+from sian_plug.contract.datasets import Dataset, Suite, SuiteTable
 from sian_plug.contract.errors import SianError, option, unknown
-from sian_plug.contract.suites import Suite, SuiteTable
 from sian_plug.plugging.choices import OBJECTIVE, Choices
 from sian_plug.plugging.maker import PluginMaker
 from sian_plug.plugging.registry import installed

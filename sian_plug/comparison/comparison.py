@@ -27,10 +27,10 @@ from sian_plug.comparison.running.store import Store
 from sian_plug.comparison.scoring import measures_of, require_ranking, with_joint_scores
 from sian_plug.comparison.stored import identity, joined, require_same_draws, stored_results
 from sian_plug.comparison.summary import summarized
+from sian_plug.contract.datasets import Suite
 from sian_plug.contract.errors import SianError, notes, option
 from sian_plug.contract.plugin import Plugin
 from sian_plug.contract.scoring import Scorer
-from sian_plug.contract.suites import Suite
 from sian_plug.fitting.method import Method
 from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.fitting.preparation.training_set import Intent

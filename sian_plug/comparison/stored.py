@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sian_plug.comparison.records import MethodNames, Record, SuiteEntry, Swept, TableEntry
 from sian_plug.comparison.results import read_results, without_summary
+from sian_plug.contract.datasets import Suite
 from sian_plug.contract.errors import SianError
-from sian_plug.contract.suites import Suite
 
 
 def identity(names: MethodNames, sweep: Swept) -> str:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sian_plug.contract.budget import Budget
-from sian_plug.contract.detection import Detector, Evidence, Heredity
+from sian_plug.contract.detection import Budget, Detector, Evidence, Heredity
 from sian_plug.contract.errors import Refusal, notes, option
 from sian_plug.contract.problem import Job
 from sian_plug.contract.selection import RankedTerms

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sian_plug.contract.black_boxes import BlackBox
-from sian_plug.contract.budget import Budget
+from sian_plug.contract.detection import Budget
 from sian_plug.contract.errors import SianError
 from sian_plug.contract.rows import Array
 

@@ -11,11 +11,11 @@ from sian_plug.api.suites import scorers_of, tables_of
 from sian_plug.comparison.loading import folded
 from sian_plug.comparison.scoring import joint_scores_of, measures_of, scores_of
 from sian_plug.comparison.stored import stored_results
+from sian_plug.contract.datasets import Suite as SuitePlugin
 from sian_plug.contract.problem import Job
 from sian_plug.contract.rows import Array
 from sian_plug.contract.scoring import Findings, KnownTruth, Scorer
 from sian_plug.contract.selection import RankedTerms
-from sian_plug.contract.suites import Suite as SuitePlugin
 from sian_plug.contract.terms import Term, closure
 from sian_plug.fitting.preparation.data_options import DataOptions
 from sian_plug.fitting.preparation.training_set import ANY_METHOD

@@ -18,12 +18,11 @@ Earlier = Callable[[], Iterable[pd.DataFrame]]  # gives the parts of a table bef
 
 FOOT_ROWS, BODY_ROWS = 10, 60  # the last rows, and those before them that they are compared with
 FEWEST_SUMMED = 5  # an unlabelled sum of fewer rows gets no note
-TOTAL = re.compile(
-    r"(?i)\b((sub)?tota+l[es]?|sum|summe|suma|somme|gesamt\w*|all|overall|average|mean)\b"
-)
+SUMS = r"(sub)?tota+l[es]?|(zwischen)?summe|gesamt\w*|ergebnis"  # what spreadsheets write
+TOTAL = re.compile(rf"(?i)\b({SUMS}|sum|suma|somme|all|overall|average|mean)\b")
 PLAIN_TOTAL = re.compile(r"(?i)tota+l|gesamt|^\W*\w+\W*$")
 MEAN = re.compile(r"(?i)\b(average|mean)\b")
-SUBTOTAL = r"(?is).*\b((sub)?tota+l[es]?|(zwischen)?summe|gesamt\w*|ergebnis)\b.*"
+SUBTOTAL = rf"(?is).*\b({SUMS})\b.*"
 LABEL_COLUMNS, CHECKED_SUBTOTALS = 3, 5  # a report labels its subtotals at the left
 SEARCHED_ROWS = 100_000  # for the first subtotals, so that a long table is read quickly
 SUM_ERROR, MEAN_ERROR = 1e-4, 5e-3  # relative errors that rounding may cause
