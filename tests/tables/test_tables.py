@@ -187,6 +187,19 @@ def test_numbers_are_dates_only_under_a_dates_name_or_kind():
 
 
 @pytest.mark.parametrize(
+    ("cells", "kinds", "is_noted"),
+    [
+        ([45322, 45019], {}, True),
+        ([45322, 45019], {"sold": "number"}, False),
+        ([45322, 21000], {}, False),
+    ],
+)
+def test_numbers_that_may_be_dates_get_a_note(cells, kinds, is_noted, caplog):
+    assert parsed(cells, "sold", kinds=kinds) == cells
+    assert ("give it the kind date" in caplog.text) == is_noted
+
+
+@pytest.mark.parametrize(
     ("cells", "option", "value", "witness", "first"),
     [
         (["1,234", "7"], "decimal", "point", ["0.5", "1"], 1234),

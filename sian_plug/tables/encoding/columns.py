@@ -68,6 +68,9 @@ class Column:
                 notes.warning(f"Column {name!r} holds numbers that are read as dates.")
                 return cls.draft(parser, name, may_identify, "date")
             reason = kinds.why_numbers_say_nothing(cells) if may_identify else None
+            if not reason and kinds.may_be_serial_date(cells):
+                remedy = "If it holds a spreadsheet's dates, give it the kind date."
+                notes.warning(f"Column {name!r} is read as numbers. {remedy}")
         elif kind is None and found == "category":
             reason = kinds.why_labels_say_nothing(cells, counts)
             cells = cells if reason else tidy_labels(cells)

@@ -40,6 +40,7 @@ SOMEONE = {"subject", "patient", "person", "participant", "respondent", "househo
 DATE = {"date", "datetime", "datum", "fecha", "timestamp"}
 TIME = {"t", "time", "year", "quarter", "month", "week", "day", "hour", "minute", "second", "age"}
 LIKELY_YEARS = 1970, 2100  # a count of days since 1970 or 1960 would come out earlier
+RECENT_SERIALS = 32_874, 54_789  # from 1990 to 2050
 
 
 def kind_of(cells: pd.Series) -> Kind:
@@ -127,6 +128,12 @@ def is_serial_date(numbers: pd.Series) -> bool:
         return False
     years = from_serials(values).fillna(from_compact(values)).dt.year
     return bool(years.between(*LIKELY_YEARS).all())
+
+
+def may_be_serial_date(numbers: pd.Series) -> bool:
+    """Whether they all lie in the narrow range of recent dates, as few other quantities do."""
+    first, last = RECENT_SERIALS
+    return bool(first <= numbers.min() < numbers.max() <= last)
 
 
 def why_numbers_say_nothing(numbers: pd.Series) -> str | None:
