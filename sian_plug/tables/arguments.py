@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api.types import infer_dtype, is_number
 
 from sian_plug.contract.errors import SianError
@@ -24,15 +23,6 @@ from sian_plug.tables.rows.target import Target, TargetCells
 
 def has_names(X: Any) -> bool:
     return hasattr(X, "columns")
-
-
-def from_foreign(X: Any) -> pd.DataFrame:
-    """A table of Polars or Arrow. pyarrow before 23 fails on categories with unsigned codes."""
-    for j, column in enumerate(X.columns if isinstance(X, pa.Table) else ()):
-        if pa.types.is_dictionary(kind := column.type):
-            signed = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
-            X = X.set_column(j, X.field(j).name, column.cast(signed))
-    return X.to_pandas()
 
 
 def frame_of(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
@@ -53,7 +43,7 @@ def frame_of(X: Any, fewest_rows: int = 1) -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         frame = X
     elif hasattr(X, "to_pandas"):
-        frame = from_foreign(X)
+        frame = X.to_pandas()
     else:
         frame = pd.DataFrame({name: np.asarray(X[name]) for name in X.columns})
     return frame.set_axis([str(name) for name in frame.columns], axis=1)
