@@ -114,7 +114,7 @@ def references(setting: Setting) -> Results:
         folds=1,
         options={"node.leaf_penalty": 0.3} | setting.options,
     ).cells
-    scores = cells.set_index(["detector", "reference"])[["recovery.auroc.2", "recovery.auroc.3"]]
+    scores = cells.set_index(["detector", "reference"])[["recovery.2.auroc", "recovery.3.auroc"]]
     aurocs = scores.groupby(["detector", "reference"]).mean().dropna()
     for detector in setting.some(detectors):
         own = aurocs.loc[detector].apply(lambda both: "{:.3f} / {:.3f}".format(*both), axis=1)
