@@ -34,12 +34,13 @@ def events_by_label(
     seen = outcomes.observed
     seen = np.hstack([rows.weight[:, None] - seen, seen]) if objective.link == "logit" else seen
     squares = (seen if objective.has_known_variance else seen - outcomes.predicted) ** 2
+    squares /= rows.counts[:, None]
     found = {}
     for j, feature in features:
         axis = Axis.over(rows.X[:, j], is_category=True, most=len(rows))
         if feature.is_category or len(axis.knots) == 2:
             members = (grid := KnotGrid((j,), (axis,))).design(rows.X).T
-            total, variance = members @ seen, members @ (squares / rows.counts[:, None])
+            total, variance = members @ seen, members @ squares
             events = total**2 / np.maximum(variance, total**2 / PLENTY + 1e-300)
             events[members @ rows.weight == 0] = PLENTY  # a slot without rows
             found[j] = GridFunction(grid, events.astype(np.float32))
